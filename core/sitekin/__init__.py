@@ -1,0 +1,38 @@
+"""Sitekin finds the places that are most like a given one.
+
+The names in `__all__` are the public API; every submodule is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from sitekin.errors import AtlasError, InputError, SearchError, SitekinError
+
+if TYPE_CHECKING:
+    from sitekin.api.building import build_atlas
+    from sitekin.api.searching import Atlas, SearchResult, open_atlas
+
+__all__ = [
+    "Atlas",
+    "AtlasError",
+    "InputError",
+    "SearchError",
+    "SearchResult",
+    "SitekinError",
+    "build_atlas",
+    "open_atlas",
+]
+
+# Loaded on first use, so that `sitekin --help` and worker processes import only what they need.
+_HOMES = {
+    "Atlas": "sitekin.api.searching",
+    "SearchResult": "sitekin.api.searching",
+    "open_atlas": "sitekin.api.searching",
+    "build_atlas": "sitekin.api.building",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sitekin' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

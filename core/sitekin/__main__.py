@@ -1,0 +1,5 @@
+"""`python -m sitekin`."""
+
+from sitekin.cli import main
+
+main()

@@ -1,0 +1,25 @@
+"""Defaults, and where Sitekin keeps its files."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+DEFAULT_EPOCHS = 12
+SAMPLES = ("langtang", "liechtenstein")
+"""The first is the one that the dashboard opens on."""
+LEAFLET = Path(__file__).parent / "vendor" / "leaflet"
+"""Leaflet 1.9.4, which ships with Sitekin so that maps need no network."""
+
+
+def data_home() -> Path:
+    """The user's data folder: `SITEKIN_HOME`, or the platform's usual place."""
+    chosen = os.environ.get("SITEKIN_HOME")
+    return Path(chosen).expanduser().resolve() if chosen else user_data_path("sitekin", False)
+
+
+def bundled(folder: str) -> Path:
+    """A top-level folder of the repository, which a wheel carries inside the package."""
+    package = Path(__file__).resolve().parent
+    root = package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
+    return root / folder

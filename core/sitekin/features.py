@@ -1,0 +1,79 @@
+"""The features that places are compared by, as people read them."""
+
+import math
+from dataclasses import dataclass
+
+_COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
+
+
+def compass(bearing_deg: float) -> str:
+    """The nearest of the eight compass points."""
+    return _COMPASS[round(bearing_deg / 45) % 8]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A value in real units."""
+
+    name: str
+    label: str
+    unit: str
+    decimals: int = 0
+
+    def format(self, value: float | None) -> str:
+        """The value with its unit, such as "1,240 m"."""
+        if value is None or math.isnan(value):
+            return "–"
+        if self.unit == "bearing":
+            return compass(value)
+        if self.unit == "yes/no":
+            return "yes" if value else "no"
+        gap = "" if self.unit in ("%", "°") else " "
+        return f"{value:z,.{self.decimals}f}{gap}{self.unit}"
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One layer of an atlas. An atlas's manifest holds its own copy of this."""
+
+    name: str
+    label: str
+    description: str
+    window: Measure
+    """The layer's mean over a cell's window."""
+    own: tuple[Measure, ...]
+    """Values of the cell itself."""
+
+
+TOPOGRAPHY = Feature(
+    "topography",
+    "Topography",
+    "Height and landform: valley floor, slope or ridge.",
+    Measure("topography", "Elevation", "m"),
+    (
+        Measure("elevation", "Elevation", "m"),
+        Measure("slope", "Slope", "°"),
+        Measure("aspect", "Faces", "bearing"),
+    ),
+)
+WATER = Feature(
+    "water",
+    "Water",
+    "How near rivers, lakes and the sea are, and how they lie around the site.",
+    Measure("water", "To water", "km", 2),
+    (Measure("water_distance", "To water", "km", 2),),
+)
+VEGETATION = Feature(
+    "vegetation",
+    "Vegetation",
+    "How much tree cover there is, and whether it is whole or in patches.",
+    Measure("vegetation", "Tree cover", "%"),
+    (Measure("tree_cover", "Tree cover", "%"),),
+)
+ROADS = Feature(
+    "roads",
+    "Roads",
+    "The density and layout of roads. A main road counts for more than a street, a path for less.",
+    Measure("roads", "Roads, by class", "km/km²", 1),
+    (Measure("road_density", "Roads", "km/km²", 1), Measure("settled", "Settled", "yes/no")),
+)

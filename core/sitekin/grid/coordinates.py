@@ -1,0 +1,36 @@
+"""Decimal degrees as people type them."""
+
+import re
+
+_NUMBER = r"[-+−]?\d+(?:[.,]\d+)?"
+_DEGREES = re.compile(rf"([NSEW]?)\s*({_NUMBER})\s*°?\s*([NSEW]?)", re.IGNORECASE)
+_AXES = {"lat": ("NS", 90), "lon": ("EW", 180)}
+
+
+def parse_degrees(text: str, axis: str) -> float | None:
+    """A latitude ("lat") or longitude ("lon"), with a sign or a hemisphere, or None."""
+    if not (match := _DEGREES.fullmatch(text.strip())):
+        return None
+    hemispheres, limit = _AXES[axis]
+    letter = (match[1] + match[3]).upper()
+    value = float(match[2].replace(",", ".").replace("−", "-"))
+    if abs(value) > limit or (letter and (letter not in tuple(hemispheres) or value < 0)):
+        return None
+    return -value if letter == hemispheres[1] else value
+
+
+def parse_point(text: str) -> tuple[float, float] | None:
+    """Latitude and longitude from text such as "47.14, 9.52" or "9,52 E 47,14 N".
+
+    Latitude comes first unless hemispheres say otherwise. None if there is not exactly one reading.
+    """
+    text = text.strip().strip("()[]")[:100]
+    readings = set()
+    for gap in re.finditer(r"\s*[;/,]\s*|\s+", text):
+        first, second = text[: gap.start()], text[gap.end() :]
+        orders = [(first, second), (second, first)][: 1 + bool(re.search("[NSEWnsew]", text))]
+        for lat_text, lon_text in orders:
+            lat, lon = parse_degrees(lat_text, "lat"), parse_degrees(lon_text, "lon")
+            if lat is not None and lon is not None:
+                readings.add((lat, lon))
+    return readings.pop() if len(readings) == 1 else None

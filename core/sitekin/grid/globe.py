@@ -1,0 +1,42 @@
+"""Distances, bearings and areas on the WGS 84 ellipsoid."""
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+from pyproj import Geod
+
+from sitekin.types import Floats
+
+_WGS84 = Geod(ellps="WGS84")
+
+
+def bearing_and_km(
+    *, lat: ArrayLike, lon: ArrayLike, to_lat: ArrayLike, to_lon: ArrayLike
+) -> tuple[Floats, Floats]:
+    """The bearing in degrees from north and the distance in kilometres; arguments broadcast."""
+    x, y, to_x, to_y = map(np.array, np.broadcast_arrays(lon, lat, to_lon, to_lat))
+    bearing, _, metres = _WGS84.inv(x, y, to_x, to_y)
+    return np.asarray(bearing) % 360, np.asarray(metres) / 1000
+
+
+def earth_centred_km(*, lat: ArrayLike, lon: ArrayLike) -> Floats:
+    """Points in space, shape (..., 3).
+
+    A straight line between two of them is never longer than the way over the ground, and is
+    within 1 m of it up to 100 km.
+    """
+    phi, lam = np.radians(lat), np.radians(lon)
+    radius = _WGS84.a / 1000 / np.sqrt(1 - _WGS84.es * np.sin(phi) ** 2)
+    ring = radius * np.cos(phi)
+    height = radius * (1 - _WGS84.es) * np.sin(phi)
+    return np.stack([ring * np.cos(lam), ring * np.sin(lam), height], axis=-1)
+
+
+def area_km2(outline: shapely.Geometry) -> float:
+    """The area of polygons in degrees."""
+    return _WGS84.geometry_area_perimeter(shapely.orient_polygons(outline))[0] / 1e6
+
+
+def format_point(*, lat: float, lon: float) -> str:
+    """Coordinates for people, such as "47.1410° N, 9.5210° E"."""
+    return f"{abs(lat):.4f}° {'NS'[bool(lat < 0)]}, {abs(lon):.4f}° {'EW'[bool(lon < 0)]}"

@@ -1,0 +1,1 @@
+"""From rasters, vectors and OpenStreetMap to layers on one metric grid."""

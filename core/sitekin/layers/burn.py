@@ -1,0 +1,79 @@
+"""Turning shapes into pixels. A pixel's value never depends on which tile it is drawn in."""
+
+import numpy as np
+import shapely
+from affine import Affine
+from rasterio.features import rasterize
+
+from sitekin.grid.pixels import Grid, Tile
+from sitekin.layers.classes import LEAST_ROAD
+from sitekin.layers.shapes import Shapes
+from sitekin.layers.vectors import Kind
+from sitekin.types import Floats, Geometries, Ints, Mask
+
+_SUBPIXELS = 4
+
+
+def inside(polygons: Geometries, grid: Grid, tile: Tile, subpixels: int = 1) -> Mask:
+    """Which pixels have their centre in any of the polygons, which are in metres."""
+    shape = tile.height * subpixels, tile.width * subpixels
+    polygons = shapely.clip_by_rect(polygons, *grid.bounds(tile.grown(1)))
+    polygons = polygons[~shapely.is_empty(polygons)]
+    if not len(polygons):
+        return np.zeros(shape, bool)
+    transform = grid.transform(tile) @ Affine.scale(1 / subpixels)
+    return rasterize(polygons, shape, transform=transform, dtype="uint8").view(bool)
+
+
+def cover_percent(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
+    """The part of each pixel that polygons cover, with overlaps counted once."""
+    polygons, _ = shapes.within(grid.bounds(tile))
+    fine = inside(polygons, grid, tile, _SUBPIXELS).view("u1")
+    offsets = np.ndindex(_SUBPIXELS, _SUBPIXELS)
+    count = np.sum([fine[row::_SUBPIXELS, col::_SUBPIXELS] for row, col in offsets], 0, "u1")
+    return count * np.float32(100 / _SUBPIXELS**2)
+
+
+def wet(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
+    """1 where a pixel is in a polygon or on a line, else 0. Tiny ponds wet one pixel."""
+    geometries, _ = shapes.within(grid.bounds(tile.grown(1)))
+    kind = shapely.get_dimensions(geometries)
+    polygons = geometries[kind == Kind.POLYGONS]
+    pixels = inside(polygons, grid, tile).astype("f4")
+    # A polygon narrower than a pixel may hold no pixel's centre, so its outline is drawn too.
+    narrow = polygons[shapely.area(polygons) < shapely.length(polygons) * grid.pixel_m / 2]
+    lines = np.concatenate([geometries[kind == Kind.LINES], shapely.get_rings(narrow)])
+    points = shapely.get_coordinates(geometries[kind == Kind.POINTS])
+    flat, _ = _pixels_under(np.concatenate([_steps(lines, grid)[0], points]), grid, tile)
+    pixels.flat[flat] = 1
+    return pixels
+
+
+def road_density(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
+    """Two bands of km per km²: all ways weighted by class, and roads alone at their length."""
+    lines, weights = shapes.within(grid.bounds(tile.grown(1)))
+    middles, metres, line = _steps(lines, grid)
+    flat, within = _pixels_under(middles, grid, tile)
+    density, weight = metres[within] * 1000 / grid.pixel_m**2, weights[line[within]]
+    bands = [
+        np.bincount(flat, density * factor, tile.height * tile.width)
+        for factor in (weight, weight >= LEAST_ROAD)
+    ]
+    return np.reshape(bands, (2, *tile.shape)).astype("f4")
+
+
+def _steps(lines: Geometries, grid: Grid) -> tuple[Floats, Floats, Ints]:
+    """Cuts lines into steps far shorter than a pixel: their middles, lengths and lines."""
+    dense = shapely.segmentize(lines, grid.pixel_m / _SUBPIXELS)
+    points, line = shapely.get_coordinates(dense, return_index=True)
+    joined = line[1:] == line[:-1]
+    start, end = points[:-1][joined], points[1:][joined]
+    return (start + end) / 2, np.hypot(*(end - start).T), line[1:][joined]
+
+
+def _pixels_under(points: Floats, grid: Grid, tile: Tile) -> tuple[Ints, Mask]:
+    """The flat indexes of the tile's pixels under points, and which points lie in the tile."""
+    row = np.floor((grid.north - points[:, 1]) / grid.pixel_m).astype(int) - tile.row
+    col = np.floor((points[:, 0] - grid.west) / grid.pixel_m).astype(int) - tile.col
+    within = (row >= 0) & (row < tile.height) & (col >= 0) & (col < tile.width)
+    return (row * tile.width + col)[within], within

@@ -1,0 +1,83 @@
+"""Which shapes count as roads, water and trees, and for how much.
+
+The class names are OpenStreetMap's, with those of the datasets that are derived from it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from sitekin.layers.vectors import Kind
+
+_CLASS_COLUMNS = (
+    *("highway", "waterway", "natural", "landuse", "landcover"),
+    *("fclass", "class", "road_class", "type", "kind", "category"),
+)
+
+
+@dataclass(frozen=True)
+class Legend:
+    """The weight of each class of shape in a layer; 0 leaves a class out."""
+
+    kinds: tuple[Kind, ...]
+    weights: Mapping[str, float]
+
+    def classes(self, frame: pd.DataFrame) -> pd.Series:
+        """Each row's class, from the column that holds most known ones; "" if there is none."""
+        best, most = pd.Series("", index=frame.index), 0
+        for column in (name for name in _CLASS_COLUMNS if name in frame):
+            names = frame[column].astype("string").fillna("").str.strip().str.lower()
+            names = names.str.replace(r"[ -]", "_", regex=True)
+            names = names.str.replace(r"_(link|grade\d|intermittent)$", "", regex=True)
+            if (known := names.isin(self.weights).sum()) > most:
+                best, most = names, known
+        return best
+
+
+def _each(weight: float, names: str) -> dict[str, float]:
+    return dict.fromkeys(names.split(), weight)
+
+
+STREET = 1.0
+"""The weight of a residential street, and of any shape whose class is not known."""
+LEAST_ROAD = 0.5
+"""Ways of less weight, which are tracks and paths, are not roads for everyday traffic."""
+RIVER = 2.0
+"""The weight of a wide watercourse. For water, weights only set how lines are drawn on maps."""
+
+_TREES = "forest wood woods woodland tree trees tree_cover"
+_WATER = "water lake pond reservoir basin lagoon riverbank sea ocean stream tidal_channel"
+_OPEN_LAND = (
+    "scrub shrub heath grass grassland meadow crop cropland farmland farmyard orchard vineyard "
+    "allotments park cemetery residential commercial industrial retail urban quarry bare_rock "
+    "scree sand snow glacier wetland"
+)
+
+ROADS = Legend(
+    (Kind.LINES,),
+    {
+        **_each(3.0, "motorway"),
+        **_each(2.5, "trunk"),
+        **_each(2.0, "primary"),
+        **_each(1.5, "secondary"),
+        **_each(1.25, "tertiary"),
+        **_each(STREET, "residential street unclassified living_street road minor busway"),
+        **_each(LEAST_ROAD, "service pedestrian street_limited"),
+        **_each(0.25, "track"),
+        **_each(0.1, "path footway footpath trail cycleway bridleway steps"),
+        **_each(0, "proposed construction abandoned disused razed platform corridor elevator"),
+        **_each(0, "raceway via_ferrata rail ferry"),
+    },
+)
+WATER = Legend(
+    (Kind.POINTS, Kind.LINES, Kind.POLYGONS),
+    {
+        **_each(1.0, _WATER),
+        **_each(RIVER, "river canal coastline"),
+        **_each(0, f"ditch drain dam weir pressurised {_TREES} {_OPEN_LAND}"),
+    },
+)
+TREES = Legend(
+    (Kind.POLYGONS,), {**_each(1.0, _TREES), **_each(0, f"river canal {_WATER} {_OPEN_LAND}")}
+)

@@ -1,0 +1,63 @@
+"""Deciding which coordinate system a file is in, and where on Earth that puts it."""
+
+from pathlib import Path
+
+import numpy as np
+import shapely
+from pyproj import CRS
+from pyproj.exceptions import CRSError, ProjError
+
+from sitekin.errors import InputError
+from sitekin.grid.pixels import DEGREES, transformer
+from sitekin.types import Bounds
+
+
+def parse_crs(text: str) -> str:
+    """The WKT of a CRS that the user typed."""
+    try:
+        return CRS.from_user_input(text).to_wkt()
+    except CRSError:
+        raise InputError(
+            f"{text!r} is not a coordinate system. Give a code such as EPSG:2056."
+        ) from None
+
+
+def file_crs(path: Path, declared: str | None, bounds: Bounds, fallback: str | None) -> str:
+    """The CRS to read a file in: its own if that can be right, else the one that the user gave."""
+    crs = CRS.from_user_input(declared) if declared else None
+    if crs is None or not (crs.is_geographic or crs.is_projected):
+        problem = "does not say which coordinate system it is in"
+    elif crs.is_geographic and not _could_be_degrees(bounds):
+        # GeoJSON without a CRS is degrees by definition, whatever its numbers are.
+        problem = (
+            f"has coordinates such as {bounds[2]:,.0f} / {bounds[3]:,.0f}, which cannot be "
+            "longitude and latitude, and names no other coordinate system"
+        )
+    else:
+        return crs.to_wkt()
+    if fallback is None:
+        raise InputError(
+            f"{path.name} {problem}. Give its CRS with --crs, such as --crs EPSG:2056."
+        )
+    return file_crs(path, fallback, bounds, None)
+
+
+def bounds_in_degrees(path: Path, crs: str, bounds: Bounds) -> shapely.Geometry:
+    """The box in degrees around a file's extent; two boxes if it crosses the antimeridian."""
+    try:
+        west, south, east, north = transformer(crs, DEGREES).transform_bounds(*bounds)
+    except ProjError:
+        west = south = east = north = np.inf
+    if not np.isfinite([west, south, east, north]).all():
+        raise InputError(
+            f"{path.name} has coordinates that lie nowhere on Earth in {CRS(crs).name}. "
+            "Check its coordinate system."
+        )
+    if west > east:
+        return shapely.box(west, south, 180, north) | shapely.box(-180, south, east, north)
+    return shapely.envelope(shapely.multipoints([(west, south), (east, north)]))
+
+
+def _could_be_degrees(bounds: Bounds) -> bool:
+    west, south, east, north = bounds
+    return max(abs(west), abs(east)) <= 361 and max(abs(south), abs(north)) <= 91

@@ -1,0 +1,68 @@
+"""Reading a layer at cells: the mean over each window, and the cell's own values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sitekin.grid.pixels import WINDOW_PX
+from sitekin.grid.s2 import CELL_M
+from sitekin.types import Floats, Ints, Mask
+
+_SETTLED_ACROSS_M = 400
+_SETTLED_KM_PER_KM2 = 6
+"""Over twice what one road through the square gives, so that a country lane settles nothing."""
+_FLAT_DEG = 0.5
+
+
+@dataclass(frozen=True)
+class Spots:
+    """The centres of cells in an array of pixels, at least half a window from its edges."""
+
+    rows: Floats
+    cols: Floats
+    pixel_m: float
+    north_deg: Floats
+    """The bearing of true north on the grid."""
+
+    def mean(self, pixels: Floats, across_m: float) -> Floats:
+        """The mean over the valid pixels of a square; NaN where under half of them are valid."""
+        side = int(np.clip(round(across_m / self.pixel_m), 1, WINDOW_PX))
+        top, left = (np.rint(at - side / 2).astype(int) for at in (self.rows, self.cols))
+        valid = ~np.isnan(pixels)
+        count = _box_sums(valid, top, left, side)
+        total = _box_sums(np.where(valid, pixels, 0), top, left, side)
+        return np.where(2 * count >= side**2, total / np.maximum(count, 1), np.nan)
+
+    def window_mean(self, pixels: Floats) -> Floats:
+        """The mean over each cell's window."""
+        return self.mean(pixels, WINDOW_PX * self.pixel_m)
+
+
+def plain_values(bands: Floats, spots: Spots) -> list[Floats]:
+    """The layer's mean over the cell."""
+    return [spots.mean(bands[0], CELL_M)]
+
+
+def terrain_values(bands: Floats, spots: Spots) -> list[Floats]:
+    """Elevation, slope in degrees, and the bearing that the ground faces (NaN where flat)."""
+    rise_south, rise_east = np.gradient(bands[0], spots.pixel_m)
+    slope = np.degrees(np.arctan(np.hypot(rise_south, rise_east)))
+    fall_north, fall_east = spots.mean(rise_south, CELL_M), -spots.mean(rise_east, CELL_M)
+    aspect = (np.degrees(np.arctan2(fall_east, fall_north)) - spots.north_deg) % 360
+    is_flat = np.hypot(fall_north, fall_east) < np.tan(np.radians(_FLAT_DEG))
+    elevation = spots.mean(bands[0], CELL_M)
+    return [elevation, spots.mean(slope, CELL_M), np.where(is_flat, np.nan, aspect)]
+
+
+def road_values(bands: Floats, spots: Spots) -> list[Floats]:
+    """Plain km of road per km², and 1 where streets are as dense as in a settlement."""
+    around = spots.mean(bands[-1], _SETTLED_ACROSS_M)
+    return [spots.mean(bands[-1], CELL_M), np.heaviside(around - _SETTLED_KM_PER_KM2, 1)]
+
+
+def _box_sums(pixels: Floats | Mask, top: Ints, left: Ints, side: int) -> Floats:
+    table = np.zeros((pixels.shape[0] + 1, pixels.shape[1] + 1))
+    np.cumsum(pixels, axis=1, dtype="f8", out=table[1:, 1:])
+    np.cumsum(table, axis=0, out=table)
+    bottom, right = top + side, left + side
+    return table[bottom, right] - table[top, right] - table[bottom, left] + table[top, left]

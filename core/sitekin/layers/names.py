@@ -1,0 +1,63 @@
+"""Named places and municipalities."""
+
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+import shapely
+
+from sitekin.errors import InputError
+from sitekin.layers.tables import read_point_table
+from sitekin.layers.vectors import Kind, inspect_vector
+
+PLACE_KINDS = ("city", "town", "village", "suburb", "hamlet", "quarter", "neighbourhood")
+"""From the most prominent down. A place's rank is its position here."""
+_UNKNOWN_RANK = PLACE_KINDS.index("village")
+_NAME_COLUMNS = ("name", "nom", "nome", "nombre", "naam", "navn", "place", "town", "municipality")
+
+
+def read_places(path: Path, near: shapely.Geometry, crs: str | None) -> pd.DataFrame:
+    """Places near an area in degrees, most prominent first: name, lat, lon and rank."""
+    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+        frame = read_point_table(path)
+    else:
+        frame = inspect_vector(path, [Kind.POINTS, Kind.POLYGONS], crs).read(near.envelope)
+    return as_places(_named(frame[frame.intersects(near)], path))
+
+
+def read_towns(path: Path, near: shapely.Geometry, crs: str | None) -> gpd.GeoDataFrame:
+    """Municipalities that touch an area in degrees: name and geometry."""
+    frame = inspect_vector(path, [Kind.POLYGONS], crs).read(near.envelope)
+    towns = _named(frame[frame.intersects(near)], path)
+    return towns[["name", "geometry"]].sort_values("name", kind="stable", ignore_index=True)
+
+
+def as_places(frame: gpd.GeoDataFrame) -> pd.DataFrame:
+    """The table of places for named points or polygons."""
+    points = frame.geometry.representative_point()
+    places = pd.DataFrame({"name": frame["name"], "lat": points.y, "lon": points.x})
+    ranks = pd.Series(float("nan"), index=frame.index)
+    for column in frame.columns.intersection(["place", "fclass", "class", "type", "kind"]):
+        kinds = frame[column].astype("string").str.strip().str.lower()
+        ranks = ranks.fillna(kinds.map({kind: n for n, kind in enumerate(PLACE_KINDS)}))
+    places["rank"] = ranks.fillna(_UNKNOWN_RANK).astype(int)
+    places["people"] = pd.to_numeric(frame.get("population"), errors="coerce")
+    ordered = places.sort_values(["rank", "people", "name"], ascending=[True, False, True])
+    return ordered.drop(columns="people").reset_index(drop=True)
+
+
+def _named(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
+    """The rows that have a name, which is put in the column `name`."""
+    if not len(frame):
+        return frame.assign(name="")
+    columns = [column for column in frame if column != "geometry"]
+    texts = [column for column in columns if not pd.api.types.is_numeric_dtype(frame[column])]
+    options = [column for column in _NAME_COLUMNS if column in columns][:1]
+    options = options or [column for column in texts if "name" in column] or texts
+    if len(options) != 1:
+        raise InputError(
+            f"{path.name} has no one column of names among: {', '.join(columns) or 'none'}. "
+            'Call the right one "name".'
+        )
+    names = frame[options[0]].astype("string").fillna("").str.split().str.join(" ")
+    return frame.assign(name=names)[names != ""]

@@ -1,0 +1,75 @@
+"""Weighted shapes in the grid's CRS, kept in a GeoPackage whose index serves one tile at a time."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pyogrio
+import shapely
+
+from sitekin.errors import InputError
+from sitekin.grid.pixels import Grid
+from sitekin.layers.classes import STREET, Legend
+from sitekin.layers.vectors import VectorFile
+from sitekin.types import Bounds, Floats, Geometries, Note
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """A GeoPackage of single-part geometries with a `weight` each."""
+
+    path: Path
+
+    def within(self, bounds: Bounds, least_weight: float = 0) -> tuple[Geometries, Floats]:
+        """The shapes that touch a box in metres, and their weights."""
+        _, _, wkb, (weights,) = pyogrio.raw.read(
+            self.path, bbox=bounds, where=f"weight >= {least_weight}"
+        )
+        return shapely.from_wkb(wkb), weights
+
+
+def store_shapes(
+    source: VectorFile,
+    name: str,
+    legend: Legend,
+    grid: Grid,
+    near: shapely.Geometry,
+    path: Path,
+    note: Note,
+) -> Shapes:
+    """Copies the shapes that count and lie near an area in degrees, a batch at a time."""
+    seen: Counter[str] = Counter()
+    for frame in source.batches(near):
+        classes = legend.classes(frame)
+        seen.update(classes)
+        weights = classes.map(legend.weights).fillna(STREET).to_numpy(float)
+        kept = gpd.GeoDataFrame({"weight": weights}, geometry=frame.geometry.values)[weights > 0]
+        kept = kept.clip(near.bounds).sort_index().to_crs(grid.crs).explode()
+        append_shapes(kept[np.isin(shapely.get_dimensions(kept.geometry), legend.kinds)], path)
+
+    wanted = " or ".join(kind.name.lower() for kind in legend.kinds)
+    left_out = sorted(kind for kind in seen if legend.weights.get(kind) == 0)
+    unknown = sorted(kind for kind in seen if kind and kind not in legend.weights)
+    if not path.exists():
+        found = f" It has only {', '.join(left_out)}." if left_out else ""
+        raise InputError(
+            f"{name} has no {wanted} of the right kind in or near the region.{found} "
+            "Check that it is the right file."
+        )
+    if left_out:
+        note(f"{name}: these classes were left out: {', '.join(left_out)}.")
+    if unknown:
+        note(f"{name}: these classes are unknown, and count in full: {', '.join(unknown[:12])}.")
+    if set(seen) == {""} and max(legend.weights.values()) > 2 * STREET:
+        note(f"{name} has no column of known classes, so every line counts as a street.")
+    return Shapes(path)
+
+
+def append_shapes(frame: gpd.GeoDataFrame, path: Path) -> None:
+    """Adds rows to a GeoPackage of mixed geometry, which is made with the first of them."""
+    if len(frame):
+        pyogrio.write_dataframe(
+            frame, path, append=path.exists(), geometry_type="Unknown", promote_to_multi=False
+        )

@@ -1,0 +1,77 @@
+"""Tables of points as people type them or save them from a spreadsheet."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+
+from sitekin.errors import InputError
+from sitekin.grid.coordinates import parse_degrees
+from sitekin.grid.pixels import DEGREES
+
+_HEADINGS = {"lat": ("lat", "latitude", "y"), "lon": ("lon", "lng", "long", "longitude", "x")}
+_HEADER_WITHIN = 50
+_LARGEST_MB = 200
+
+
+def read_point_table(path: Path) -> gpd.GeoDataFrame:
+    """A CSV's rows as points. The header is the first row that names a latitude and a longitude."""
+    if path.stat().st_size > _LARGEST_MB * 1e6:
+        raise InputError(f"{path.name} is over {_LARGEST_MB} MB. Save it as a GeoPackage instead.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        header, rows = _header_and_rows(text, path)
+    except UnicodeDecodeError:
+        raise InputError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    except csv.Error as error:
+        raise InputError(f"{path.name} is not a well-formed CSV: {error}.") from None
+
+    records = []
+    for line, fields in rows:
+        if any(fields[len(header) :]):
+            raise InputError(
+                f"{path.name}, line {line}: there are more values than headings. "
+                "Put quotes around values that hold the separator."
+            )
+        record: dict[str, str | float] = dict(zip(header, fields, strict=False))
+        for axis in _HEADINGS:
+            typed = str(record.get(axis, ""))
+            if (degrees := parse_degrees(typed, axis)) is None:
+                raise InputError(
+                    f"{path.name}, line {line}: {typed!r} is not a {_HEADINGS[axis][-2]} "
+                    "in degrees. Correct or remove that row."
+                )
+            record[axis] = degrees
+        records.append(record)
+    table = pd.DataFrame(records, columns=[name for name in dict.fromkeys(header) if name])
+    points = gpd.points_from_xy(table.pop("lon"), table.pop("lat"))
+    return gpd.GeoDataFrame(table, geometry=points, crs=DEGREES)
+
+
+def _header_and_rows(text: str, path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    for skipped, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]):
+        for separator in ",;\t|":
+            header = _headings(next(csv.reader([line], delimiter=separator), []))
+            if header.count("lat") == header.count("lon") == 1:
+                body = io.StringIO(text.split("\n", skipped)[-1])
+                reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+                rows = [(skipped + reader.line_num, [v.strip() for v in row]) for row in reader]
+                return header, [
+                    (n, row) for n, row in rows if any(row) and _headings(row) != header
+                ]
+    raise InputError(
+        f"{path.name} has no header with one latitude and one longitude. "
+        'Start it with a row such as "name,lat,lon".'
+    )
+
+
+def _headings(fields: list[str]) -> list[str]:
+    """Lower-case headings without units in brackets, with the coordinates' called lat and lon."""
+    plain = [re.sub(r"[(\[].*", "", field).strip(' "\t\xa0').lower() for field in fields]
+    spellings = {word: axis for axis, words in _HEADINGS.items() for word in words}
+    if sum(name in spellings for name in plain) > 2:  # x and y beside lat and lon are a grid's
+        del spellings["x"], spellings["y"]
+    return [spellings.get(name, name) for name in plain]

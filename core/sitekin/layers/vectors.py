@@ -1,0 +1,134 @@
+"""Vector files of any format and CRS, read in batches."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from sitekin.errors import InputError
+from sitekin.grid.pixels import DEGREES, reproject
+from sitekin.layers.crs import bounds_in_degrees, file_crs
+from sitekin.types import Bounds
+
+_BATCH = 50_000
+
+
+class Kind(IntEnum):
+    """Kinds of geometry, numbered by their dimension."""
+
+    POINTS = 0
+    LINES = 1
+    POLYGONS = 2
+
+
+@dataclass(frozen=True)
+class VectorFile:
+    """The layers of a file that hold the wanted kinds of geometry."""
+
+    path: Path
+    layers: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+    crs: str
+    footprint: shapely.Geometry
+    """The box around its contents, in degrees."""
+
+    def batches(self, near: shapely.Geometry | None = None) -> Iterator[gpd.GeoDataFrame]:
+        """Valid, flat shapes of the wanted kinds, in degrees, with lower-case column names.
+
+        Args:
+            near: An area in degrees. Shapes far from it are left out.
+        """
+        box = None if near is None else reproject(near, DEGREES, self.crs).bounds
+        for layer in self.layers:
+            for frame in _read(self.path, layer, box):
+                frame = frame.set_crs(self.crs, allow_override=True).to_crs(DEGREES)
+                if len(frame := tidy(frame, self.kinds)):
+                    yield frame
+
+    def read(self, near: shapely.Geometry | None = None) -> gpd.GeoDataFrame:
+        """All batches as one frame."""
+        empty = gpd.GeoDataFrame(geometry=[], crs=DEGREES)
+        return gpd.pd.concat([empty, *self.batches(near)], ignore_index=True)
+
+
+def is_vector(path: Path) -> bool:
+    """Whether GDAL finds a layer with geometry in the file."""
+    try:
+        return any(kind for _, kind in pyogrio.list_layers(path))
+    except (DataSourceError, DataLayerError):
+        return False
+
+
+def inspect_vector(path: Path, kinds: Sequence[Kind], fallback_crs: str | None) -> VectorFile:
+    """Picks the file's layer, and refuses a file where that or its CRS is in doubt."""
+    wanted = " or ".join(kind.name.lower() for kind in kinds)
+    try:
+        layers = [
+            pyogrio.read_info(path, layer=name, force_feature_count=True, force_total_bounds=True)
+            for name, geometry_type in pyogrio.list_layers(path)
+            if geometry_type and _may_hold(geometry_type, kinds)
+        ]
+    except (DataSourceError, DataLayerError):
+        raise _unreadable(path) from None
+    layers = [layer for layer in layers if layer["features"] and layer["total_bounds"]]
+    if not layers:
+        raise InputError(f"{path.name} holds no {wanted}. Check that it is the right file.")
+    names = tuple(layer["layer_name"] for layer in layers)
+    if len(layers) > 1 and "KML" not in layers[0]["driver"]:  # KML's layers are only folders
+        raise InputError(
+            f"{path.name} has several layers of {wanted}: {', '.join(names)}. "
+            "Save the one that you mean as a file of its own."
+        )
+    bounds = shapely.box(*np.transpose([layer["total_bounds"] for layer in layers]))
+    extent: Bounds = tuple(shapely.total_bounds(bounds).tolist())
+    crs = file_crs(path, layers[0]["crs"], extent, fallback_crs)
+    return VectorFile(path, names, tuple(kinds), crs, bounds_in_degrees(path, crs, extent))
+
+
+def tidy(frame: gpd.GeoDataFrame, kinds: Sequence[Kind]) -> gpd.GeoDataFrame:
+    """Repairs shapes, and drops those that are missing or of another kind."""
+    frame = frame[np.isfinite(frame.bounds).all(axis=1)]
+    is_mixed = frame.geom_type == "GeometryCollection"
+    if is_mixed.any():
+        frame = gpd.pd.concat([frame[~is_mixed], frame[is_mixed].explode()])
+    shapes = shapely.force_2d(frame.geometry.to_numpy())
+    broken = ~shapely.is_valid(shapes)
+    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
+    columns = frame.drop(columns=frame.geometry.name).rename(columns=lambda c: c.strip().lower())
+    columns = columns.loc[:, ~columns.columns.duplicated()].reset_index(drop=True)
+    keep = np.isin(shapely.get_dimensions(shapes), kinds) & ~shapely.is_empty(shapes)
+    return gpd.GeoDataFrame(columns, geometry=shapes, crs=frame.crs)[keep]
+
+
+def _read(path: Path, layer: str, box: Bounds | None) -> Iterator[gpd.GeoDataFrame]:
+    options: dict[str, Any] = {"layer": layer, "bbox": box, "batch_size": _BATCH}
+    try:
+        with pyogrio.open_arrow(path, use_pyarrow=True, **options) as (meta, reader):
+            column = meta["geometry_name"] or "wkb_geometry"
+            for batch in reader:
+                wkb = batch[column].to_numpy(zero_copy_only=False)
+                with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+                    shapes = shapely.from_wkb(wkb, on_invalid="fix")
+                yield gpd.GeoDataFrame(batch.drop_columns(column).to_pandas(), geometry=shapes)
+    except (DataSourceError, DataLayerError, OSError, ValueError):
+        raise _unreadable(path) from None
+
+
+def _may_hold(geometry_type: str, kinds: Sequence[Kind]) -> bool:
+    words = {Kind.POINTS: "Point", Kind.LINES: "Line", Kind.POLYGONS: "Polygon"}
+    return all(kind in kinds for kind, word in words.items() if word in geometry_type)
+
+
+def _unreadable(path: Path) -> InputError:
+    return InputError(
+        f"{path.name} cannot be read as a vector file. Check that it is complete (a shapefile "
+        "needs its .shx and .dbf beside it) and in a format such as GeoPackage or GeoJSON."
+    )
