@@ -1,0 +1,1 @@
+"""The atlas on disk: its manifest, reading it and replacing it safely."""

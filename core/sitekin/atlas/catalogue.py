@@ -1,0 +1,83 @@
+"""Finding atlases by name: the user's own, and the samples."""
+
+import hashlib
+import subprocess
+import sys
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sitekin.atlas.manifest import FORMAT_VERSION, MANIFEST
+from sitekin.atlas.writer import can_hold_atlas
+from sitekin.config import SAMPLES, bundled, data_home
+from sitekin.errors import AtlasError
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A region that ships as inputs and trained encoders, and is built when it is first opened."""
+
+    name: str
+
+    @property
+    def source(self) -> Path:
+        """The folder of its inputs."""
+        return bundled("data") / "samples" / self.name
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """Its title, its credits and the names of its input files."""
+        return tomllib.loads((self.source / "sample.toml").read_text(encoding="utf-8"))
+
+    @property
+    def atlas(self) -> Path:
+        """Where it is built. The name changes with its recipe, its encoders and the format."""
+        recipe = [self.source / "sample.toml", *sorted(self.source.glob("encoders/*.json"))]
+        digest = hashlib.sha256(b"".join(file.read_bytes() for file in recipe)).hexdigest()
+        return data_home() / "samples" / f"{self.name}-{FORMAT_VERSION}-{digest[:8]}"
+
+
+def user_atlases() -> dict[str, Path]:
+    """The atlases in the user's data folder, by name."""
+    manifests = sorted((data_home() / "atlases").glob(f"*/{MANIFEST}"))
+    return {manifest.parent.name: manifest.parent for manifest in manifests}
+
+
+def destination(name: str | Path) -> Path:
+    """The folder that a build writes to.
+
+    A bare name goes to the user's data folder, unless the current folder has an atlas or an empty
+    folder of that name. Anything else is a path.
+    """
+    path = Path(name).expanduser()
+    is_bare = name == path.name and name not in ("", "..")
+    if is_bare and not (path.is_dir() and can_hold_atlas(path)):
+        return data_home() / "atlases" / name
+    return path.resolve()
+
+
+def find_atlas(name: str | Path) -> Path:
+    """The folder of an atlas given by path or by name. A sample is built if it is not yet."""
+    for folder in (Path(name).expanduser().resolve(), destination(name)):
+        if (folder / MANIFEST).exists():
+            return folder
+    if isinstance(name, str) and name.lower() in SAMPLES:
+        return ready_sample(name.lower())
+    raise AtlasError(
+        f"There is no atlas at or named {str(name)!r}. Give an atlas's folder or one of "
+        f"{', '.join({**user_atlases(), **dict.fromkeys(SAMPLES)})}, "
+        "or make one with `sitekin build`."
+    )
+
+
+def ready_sample(name: str) -> Path:
+    """A sample's atlas, built by the command line so that the caller never loads the build."""
+    atlas = Sample(name).atlas
+    if not (atlas / MANIFEST).exists():
+        command = [sys.executable, "-P", "-m", "sitekin", "sample", name]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode:
+            reason = done.stderr.strip().rpartition("\n")[-1]
+            raise AtlasError(f"The sample {name} could not be prepared. {reason}")
+    return atlas

@@ -1,0 +1,117 @@
+"""The manifest, which names every file of an atlas and is the only one ever replaced."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from sitekin.errors import AtlasError
+from sitekin.features import Feature
+from sitekin.grid.pixels import Grid
+from sitekin.types import Bounds
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+# In the folder that `Manifest.folder` names:
+CELLS = "cells.npy"
+CELL_TOWNS = "cell-towns.npy"
+PLACES = "places.parquet"
+TOWNS = "towns.parquet"
+OUTLINE = "outline.geojson"
+# In the folder that `StoredFeature.folder` names:
+LAYER = "layer.tif"
+SHAPES = "shapes.gpkg"
+VALUES = "values.npy"
+CODES = "codes.npy"
+WEIGHTS = "encoder.safetensors"
+
+NO_CODE = -128
+"""Fills the row of a cell that has no value for a feature."""
+
+Folder = Annotated[str, StringConstraints(pattern=r"^[\w-]+(/[\w-]+)*$")]
+"""A path within the atlas, which cannot lead out of it."""
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class EncoderRecord(_Record):
+    """What is needed to run an encoder's weights, and how they were trained."""
+
+    architecture: str = "dense-1"
+    relative: bool
+    skewed: bool
+    pixel_m: float
+    trained_on: str
+    seed: int
+    patches: int
+    epochs: list[dict[str, float]]
+    """Each epoch's loss, and its positive and negative similarity."""
+
+
+class Part(_Record):
+    """A run of columns in a feature's codes that holds one unit vector."""
+
+    name: str
+    width: int
+    spread: float
+    """The mean squared distance between the codes of two cells picked at random."""
+
+
+class StoredFeature(_Record):
+    """One feature of an atlas."""
+
+    feature: Feature
+    folder: Folder
+    sources: list[str]
+    coverage: float
+    """The share of the cells that have a value."""
+    parts: list[Part]
+    encoder: EncoderRecord
+
+
+class Manifest(_Record):
+    """All that is known of an atlas without opening its other files."""
+
+    format_version: int = FORMAT_VERSION
+    title: str
+    built: str
+    folder: Folder
+    seed: int
+    grid: Grid
+    bounds: Bounds
+    cells: int
+    towns: int
+    places: int
+    features: list[StoredFeature]
+    credits: list[str]
+    notes: list[str]
+    """How the inputs were read."""
+
+
+def read_manifest(atlas: Path) -> Manifest:
+    """The manifest of the atlas in a folder."""
+    try:
+        fields = json.loads((atlas / MANIFEST).read_bytes())
+        if fields["format_version"] > FORMAT_VERSION:
+            raise AtlasError(
+                f"{atlas} has format version {fields['format_version']}, and this Sitekin reads "
+                f"up to {FORMAT_VERSION}. Upgrade Sitekin."
+            )
+        return Manifest.model_validate(fields)
+    except (FileNotFoundError, NotADirectoryError):
+        raise AtlasError(
+            f"{atlas} is not an atlas: it has no {MANIFEST}. Make one with `sitekin build`."
+        ) from None
+    except (ValidationError, ValueError, KeyError, TypeError):
+        raise damaged(atlas, MANIFEST) from None
+
+
+def damaged(atlas: Path, file: str) -> AtlasError:
+    """The error for an atlas with a missing or unreadable file."""
+    return AtlasError(
+        f"The atlas {atlas} is damaged: {file} cannot be read. Copy or build it again."
+    )

@@ -1,0 +1,93 @@
+"""An open atlas. Its large arrays are memory-mapped, so opening costs the same at any size."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+
+from sitekin.atlas import manifest as files
+from sitekin.atlas.manifest import Manifest, StoredFeature, damaged, read_manifest
+from sitekin.types import CellIds, Codes, Ints, Mask
+
+_TOWN_COLUMNS = ["name", "lat", "lon"]
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureData:
+    """One feature's arrays, with a row for each of the atlas's cells."""
+
+    record: StoredFeature
+    folder: Path
+    codes: Codes
+    values: NDArray[np.void]
+    """A float32 field for each of the feature's measures; NaN for no data."""
+
+    def has_data(self, rows: Ints | slice | int) -> Mask:
+        """Which of these cells have a value."""
+        return self.codes[rows, 0] != files.NO_CODE
+
+
+@dataclass(frozen=True, eq=False)
+class AtlasData:
+    """All that a search reads. It stays usable if the atlas is rebuilt meanwhile."""
+
+    path: Path
+    manifest: Manifest
+    cells: CellIds
+    """Sorted."""
+    cell_towns: Ints
+    """A position in `towns`, or -1."""
+    towns: pd.DataFrame
+    """Each one's name, and the lat and lon of a point in it."""
+    places: pd.DataFrame
+    """Name, lat, lon and rank, most prominent first."""
+    outline: shapely.Geometry
+    features: dict[str, FeatureData]
+
+    def rows_of(self, ids: CellIds) -> Ints:
+        """The rows of these cells, with -1 for those that the atlas does not have."""
+        rows = np.minimum(np.searchsorted(self.cells, ids), len(self.cells) - 1)
+        return np.where(self.cells[rows] == ids, rows, -1)
+
+
+def read_atlas(path: Path) -> AtlasData:
+    """Opens the atlas in a folder."""
+    manifest = read_manifest(path)
+
+    def load(folder: str, name: str) -> Any:  # noqa: ANN401
+        file = path / folder / name
+        try:
+            if name == files.OUTLINE:
+                return shapely.from_geojson(file.read_bytes())
+            if file.suffix == ".parquet":
+                return pd.read_parquet(file, columns=_TOWN_COLUMNS if name == files.TOWNS else None)
+            array = np.asarray(np.load(file, mmap_mode="r"))
+        except (OSError, ValueError, EOFError, shapely.errors.GEOSException):
+            raise damaged(path, f"{folder}/{name}") from None
+        if len(array) != manifest.cells:
+            raise damaged(path, f"{folder}/{name}")
+        return array
+
+    features = {
+        record.feature.name: FeatureData(
+            record,
+            path / record.folder,
+            load(record.folder, files.CODES),
+            load(record.folder, files.VALUES),
+        )
+        for record in manifest.features
+    }
+    return AtlasData(
+        path=path,
+        manifest=manifest,
+        cells=load(manifest.folder, files.CELLS),
+        cell_towns=load(manifest.folder, files.CELL_TOWNS),
+        towns=load(manifest.folder, files.TOWNS),
+        places=load(manifest.folder, files.PLACES),
+        outline=load(manifest.folder, files.OUTLINE),
+        features=features,
+    )

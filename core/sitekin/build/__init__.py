@@ -1,0 +1,1 @@
+"""From input files to an atlas, a tile at a time."""

@@ -1,0 +1,87 @@
+"""The one `map` that runs a build's stages, in processes of their own.
+
+torch is loaded only in these workers, and FAISS never is: their OpenMP runtimes clash on macOS.
+"""
+
+import signal
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import loky
+
+from sitekin.errors import AtlasError
+from sitekin.types import Progress
+
+Result = TypeVar("Result")
+
+_MOST_WORKERS = 8  # each needs up to 1 GB
+_ENVIRONMENT = {
+    # One thread each makes the results the same on any number of cores.
+    **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"),
+    "GDAL_CACHEMAX": "128",
+}
+
+
+@dataclass(frozen=True)
+class Workers:
+    """A pool of processes."""
+
+    pool: loky.ProcessPoolExecutor
+    progress: Progress
+
+    def map(
+        self,
+        stage: str,
+        function: Callable[..., Result],
+        tasks: Sequence[tuple[Any, ...]],
+        steps: Callable[[], tuple[int, int]] | None = None,
+    ) -> list[Result]:
+        """Calls a function with each task's arguments, and stops at the first failure.
+
+        Args:
+            stage: The name to report progress under.
+            function: From files to files; it returns little.
+            tasks: The arguments of each call.
+            steps: Gives the steps done and in all, where they are finer than the tasks.
+        """
+        futures = [self.pool.submit(function, *task) for task in tasks]
+        while futures:
+            done, pending = wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+            self.progress(stage, *(steps() if steps else (len(done), len(futures))))
+            if not pending:
+                break
+        return [future.result() for future in futures]
+
+
+@contextmanager
+def start_workers(progress: Progress) -> Iterator[Workers]:
+    """Workers that are gone on the way out, at once if the build failed or was interrupted."""
+    # The time-out ends the workers of a build that was killed outright.
+    pool = loky.ProcessPoolExecutor(
+        min(loky.cpu_count(), _MOST_WORKERS),
+        timeout=60,
+        env=_ENVIRONMENT,
+        initializer=_leave_interrupts_to_parent,
+    )
+    try:
+        with warnings.catch_warnings():
+            # loky takes the import of torch for a leak, and replaces the worker. No work is lost.
+            warnings.filterwarnings("ignore", "A worker was restarted")
+            yield Workers(pool, progress)
+    except loky.BrokenProcessPool:
+        raise AtlasError(
+            "A worker process was stopped, most likely for lack of memory. "
+            "Close other programs, or set LOKY_MAX_CPU_COUNT=1, and build again."
+        ) from None
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _leave_interrupts_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,0 +1,70 @@
+"""Encoding all of a tile's cells in one pass, since neighbours share most of their pixels."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from sitekin.encoders import channels, model
+from sitekin.encoders.channels import STRIDE, to_channels
+from sitekin.encoders.model import RINGS, WINDOW, Encoder, Pool
+from sitekin.types import Codes, Floats, Ints
+
+REACH_PX = (WINDOW // 2 + model.MARGIN + channels.MARGIN) * STRIDE
+"""How far from a window's centre the encoder reads."""
+STORED_PARTS = {"amount": model.AMOUNT_DIMS, "pattern": model.STORED_PATTERN_DIMS}
+"""The columns that `narrow` gives each part."""
+
+
+def best_device() -> torch.device:
+    """The GPU if there is one."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@torch.inference_mode()
+def embed(
+    encoder: Encoder, pixels: Floats, rows: Ints, cols: Ints, window_means: Floats
+) -> tuple[Tensor, Tensor]:
+    """The amount (n, 8) and pattern (n, 120) of the windows centred on these pixel corners.
+
+    For the pattern, a window moves to the nearest multiple of STRIDE.
+
+    Args:
+        encoder: A trained encoder.
+        pixels: Shape (height, width), both multiples of STRIDE, with NaN for no data.
+        rows: At least REACH_PX from the edges.
+        cols: Likewise.
+        window_means: The layer's mean over each window.
+    """
+    device = encoder.axes.device
+    maps = to_channels(encoder.even_out(torch.from_numpy(pixels).to(device))[None])
+    top, left = (
+        torch.from_numpy((at + STRIDE // 2 - REACH_PX) // STRIDE).to(device) for at in (rows, cols)
+    )
+    # Reduced precision would make an atlas depend on whether a GPU built it.
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        pattern = encoder.pattern(maps, _pool_at(top, left))
+    return encoder.amount(torch.from_numpy(window_means).float().to(device)), pattern
+
+
+@torch.inference_mode()
+def narrow(encoder: Encoder, amount: Tensor, pattern: Tensor) -> Codes:
+    """Embeddings as they are stored: the amount and the pattern's main axes, each 127 long."""
+    parts = torch.cat([amount, normalize(pattern @ encoder.axes)], 1)
+    return (parts * 127).round().cpu().numpy().astype(np.int8)
+
+
+def _pool_at(top: Tensor, left: Tensor) -> Pool:
+    def pool(maps: Tensor, valid: Tensor) -> Tensor:
+        # Summed by doubling, not from a running total, so that equal windows get equal sums.
+        sums, span, rings = (maps * valid)[0], 1, {}
+        while span < WINDOW:
+            sums = sums[:-span] + sums[span:]
+            sums = sums[:, :-span] + sums[:, span:]
+            span *= 2
+            if span in RINGS:
+                inset = (WINDOW - span) // 2
+                rings[span] = sums[top + inset, left + inset]
+        return torch.stack([rings[size] for size in RINGS], 1)
+
+    return pool

@@ -1,0 +1,129 @@
+"""Training an encoder without labels: two views of one place must match, and other places not."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from sklearn.decomposition import TruncatedSVD
+from torch import Tensor
+from torch.nn.functional import affine_grid, cross_entropy, grid_sample
+
+from sitekin.encoders import channels, model
+from sitekin.encoders.channels import LEVEL, STRIDE, VALID, crop, to_channels
+from sitekin.encoders.dense import best_device
+from sitekin.encoders.model import Encoder
+from sitekin.types import Floats
+
+_VIEW = model.WINDOW + 2 * model.MARGIN
+_PATCH = 32  # room for a view at any angle and shift
+PATCH_PX = (_PATCH + 2 * channels.MARGIN) * STRIDE
+"""The side of the patches that training reads."""
+
+_BATCH = 128
+_SHIFT = 1.5
+_TEMPERATURE = 0.3
+_LEARNING_RATE = 5e-3
+_STRETCH = 0.1
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """An epoch's mean loss, and mean similarity of views of one place and of different places."""
+
+    loss: float
+    positive: float
+    negative: float
+
+
+def train(
+    patches: Iterable[Floats],
+    window_means: Floats,
+    *,
+    relative: bool,
+    skewed: bool,
+    epochs: int,
+    seed: int,
+    on_epoch: Callable[[Epoch], None],
+) -> Encoder:
+    """Trains an encoder with InfoNCE.
+
+    Args:
+        patches: Batches of shape (n, PATCH_PX, PATCH_PX) around a sample of cells, NaN for no data.
+        window_means: The layer's mean over the windows of those cells.
+        relative: See `Encoder`.
+        skewed: See `Encoder`.
+        epochs: Passes over the sample.
+        seed: Fixes the first weights, the order and the views.
+        on_epoch: Called after each epoch.
+    """
+    torch.manual_seed(seed)
+    encoder = Encoder(relative=relative, skewed=skewed)
+    maps = torch.cat([to_channels(encoder.even_out(torch.from_numpy(batch))) for batch in patches])
+    _fit_scales(encoder, maps, torch.from_numpy(window_means))
+    device = best_device()
+    encoder, maps = encoder.to(device), maps.to(device)
+
+    steps = math.ceil(len(maps) / _BATCH)
+    optimiser = torch.optim.AdamW(encoder.parameters(), weight_decay=0.05, fused=True)
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        for epoch in range(epochs):
+            figures = []
+            for step, batch in enumerate(torch.randperm(len(maps)).tensor_split(steps)):
+                done = (epoch * steps + step + 0.5) / (epochs * steps)
+                optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(done / 0.05, 1 - done)
+                views = torch.cat([_upright(maps[batch]), _turned(maps[batch])])
+                loss, positive, negative = _contrast(*encoder.pattern(views).chunk(2))
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+                figures.append([loss.item(), positive.item(), negative.item()])
+            on_epoch(Epoch(*np.mean(figures, axis=0).tolist()))
+    _fit_axes(encoder.eval(), maps, seed)
+    return encoder
+
+
+def _contrast(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    similarity = first @ second.T
+    same = torch.arange(len(first), device=first.device)
+    logits = similarity / _TEMPERATURE
+    loss = (cross_entropy(logits, same) + cross_entropy(logits.T, same)) / 2
+    others = (similarity.sum() - similarity.trace()) / max(similarity.numel() - len(first), 1)
+    return loss, similarity.diagonal().mean(), others
+
+
+def _upright(maps: Tensor) -> Tensor:
+    return crop(maps, (_PATCH - _VIEW) // 2)
+
+
+def _turned(maps: Tensor) -> Tensor:
+    """Each patch at a random angle, shifted a little. The encoder is blind to mirroring already."""
+    angle = torch.rand(len(maps)) * 2 * math.pi
+    shift = (torch.rand(len(maps), 2, 1) * 2 - 1) * _SHIFT * 2 / _PATCH
+    turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
+    placement = torch.cat([turn * _VIEW / _PATCH, shift], 2).to(maps.device)
+    at = affine_grid(placement, [len(maps), 1, _VIEW, _VIEW], align_corners=False)
+    view = grid_sample(maps, at, align_corners=False)
+    valid = view[:, VALID, None]
+    return view / valid.clamp(min=0.5) * (valid >= 0.5)
+
+
+def _fit_scales(encoder: Encoder, maps: Tensor, window_means: Tensor) -> None:
+    """Sets the typical size of each channel, and the range of the amount."""
+    sizes = (maps.square().sum((0, 2, 3)) / maps[:, VALID].sum()).sqrt()
+    # On level ground the other channels hold only rounding errors, which must not be blown up.
+    encoder.scales.copy_(sizes.clamp(min=max(1e-4 * sizes[LEVEL].item(), 1e-4)))
+    amounts = encoder.even_out(window_means)
+    encoder.amount_centre.copy_(amounts.mean())
+    encoder.amount_spread.copy_(amounts.std(correction=0).clamp(min=encoder.scales[-1] / 10))
+
+
+@torch.no_grad()
+def _fit_axes(encoder: Encoder, maps: Tensor, seed: int) -> None:
+    """Finds the axes that keep most of the patterns' similarity in a narrow store."""
+    patterns = torch.cat([encoder.pattern(_upright(batch)) for batch in maps.split(_BATCH)])
+    # The faint identity gives a region with few distinct windows a full set of axes.
+    rows = np.vstack([patterns.cpu().numpy(), 1e-3 * np.eye(model.PATTERN_DIMS)])
+    axes = TruncatedSVD(model.STORED_PATTERN_DIMS, random_state=seed).fit(rows).components_
+    encoder.axes.copy_(torch.from_numpy(axes.T))
