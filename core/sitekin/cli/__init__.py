@@ -1,0 +1,26 @@
+"""The `sitekin` command. Each subcommand imports what it needs only when it runs."""
+
+import sys
+
+import click
+
+from sitekin.cli import app, build, info, sample, search
+from sitekin.errors import SitekinError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="sitekin")
+def sitekin() -> None:
+    """Where else is like here? Find sites alike in topography, water, vegetation and roads."""
+
+
+for _module in (app, build, info, sample, search):
+    sitekin.add_command(_module.command)
+
+
+def main() -> None:
+    """Runs the command line."""
+    try:
+        sitekin(prog_name="sitekin")
+    except (SitekinError, OSError) as error:
+        sys.exit(f"Error: {error}")

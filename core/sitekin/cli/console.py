@@ -1,0 +1,80 @@
+"""What commands print. Results go to standard output; progress and notes go to standard error."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import click
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+
+from sitekin.types import Progress
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that prints names as they are, never as markup."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def print_json(document: Mapping[str, Any]) -> None:
+    """Prints a command's whole answer."""
+    click.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_note(text: str) -> None:
+    """Prints a remark beside the answer."""
+    console(stderr=True).print(f"Note: {text}", soft_wrap=True)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar for each stage on a terminal, and a line for each in a log."""
+    errors = console(stderr=True)
+    display = bars.Progress(
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+        console=errors,
+        disable=not errors.is_terminal,
+    )
+    stages: dict[str, bars.TaskID] = {}
+
+    def report(stage: str, done: int, total: int) -> None:
+        if stage not in stages:
+            stages[stage] = display.add_task(stage, total=total)
+            if display.disable:
+                errors.print(f"{stage}...")
+        display.update(stages[stage], completed=done)
+
+    with display:
+        yield report
+
+
+def print_summary(info: Mapping[str, Any], seconds: float | None = None) -> None:
+    """Prints `Atlas.info` for people, with the time that a build took."""
+    out = console()
+    out.print(info["title"], style="bold")
+    took = "" if seconds is None else f", built in {seconds:.0f} s"
+    out.print(
+        f"{info['cells']:,} cells, {info['towns']:,} towns, {info['places']:,} places, "
+        f"{info['size_bytes'] / 1e6:,.1f} MB{took}"
+    )
+    table = Table("Feature", "Coverage", "Source", "Loss", "Positive", "Negative", box=None)
+    for name in info["features"]:
+        first, last = info["training"][name][0], info["training"][name][-1]
+        table.add_row(
+            name,
+            f"{info['coverage'][name]:.1%}",
+            ", ".join(info["sources"][name]),
+            f"{first['loss']:.2f} to {last['loss']:.2f}",
+            f"{last['positive']:.2f}",
+            f"{last['negative']:.2f}",
+        )
+    out.print(table)
+    for line in (*info["credits"], f"Folder: {info['path']}"):
+        out.print(line, soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Search results as files and as maps for notebooks."""

@@ -1,0 +1,53 @@
+"""The file formats that search results can be saved in."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.errors import InputError
+from sitekin.exports import tables
+from sitekin.search.results import Findings
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of file, and how to write it."""
+
+    label: str
+    media_type: str
+    write: Callable[[Findings, AtlasData], bytes]
+
+
+def _to_json(found: Findings, _: AtlasData) -> bytes:
+    return json.dumps(asdict(found), indent=2, ensure_ascii=False).encode()
+
+
+def _to_html(found: Findings, atlas: AtlasData) -> bytes:
+    from sitekin.exports.web_map import to_html  # folium takes a second to import
+
+    return to_html(found, atlas)
+
+
+FORMATS = {
+    ".csv": Format("Spreadsheet (CSV)", "text/csv", tables.to_csv),
+    ".gpkg": Format("GeoPackage", "application/geopackage+sqlite3", tables.to_geopackage),
+    ".geojson": Format("GeoJSON", "application/geo+json", tables.to_geojson),
+    ".html": Format("Web map (HTML)", "text/html", _to_html),
+    ".json": Format("JSON", "application/json", _to_json),
+}
+
+
+def save(found: Findings, atlas: AtlasData, path: Path) -> None:
+    """Writes the results in the format of the path's suffix."""
+    if (kind := FORMATS.get(path.suffix.lower())) is None:
+        raise InputError(f"{path.name} must end in one of {', '.join(FORMATS)}.")
+    content, staged = kind.write(found, atlas), path.with_name(f".{path.name}.part")
+    try:
+        staged.write_bytes(content)
+        staged.replace(path)
+    except OSError as error:
+        if staged.is_file():
+            staged.unlink()
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,0 +1,68 @@
+"""Search results as a table, and that table as CSV, GeoJSON and GeoPackage."""
+
+import io
+
+import geopandas as gpd
+import pandas as pd
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.grid.pixels import DEGREES
+from sitekin.search.results import Findings, Match, Site
+
+_UNIT_SUFFIXES = {
+    "m": "_m",
+    "km": "_km",
+    "%": "_pct",
+    "°": "_deg",
+    "bearing": "_deg",
+    "km/km²": "_km_per_km2",
+}
+_TEXT = ["cell", "place", "town"]
+_LEADING = ["rank", "cell", "lat", "lon", "place", "town", "score", "percentile", "distance_km"]
+
+
+def to_table(found: Findings, atlas: AtlasData, *, with_query: bool = False) -> gpd.GeoDataFrame:
+    """A row for each site, with units in the columns' names. The query, if wanted, is rank 0."""
+    features = [stored.feature for stored in atlas.manifest.features]
+
+    def row(site: Site) -> dict[str, object]:
+        fields = {name: getattr(site, name, None) for name in _LEADING}
+        scores = site.scores if isinstance(site, Match) else {}
+        fields |= {f"score_{feature.name}": scores.get(feature.name) for feature in features}
+        for feature in features:
+            unit = _UNIT_SUFFIXES.get(feature.window.unit, "")
+            fields[f"window_{feature.name}{unit}"] = site.values[feature.name]
+        for measure in (measure for feature in features for measure in feature.own):
+            unit = _UNIT_SUFFIXES.get(measure.unit, "")
+            fields[f"cell_{measure.name}{unit}"] = site.cell_values[measure.name]
+        return fields
+
+    table = pd.DataFrame([row(site) for site in (found.query, *found.results)])
+    table = table.astype({name: "string" if name in _TEXT else float for name in table})
+    table["rank"] = table["rank"].fillna(0).astype(int)
+    table = table.iloc[0 if with_query else 1 :].reset_index(drop=True)
+    return gpd.GeoDataFrame(table, geometry=gpd.points_from_xy(table.lon, table.lat), crs=DEGREES)
+
+
+def to_csv(found: Findings, atlas: AtlasData) -> bytes:
+    """UTF-8 with the mark that spreadsheets look for. No name can turn into a formula."""
+    table = _credited(found, atlas).drop(columns="geometry")
+    for column in ("place", "town", "credit"):
+        table[column] = table[column].str.replace(r"^(?=\s*[=+\-@])", "'", regex=True)
+    return table.to_csv(index=False).encode("utf-8-sig")
+
+
+def to_geojson(found: Findings, atlas: AtlasData) -> bytes:
+    """Points in degrees."""
+    return _credited(found, atlas).to_json(drop_id=True, ensure_ascii=False).encode()
+
+
+def to_geopackage(found: Findings, atlas: AtlasData) -> bytes:
+    """One layer of points, called sites."""
+    buffer = io.BytesIO()
+    _credited(found, atlas).to_file(buffer, driver="GPKG", layer="sites")
+    return buffer.getvalue()
+
+
+def _credited(found: Findings, atlas: AtlasData) -> gpd.GeoDataFrame:
+    return to_table(found, atlas, with_query=True).assign(credit="; ".join(atlas.manifest.credits))

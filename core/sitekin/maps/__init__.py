@@ -1,0 +1,1 @@
+"""Pictures of an atlas: the base map and the similarity heat map."""

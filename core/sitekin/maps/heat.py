@@ -1,0 +1,58 @@
+"""The heat map: every cell coloured by its standing among all the cells, for one query."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from sitekin.grid import s2
+from sitekin.maps.views import View
+from sitekin.search.scoring import Query, even_sample
+from sitekin.types import Floats
+
+_SAMPLE = 30_000
+
+
+@dataclass(frozen=True)
+class Band:
+    """The colour of the cells that are among the most alike `percent` of the region."""
+
+    percent: float
+    rgba: tuple[int, int, int, int]
+
+
+# One hue family that darkens evenly, so it reads with any colour vision and over green and blue.
+BANDS = (
+    Band(20, (252, 180, 150, 110)),
+    Band(10, (247, 120, 140, 140)),
+    Band(3, (205, 45, 140, 165)),
+    Band(1, (110, 10, 120, 190)),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Heat:
+    """A query with the least score of each band, which is the same for every tile and zoom."""
+
+    query: Query
+    thresholds: Floats
+
+    @classmethod
+    def of(cls, query: Query) -> "Heat":
+        """Sets the bands from an even sample of the cells."""
+        scores = query.scores(even_sample(len(query.atlas.cells), _SAMPLE))
+        percents = [100 - band.percent for band in BANDS]
+        return cls(query, np.nanpercentile(np.r_[scores, 1], percents, method="higher"))
+
+    def draw(self, view: View) -> Image.Image:
+        """The heat map in RGBA, transparent outside the bands."""
+        bands = np.zeros(view.shape, "u1")
+        if view.extent:
+            lat, lon = view.degrees()
+            ids, cell_of_pixel = np.unique(s2.cell_ids(lat=lat, lon=lon), return_inverse=True)
+            rows = self.query.atlas.rows_of(ids)
+            scores = np.full(len(ids), np.nan)
+            scores[rows >= 0] = self.query.scores(rows[rows >= 0])
+            bands = (scores[:, None] >= self.thresholds).sum(axis=1)[cell_of_pixel]
+        palette = np.array([(0, 0, 0, 0), *(band.rgba for band in BANDS)], "u1")
+        return Image.fromarray(palette[bands])

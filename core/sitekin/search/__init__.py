@@ -1,0 +1,1 @@
+"""Finding the cells most like a given one."""

@@ -1,0 +1,116 @@
+"""Names for sites, and sites for names, from the atlas's own places."""
+
+import difflib
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.errors import SearchError
+from sitekin.features import compass
+from sitekin.grid import s2
+from sitekin.grid.coordinates import parse_point
+from sitekin.grid.globe import bearing_and_km, earth_centred_km, format_point
+from sitekin.search.scoring import even_sample
+
+_AT_PLACE_KM = 0.3
+_FARTHEST_KM = 50
+_MINOR_PLACE_PENALTY = 0.15
+"""Each step down in rank makes a place seem this much farther, since fewer people know it."""
+_MOST_FOUND = 20
+
+
+@dataclass(frozen=True)
+class Place:
+    """A point that the user may have meant."""
+
+    name: str
+    lat: float
+    lon: float
+    town: str | None = None
+
+    @property
+    def label(self) -> str:
+        """The name, with what tells it from another of the same name."""
+        point = format_point(lat=self.lat, lon=self.lon)
+        return f"{self.name} ({', '.join(filter(None, [self.town, point]))})"
+
+
+class Gazetteer:
+    """The places and towns of one atlas."""
+
+    def __init__(self, atlas: AtlasData) -> None:
+        self._atlas, self._places = atlas, atlas.places
+        self._names = self._places["name"].tolist()
+        self._lat, self._lon, self._rank = (
+            self._places[column].to_numpy(float) for column in ("lat", "lon", "rank")
+        )
+        self._tree = KDTree(earth_centred_km(lat=self._lat, lon=self._lon))
+
+    def describe(self, *, lat: float, lon: float) -> str:
+        """Such as "1.2 km NE of Triesen", or coordinates where no place is near."""
+        km, near = self._tree.query(earth_centred_km(lat=lat, lon=lon), k=5)
+        if not (is_near := km < _FARTHEST_KM).any():
+            return format_point(lat=lat, lon=lon)
+        km, near = km[is_near], near[is_near]
+        best = near[np.argmin(km * (1 + _MINOR_PLACE_PENALTY * self._rank[near]))]
+        bearing, km = bearing_and_km(
+            lat=self._lat[best], lon=self._lon[best], to_lat=lat, to_lon=lon
+        )
+        if km < _AT_PLACE_KM:
+            return self._names[best]
+        return f"{km:.1f} km {compass(float(bearing))} of {self._names[best]}"
+
+    def town_at(self, row: int) -> str | None:
+        """The municipality that holds a cell."""
+        town = self._atlas.cell_towns[row] if row >= 0 else -1
+        return self._atlas.towns["name"].iloc[town] if town >= 0 else None
+
+    def find(self, text: str) -> list[Place]:
+        """The point that the text gives, or the places of that name, or those that contain it."""
+        if point := parse_point(text):
+            return [Place(format_point(lat=point[0], lon=point[1]), *point)]
+        wanted, keys = _key(text), self._searchable["key"]
+        for is_match in (keys == wanted, keys.str.contains(wanted, regex=False)):
+            if wanted and is_match.any():
+                found = self._searchable[is_match].head(_MOST_FOUND)
+                return [self._place(*row) for row in found[["name", "lat", "lon"]].to_numpy()]
+        close = difflib.get_close_matches(wanted[:100], keys.tolist(), n=1, cutoff=0.75)
+        hint = (
+            f" Did you mean {self._searchable['name'][keys == close[0]].iloc[0]}?" if close else ""
+        )
+        raise SearchError(
+            f'This atlas has no place called "{text.strip()[:100]}".{hint} '
+            "Give a name in it, or latitude and longitude such as 47.141, 9.521."
+        )
+
+    def example(self) -> Place:
+        """A good first site: the most prominent place with every feature, or else some cell."""
+        atlas = self._atlas
+        rows = atlas.rows_of(s2.cell_ids(lat=self._lat, lon=self._lon))
+        rows = np.r_[rows[rows >= 0], len(atlas.cells) // 2, even_sample(len(atlas.cells))]
+        features = np.sum([data.has_data(rows) for data in atlas.features.values()], axis=0)
+        lat, lon = (float(at[0]) for at in s2.cell_centres(atlas.cells[[rows[features.argmax()]]]))
+        return self._place(self.describe(lat=lat, lon=lon), lat, lon)
+
+    def _place(self, name: str, lat: float, lon: float) -> Place:
+        row = self._atlas.rows_of(s2.cell_ids(lat=[lat], lon=[lon]))[0]
+        return Place(name, lat, lon, self.town_at(row))
+
+    @cached_property
+    def _searchable(self) -> pd.DataFrame:
+        """The places, and the towns that have no place of their own name."""
+        towns = self._atlas.towns
+        names = pd.concat(
+            [self._places, towns[~towns["name"].isin(self._names)]], ignore_index=True
+        )
+        return names.assign(key=names["name"].map(_key).astype(str))
+
+
+def _key(name: str) -> str:
+    """A name without its case, accents and punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold())))

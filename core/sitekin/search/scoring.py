@@ -1,0 +1,80 @@
+"""Exact scores of cells against a query.
+
+A part's score is 1 - d / spread, where d is the squared distance between two codes and spread is
+its mean over random pairs. So 1 is identical and 0 is no better than chance, in every feature
+alike. For unit vectors this is the cosine, rescaled; as a distance, it also keeps the rounding of
+the codes from reordering close matches.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sitekin.atlas.manifest import NO_CODE
+from sitekin.atlas.reader import AtlasData, FeatureData
+from sitekin.types import Codes, Floats, Ints
+
+_CHUNK = 4096  # stays in the processor's cache
+_SAMPLE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """Codes to match, and each feature's share of the score."""
+
+    atlas: AtlasData
+    codes: Mapping[str, Codes]
+    shares: Mapping[str, float]
+    """All above 0, and 1 in sum."""
+
+    @classmethod
+    def at_row(cls, atlas: AtlasData, row: int, weights: Mapping[str, float]) -> "Query":
+        """The query for one of the atlas's cells, over the features that it has a value for."""
+        codes = {
+            name: data.codes[row] for name, data in atlas.features.items() if data.has_data(row)
+        }
+        used = {name: weights[name] for name in codes if weights.get(name, 0) > 0}
+        scaled = {name: weight / max(used.values()) for name, weight in used.items()}
+        total = sum(scaled.values())
+        return cls(atlas, codes, {name: weight / total for name, weight in scaled.items()})
+
+    def scores(self, rows: Ints | None = None) -> Floats:
+        """The weighted scores of some or all cells; NaN for those that lack a weighted feature."""
+        total = np.zeros(len(self.atlas.cells) if rows is None else len(rows))
+        for name, share in self.shares.items():
+            total += share * self.feature_scores(name, rows)
+        return np.minimum(total, 1)
+
+    def feature_scores(self, name: str, rows: Ints | None = None) -> Floats:
+        """One feature's scores; NaN where it has no value."""
+        data, target = self.atlas.features[name], self.codes[name].astype("f4")
+        parts = data.record.parts
+        membership = np.repeat(np.eye(len(parts), dtype="f4"), [p.width for p in parts], axis=0)
+        scores = np.ones(len(data.codes) if rows is None else len(rows))
+        for start in range(0, len(scores), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            codes = data.codes[chunk] if rows is None else data.codes.take(rows[chunk], axis=0)
+            gaps = codes.astype("f4")
+            gaps -= target
+            gaps *= gaps
+            # Whole numbers below 2**24, so a cell's score never depends on what it is scored with.
+            for part, squared in zip(parts, (gaps @ membership).T, strict=True):
+                scores[chunk] -= squared.astype("f8") / (part.spread * len(parts))
+            scores[chunk][codes[:, 0] == NO_CODE] = np.nan
+        return scores
+
+
+def column_weights(data: FeatureData) -> Floats:
+    """What the squared gap in each column of a feature's codes takes off its score."""
+    parts = data.record.parts
+    weights = [1 / (part.spread * len(parts)) for part in parts]
+    return np.repeat(weights, [part.width for part in parts]).astype("f4")
+
+
+def even_sample(cells: int, size: int = _SAMPLE) -> Ints:
+    """Rows spread evenly over an atlas, always the same; all of them if there are few."""
+    size = min(size, cells)
+    # One row from each of `size` equal runs. A fixed step would beat against S2's blocks.
+    edges = np.arange(size + 1) * cells // size
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
