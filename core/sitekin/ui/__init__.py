@@ -1,0 +1,1 @@
+"""The dashboard: its server, its map and what its pages share."""

@@ -1,0 +1,112 @@
+// The list beside the map: the site, any notes, and a card for each result.
+import { el } from "./dom.js";
+
+const MATCH_HELP = "100 is identical. 0 is no more alike than two places picked at random.";
+const points = (score) => Math.max(0, Math.floor(score * 100));
+
+export class Cards {
+  constructor(actions) {
+    this.actions = actions;
+    this.node = el("aside", { class: "sk-panel", "aria-label": "Results" });
+  }
+
+  update({ site, results, notes, windowLabel }) {
+    const scrolled = site.cell === this.site?.cell ? this.list.scrollTop : 0;
+    this.site = site;
+    this.windowLabel = windowLabel;
+    this.cards = new Map(results.map((result) => [result.cell, this.card(result)]));
+    const count = results.length === 1 ? "1 similar site" : `${results.length} similar sites`;
+    const heading = el("div", { class: "sk-count" }, el("b", {}, count), button("Show all", this.actions.onShowAll));
+    this.list = el(
+      "div",
+      { class: "sk-list" },
+      notes.map((note) => el("p", { class: "sk-note", role: "status" }, note)),
+      results.length > 0 && heading,
+      [...this.cards.values()],
+    );
+    this.node.replaceChildren(this.header(site), this.list);
+    this.list.scrollTop = scrolled;
+  }
+
+  select(cell) {
+    for (const [other, card] of this.cards) card.classList.toggle("sk-selected", other === cell);
+    this.cards.get(cell)?.scrollIntoView({ block: "nearest" });
+  }
+
+  header(site) {
+    const lead = site.isExample ? "An example. Click the map to choose your own site." : "Your site";
+    const values = site.rows.map(({ label, value }) => el("tr", {}, el("th", {}, label), el("td", {}, value)));
+    return el(
+      "header",
+      { class: "sk-site", "data-cell": site.cell ?? "" },
+      el("div", { class: "sk-lead" }, lead),
+      el("div", { class: "sk-heading", role: "heading", "aria-level": 2 }, site.place),
+      site.cell && [
+        el("div", { class: "sk-muted" }, site.where),
+        el(
+          "div",
+          { class: "sk-body" },
+          el("button", { class: "sk-plain", title: "Go to your site", onclick: () => this.actions.onChoose(site) }, this.picture(site)),
+          el("table", {}, el("caption", {}, `Mean of the ${this.windowLabel}`), values),
+        ),
+        el("div", { class: "sk-muted" }, "The cell itself: ", site.own.map(({ label, value }) => `${label.toLowerCase()} ${value}`).join(" · ")),
+      ],
+    );
+  }
+
+  card(result) {
+    const choose = () => this.actions.onChoose(result);
+    const onkeydown = (event) => event.key === "Enter" && event.target === event.currentTarget && choose();
+    return el(
+      "article",
+      { class: "sk-card", "data-cell": result.cell, tabindex: 0, onclick: choose, onkeydown },
+      el(
+        "div",
+        { class: "sk-title" },
+        el("span", { class: "sk-number" }, `${result.rank}`),
+        el("b", { class: "sk-place" }, result.place),
+        el("span", { class: "sk-match", title: MATCH_HELP }, "match ", el("b", {}, `${points(result.score)}`)),
+      ),
+      el("div", { class: "sk-muted" }, `${result.standing} · ${result.away}`),
+      el("div", { class: "sk-body" }, this.picture(result), el("table", {}, result.rows.map(scoreRow))),
+      this.details(result),
+    );
+  }
+
+  // Shown on the selected card only.
+  details(result) {
+    const compared = (title, mine, theirs) => [
+      el("tr", { class: "sk-group" }, el("th", {}, title), el("td", {}, "Here"), el("td", {}, "Your site")),
+      ...mine.map(({ label, value }, n) => el("tr", {}, el("th", {}, label), el("td", {}, value), el("td", {}, theirs[n].value))),
+    ];
+    return el(
+      "div",
+      { class: "sk-details" },
+      el("table", {}, compared(`Mean of the ${this.windowLabel}`, result.rows, this.site.rows), compared("The cell itself", result.own, this.site.own)),
+      el("div", { class: "sk-muted" }, result.where),
+      el("div", { class: "sk-count" }, button("Find sites like this one", () => this.actions.onAsk(result)), button("Close", this.actions.onClear)),
+    );
+  }
+
+  picture(site) {
+    return el("img", { class: "sk-picture", src: site.picture, loading: "lazy", alt: `Map of the ${this.windowLabel} at ${site.place}` });
+  }
+}
+
+function scoreRow({ feature, label, value, score, counts }) {
+  const title = score === null ? "No data" : `${feature} match ${points(score)}${counts ? "" : ", not counted"}. ${MATCH_HELP}`;
+  const bar = el(
+    "div",
+    { class: "sk-bar", role: "meter", title, "aria-label": `${feature} match`, "aria-valuenow": points(score) },
+    el("i", { style: `width: ${points(score)}%` }),
+  );
+  return el("tr", { class: counts ? "" : "sk-uncounted" }, el("th", {}, feature), el("td", { class: "sk-bar-cell" }, bar), el("td", { title: label }, value));
+}
+
+function button(text, action) {
+  const onclick = (event) => {
+    event.stopPropagation();
+    action();
+  };
+  return el("button", { class: "sk-plain sk-link", onclick }, text);
+}

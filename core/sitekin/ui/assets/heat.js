@@ -1,0 +1,40 @@
+// The heat map and its legend, which is also its switch.
+import { el } from "./dom.js";
+
+export class Heat {
+  constructor(map) {
+    this.map = map;
+    const pane = map.createPane("heat");
+    pane.style.zIndex = 300;
+    this.layers = L.layerGroup().addTo(map);
+    this.swatches = el("div", { class: "sk-swatches" });
+    const onchange = ({ target }) => (pane.hidden = !target.checked);
+    const toggle = el("label", {}, el("input", { type: "checkbox", checked: "", onchange }), "Most alike in the region");
+    this.legend = el("div", { class: "sk-legend" }, toggle, this.swatches);
+    L.DomEvent.disableClickPropagation(this.legend);
+    Object.assign(L.control({ position: "bottomleft" }), { onAdd: () => this.legend }).addTo(map);
+  }
+
+  update(heat, atlas) {
+    if (heat?.tiles === this.tiles && this.tiles) return;
+    this.tiles = heat?.tiles;
+    this.legend.hidden = !heat;
+    if (!heat) return this.layers.clearLayers();
+
+    this.swatches.replaceChildren(
+      ...heat.legend.map(({ label, rgba: [r, g, b, a] }) =>
+        el("span", {}, el("i", { style: `background: rgb(${r} ${g} ${b} / ${a / 255})` }), `top ${label}`),
+      ),
+    );
+    // The old heat map stays until the new one is whole, so that the map does not flash.
+    const layer = L.tileLayer(heat.tiles, { pane: "heat", bounds: atlas.bounds, opacity: 0, className: "sk-heat" });
+    const swap = () => {
+      if (this.tiles !== heat.tiles) return;
+      this.layers.eachLayer((other) => other !== layer && this.layers.removeLayer(other));
+      layer.setOpacity(1);
+    };
+    this.layers.eachLayer((other) => other.options.opacity === 0 && this.layers.removeLayer(other));
+    layer.once("load", swap).addTo(this.layers);
+    if (!layer.isLoading()) swap();
+  }
+}

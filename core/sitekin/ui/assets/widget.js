@@ -1,0 +1,82 @@
+// The map and its cards. Streamlit calls `render` on every rerun, with this data:
+//   root, atlas, online   where tiles come from (see map.py)
+//   site, results, notes  the cards and their marks on the map (see find_view.py)
+//   heat, windowLabel     the heat map's tiles and legend, and what to call the window
+//   message               a problem to show over the map
+//   jumps                 changes when the site must be brought into view
+import { AtlasMap } from "./atlas-map.js";
+import { Cards } from "./cards.js";
+import { el, load } from "./dom.js";
+import { Heat } from "./heat.js";
+import { Marks } from "./marks.js";
+
+let loaded;
+// One widget serves the whole visit, so the view also survives a look at another page.
+let widget;
+
+export async function render({ data, parentElement, setStateValue }) {
+  loaded ??= Promise.all([
+    load("script", { src: `${data.root}/leaflet/leaflet.js` }),
+    load("link", { rel: "stylesheet", href: `${data.root}/leaflet/leaflet.css` }),
+    load("link", { rel: "stylesheet", href: `${data.root}/assets/widget.css` }),
+  ]);
+  await loaded;
+  widget ??= new Widget();
+  if (widget.node.parentNode !== parentElement) parentElement.append(widget.node);
+  // The time makes a second click on the same spot a change too.
+  widget.send = (lat, lon) => setStateValue("click", { lat, lon, time: Date.now() });
+  widget.update(data);
+}
+
+class Widget {
+  constructor() {
+    const ask = (lat, lon) => {
+      this.node.classList.add("sk-busy");
+      this.asked = true;
+      this.send(lat, lon);
+    };
+    const mapNode = el("div", { class: "sk-map" });
+    this.message = el("div", { class: "sk-message", role: "alert", onclick: () => (this.message.hidden = true) });
+    this.atlasMap = new AtlasMap(mapNode, ask);
+    this.heat = new Heat(this.atlasMap.map);
+    this.marks = new Marks(this.atlasMap.map, (cell) => this.select(cell));
+    this.cards = new Cards({
+      onChoose: (site) => {
+        this.select(site.cell);
+        this.atlasMap.goTo(site);
+      },
+      onClear: () => this.select(null),
+      onShowAll: () => this.atlasMap.show([this.data.site, ...this.data.results]),
+      onAsk: (site) => ask(site.lat, site.lon),
+    });
+    const onkeydown = (event) => event.key === "Escape" && this.select(null);
+    const stage = el("div", { class: "sk-stage" }, mapNode, this.message);
+    this.node = el("div", { class: "sk-widget", onkeydown }, stage, this.cards.node);
+    mapNode.leaflet = this.atlasMap.map; // lets a browser test read the view
+  }
+
+  update(data) {
+    const before = this.data;
+    this.data = data;
+    this.atlasMap.update(data.atlas, data.online);
+    this.heat.update(data.heat, data.atlas);
+    const shown = ({ site, results, notes }) => JSON.stringify([site, results, notes]);
+    if (!before || shown(before) !== shown(data)) {
+      this.marks.update(data.site, data.results);
+      this.cards.update(data);
+      this.select(before?.site.cell === data.site.cell ? this.selected : null);
+    }
+    if (before?.atlas.key === data.atlas.key && before.jumps !== data.jumps) this.atlasMap.reveal(data.site);
+    if (!data.message) this.message.hidden = true;
+    else if (this.asked || data.message !== before?.message || data.jumps !== before?.jumps) this.message.hidden = false;
+    this.message.textContent = data.message ?? "";
+    this.asked = false;
+    this.node.classList.remove("sk-busy");
+  }
+
+  select(cell) {
+    this.selected = cell;
+    this.marks.select(cell);
+    this.cards.select(cell);
+  }
+}

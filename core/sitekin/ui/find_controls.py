@@ -1,0 +1,93 @@
+"""The search page's sidebar."""
+
+from functools import partial
+
+import streamlit as st
+
+from sitekin.exports.formats import FORMATS
+from sitekin.search.results import Findings
+from sitekin.ui import base_maps
+from sitekin.ui.find_state import MOST_WEIGHT, Question
+from sitekin.ui.session import OpenAtlas, as_text
+
+_MOST_CARDS = 50
+
+
+def site_box(question: Question) -> None:
+    """Finds a site by name or coordinates."""
+
+    def submitted() -> None:
+        question.look_up(st.session_state["site_text"])
+        st.session_state["site_text"] = ""  # so that the same name can be entered again
+
+    st.text_input(
+        "Find a site",
+        key="site_text",
+        placeholder="Place name, or lat, lon",
+        icon=":material/search:",
+        on_change=submitted,
+    )
+    if question.choices:
+        st.caption("Which one?")
+    for n, place in enumerate(question.choices):
+        st.button(
+            as_text(place.label),
+            key=f"choice {n}",
+            on_click=question.jump_to,
+            args=(place,),
+            width="stretch",
+        )
+
+
+def weight_sliders(opened: OpenAtlas, question: Question) -> None:
+    """A slider for each feature."""
+    st.markdown("**What should be alike?**")
+    for name, data in opened.finder.atlas.features.items():
+        feature, key = data.record.feature, _key(opened, f"weight {name}", question.weights[name])
+        question.weights[name] = st.slider(
+            as_text(feature.label), 0, MOST_WEIGHT, key=key, help=as_text(feature.description)
+        )
+
+
+def result_options(opened: OpenAtlas, question: Question) -> None:
+    """How many sites, and how far apart."""
+    question.k = st.number_input(
+        "Number of sites", 1, _MOST_CARDS, key=_key(opened, "k", question.k)
+    )
+    for name, label in [
+        ("min_distance_km", "Least distance from your site (km)"),
+        ("spacing_km", "Least distance between sites (km)"),
+    ]:
+        key = _key(opened, name, getattr(question, name))
+        setattr(question, name, st.number_input(label, 0.0, 2000.0, step=0.5, format="%g", key=key))
+
+
+def base_map_choice() -> str:
+    """The chosen base map's label."""
+    return st.selectbox(
+        "Base map",
+        [base_maps.OWN, *base_maps.ONLINE],
+        help="An online map needs the internet, and its provider sees which area you look at.",
+    )
+
+
+def download_menu(opened: OpenAtlas, found: Findings | None) -> None:
+    """A button for each format. A file is only made when it is asked for."""
+    with st.popover("Download", icon=":material/download:", width="stretch", disabled=not found):
+        for suffix, kind in FORMATS.items() if found else ():
+            assert found
+            st.download_button(
+                kind.label,
+                partial(kind.write, found, opened.finder.atlas),
+                file_name=f"sites-like-{found.query.cell}{suffix}",
+                mime=kind.media_type,
+                on_click="ignore",
+                type="tertiary",
+            )
+
+
+def _key(opened: OpenAtlas, name: str, value: float) -> str:
+    """A widget's key. Streamlit forgets widgets that leave the page, so this restores the value."""
+    key = f"{name} {opened.key}"
+    st.session_state.setdefault(key, value)
+    return key

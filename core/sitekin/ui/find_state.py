@@ -1,0 +1,119 @@
+"""What a visitor has asked on the search page. The address bar mirrors it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import streamlit as st
+
+from sitekin.errors import SearchError
+from sitekin.search.finder import Finder
+from sitekin.search.gazetteer import Place
+from sitekin.search.results import Findings
+from sitekin.search.weights import check_weights, format_weights, parse_weights
+from sitekin.ui.session import OpenAtlas
+
+MOST_WEIGHT = 10
+
+
+@dataclass
+class Question:
+    """One atlas's search, which is kept while the visitor looks at other atlases or pages."""
+
+    finder: Finder
+    lat: float
+    lon: float
+    weights: dict[str, int]
+    min_distance_km: float
+    spacing_km: float
+    k: int = 10
+    is_example: bool = True
+    problem: str | None = None
+    """Why the last attempt to choose a site failed."""
+    choices: list[Place] = field(default_factory=list)
+    """The places that a typed name could mean."""
+    jumps: int = 0
+    """Counts the sites chosen away from the map, which the map must then bring into view."""
+
+    def move_to(self, lat: float, lon: float) -> None:
+        """Chooses a site. A point outside the atlas leaves the search as it was."""
+        self.problem, self.choices = None, []
+        try:
+            self.finder.row_at(lat=lat, lon=lon)
+        except SearchError as error:
+            self.problem = str(error)
+        else:
+            self.lat, self.lon, self.is_example = lat, lon, False
+
+    def jump_to(self, place: Place) -> None:
+        """Chooses a site that may be out of view."""
+        self.move_to(place.lat, place.lon)
+        self.jumps += 1
+
+    def look_up(self, text: str) -> None:
+        """Goes to a typed name or coordinates, or offers the places that the name could mean."""
+        self.problem, self.choices = None, []
+        try:
+            found = self.finder.gazetteer.find(text) if text.strip() else []
+        except SearchError as error:
+            self.problem = str(error)
+            return
+        if len(found) == 1:
+            self.jump_to(found[0])
+        else:
+            self.choices = found
+
+    def answer(self) -> Findings | SearchError:
+        """The search's results, or the reason why there are none."""
+        try:
+            return self.finder.search(
+                lat=self.lat,
+                lon=self.lon,
+                weights=self.weights,
+                k=self.k,
+                min_distance_km=self.min_distance_km,
+                spacing_km=self.spacing_km,
+                exact=False,
+            )
+        except SearchError as error:
+            return error
+
+    def as_link(self) -> dict[str, str]:
+        """The query parameters that reopen this site with these weights."""
+        point = {"lat": f"{self.lat:.6f}", "lon": f"{self.lon:.6f}"}
+        return ({} if self.is_example else point) | {"weights": format_weights(self.weights)}
+
+
+def current_question(opened: OpenAtlas) -> Question:
+    """The visitor's search in this atlas: at first the link's, or else an example."""
+    questions: dict[str, Question] = st.session_state.setdefault("questions", {})
+    finder, features = opened.finder, opened.finder.atlas.features
+    if opened.key not in questions:
+        example = finder.gazetteer.example()
+        questions[opened.key] = Question(
+            finder,
+            example.lat,
+            example.lon,
+            dict.fromkeys(features, MOST_WEIGHT // 2),
+            *finder.default_distances_km(),
+        )
+        _follow_link(questions[opened.key], st.query_params.to_dict())
+    question = questions[opened.key]
+    # The atlas may have been rebuilt since, with other features.
+    question.finder = finder
+    question.weights = {name: question.weights.get(name, MOST_WEIGHT // 2) for name in features}
+    return question
+
+
+def _follow_link(question: Question, link: Mapping[str, str]) -> None:
+    try:
+        if "lat" in link or "lon" in link:
+            question.move_to(float(link["lat"]), float(link["lon"]))
+        if "weights" in link:
+            weights = check_weights(parse_weights(link["weights"]), question.weights)
+            fits = all(weight in range(MOST_WEIGHT + 1) for weight in weights.values())
+            top = MOST_WEIGHT if fits else max(weights.values())
+            question.weights = {name: round(w / top * MOST_WEIGHT) for name, w in weights.items()}
+    except SearchError as error:
+        question.problem = f"The link's weights were not used. {error}"
+    except (ValueError, KeyError):
+        question.problem = "The link's coordinates cannot be read, so this is an example."

@@ -1,0 +1,69 @@
+"""The atlases that a dashboard offers, opened once and shared by all of its visitors."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from sitekin.atlas.catalogue import Sample, find_atlas, ready_sample, user_atlases
+from sitekin.atlas.manifest import MANIFEST, read_manifest
+from sitekin.atlas.reader import read_atlas
+from sitekin.config import SAMPLES
+from sitekin.errors import AtlasError
+from sitekin.search.finder import Finder
+
+
+class Library:
+    """Atlases by key. Only keys appear in addresses, so a visitor cannot name a folder.
+
+    Args:
+        first: A folder or a name to open on, instead of the default sample.
+    """
+
+    def __init__(self, first: str | None = None) -> None:
+        self._given: dict[str, Path] = {}
+        self._opened: dict[Path, tuple[int, Finder]] = {}
+        self._lock = threading.Lock()
+        self.first = _sample_key(SAMPLES[0])
+        if first is not None:
+            folder = find_atlas(first)
+            known = self._folders()
+            key = next((key for key in known if known[key] == folder), None)
+            self.first = key or f"folder:{folder.name}"
+            self._given = {self.first: folder}
+            self.open(self.first)
+
+    def titles(self) -> dict[str, str]:
+        """What to call each atlas, by key."""
+        titles = {_sample_key(name): Sample(name).recipe["title"] for name in SAMPLES}
+        for key, folder in self._folders().items():
+            title = titles.get(key, folder.name)
+            with suppress(AtlasError):  # not built yet, or reported when it is opened
+                title = read_manifest(folder).title
+            is_taken = any(title == other for known, other in titles.items() if known != key)
+            titles[key] = f"{title} ({folder})" if is_taken else title
+        return titles
+
+    def prepare(self, key: str) -> None:
+        """Builds the atlas if it is a sample that has not been opened before."""
+        for name in SAMPLES:
+            if key == _sample_key(name):
+                ready_sample(name)
+
+    def open(self, key: str) -> Finder:
+        """The atlas as it is now: one that has been rebuilt is opened again."""
+        folder = self._folders().get(key)
+        if folder is None or not (folder / MANIFEST).exists():
+            raise AtlasError("That atlas is not here. Choose another.")
+        changed = (folder / MANIFEST).stat().st_mtime_ns
+        with self._lock:
+            if folder not in self._opened or self._opened[folder][0] != changed:
+                self._opened[folder] = changed, Finder(read_atlas(folder))
+            return self._opened[folder][1]
+
+    def _folders(self) -> dict[str, Path]:
+        samples = {_sample_key(name): Sample(name).atlas for name in SAMPLES}
+        return samples | user_atlases() | self._given
+
+
+def _sample_key(name: str) -> str:
+    return f"sample:{name}"

@@ -1,0 +1,56 @@
+"""The map widget. It lives in the browser across reruns, so it never reloads or loses its view."""
+
+from collections.abc import Callable, Mapping
+
+import streamlit as st
+
+from sitekin.ui import base_maps
+from sitekin.ui.routes import MOST_ZOOM, root
+from sitekin.ui.session import OpenAtlas
+
+_LOADER = """
+export default function (component) {
+  const address = new URL(`${component.data.root}/assets/widget.js`, location.href);
+  import(address).then((widget) => widget.render(component));
+}
+"""
+
+
+def show_map(
+    opened: OpenAtlas,
+    *,
+    base_map: str,
+    content: Mapping[str, object],
+    on_click: Callable[[float, float], None],
+) -> None:
+    """Draws an atlas's map.
+
+    Args:
+        opened: The atlas.
+        base_map: A label from `base_maps`.
+        content: What to draw on and beside the map; `widget.js` lists its keys.
+        on_click: Called with the latitude and longitude of a click, before the page reruns.
+    """
+    manifest, addresses = opened.finder.atlas.manifest, opened.addresses
+    west, south, east, north = manifest.bounds
+
+    def clicked() -> None:
+        click = st.session_state["map"]["click"]
+        on_click(click["lat"], click["lon"])
+
+    data = {
+        "root": root(),
+        "atlas": {
+            "key": opened.key,
+            "bounds": [[south, west], [north, east]],
+            "tiles": addresses.of("base/{z}/{x}/{y}.png"),
+            "places": addresses.of("places"),
+            "outline": addresses.of("outline"),
+            "credits": manifest.credits,
+            "maxZoom": MOST_ZOOM,
+        },
+        "online": None if base_map == base_maps.OWN else base_maps.online_layer(base_map),
+        **content,
+    }
+    widget = st.components.v2.component("sitekin_map", js=_LOADER, isolate_styles=False)
+    widget(key="map", data=data, on_click_change=clicked)

@@ -1,0 +1,51 @@
+"""The dashboard as one Streamlit app with routes of its own."""
+
+import os
+import sys
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from sitekin.config import bundled
+from sitekin.ui import session
+from sitekin.ui.library import Library
+from sitekin.ui.routes import routes
+
+_HERE = Path(__file__).parent
+
+
+def entry_point(library: Library) -> Callable[[], None]:
+    """What runs before every page. As a function, it also runs when a link opens a later page."""
+
+    def main() -> None:
+        st.set_page_config(
+            page_title="Sitekin", page_icon=str(_HERE / "assets" / "icon.svg"), layout="wide"
+        )
+        st.logo(str(_HERE / "assets" / "logo.svg"), size="large")
+        st.html(_HERE / "assets" / "page.css")
+        pages = bundled("pages")
+        page = st.navigation(
+            [
+                st.Page(pages / "find.py", title="Find similar sites", default=True),
+                st.Page(pages / "atlas.py", title="About this atlas"),
+            ],
+            position="top",
+        )
+        session.choose_atlas(library)
+        page.run()
+
+    return main
+
+
+def serve(atlas: str | None, *, address: str, port: int | None, open_browser: bool) -> None:
+    """Runs the dashboard until it is interrupted."""
+    library = Library(atlas)
+    sections = tomllib.loads((_HERE / "streamlit.toml").read_text(encoding="utf-8"))
+    config = {f"{name}.{key}": value for name in sections for key, value in sections[name].items()}
+    has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+    config |= {"server.address": address, "server.headless": not (open_browser and has_screen)}
+    if port:
+        config["server.port"] = port
+    st.App(entry_point(library), routes=routes(library)).run(config=config)

@@ -1,0 +1,60 @@
+"""The atlas that a visitor has open, which all pages share."""
+
+import re
+from dataclasses import dataclass
+
+import streamlit as st
+
+from sitekin.errors import AtlasError
+from sitekin.search.finder import Finder
+from sitekin.ui.library import Library
+from sitekin.ui.routes import Addresses
+
+
+@dataclass(frozen=True)
+class OpenAtlas:
+    """An atlas with its key in the library."""
+
+    key: str
+    finder: Finder
+
+    @property
+    def addresses(self) -> Addresses:
+        """Where the map fetches its tiles."""
+        return Addresses(self.key, self.finder.atlas)
+
+
+def choose_atlas(library: Library) -> None:
+    """Draws the chooser and opens the choice, or stops the page with the reason why not."""
+    titles = library.titles()
+    if st.session_state.get("atlas") not in titles:
+        linked = st.query_params.get("atlas", library.first)
+        if linked not in titles:
+            st.query_params.clear()
+            st.toast("The atlas in that link is not here, so another is shown.", duration="long")
+        st.session_state["atlas"] = linked if linked in titles else library.first
+    key = st.sidebar.selectbox(
+        "Atlas",
+        list(titles),
+        format_func=titles.__getitem__,
+        key="atlas",
+        on_change=st.query_params.clear,
+    )
+    st.query_params["atlas"] = key
+    try:
+        with st.sidebar, st.spinner("Preparing this sample, just once…"):
+            library.prepare(key)
+        st.session_state["open_atlas"] = OpenAtlas(key, library.open(key))
+    except AtlasError as error:
+        st.error(as_text(str(error)))
+        st.stop()
+
+
+def open_atlas() -> OpenAtlas:
+    """The atlas that `choose_atlas` opened."""
+    return st.session_state["open_atlas"]
+
+
+def as_text(text: str) -> str:
+    """Text that Streamlit's Markdown shows as it is."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)

@@ -1,0 +1,48 @@
+"""What the open atlas was made from, and how its training went."""
+
+import streamlit as st
+
+from sitekin.atlas.summary import summarise
+from sitekin.ui import session
+from sitekin.ui.charts import training_chart
+
+atlas = session.open_atlas().finder.atlas
+manifest, info = atlas.manifest, summarise(atlas)
+
+st.header(session.as_text(manifest.title), anchor=False)
+facts = {
+    "Cells": f"{manifest.cells:,}",
+    "Ground compared": f"{manifest.grid.window_km:g} km square",
+    "Towns": f"{manifest.towns:,}",
+    "Named places": f"{manifest.places:,}",
+    "Size": f"{info['size_bytes'] / 1e6:,.0f} MB",
+}
+for column, (label, value) in zip(st.columns([2, 3, 2, 2, 2]), facts.items(), strict=True):
+    column.metric(label, value)
+
+st.subheader("Data", anchor=False)
+st.dataframe(
+    [
+        {
+            "Feature": stored.feature.label,
+            "Cells with data": f"{stored.coverage:.1%}",
+            "From": ", ".join(stored.sources),
+            "Trained on": stored.encoder.trained_on,
+        }
+        for stored in manifest.features
+    ],
+    hide_index=True,
+)
+for line in (*manifest.notes, *manifest.credits):
+    st.text(line)
+
+st.subheader("Training", anchor=False)
+st.caption(
+    "Each feature's encoder learns to recognise a place when it is turned and shifted. "
+    "Two views of one place should grow alike, and different places should not."
+)
+st.plotly_chart(training_chart(manifest), config={"displayModeBar": False})
+
+st.subheader("Your own region", anchor=False)
+st.markdown("Build it in a terminal. It then appears in the list of atlases.")
+st.code("sitekin build my-region --dem elevation.tif --osm region.osm.pbf", "bash")
