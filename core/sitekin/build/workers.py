@@ -4,7 +4,6 @@ torch is loaded only in these workers, and FAISS never is: their OpenMP runtimes
 """
 
 import signal
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
 from contextlib import contextmanager
@@ -23,6 +22,11 @@ _ENVIRONMENT = {
     # One thread each makes the results the same on any number of cores.
     **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"),
     "GDAL_CACHEMAX": "128",
+    # loky would take the import of torch for a leak, replace the worker, and import it again.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",
+    # glibc would hand each large array back to the system, and fault the next one in page by page.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
 }
 
 
@@ -70,10 +74,7 @@ def start_workers(progress: Progress) -> Iterator[Workers]:
         initializer=_leave_interrupts_to_parent,
     )
     try:
-        with warnings.catch_warnings():
-            # loky takes the import of torch for a leak, and replaces the worker. No work is lost.
-            warnings.filterwarnings("ignore", "A worker was restarted")
-            yield Workers(pool, progress)
+        yield Workers(pool, progress)
     except loky.BrokenProcessPool:
         raise AtlasError(
             "A worker process was stopped, most likely for lack of memory. "

@@ -1,5 +1,6 @@
 """The `sitekin` command. Each subcommand imports what it needs only when it runs."""
 
+import signal
 import sys
 
 import click
@@ -20,6 +21,7 @@ for _module in (app, build, info, sample, search):
 
 def main() -> None:
     """Runs the command line."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a build clears up
     try:
         sitekin(prog_name="sitekin")
     except (SitekinError, OSError) as error:

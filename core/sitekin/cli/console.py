@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output; progress and notes go to standard error."""
 
 import json
+import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -23,6 +24,13 @@ def console(*, stderr: bool = False) -> Console:
 def print_json(document: Mapping[str, Any]) -> None:
     """Prints a command's whole answer."""
     click.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_table(table: Table) -> None:
+    """Prints a table at its own width, since a narrow terminal would cut its numbers short."""
+    out = console()
+    out.width = 1000
+    out.print(table)
 
 
 def print_note(text: str) -> None:
@@ -64,17 +72,17 @@ def print_summary(info: Mapping[str, Any], seconds: float | None = None) -> None
         f"{info['cells']:,} cells, {info['towns']:,} towns, {info['places']:,} places, "
         f"{info['size_bytes'] / 1e6:,.1f} MB{took}"
     )
-    table = Table("Feature", "Coverage", "Source", "Loss", "Positive", "Negative", box=None)
+    table = Table("Feature", "Coverage", "Loss", "Positive", "Negative", "Source", box=None)
     for name in info["features"]:
         first, last = info["training"][name][0], info["training"][name][-1]
         table.add_row(
             name,
             f"{info['coverage'][name]:.1%}",
-            ", ".join(info["sources"][name]),
             f"{first['loss']:.2f} to {last['loss']:.2f}",
             f"{last['positive']:.2f}",
-            f"{last['negative']:.2f}",
+            f"{last['negative']:z.2f}",
+            textwrap.shorten(", ".join(info["sources"][name]), 80),
         )
-    out.print(table)
+    print_table(table)
     for line in (*info["credits"], f"Folder: {info['path']}"):
         out.print(line, soft_wrap=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from rich.table import Column, Table
 
-from sitekin.cli.console import console, json_option, print_json, print_note
+from sitekin.cli.console import json_option, print_json, print_note, print_table
 
 if TYPE_CHECKING:
     from sitekin.api.searching import SearchResult
@@ -77,8 +77,7 @@ def _print_table(found: "SearchResult", measures: list["Measure"]) -> None:
         "Lat, lon",
         *(Column(heading, justify="right") for heading in numbers),
         box=None,
-        caption=f"The last {len(measures)} columns are means over the window around each site.",
-        caption_justify="left",
+        pad_edge=False,
     )
     rows = [("", ["", "", ""], found.query)] + [
         (str(m.rank), [f"{m.score:.3f}", m.closer_than, f"{m.distance_km:.1f} km"], m)
@@ -88,6 +87,5 @@ def _print_table(found: "SearchResult", measures: list["Measure"]) -> None:
         values = [measure.format(site.values[measure.name]) for measure in measures]
         point = f"{site.lat:.4f}, {site.lon:.4f}"
         table.add_row(rank, site.place, point, *standing, *values, style=None if rank else "bold")
-    out = console()
-    out.width = max(out.width, 140)  # a narrow terminal would cut the numbers short
-    out.print(table)
+    print_table(table)
+    click.echo(f"From {measures[0].label} on, values are means over the window around each site.")

@@ -1,22 +1,29 @@
-"""Decimal degrees as people type them."""
+"""Coordinates as people type them."""
 
 import re
 
-_NUMBER = r"[-+−]?\d+(?:[.,]\d+)?"
-_DEGREES = re.compile(rf"([NSEW]?)\s*({_NUMBER})\s*°?\s*([NSEW]?)", re.IGNORECASE)
+_NUMBER = r"(\d+(?:[.,]\d+)?)"
+_MINUTES_AND_SECONDS = rf"""{_NUMBER}\s*['\u2032\u2019]\s*(?:{_NUMBER}\s*(?:["\u2033\u201d]|''))?"""
+_DEGREES = re.compile(
+    rf"([NSEW]?)\s*([-+−]?){_NUMBER}\s*(?:°\s*(?:{_MINUTES_AND_SECONDS})?)?\s*([NSEW]?)", re.I
+)
 _AXES = {"lat": ("NS", 90), "lon": ("EW", 180)}
 
 
 def parse_degrees(text: str, axis: str) -> float | None:
     """A latitude ("lat") or longitude ("lon"), with a sign or a hemisphere, or None."""
-    if not (match := _DEGREES.fullmatch(text.strip())):
+    if not (match := _DEGREES.fullmatch(" ".join(text.split()))):
         return None
     hemispheres, limit = _AXES[axis]
-    letter = (match[1] + match[3]).upper()
-    value = float(match[2].replace(",", ".").replace("−", "-"))
-    if abs(value) > limit or (letter and (letter not in tuple(hemispheres) or value < 0)):
+    before, sign, *numbers, after = match.groups("0")
+    degrees, minutes, seconds = (float(number.replace(",", ".")) for number in numbers)
+    value, letter = degrees + minutes / 60 + seconds / 3600, (before + after).upper()
+    is_signed = sign in ("-", "−")
+    if value > limit or max(minutes, seconds) >= 60:
         return None
-    return -value if letter == hemispheres[1] else value
+    if letter and (letter not in tuple(hemispheres) or is_signed):
+        return None
+    return -value if is_signed or letter == hemispheres[1] else value
 
 
 def parse_point(text: str) -> tuple[float, float] | None:

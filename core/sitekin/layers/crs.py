@@ -1,5 +1,7 @@
 """Deciding which coordinate system a file is in, and where on Earth that puts it."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +13,17 @@ from sitekin.errors import InputError
 from sitekin.grid.pixels import DEGREES, transformer
 from sitekin.types import Bounds
 
+_IS_DEFINITION = re.compile(r"^\d+$|[:=\[]")
+
 
 def parse_crs(text: str) -> str:
     """The WKT of a CRS that the user typed."""
-    try:
-        return CRS.from_user_input(text).to_wkt()
-    except CRSError:
-        raise InputError(
-            f"{text!r} is not a coordinate system. Give a code such as EPSG:2056."
-        ) from None
+    with suppress(CRSError):
+        crs = CRS.from_user_input(text)
+        # PROJ would take any word for the first system whose name holds it.
+        if _IS_DEFINITION.search(text.strip()) or _letters(text) == _letters(crs.name):
+            return crs.to_wkt()
+    raise InputError(f"{text!r} is not a coordinate system. Give a code such as EPSG:2056.")
 
 
 def file_crs(path: Path, declared: str | None, bounds: Bounds, fallback: str | None) -> str:
@@ -56,6 +60,10 @@ def bounds_in_degrees(path: Path, crs: str, bounds: Bounds) -> shapely.Geometry:
     if west > east:
         return shapely.box(west, south, 180, north) | shapely.box(-180, south, east, north)
     return shapely.envelope(shapely.multipoints([(west, south), (east, north)]))
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 def _could_be_degrees(bounds: Bounds) -> bool:

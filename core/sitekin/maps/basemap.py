@@ -1,4 +1,4 @@
-"""A base map drawn from the atlas alone: shaded relief, forest, water and roads."""
+"""A base map drawn from the atlas alone: shaded relief, contours, forest, water and roads."""
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -18,18 +18,21 @@ from sitekin.types import Floats, Geometries
 Colour = tuple[int, int, int]
 
 _LAND: Colour = (244, 241, 232)
-_FOREST: Colour = (178, 208, 160)
-_WATER: Colour = (128, 182, 220)
+_FOREST: Colour = (168, 204, 148)
+_WATER: Colour = (104, 168, 218)
 _SHADOW: Colour = (78, 88, 108)
 _LIGHT: Colour = (255, 254, 248)
-_CASING: Colour = (140, 134, 124)
+_CASING: Colour = (116, 110, 102)
 _STREET: Colour = (255, 255, 255)
 _MAIN_ROAD: Colour = (250, 212, 132)
-_TRACK: Colour = (150, 128, 100)
+_TRACK: Colour = (112, 106, 100)
+_CONTOUR: Colour = (156, 112, 70)
+_CONTOUR_M = 100
 _MAIN_ROAD_WEIGHT = 1.5
 _FINE = 3  # shapes are drawn this many times larger, and shrunk to smooth their edges
 # Zoomed out beyond these scales, in metres a pixel, the layers' pixels stand in for shapes.
 _FOREST_SHAPES_M, _SHAPES_M = 20, 120
+_CONTOURS_M = 20  # and contours are left out
 
 
 def draw_base(atlas: AtlasData, view: View) -> Image.Image:
@@ -103,10 +106,16 @@ def _paint_relief(canvas: _Canvas, _: FeatureData, cutout: Cutout) -> None:
     """Lit from the north-west. Averaging flattens slopes, so coarse levels are exaggerated."""
     exaggeration = max(1, cutout.pixel_m / 25) ** 0.3
     south, east = np.gradient(cutout.pixels * exaggeration, cutout.pixel_m)
-    lit = (1 + (south + east) / np.sqrt(2)) / np.sqrt(1 + south**2 + east**2)
-    shade = cutout.show(lit - 1)
-    canvas.paint(_SHADOW, 0.5 * np.tanh(-1.1 * shade))
-    canvas.paint(_LIGHT, 0.9 * shade)
+    rise = np.hypot(south, east)
+    shade = cutout.show((1 + (south + east) / np.sqrt(2)) / np.sqrt(1 + rise**2) - 1)
+    canvas.paint(_LIGHT, 0.7 * shade)
+    # Steepness darkens too, or a slope that faces the light would look flat.
+    canvas.paint(_SHADOW, 0.5 * np.tanh(-1.1 * shade).clip(0) + 0.13 * np.tanh(cutout.show(rise)))
+    if (scale := canvas.view.metres_per_px) < _CONTOURS_M:
+        off_m = abs((cutout.show() + _CONTOUR_M / 2) % _CONTOUR_M - _CONTOUR_M / 2)
+        # The small terms keep level ground at a contour's height, such as the sea, clear.
+        off_px = (off_m + 0.01) / (cutout.show(rise) * scale / exaggeration + 1e-4)
+        canvas.paint(_CONTOUR, 0.42 * (1 - off_px / 0.9))
 
 
 def _paint_water(canvas: _Canvas, data: FeatureData, cutout: Cutout) -> None:

@@ -29,7 +29,7 @@ _BLOCK_LEVEL = s2.LEVEL - 2
 _BLOCK_CELLS = 16
 _CHUNK = 1 << 16
 _TRAINING_CELLS_PER_CLUSTER = 48
-_LEAST_SHARE_FOR_CLUSTERS = 0.4
+_LEAST_SHARE_FOR_CLUSTERS = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +65,8 @@ class Index:
             if share >= _LEAST_SHARE_FOR_CLUSTERS
         ]
         if len(query.shares) > 1:
-            weighted = [
-                query.shares[name] * column_weights(data) * query.codes[name]
-                if name in query.shares
-                else np.zeros(data.codes.shape[1])
-                for name, data in features.items()
-            ]
             wanted = min(count // _BLOCK_CELLS, self.blocks.ntotal)
-            _, best = self.blocks.search(np.concatenate(weighted, dtype="f4")[None], wanted)
+            _, best = self.blocks.search(_weighted_codes(query)[None], wanted)
             found.append(_runs(self.block_starts, best[best >= 0]))
         rows = np.sort(np.concatenate(found))
         return rows[np.diff(rows, prepend=-1) > 0]
@@ -89,6 +83,20 @@ def open_index(atlas: AtlasData) -> Index:
     with suppress(OSError):  # a read-only atlas is searched all the same
         _save(path, arrays)
     return _from_arrays(atlas, arrays)
+
+
+def _weighted_codes(query: Query) -> Floats:
+    """All features' codes in one vector. FAISS may cast it to bytes, so it fills their range."""
+    vector = np.concatenate(
+        [
+            query.shares[name] * column_weights(data) * query.codes[name]
+            if name in query.shares
+            else np.zeros(data.codes.shape[1])
+            for name, data in query.atlas.features.items()
+        ],
+        dtype="f4",
+    )
+    return np.rint(vector * 127 / np.abs(vector).max())
 
 
 def _save(path: Path, arrays: dict[str, np.ndarray]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import streamlit as st
+from streamlit.web.bootstrap import load_config_options
 
 from sitekin.config import bundled
 from sitekin.ui import session
@@ -14,6 +15,7 @@ from sitekin.ui.library import Library
 from sitekin.ui.routes import routes
 
 _HERE = Path(__file__).parent
+_SIDEBAR_PX = 248
 
 
 def entry_point(library: Library) -> Callable[[], None]:
@@ -21,7 +23,10 @@ def entry_point(library: Library) -> Callable[[], None]:
 
     def main() -> None:
         st.set_page_config(
-            page_title="Sitekin", page_icon=str(_HERE / "assets" / "icon.svg"), layout="wide"
+            page_title="Sitekin",
+            page_icon=str(_HERE / "assets" / "icon.svg"),
+            layout="wide",
+            initial_sidebar_state=_SIDEBAR_PX,
         )
         st.logo(str(_HERE / "assets" / "logo.svg"), size="large")
         st.html(_HERE / "assets" / "page.css")
@@ -48,4 +53,5 @@ def serve(atlas: str | None, *, address: str, port: int | None, open_browser: bo
     config |= {"server.address": address, "server.headless": not (open_browser and has_screen)}
     if port:
         config["server.port"] = port
+    load_config_options(config)  # the routes read it, and a later change would draw a warning
     st.App(entry_point(library), routes=routes(library)).run(config=config)

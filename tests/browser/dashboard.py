@@ -1,0 +1,77 @@
+"""The search page, driven by mouse and keyboard."""
+
+import io
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+
+
+class Dashboard:
+    def __init__(self, page, address):
+        self.page, self.map, self.cards = page, page.locator(".sk-map"), page.locator(".sk-card")
+        page.goto(address)
+        expect(self.cards.first).to_be_visible(timeout=120_000)
+
+    def on_screen(self, *, lat, lon):
+        box = self.map.bounding_box()
+        at = self.map.evaluate("(n, at) => n.leaflet.latLngToContainerPoint(at)", [lat, lon])
+        return box["x"] + at["x"], box["y"] + at["y"]
+
+    def click(self, *, lat, lon):
+        self.page.mouse.click(*self.on_screen(lat=lat, lon=lon))
+
+    def drag(self, right, down):
+        box = self.map.bounding_box()
+        self.page.mouse.move(box["x"] + 90, box["y"] + 130)
+        self.page.mouse.down()
+        self.page.mouse.move(box["x"] + 90 + right, box["y"] + 130 + down, steps=5)
+        self.page.wait_for_timeout(200)  # a drag that has come to rest does not glide on
+        self.page.mouse.up()
+
+    def type_site(self, text):
+        self.page.get_by_label("Find a site").fill(text)
+        self.page.keyboard.press("Enter")
+
+    def set_weight(self, label, value):
+        slider = self.page.get_by_role("slider", name=label)
+        slider.press("Home")
+        for _ in range(value):
+            slider.press("ArrowRight")
+
+    def view(self):
+        return self.map.evaluate(
+            "({leaflet: m}) => [m.getCenter().lat, m.getCenter().lng, m.getZoom()]"
+        )
+
+    def cells(self, selector):
+        return self.page.locator(selector).evaluate_all("all => all.map(n => n.dataset.cell)")
+
+    def expect_search(self, found):
+        """Waits until the heading, the cards and the pins are those of a search."""
+        expect(self.page.locator(".sk-site")).to_have_attribute("data-cell", found.query.cell)
+        expect(self.page.locator(".sk-place")).to_have_text([s.place for s in found.results])
+        expect(self.page.locator(".sk-heading")).to_have_text(found.query.place)
+        cells = [site.cell for site in found.results]
+        assert self.cells(".sk-card") == self.cells(".sk-result-pin") == cells
+        assert self.cells(".sk-site-pin") == [found.query.cell]
+
+    def wait_for_pictures(self):
+        self.page.wait_for_function(
+            """() => document.querySelector('.sk-heat')?.style.opacity === '1'
+              && document.querySelectorAll('.sk-heat').length === 1
+              && [...document.querySelectorAll('img.leaflet-tile')]
+                .every(tile => tile.naturalWidth && tile.style.opacity === '1')"""
+        )
+
+    def picture(self):
+        """The screen without Sitekin's marks and names, as RGB rows."""
+        hidden = ".leaflet-pane:is([class*=marker], [class*=overlay], [class*=labels]){opacity:0}"
+        return np.asarray(Image.open(io.BytesIO(self.page.screenshot(style=hidden))).convert("RGB"))
+
+    def download(self, label):
+        self.page.get_by_role("button", name="Download").click()
+        with self.page.expect_download() as pending:
+            self.page.get_by_role("button", name=label).click()
+        self.page.keyboard.press("Escape")
+        return pending.value

@@ -1,0 +1,207 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from affine import Affine
+from playwright.sync_api import expect
+
+import sitekin
+from tests import landscape
+from tests.browser.dashboard import Dashboard
+from tests.landscape import MARKUP, TWINS, at, write_raster
+
+A, B = at(4300, 5200), at(10_600, 1300)
+
+
+def clicked(dashboard, atlas, point, **options):
+    """Clicks the centre of the point's cell, and waits for that search to be drawn."""
+    found = atlas.search(**point, **options)
+    dashboard.click(lat=found.query.lat, lon=found.query.lon)
+    dashboard.expect_search(found)
+    return found
+
+
+def test_it_opens_on_the_sample_with_a_finished_search(new_page, fresh_server):
+    dashboard = Dashboard(new_page(), fresh_server)
+    page = dashboard.page
+    dashboard.wait_for_pictures()
+    expect(page.locator(".sk-lead")).to_contain_text("An example")
+    expect(dashboard.cards).to_have_count(10)
+    expect(page.get_by_role("slider")).to_have_count(4)
+    expect(page.locator(".sk-label", has_text="Kyanjin Gompa")).to_be_visible()
+    expect(page.locator(".leaflet-control-attribution")).to_contain_text("OpenStreetMap")
+    box = dashboard.map.bounding_box()
+    assert box["width"] * box["height"] > 1440 * 900 / 2
+    assert not re.search("cosine|embedding|vector", page.inner_text("body"), re.IGNORECASE)
+
+
+def test_a_click_and_a_weight_redraw_all_but_the_view(dashboard, atlas):
+    page = dashboard.page
+    dashboard.drag(30, 20)
+    view = dashboard.view()
+    dashboard.map.evaluate("node => node.leaflet.isTheFirst = true")
+    before = clicked(dashboard, atlas, A)
+    dashboard.wait_for_pictures()
+    picture = dashboard.picture()
+
+    dashboard.set_weight("Topography", 0)
+    found = atlas.search(**A, weights={"water": 1, "vegetation": 1, "roads": 1})
+    assert found.results[0].cell != before.results[0].cell
+    dashboard.expect_search(found)
+    dashboard.wait_for_pictures()
+    assert (dashboard.view(), dashboard.map.evaluate("n => n.leaflet.isTheFirst")) == (view, True)
+    assert not np.array_equal(picture[100:800, 300:1000], dashboard.picture()[100:800, 300:1000])
+
+    x, y = dashboard.on_screen(lat=found.query.lat, lon=found.query.lon)
+    red, green, blue = dashboard.picture()[round(y), round(x)].astype(int)
+    assert green < min(red, blue) - 40  # the heat map's strongest band
+    for outline in (".sk-site-cell", ".sk-site-window"):
+        box = page.locator(outline).bounding_box()
+        centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        assert centre == pytest.approx((x, y), abs=3)
+    expect(page.locator(".sk-legend")).to_contain_text("top 1%")
+    expect(dashboard.cards.first.get_by_role("meter")).to_have_count(4)
+    expect(dashboard.cards.first).to_contain_text(f"{found.results[0].values['topography']:,.0f} m")
+    expect(dashboard.cards.first.locator("img")).to_have_js_property("naturalWidth", 160)
+
+
+def test_after_a_and_then_b_everything_is_b(dashboard, atlas):
+    clicked(dashboard, atlas, A)
+    dashboard.download("CSV")
+    found = clicked(dashboard, atlas, B)
+    table = pd.read_csv(dashboard.download("CSV").path(), dtype={"cell": str})
+    assert table["cell"].tolist() == [site.cell for site in (found.query, *found.results)]
+
+
+def test_a_result_can_be_selected_again_after_clearing(dashboard):
+    pin, selected = dashboard.page.locator(".sk-result-pin").first, ".sk-card.sk-selected"
+    for _ in range(2):
+        pin.click()
+        assert dashboard.cells(selected) == [pin.get_attribute("data-cell")]
+        dashboard.page.locator(selected).get_by_role("button", name="Close").click()
+        assert dashboard.cells(selected) == []
+
+
+def test_going_to_a_result_centres_it_every_time(dashboard, atlas):
+    third = atlas.search(**at(*TWINS[0])).results[2]
+    centred = pytest.approx([third.lat, third.lon], abs=2e-4)
+    for _ in range(2):
+        dashboard.drag(160, 120)
+        assert dashboard.view()[:2] != centred
+        dashboard.cards.nth(2).locator(".sk-place").click()
+        assert dashboard.view()[:2] == centred
+
+
+def test_zooming_and_dragging_run_no_search(dashboard, atlas):
+    page, zoom = dashboard.page, dashboard.view()[2]
+    page.mouse.dblclick(*dashboard.on_screen(**A), delay=40)
+    page.wait_for_timeout(600)
+    dashboard.drag(100, 60)
+    page.mouse.wheel(0, -200)
+    page.wait_for_timeout(1500)
+    assert dashboard.view()[2] > zoom + 1
+    dashboard.expect_search(atlas.search(**at(*TWINS[0])))
+    assert "lat=" not in page.url
+
+
+def test_a_deep_link_draws_on_a_fresh_server_and_in_a_second_tab(new_page, fresh_server, atlas):
+    link = f"?atlas=twins&lat={B['lat']}&lon={B['lon']}&weights=topography=2,water=1"
+    about = new_page()
+    about.goto(f"{fresh_server}/atlas?atlas=twins")
+    expect(about.locator(".js-plotly-plot")).to_be_visible()
+    first, second = (Dashboard(new_page(), f"{fresh_server}/{link}") for _ in range(2))
+    for tab in (first, second):
+        tab.expect_search(atlas.search(**B, weights={"topography": 2, "water": 1}))
+        tab.wait_for_pictures()
+    about.get_by_role("link", name="Find similar sites").click()
+    expect(about.locator(".sk-heading")).to_have_text("Ännes")
+
+
+def test_the_search_and_the_view_survive_another_page(dashboard, atlas):
+    dashboard.set_weight("Roads", 0)
+    found = clicked(dashboard, atlas, A, weights={"topography": 1, "water": 1, "vegetation": 1})
+    dashboard.drag(40, 40)
+    view = dashboard.view()
+    dashboard.page.get_by_role("link", name="About this atlas").click()
+    expect(dashboard.page.locator(".js-plotly-plot")).to_be_visible()
+    dashboard.page.get_by_role("link", name="Find similar sites").click()
+    dashboard.expect_search(found)
+    assert dashboard.view() == pytest.approx(view, abs=2e-4)
+
+
+def test_sites_are_found_by_name_and_by_coordinates(dashboard, atlas):
+    page = dashboard.page
+    dashboard.type_site(f"{B['lat']}, {B['lon']}")
+    dashboard.expect_search(atlas.search(**B))
+    dashboard.type_site("au")
+    page.get_by_role("button", name="Au (Ostmark").click()
+    dashboard.expect_search(atlas.search(**at(10_500, 4500)))
+    dashboard.type_site("Atlantis")
+    expect(page.locator(".sk-message")).to_contain_text('no place called "Atlantis"')
+
+
+def test_a_click_outside_says_so_and_keeps_the_results(dashboard, atlas):
+    dashboard.drag(200, 0)
+    dashboard.click(**at(-1000, 5000))
+    expect(dashboard.page.locator(".sk-message")).to_contain_text("outside this atlas")
+    dashboard.expect_search(atlas.search(**at(*TWINS[0])))
+
+
+def test_in_another_atlas_a_click_says_which_feature_has_no_data(dashboard, patchy):
+    page = dashboard.page
+    page.get_by_role("combobox", name="Atlas").click()
+    page.get_by_role("option", name="patchy").click()
+    expect(dashboard.cards.first.get_by_role("meter")).to_have_count(2)
+    expect(page.get_by_role("slider")).to_have_count(2)
+    clicked(dashboard, patchy, at(*landscape.INLAND_EAST))
+    expect(page.locator(".sk-note")).to_contain_text("no data for vegetation")
+
+
+def test_names_stay_text_on_the_page_and_in_the_saved_map(dashboard, new_page, tmp_path):
+    page = dashboard.page
+    expect(dashboard.cards.first.locator(".sk-place")).to_have_text(MARKUP)
+    expect(page.locator(".leaflet-control-attribution")).to_contain_text(landscape.CREDIT)
+    page.locator(".sk-result-pin").first.hover()
+    expect(page.locator(".leaflet-tooltip")).to_have_text(MARKUP)
+
+    dashboard.download("Web map").save_as(tmp_path / "map.html")
+    saved = new_page()
+    saved.goto((tmp_path / "map.html").as_uri())
+    expect(saved.locator(".leaflet-marker-icon")).to_have_count(11)
+    saved.locator(".leaflet-marker-icon").nth(1).hover()
+    expect(saved.locator(".leaflet-tooltip")).to_contain_text(MARKUP)
+
+
+def test_an_online_base_map_is_asked_for_only_when_chosen(dashboard, faults):
+    page = dashboard.page
+    page.get_by_text("More options").click()
+    page.get_by_role("combobox", name="Base map").click()
+    assert not faults
+    with page.expect_event("requestfailed"):  # the guard stops it within the browser
+        page.get_by_role("option", name="OpenTopoMap").click()
+    expect(page.locator(".leaflet-control-attribution")).to_contain_text("OpenTopoMap")
+    page.close()
+    assert faults
+    faults[:] = [url for url in faults if "opentopomap.org" not in url]
+
+
+def test_one_bright_cell_in_a_tall_layer_lies_under_its_marker(new_page, server, tmp_path):
+    trees = np.zeros((2000, 40), "u1")
+    trees[699, 20] = 1
+    point = {"lat": 46.8005, "lon": 8.0205}
+    transform = Affine(0.001, 0, 8, 0, -0.001, 47.5)
+    path = write_raster(tmp_path / "tall.tif", trees, transform=transform, crs="EPSG:4326")
+    sitekin.build_atlas("tall", vegetation=path, encoders="twins")
+    dashboard = Dashboard(new_page(), f"{server}/?atlas=tall&lat={point['lat']}&lon={point['lon']}")
+    dashboard.page.get_by_title("Go to your site").click()
+    dashboard.wait_for_pictures()
+    dashboard.page.get_by_label("Most alike").uncheck()
+
+    x, y = map(round, dashboard.on_screen(**point))
+    around = dashboard.picture()[y - 100 : y + 100, x - 100 : x + 100].astype(int)
+    is_green = around[..., 1] > around[..., 0] + 8
+    assert np.argwhere(is_green).mean(axis=0) == pytest.approx((100, 100), abs=2)
+    cell = dashboard.page.locator(".sk-site-cell").bounding_box()
+    assert 0 < x - cell["x"] < cell["width"]
+    assert 0 < y - cell["y"] < cell["height"]

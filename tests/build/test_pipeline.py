@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import rasterio
+import shapely
+
+import sitekin
+from sitekin import InputError, SearchError
+from sitekin.atlas.reader import read_atlas
+from sitekin.build.pipeline import build
+from sitekin.build.settings import Settings
+from sitekin.grid import s2
+from sitekin.grid.pixels import DEGREES
+from tests import landscape
+from tests.landscape import TWINS, at, write_raster, write_shapes
+
+
+def site(atlas, *point):
+    return atlas.search(**at(*point), k=1).query
+
+
+def test_the_summary_tells_what_was_built(atlas):
+    info = atlas.info()
+    assert info["features"] == ["topography", "water", "vegetation", "roads"]
+    assert (info["format_version"], info["towns"], info["places"]) == (1, 2, 5)
+    assert info["cells"] == pytest.approx(120e6 / 122**2, rel=0.05)
+    assert min(info["coverage"].values()) > 0.98
+    for epochs in info["training"].values():
+        assert [set(epoch) for epoch in epochs] == [{"loss", "positive", "negative"}] * 2
+
+
+def test_cells_have_true_values(atlas):
+    top, road = site(atlas, *TWINS[0]), site(atlas, 6000, 5000)
+    assert top.cell_values["elevation"] == pytest.approx(1145, abs=8)
+    assert top.cell_values["water_distance"] == pytest.approx(0.445, abs=0.1)
+    assert (top.cell_values["settled"], road.cell_values["settled"]) == (1, 0)
+    assert top.values["vegetation"] == pytest.approx(100 * 0.6 * 0.5 / 1.6**2, abs=0.5)
+    assert top.values["roads"] == pytest.approx((7 * 0.6 + 1.2) / 1.6**2, rel=0.01)
+    assert road.values["roads"] == pytest.approx(3 * 1.6 / 1.6**2, rel=0.01)
+    assert site(atlas, TWINS[0][0] + 350, TWINS[0][1]).cell_values["aspect"] == pytest.approx(
+        90, abs=15
+    )
+    assert (top.town, site(atlas, *TWINS[1]).town) == ("Westmark", "Ostmark")
+
+
+def test_the_same_seed_gives_the_same_atlas_whatever_the_tiles(data, inputs, tmp_path):
+    layers = {"topography": [inputs["dem"]], "water": [inputs["water"]]}
+    build(tmp_path, Settings("again", layers, epochs=2, tile_px=256), print, print)
+    again = read_atlas(tmp_path)
+    rows = data.rows_of(again.cells)
+    assert rows.min() >= 0
+    for name, feature in again.features.items():
+        first = data.features[name]
+        with (
+            rasterio.open(first.folder / "layer.tif") as one,
+            rasterio.open(feature.folder / "layer.tif") as other,
+        ):
+            np.testing.assert_array_equal(one.read(), other.read())
+        np.testing.assert_allclose(feature.values[name], first.values[name][rows], rtol=1e-6)
+        np.testing.assert_allclose(feature.codes, first.codes[rows], atol=1)
+
+
+def test_reused_encoders_are_not_trained_again(patchy, data):
+    for name, feature in read_atlas(patchy.path).features.items():
+        first = data.features[name]
+        assert feature.record.encoder == first.record.encoder
+        weights = [(f.folder / "encoder.safetensors").read_bytes() for f in (feature, first)]
+        assert weights[0] == weights[1]
+
+
+def test_a_layer_over_half_of_the_region(patchy):
+    assert patchy.info()["coverage"]["vegetation"] == pytest.approx(0.53, abs=0.05)
+    found = patchy.search(**at(*landscape.INLAND_EAST))
+    assert found.query.values["vegetation"] is None
+    assert "no data for vegetation" in found.notes[0]
+    with pytest.raises(SearchError, match="no data for vegetation"):
+        patchy.search(**at(*landscape.INLAND_EAST), weights={"vegetation": 1})
+    found = patchy.search(**at(*landscape.INLAND_WEST), k=1000, spacing_km=0.3)
+    assert len(found.results) > 100
+    assert all(match.values["vegetation"] is not None for match in found.results)
+
+
+def test_a_hole_is_no_data_and_a_coast_at_zero_is_data(patchy):
+    with pytest.raises(SearchError, match="too little data"):
+        site(patchy, *landscape.HOLE)
+    assert site(patchy, *landscape.SEA).values["topography"] == 0
+    values = read_atlas(patchy.path).features["topography"].values
+    assert np.nanmin(values["topography"]) == 0
+    assert np.nanmin(values["elevation"]) > -100  # a cubic overshoots the cliff; the tag is -1234
+
+
+def test_a_region_of_about_100_cells_within_its_boundary(inputs, tmp_path):
+    disc = shapely.Point(4000, 4000).buffer(700)
+    boundary = write_shapes(tmp_path / "boundary.gpkg", [disc])
+    tiny = sitekin.build_atlas(tmp_path / "tiny", dem=inputs["dem"], boundary=boundary, epochs=1)
+    outline = landscape.frame([disc]).to_crs(DEGREES).geometry[0]
+    around = s2.cells_covering(outline.bounds)
+    lat, lon = s2.cell_centres(around)
+    inside = around[shapely.contains_xy(outline, lon, lat)]
+    assert 90 < len(inside) < 120
+    np.testing.assert_array_equal(read_atlas(tiny.path).cells, inside)
+    found = tiny.search(**at(4000, 4000), k=5)
+    assert len(found.results) == 5
+    assert "This atlas is small" in found.notes[0]
+
+
+def test_a_raster_smaller_than_a_window_is_refused(tmp_path):
+    dem = write_raster(tmp_path / "small.tif", landscape.hills()[:40, :40])
+    with pytest.raises(InputError, match=r"small\.tif.*smaller than the 1\.6 km window"):
+        sitekin.build_atlas(tmp_path / "out", dem=dem)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dem": ()}, "nothing to build from"),
+        ({"roads": "missing.gpkg"}, "missing.gpkg does not exist"),
+        ({"bbox": (10, 50, 10.2, 50.2)}, "does not overlap the region"),
+        ({"bbox": (179, 50, -179, 51)}, "antimeridian"),
+        ({"bbox": (-20, 20, 40, 60)}, "An atlas may be 2,000 km across"),
+        ({"pixel_m": 0}, "--pixel-m must be"),
+        ({"crs": "Swiss"}, "not a coordinate system"),
+        ({"encoders": "twins", "pixel_m": 30}, "trained on 25 m pixels"),
+    ],
+)
+def test_bad_options_are_refused(atlas, inputs, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        sitekin.build_atlas(tmp_path / "out", **{"dem": inputs["dem"], **options})

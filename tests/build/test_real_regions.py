@@ -1,0 +1,71 @@
+"""Builds from real elevation tiles and extracts, which are not in the repository."""
+
+import numpy as np
+import pytest
+
+import sitekin
+from sitekin.atlas.reader import read_atlas
+from tests.search.reference import index_recall
+
+
+@pytest.fixture(scope="module")
+def regions(real_data):
+    return real_data / "regions"
+
+
+@pytest.fixture(scope="module")
+def liechtenstein(regions):
+    folder = regions / "liechtenstein"
+    dem, osm = folder / "N47E009.SRTMGL3.hgt.zip", folder / "liechtenstein-latest.osm.pbf"
+    return sitekin.build_atlas("li", dem=dem, osm=osm, epochs=4)
+
+
+def test_liechtenstein_is_cut_to_its_border(liechtenstein):
+    info = liechtenstein.info()
+    assert info["cells"] == pytest.approx(10_400, rel=0.02)
+    assert info["towns"] == 11
+    assert info["credits"] == ["© OpenStreetMap contributors (ODbL)"]
+
+
+def test_vaduz_finds_built_up_valley_sites(liechtenstein):
+    found = liechtenstein.search(lat=47.141, lon=9.521, k=5)
+    assert found.query.town == "Vaduz"
+    assert sum(site.values["topography"] < 700 for site in found.results) >= 4
+    assert all(site.values["roads"] > 4 for site in found.results)
+
+
+def test_a_ridge_finds_ridges(liechtenstein):
+    found = liechtenstein.search(lat=47.1044, lon=9.5879, weights={"topography": 1}, k=5)
+    for site in (found.query, *found.results):
+        assert site.cell_values["elevation"] > max(1500, site.values["topography"] + 30)
+
+
+def test_voids_never_become_heights(regions, liechtenstein):
+    dem = regions / "liechtenstein" / "with-voids" / "N47E009.hgt"
+    atlas = sitekin.build_atlas("voids", dem=dem, bbox=(9.3, 47.03, 9.7, 47.3), encoders="li")
+    heights = read_atlas(atlas.path).features["topography"].values["elevation"]
+    assert np.isnan(heights).any()
+    assert 380 < np.nanmin(heights) < np.nanmax(heights) < 3000
+
+
+def test_bayreuth_spans_two_tiles_and_has_no_outline(regions, liechtenstein):
+    folder = regions / "bayreuth"
+    tiles, osm = sorted(folder.glob("*.hgt.zip")), folder / "north-bayreuth.osm.pbf"
+    info = sitekin.build_atlas("bayreuth", dem=tiles, osm=osm, encoders="li").info()
+    _, south, _, north = info["bounds"]
+    assert 49.8 < south < 50 < north < 50.2
+    assert min(info["coverage"].values()) > 0.95
+
+
+def test_the_index_finds_what_the_exact_search_finds_in_the_swiss_alps(regions):
+    folder = regions / "switzerland"
+    atlas = sitekin.build_atlas(
+        "alps",
+        dem=folder / "dem",
+        water=folder / "boundaries" / "lakes.shp",
+        bbox=(7, 46.2, 8.5, 47.2),
+        encoders="langtang",
+    )
+    assert atlas.info()["cells"] > 800_000
+    for weights in ({"topography": 1}, {"topography": 1, "water": 1}):
+        assert index_recall(atlas, weights, queries=30) >= 0.95

@@ -1,0 +1,71 @@
+import math
+
+import numpy as np
+import pytest
+
+from sitekin.atlas.reader import read_atlas
+from sitekin.grid import s2
+from sitekin.maps.basemap import draw_base
+from sitekin.maps.heat import BANDS, Heat
+from sitekin.maps.views import MERCATOR, View
+from sitekin.search.scoring import Query
+from tests import landscape
+from tests.landscape import TWINS, at
+
+
+def tile_at(z, *, lat, lon):
+    """The fractional XYZ position of a point, by the usual formula."""
+    return (lon + 180) / 360 * 2**z, (
+        1 - math.asinh(math.tan(math.radians(lat))) / math.pi
+    ) * 2 ** (z - 1)
+
+
+def colour_at(draw, data, point, z=14):
+    x, y = tile_at(z, **at(*point))
+    image = draw(View.of_tile(data.manifest.grid, z=z, x=int(x), y=int(y)))
+    return image.getpixel((int(x % 1 * 256), int(y % 1 * 256)))
+
+
+def heat_at(data, point):
+    row = data.rows_of(s2.cell_ids(**{axis: [value] for axis, value in at(*point).items()}))[0]
+    return Heat.of(Query.at_row(data, row, dict.fromkeys(data.features, 1)))
+
+
+@pytest.mark.parametrize("z", [11, 13, 16])
+def test_the_base_map_shows_the_pond_and_the_wood(data, z):
+    x, y = TWINS[0]
+    for point, strongest in [((x + 400, y - 400), 2), ((x - 500, y + 450), 1)]:
+        *rgb, alpha = colour_at(lambda view: draw_base(data, view), data, point, z)
+        assert (np.argmax(rgb), alpha) == (strongest, 255)
+
+
+@pytest.mark.parametrize("z", [12, 14])
+def test_tiles_join_without_seams(data, z):
+    grid, heat = data.manifest.grid, heat_at(data, TWINS[0])
+    x, y = (round(n) - 1 for n in tile_at(z, **at(*TWINS[0])))
+    views = [[View.of_tile(grid, z=z, x=x + i, y=y + j) for i in (0, 1)] for j in (0, 1)]
+    (west, south, _, _), (_, _, east, north) = views[1][0].bounds, views[0][1].bounds
+    whole = View(grid, MERCATOR, (west, south, east, north), (512, 512))
+    for draw in (heat.draw, lambda view: draw_base(data, view)):
+        joined = np.vstack([np.hstack([draw(view) for view in row]) for row in views]).astype(int)
+        is_wrong = abs(joined - np.asarray(draw(whole))).max(axis=2) > 40
+        assert joined[..., 3].any()
+        assert is_wrong[254:258].mean() < 0.01
+        assert is_wrong[:, 254:258].mean() < 0.01
+
+
+def test_each_band_holds_the_share_that_the_legend_states(data):
+    heat = heat_at(data, TWINS[0])
+    scores = heat.query.scores()
+    shares = [100 * np.mean(scores[~np.isnan(scores)] >= least) for least in heat.thresholds]
+    assert shares == pytest.approx([band.percent for band in BANDS], abs=0.1)
+    assert colour_at(heat.draw, data, TWINS[1]) == BANDS[-1].rgba
+
+
+def test_a_hole_is_blank_and_a_coast_at_zero_is_drawn(patchy):
+    data = read_atlas(patchy.path)
+    heat = heat_at(data, (9000, 900))
+    assert np.isfinite(heat.thresholds).all()
+    for draw in (heat.draw, lambda view: draw_base(data, view)):
+        assert colour_at(draw, data, landscape.HOLE)[3] == 0
+        assert colour_at(draw, data, (9000, 900))[3] > 0

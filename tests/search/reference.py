@@ -1,0 +1,48 @@
+"""The search written plainly, to check the fast one against."""
+
+import numpy as np
+from pyproj import Geod
+
+from sitekin.atlas.reader import read_atlas
+from sitekin.grid import s2
+
+
+def plain_scores(data, row, weights):
+    total = 0
+    for name in (name for name in weights if weights[name]):
+        feature, first = data.features[name], 0
+        for part in feature.record.parts:
+            codes = feature.codes[:, first : first + part.width].astype(float)
+            score = 1 - ((codes - codes[row]) ** 2).sum(axis=1) / part.spread
+            share = weights[name] / sum(weights.values()) / len(feature.record.parts)
+            total = total + share * np.where(codes[:, 0] == -128, np.nan, score)
+            first += part.width
+    return total
+
+
+def plain_search(data, row, weights, k, min_distance_km, spacing_km):
+    """The rows of the best cell that is allowed, then of the next, and so on."""
+    scores, (lat, lon) = plain_scores(data, row, weights).round(12), s2.cell_centres(data.cells)
+    rows, radius_km = [], min_distance_km
+    while len(rows) < k:
+        here = np.ones_like(lat)
+        metres = Geod(ellps="WGS84").inv(lon[row] * here, lat[row] * here, lon, lat)[2]
+        scores[metres < max(1000 * radius_km, 1)] = np.nan
+        if np.isnan(scores).all():
+            break
+        row, radius_km = np.nanargmax(scores), spacing_km
+        rows.append(row)
+    return rows
+
+
+def index_recall(atlas, weights, queries):
+    """The share of sites that score within 0.0001 of the exact search's tenth, or better."""
+    data, hits = read_atlas(atlas.path), []
+    complete = np.all([feature.has_data(slice(None)) for feature in data.features.values()], axis=0)
+    cells = np.random.default_rng(0).choice(data.cells[complete], queries)
+    for lat, lon in zip(*s2.cell_centres(cells), strict=True):
+        fast, exact = (
+            atlas.search(lat=lat, lon=lon, weights=weights, exact=exact) for exact in (False, True)
+        )
+        hits += [site.score >= exact.results[-1].score - 1e-4 for site in fast.results]
+    return sum(hits) / (10 * queries)

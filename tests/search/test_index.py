@@ -1,0 +1,54 @@
+"""The index on the Langtang sample, which is small enough to be scanned unless told otherwise."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import sitekin
+from sitekin.atlas.reader import read_atlas
+from sitekin.search import finder, ranking
+from sitekin.search.index import open_index
+from sitekin.search.scoring import Query
+from tests.search.reference import index_recall
+
+SITE = {"lat": 28.1611, "lon": 85.3362}
+
+
+@pytest.fixture
+def indexed(langtang, monkeypatch, tmp_path):
+    monkeypatch.setattr(finder, "SCANNED_UP_TO", 0)
+    monkeypatch.setattr(ranking, "_FIRST_CANDIDATES", 4000)
+    return sitekin.open_atlas(shutil.copytree(langtang.path, tmp_path / "copy"))
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [None, {"topography": 1}, {"water": 1}, {"topography": 3, "water": 1, "vegetation": 2}],
+)
+def test_it_finds_what_the_exact_search_finds(indexed, weights):
+    assert index_recall(indexed, weights, queries=25) >= 0.95
+    assert list(indexed.path.glob("*/index-*"))
+
+
+@pytest.mark.parametrize("weights", [None, {"topography": 1}])
+def test_asking_for_more_keeps_the_first_sites(indexed, weights):
+    most = indexed.search(**SITE, weights=weights, k=120).results
+    scores = [site.score for site in most]
+    assert (len(most), scores) == (120, sorted(scores, reverse=True))
+    for k in (1, 5, 12, 13, 20, 60):
+        assert indexed.search(**SITE, weights=weights, k=k).results == most[:k]
+
+
+def test_asking_for_more_candidates_than_there_are_gives_only_real_rows(data):
+    query = Query.at_row(data, len(data.cells) // 2, dict.fromkeys(data.features, 1))
+    rows = open_index(data).candidates(query, 100 * len(data.cells))
+    np.testing.assert_array_equal(rows, np.arange(len(data.cells)))
+
+
+def test_a_damaged_index_is_made_again(indexed):
+    before = indexed.search(**SITE).results
+    (file,) = (indexed.path / read_atlas(indexed.path).manifest.folder).glob("index-*")
+    file.write_bytes(file.read_bytes()[:1000])
+    assert sitekin.open_atlas(indexed.path).search(**SITE).results == before
+    assert file.stat().st_size > 1000

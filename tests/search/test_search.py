@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitekin import SearchError
+from sitekin.grid import s2
+from sitekin.search.weights import format_weights, parse_weights
+from tests.landscape import MARKUP, ROADLESS, TWINS, at
+from tests.search.reference import plain_scores, plain_search
+
+NAMES = ["topography", "water", "vegetation", "roads"]
+WEIGHTS = st.dictionaries(st.sampled_from(NAMES), st.floats(0.01, 100), min_size=1)
+POINTS = st.builds(at, st.integers(900, 11_000), st.integers(900, 9000))
+
+
+@pytest.mark.parametrize("weights", [None, *({name: 1} for name in NAMES)])
+def test_a_village_finds_its_turned_twin(atlas, weights):
+    best = atlas.search(**at(*TWINS[0]), weights=weights).results[0]
+    assert best.place.endswith(MARKUP)
+    assert best.score > 0.9
+    assert best.distance_km == pytest.approx(np.hypot(6.5, 4.5), abs=0.5)
+
+
+@given(POINTS, WEIGHTS, st.floats(0, 6), st.floats(0, 4))
+def test_results_equal_the_plain_search(atlas, data, point, weights, least, spacing):
+    found = atlas.search(**point, weights=weights, k=8, min_distance_km=least, spacing_km=spacing)
+    row = data.rows_of(s2.cell_ids(lat=[point["lat"]], lon=[point["lon"]]))[0]
+    rows, scores = (
+        plain_search(data, row, weights, 8, least, spacing),
+        plain_scores(data, row, weights),
+    )
+    assert [site.cell for site in found.results] == [s2.token(cell) for cell in data.cells[rows]]
+    for site, score in zip(found.results, scores[rows], strict=True):
+        assert site.score == pytest.approx(score, abs=1e-6)
+        by_feature = [site.scores[name] for name in weights]
+        assert np.average(by_feature, weights=[*weights.values()]) == pytest.approx(score, abs=1e-5)
+        lower = np.mean(scores[~np.isnan(scores)] < score - 1e-12)
+        assert site.percentile == pytest.approx(100 * lower, abs=0.05)
+
+
+def test_random_cells_score_zero_in_every_feature(data):
+    rows = np.random.default_rng(0).choice(
+        np.flatnonzero(data.features["topography"].has_data(slice(None))), 300
+    )
+    for name in NAMES:
+        mean = np.nanmean([plain_scores(data, row, {name: 1}) for row in rows])
+        assert mean == pytest.approx(0, abs=0.08)
+
+
+def test_fewer_sites_than_asked_come_with_a_note(atlas):
+    found = atlas.search(**at(*TWINS[0]), k=100, spacing_km=4)
+    assert 3 < len(found.results) < 12
+    assert found.notes[0].startswith(f"{len(found.results)} of 100 sites were found")
+    assert atlas.search(**at(*TWINS[0]), min_distance_km=50).to_geodataframe().empty
+
+
+def test_identical_roadless_cells_keep_one_order_and_say_that_they_tie(atlas):
+    found = atlas.search(**at(*ROADLESS), weights={"roads": 1})
+    assert {site.score for site in found.results} == {1}
+    ids = [s2.from_token(site.cell) for site in found.results]
+    assert ids == sorted(ids)
+    assert "cells tie" in found.notes[0]
+    assert atlas.search(**at(*ROADLESS), weights={"roads": 7}, k=4).results == found.results[:4]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"lat": 40}, "outside this atlas"),
+        ({"lat": 8.96, "lon": 46.8}, "swapped"),
+        ({"lat": float("nan")}, "not a point on Earth"),
+        ({"lat": "46.8"}, "not a point on Earth"),
+        ({"weights": {"water": -1}}, "0 or more"),
+        ({"weights": {"water": float("inf")}}, "0 or more"),
+        ({"weights": {"water": 0}}, "Every weight is 0"),
+        ({"weights": {"noise": 1}}, "no feature 'noise'. It has topography, water"),
+        ({"k": 0}, "1 to 1,000 sites"),
+        ({"spacing_km": -1}, "0 km or more"),
+    ],
+)
+def test_bad_questions_get_plain_answers(atlas, options, message):
+    with pytest.raises(SearchError, match=message):
+        atlas.search(**at(*TWINS[0]) | options)
+
+
+def test_sites_are_named_from_the_nearest_place(atlas):
+    x, y = TWINS[0]
+    assert atlas.search(**at(x, y)).query.place == "Ännes"
+    distance, rest = atlas.search(**at(x + 850, y + 850)).query.place.split(" ", 1)
+    assert (float(distance), rest) == (pytest.approx(1.2, abs=0.11), "km NE of Ännes")
+
+
+def test_places_are_found_by_name(atlas):
+    for typed in ("Ännes", " annes", "ÄNN"):
+        assert atlas.locate(typed) == pytest.approx(tuple(at(*TWINS[0]).values()))
+    with pytest.raises(SearchError, match=r"could be: Au \(Westmark.*Au \(Ostmark"):
+        atlas.locate("au")
+    with pytest.raises(SearchError, match="Did you mean Ännes"):
+        atlas.locate("Annez")
+
+
+@given(WEIGHTS)
+def test_weights_survive_being_written_down(weights):
+    assert parse_weights(format_weights(weights)) == weights
+
+
+def test_weights_as_people_type_them():
+    assert parse_weights(" Water = 0,5; ROADS=2,") == {"water": 0.5, "roads": 2}
+    for text in ("water", "water=lots", "water=1,water=2"):
+        with pytest.raises(SearchError):
+            parse_weights(text)
