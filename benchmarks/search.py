@@ -26,7 +26,7 @@ def kinds_of_weights(features: list[str], rng: np.random.Generator) -> Iterator[
         return dict(zip(names, rng.dirichlet(np.ones(len(names))).tolist(), strict=True))
 
     for name in features:
-        yield f"{name} alone", partial(dict, {name: 1.0})
+        yield f"{name} alone", partial(mix, [name])
     if len(features) > 1:
         yield "all equal", partial(dict.fromkeys, features, 1.0)
         yield "random mix", partial(mix, features)
@@ -49,7 +49,8 @@ def main() -> None:
     print("| Weights | Recall | Same cells | Index, median | Index, 95% | `--exact`, median |")
     print("| --- | --- | --- | --- | --- | --- |")
     for label, draw in kinds_of_weights(atlas.features, rng):
-        recalls, same, fast_ms, exact_ms = [], [], [], []
+        recalls: list[float] = []
+        same, fast_ms, exact_ms = [], [], []
         while len(recalls) < options.queries:
             lat, lon = (float(at[0]) for at in s2.cell_centres(rng.choice(data.cells[complete], 1)))
             search = partial(atlas.search, lat=lat, lon=lon, weights=draw())

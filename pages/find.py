@@ -16,9 +16,9 @@ with st.sidebar:
     with st.container():
         controls.site_box(question)
     controls.weight_sliders(opened, question)
-    with st.expander("More options"):
+    with st.expander("Number and spacing"):
         controls.result_options(opened, question)
-        base_map = controls.base_map_choice()
+    base_map = controls.base_map_choice()
     answer = question.answer()
     controls.download_menu(opened, answer if isinstance(answer, Findings) else None)
 

@@ -175,7 +175,6 @@ def test_names_stay_text_on_the_page_and_in_the_saved_map(dashboard, new_page, t
 
 def test_an_online_base_map_is_asked_for_only_when_chosen(dashboard, faults):
     page = dashboard.page
-    page.get_by_text("More options").click()
     page.get_by_role("combobox", name="Base map").click()
     assert not faults
     with page.expect_event("requestfailed"):  # the guard stops it within the browser
