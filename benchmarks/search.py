@@ -28,7 +28,7 @@ def kinds_of_weights(features: list[str], rng: np.random.Generator) -> Iterator[
     for name in features:
         yield f"{name} alone", partial(mix, [name])
     if len(features) > 1:
-        yield "all equal", partial(dict.fromkeys, features, 1.0)
+        yield "all equal", lambda: dict.fromkeys(features, 1.0)
         yield "random mix", partial(mix, features)
     if len(pairs := list(combinations(features, 2))) > 1:
         yield "random pair", lambda: mix(list(pairs[rng.integers(len(pairs))]))
