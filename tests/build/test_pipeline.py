@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import rasterio
@@ -91,7 +93,8 @@ def test_a_hole_is_no_data_and_a_coast_at_zero_is_data(patchy):
 def test_a_region_of_about_100_cells_within_its_boundary(inputs, tmp_path):
     disc = shapely.Point(4000, 4000).buffer(700)
     boundary = write_shapes(tmp_path / "boundary.gpkg", [disc])
-    tiny = sitekin.build_atlas(tmp_path / "tiny", dem=inputs["dem"], boundary=boundary, epochs=1)
+    files = {"dem": inputs["dem"], "towns": inputs["towns"], "boundary": boundary}
+    tiny = sitekin.build_atlas(tmp_path / "tiny", **files, epochs=1)
     outline = landscape.frame([disc]).to_crs(DEGREES).geometry[0]
     around = s2.cells_covering(outline.bounds)
     lat, lon = s2.cell_centres(around)
@@ -101,6 +104,7 @@ def test_a_region_of_about_100_cells_within_its_boundary(inputs, tmp_path):
     found = tiny.search(**at(4000, 4000), k=5)
     assert len(found.results) == 5
     assert "This atlas is small" in found.notes[0]
+    assert re.fullmatch(r"Westmark, 1\.[345] km SE of its middle", found.query.place)
 
 
 def test_a_raster_smaller_than_a_window_is_refused(tmp_path):

@@ -1,6 +1,7 @@
 """An open atlas. Its large arrays are memory-mapped, so opening costs the same at any size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.manifest import Manifest, StoredFeature, damaged, read_manifest
+from sitekin.layers.names import UNKNOWN_RANK
 from sitekin.types import CellIds, Codes, Ints, Mask
 
 _TOWN_COLUMNS = ["name", "lat", "lon"]
@@ -47,6 +49,14 @@ class AtlasData:
     """Name, lat, lon and rank, most prominent first."""
     outline: shapely.Geometry
     features: dict[str, FeatureData]
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """What a map names: the places or, without any, the towns from the largest down."""
+        if len(self.places):
+            return self.places
+        cells = np.bincount(self.cell_towns + 1, minlength=len(self.towns) + 1)[1:]
+        return self.towns.iloc[np.argsort(-cells, kind="stable")].assign(rank=UNKNOWN_RANK)
 
     def rows_of(self, ids: CellIds) -> Ints:
         """The rows of these cells, with -1 for those that the atlas does not have."""

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
-import pandas as pd
 import shapely
 
 from sitekin.atlas import manifest as files
@@ -20,7 +19,6 @@ from sitekin.build.settings import Settings
 from sitekin.build.workers import Workers, start_workers
 from sitekin.errors import AtlasError, InputError
 from sitekin.layers import osm
-from sitekin.layers.names import as_places
 from sitekin.types import Note, Progress
 
 
@@ -57,7 +55,7 @@ def _run_stages(
             note(f"--encoders has no {name} encoder, so one is trained.")
     encoders = make_encoders(plan.layers, reused, settings, draft, workers)
     parts = encode_cells(plan.layers, encoders, tiles, draft, workers)
-    places = _write_names(plan, towns, draft)
+    _write_names(plan, towns, draft)
 
     features = [
         StoredFeature(
@@ -79,7 +77,7 @@ def _run_stages(
         bounds=plan.region.bounds,
         cells=len(np.load(draft.folder / files.CELLS, mmap_mode="r")),
         towns=len(towns),
-        places=len(places),
+        places=len(plan.places),
         features=features,
         credits=list(dict.fromkeys([*[osm.CREDIT] * bool(settings.osm), *settings.credits])),
         notes=notes,
@@ -108,11 +106,8 @@ def _coverage(layer: LayerPlan) -> float:
     return share
 
 
-def _write_names(plan: Plan, towns: gpd.GeoDataFrame, draft: Draft) -> pd.DataFrame:
-    """Writes the towns, the places and the outline. Towns stand in where there are no places."""
-    places = as_places(towns) if plan.places.empty else plan.places
+def _write_names(plan: Plan, towns: gpd.GeoDataFrame, draft: Draft) -> None:
     points = towns.representative_point()
     towns.assign(lat=points.y, lon=points.x).to_parquet(draft.folder / files.TOWNS)
-    places.to_parquet(draft.folder / files.PLACES)
+    plan.places.to_parquet(draft.folder / files.PLACES)
     (draft.folder / files.OUTLINE).write_text(shapely.to_geojson(plan.region))
-    return places

@@ -2,7 +2,7 @@
 
 import re
 
-_NUMBER = r"(\d+(?:[.,]\d+)?)"
+_NUMBER = r"(\d+(?:[.,]\d+)?(?:E[-+]\d\d)?)"
 _MINUTES_AND_SECONDS = rf"""{_NUMBER}\s*['\u2032\u2019]\s*(?:{_NUMBER}\s*(?:["\u2033\u201d]|''))?"""
 _DEGREES = re.compile(
     rf"([NSEW]?)\s*([-+−]?){_NUMBER}\s*(?:°\s*(?:{_MINUTES_AND_SECONDS})?)?\s*([NSEW]?)", re.I

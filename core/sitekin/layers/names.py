@@ -12,7 +12,7 @@ from sitekin.layers.vectors import Kind, inspect_vector
 
 PLACE_KINDS = ("city", "town", "village", "suburb", "hamlet", "quarter", "neighbourhood")
 """From the most prominent down. A place's rank is its position here."""
-_UNKNOWN_RANK = PLACE_KINDS.index("village")
+UNKNOWN_RANK = PLACE_KINDS.index("village")
 _NAME_COLUMNS = ("name", "nom", "nome", "nombre", "naam", "navn", "place", "town", "municipality")
 
 
@@ -40,7 +40,7 @@ def as_places(frame: gpd.GeoDataFrame) -> pd.DataFrame:
     for column in frame.columns.intersection(["place", "fclass", "class", "type", "kind"]):
         kinds = frame[column].astype("string").str.strip().str.lower()
         ranks = ranks.fillna(kinds.map({kind: n for n, kind in enumerate(PLACE_KINDS)}))
-    places["rank"] = ranks.fillna(_UNKNOWN_RANK).astype(int)
+    places["rank"] = ranks.fillna(UNKNOWN_RANK).astype(int)
     places["people"] = pd.to_numeric(frame.get("population"), errors="coerce")
     ordered = places.sort_values(["rank", "people", "name"], ascending=[True, False, True])
     return ordered.drop(columns="people").reset_index(drop=True)
@@ -51,6 +51,8 @@ def _named(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
     if not len(frame):
         return frame.assign(name="")
     columns = [column for column in frame if column != "geometry"]
+    if "place" in frame and frame["place"].astype(str).str.lower().isin(PLACE_KINDS).any():
+        columns.remove("place")  # it holds kinds of place, not names
     texts = [column for column in columns if not pd.api.types.is_numeric_dtype(frame[column])]
     options = [column for column in _NAME_COLUMNS if column in columns][:1]
     options = options or [column for column in texts if "name" in column] or texts

@@ -27,7 +27,6 @@ _STREET: Colour = (255, 255, 255)
 _MAIN_ROAD: Colour = (250, 212, 132)
 _TRACK: Colour = (112, 106, 100)
 _CONTOUR: Colour = (156, 112, 70)
-_CONTOUR_M = 100
 _MAIN_ROAD_WEIGHT = 1.5
 _FINE = 3  # shapes are drawn this many times larger, and shrunk to smooth their edges
 # Zoomed out beyond these scales, in metres a pixel, the layers' pixels stand in for shapes.
@@ -112,10 +111,16 @@ def _paint_relief(canvas: _Canvas, _: FeatureData, cutout: Cutout) -> None:
     # Steepness darkens too, or a slope that faces the light would look flat.
     canvas.paint(_SHADOW, 0.5 * np.tanh(-1.1 * shade).clip(0) + 0.13 * np.tanh(cutout.show(rise)))
     if (scale := canvas.view.metres_per_px) < _CONTOURS_M:
-        off_m = abs((cutout.show() + _CONTOUR_M / 2) % _CONTOUR_M - _CONTOUR_M / 2)
-        # The small terms keep level ground at a contour's height, such as the sea, clear.
-        off_px = (off_m + 0.01) / (cutout.show(rise) * scale / exaggeration + 1e-4)
-        canvas.paint(_CONTOUR, 0.42 * (1 - off_px / 0.9))
+        _paint_contours(canvas, cutout.show(), cutout.show(rise) * scale / exaggeration)
+
+
+def _paint_contours(canvas: _Canvas, heights: Floats, rise_per_px: Floats) -> None:
+    """Every 100 m, and faintly every 20 m where the ground is gentle enough to leave room."""
+    # The small terms keep level ground at a contour's height, such as the sea, clear.
+    rise_per_px = rise_per_px + 1e-4
+    for step, opacity in [(20, 0.25 * np.clip(5 / rise_per_px - 1, 0, 1)), (100, 0.38)]:
+        off_px = (abs((heights + step / 2) % step - step / 2) + 0.01) / rise_per_px
+        canvas.paint(_CONTOUR, opacity * (1 - off_px / 0.9).clip(0))
 
 
 def _paint_water(canvas: _Canvas, data: FeatureData, cutout: Cutout) -> None:

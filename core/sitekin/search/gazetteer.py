@@ -44,7 +44,7 @@ class Gazetteer:
     """The places and towns of one atlas."""
 
     def __init__(self, atlas: AtlasData) -> None:
-        self._atlas, self._places = atlas, atlas.places
+        self._atlas, self._places = atlas, atlas.labels
         self._names = self._places["name"].tolist()
         self._lat, self._lon, self._rank = (
             self._places[column].to_numpy(float) for column in ("lat", "lon", "rank")
@@ -53,6 +53,8 @@ class Gazetteer:
 
     def describe(self, *, lat: float, lon: float) -> str:
         """Such as "1.2 km NE of Triesen", or coordinates where no place is near."""
+        if self._atlas.places.empty:
+            return self._describe_by_town(lat=lat, lon=lon)
         km, near = self._tree.query(earth_centred_km(lat=lat, lon=lon), k=5)
         if not (is_near := km < _FARTHEST_KM).any():
             return format_point(lat=lat, lon=lon)
@@ -96,6 +98,16 @@ class Gazetteer:
         features = np.sum([data.has_data(rows) for data in atlas.features.values()], axis=0)
         lat, lon = (float(at[0]) for at in s2.cell_centres(atlas.cells[[rows[features.argmax()]]]))
         return self._place(self.describe(lat=lat, lon=lon), lat, lon)
+
+    def _describe_by_town(self, *, lat: float, lon: float) -> str:
+        """A town's middle need not be its centre, so the nearest one could be a neighbour's."""
+        row = self._atlas.rows_of(s2.cell_ids(lat=[lat], lon=[lon]))[0]
+        if row < 0 or self._atlas.cell_towns[row] < 0:
+            return format_point(lat=lat, lon=lon)
+        town = self._atlas.towns.iloc[self._atlas.cell_towns[row]]
+        bearing, km = bearing_and_km(lat=town["lat"], lon=town["lon"], to_lat=lat, to_lon=lon)
+        part = f", {km:.1f} km {compass(float(bearing))} of its middle"
+        return town["name"] + (part if km >= _AT_PLACE_KM else "")
 
     def _place(self, name: str, lat: float, lon: float) -> Place:
         row = self._atlas.rows_of(s2.cell_ids(lat=[lat], lon=[lon]))[0]

@@ -108,7 +108,7 @@ def _thumbnail(atlas: AtlasData, request: Request) -> Response:
 
 def _places(atlas: AtlasData, request: Request) -> Response:
     west, south, east, north = map(float, request.query_params["bbox"].split(","))
-    places = atlas.places
+    places = atlas.labels
     seen = places[places["lon"].between(west, east) & places["lat"].between(south, north)]
     return JSONResponse(seen.head(_MOST_LABELS).to_dict("records"))
 
