@@ -76,6 +76,8 @@ def test_a_rebuild_sweeps_up_and_an_open_atlas_goes_on(copy, inputs):
     assert rebuilt.features == ["roads"]
     assert len(entries(copy)) == 2
     assert opened.search(**at(*TWINS[0])).to_dict() == before
+    with pytest.raises(AtlasError, match="Open it again"):
+        opened.search(**at(*TWINS[0])).to_map()
 
 
 def test_a_folder_of_other_files_is_never_built_into(inputs, tmp_path):

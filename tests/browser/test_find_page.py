@@ -106,13 +106,13 @@ def test_zooming_and_dragging_run_no_search(dashboard, atlas):
 
 
 def test_a_deep_link_draws_on_a_fresh_server_and_in_a_second_tab(new_page, fresh_server, atlas):
-    link = f"?atlas=twins&lat={B['lat']}&lon={B['lon']}&weights=topography=2,water=1"
+    link = f"?atlas=twins&lat={B['lat']}&lon={B['lon']}&weights=topography=2,water=1&k=4"
     about = new_page()
     about.goto(f"{fresh_server}/atlas?atlas=twins")
     expect(about.locator(".js-plotly-plot")).to_be_visible()
     first, second = (Dashboard(new_page(), f"{fresh_server}/{link}") for _ in range(2))
     for tab in (first, second):
-        tab.expect_search(atlas.search(**B, weights={"topography": 2, "water": 1}))
+        tab.expect_search(atlas.search(**B, weights={"topography": 2, "water": 1}, k=4))
         tab.wait_for_pictures()
     about.get_by_role("link", name="Find similar sites").click()
     expect(about.locator(".sk-heading")).to_have_text("Ännes")

@@ -130,3 +130,15 @@ def test_a_raster_smaller_than_a_window_is_refused(tmp_path):
 def test_bad_options_are_refused(atlas, inputs, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         sitekin.build_atlas(tmp_path / "out", **{"dem": inputs["dem"], **options})
+
+
+def test_a_folder_with_a_quality_mask_beside_the_heights_is_refused(tmp_path):
+    for name in ("AUXFILES/x_HEM.tif", "DEM/x_DEM.tif"):
+        (tmp_path / name).parent.mkdir()
+        write_raster(tmp_path / name, landscape.hills())
+    with pytest.raises(InputError, match=r"same ground, such as x_HEM\.tif and x_DEM\.tif"):
+        sitekin.build_atlas("stacked", dem=tmp_path)
+
+
+def test_the_manifest_records_the_inputs(data, inputs):
+    assert data.manifest.options["layers"]["roads"] == [str(inputs["roads"])]

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import geopandas as gpd
 import pandas as pd
@@ -51,3 +52,15 @@ def test_a_bad_path_is_refused(found, tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         found.save(tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_geopackage_keeps_its_other_layers(found, inputs, tmp_path):
+    project = shutil.copy(inputs["roads"], tmp_path)
+    for _ in range(2):
+        found.save(project)
+    assert gpd.list_layers(project)["name"].tolist() == ["roads", "sites"]
+    assert len(gpd.read_file(project, layer="sites")) == 5
+    (other := tmp_path / "other.gpkg").write_text("not a GeoPackage")
+    with pytest.raises(InputError, match="Choose another name"):
+        found.save(other)
+    assert other.read_text() == "not a GeoPackage"

@@ -47,8 +47,9 @@ def test_themes_hold_what_lies_on_the_land(extract):
 
 
 def test_the_sea_is_water_and_not_part_of_the_region(extract):
-    assert extract.coverage.equals(shapely.box(9, 47, 9.1, 47.1))
-    assert extract.land.bounds == pytest.approx((9, 47, 9.08, 47.1))
+    assert extract.coverage.contains(shapely.Point(9.09, 47.05))
+    assert not extract.land.contains(shapely.Point(9.09, 47.05))
+    assert extract.land.contains(shapely.Point(9.04, 47.04))
 
 
 @pytest.mark.parametrize("content", [b"", b"<html>Not found</html>", b"\0\0\0\r\n\tOSMHeader"])

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import rasterio.shutil
 from affine import Affine
 
 from sitekin import InputError
@@ -60,7 +61,8 @@ def test_holes_never_leak_into_heights(tmp_path, filler, tag):
         (EAST.astype("u1") * 255, None, "mask, with 255 as trees"),
         (EAST.astype("u1"), 0, "no-data pixels as none"),
         (np.clip((X - 5000) / 2000, 0, 1).astype("f4"), None, "from 0 to 1."),
-        (np.clip((X - 5000) / 20, 0, 100).round().astype("u1"), None, "from 0 to 100%"),
+        (np.clip((X - 5000) / 20, 0, 100).round().astype("u1"), None, "from 0 to 100%."),
+        (np.clip((X - 5000) / 20, 0, 100).round().astype("u1"), 0, "100%, and no-data pixels as"),
     ],
 )
 def test_tree_cover_is_read_on_its_own_scale(tmp_path, grid, notes, pixels, tag, said):
@@ -85,7 +87,7 @@ def test_a_road_mask_gives_its_length(tmp_path, grid):
 @pytest.mark.parametrize(
     ("pixels", "options", "read", "message"),
     [
-        ((10 + X // 3000 * 10).astype("u1"), {}, meaning.as_tree_cover, "class codes"),
+        ((X // 3000 * 30).astype("u1"), {}, meaning.as_tree_cover, "class codes"),
         (X.astype("f4"), {}, meaning.as_water, "outside 0 to 100"),
         (X.astype("f4") * 10, {}, meaning.as_elevation, "too high for metres"),
         (np.full(X.shape, np.nan, "f4"), {}, meaning.as_elevation, "nothing but no-data"),
@@ -104,3 +106,20 @@ def test_a_file_cut_short_is_named(tmp_path, kept):
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(InputError, match=r"cut\.tif"):
         mosaic(path)
+
+
+def test_smoothed_overviews_do_not_hide_a_mask(tmp_path, notes):
+    pixels = np.zeros((4200, 4200), "u1")
+    pixels[::9] = 255
+    rasterio.shutil.copy(write_raster(tmp_path / "a.tif", pixels), tmp_path / "b.tif", driver="COG")
+    mosaic(tmp_path / "b.tif", meaning.as_road_density, notes.append)
+    assert "mask of roads" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("pixels", "said"),
+    [(hills() * EAST, "set its no-data value"), (EAST.astype("u1"), "hillshade")],
+)
+def test_suspicious_heights_get_a_note(tmp_path, notes, pixels, said):
+    mosaic(write_raster(tmp_path / "a.tif", pixels), note=notes.append)
+    assert said in notes[0]

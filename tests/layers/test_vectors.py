@@ -2,6 +2,7 @@ import json
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 
@@ -29,9 +30,34 @@ def test_left_out_and_unknown_classes_are_reported(stored, notes, tmp_path):
     kinds = ["primary", "proposed", "boulevard"]
     stored(write_shapes(tmp_path / "r.gpkg", [LINE] * 3, fclass=kinds), classes.ROADS)
     assert notes == [
-        "r.gpkg: these classes were left out: proposed.",
         "r.gpkg: these classes are unknown, and count in full: boulevard.",
+        "r.gpkg: 1 of 3 shapes were left out, by class: proposed.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("legend", "kept"), [(classes.TREES, [0, 1]), (classes.WATER, [2, 4]), (classes.ROADS, [5])]
+)
+def test_each_theme_takes_its_own_rows_from_a_mixed_export(stored, grid, tmp_path, legend, kept):
+    tags = [
+        {"landuse": "forest"},
+        {"landuse": "meadow", "natural": "wood"},
+        {"natural": "water"},
+        {"type": "boundary", "landuse": "military"},
+        {"waterway": "river"},
+        {"highway": "primary"},
+        {},
+    ]
+    shapes = [shapely.box(1000 * n, 0, 1000 * n + 500, 500) for n in range(7)]
+    shapes[4:] = [shapely.LineString(shape.exterior) for shape in shapes[4:]]
+    path = write_shapes(tmp_path / "mixed.gpkg", shapes, **pd.DataFrame(tags))
+    found, _ = stored(path, legend).within(grid.bounds(grid.whole))
+    assert sorted(round((shape.bounds[0] - grid.west) / 1000) for shape in found) == kept
+
+
+def test_a_file_without_classes_says_that_everything_counts(stored, notes, tmp_path):
+    stored(write_shapes(tmp_path / "a.gpkg", [LINE.buffer(9)] * 2, DN=[0, 1]), classes.TREES)
+    assert notes == ["a.gpkg has no column of known classes, so all of its polygons count in full."]
 
 
 def test_overlapping_woods_count_once_and_clearings_not_at_all(stored, grid, tmp_path):

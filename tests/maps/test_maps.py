@@ -69,3 +69,11 @@ def test_a_hole_is_blank_and_a_coast_at_zero_is_drawn(patchy):
     for draw in (heat.draw, lambda view: draw_base(data, view)):
         assert colour_at(draw, data, landscape.HOLE)[3] == 0
         assert colour_at(draw, data, (9000, 900))[3] > 0
+
+
+def test_cells_that_tie_make_one_band_that_states_their_share(data):
+    row = data.rows_of(s2.cell_ids(**{k: [v] for k, v in at(*landscape.ROADLESS).items()}))[0]
+    query = Query.at_row(data, row, {"roads": 1})
+    (band,) = Heat.of(query).bands
+    assert band.percent == pytest.approx(100 * np.mean(query.scores() == 1), abs=1)
+    assert band.percent > 50

@@ -92,12 +92,13 @@ def test_sites_are_named_from_the_nearest_place(atlas):
 
 
 def test_places_are_found_by_name(atlas):
-    for typed in ("Ännes", " annes", "ÄNN"):
+    for typed in ("Ännes", " annes"):
         assert atlas.locate(typed) == pytest.approx(tuple(at(*TWINS[0]).values()))
     with pytest.raises(SearchError, match=r"could be: Au \(Westmark.*Au \(Ostmark"):
         atlas.locate("au")
-    with pytest.raises(SearchError, match="Did you mean Ännes"):
-        atlas.locate("Annez")
+    for typed in ("Annez", "nn", "Ännes, Westmark"):
+        with pytest.raises(SearchError, match="Did you mean Ännes"):
+            atlas.locate(typed)
 
 
 @given(WEIGHTS)

@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, JsonValue, StringConstraints, ValidationError
 
 from sitekin.errors import AtlasError
 from sitekin.features import Feature
@@ -41,7 +41,8 @@ class _Record(BaseModel):
 class EncoderRecord(_Record):
     """What is needed to run an encoder's weights, and how they were trained."""
 
-    architecture: str = "dense-1"
+    architecture: Literal["dense-1"] = "dense-1"
+    """Any change to what a model's weights mean needs a new name."""
     relative: bool
     skewed: bool
     pixel_m: float
@@ -88,6 +89,8 @@ class Manifest(_Record):
     places: int
     features: list[StoredFeature]
     credits: list[str]
+    options: dict[str, JsonValue] = {}
+    """The files and options that it was built from."""
     notes: list[str]
     """How the inputs were read."""
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.manifest import Manifest, StoredFeature, damaged, read_manifest
+from sitekin.errors import AtlasError
 from sitekin.layers.names import UNKNOWN_RANK
 from sitekin.types import CellIds, Codes, Ints, Mask
 
@@ -35,7 +36,7 @@ class FeatureData:
 
 @dataclass(frozen=True, eq=False)
 class AtlasData:
-    """All that a search reads. It stays usable if the atlas is rebuilt meanwhile."""
+    """All that a search reads. Searches go on working if the atlas is rebuilt meanwhile."""
 
     path: Path
     manifest: Manifest
@@ -58,6 +59,11 @@ class AtlasData:
         cells = np.bincount(self.cell_towns + 1, minlength=len(self.towns) + 1)[1:]
         return self.towns.iloc[np.argsort(-cells, kind="stable")].assign(rank=UNKNOWN_RANK)
 
+    def require_files(self) -> None:
+        """For work that opens the atlas's files by name, which a rebuild removes."""
+        if not (self.path / self.manifest.folder).exists():
+            raise AtlasError(f"{self.path} has been rebuilt or removed. Open it again.")
+
     def rows_of(self, ids: CellIds) -> Ints:
         """The rows of these cells, with -1 for those that the atlas does not have."""
         rows = np.minimum(np.searchsorted(self.cells, ids), len(self.cells) - 1)
@@ -67,7 +73,15 @@ class AtlasData:
 def read_atlas(path: Path) -> AtlasData:
     """Opens the atlas in a folder."""
     manifest = read_manifest(path)
+    try:
+        return _open(path, manifest)
+    except AtlasError:
+        if (newer := read_manifest(path)) == manifest:
+            raise
+        return _open(path, newer)  # a rebuild ended just now
 
+
+def _open(path: Path, manifest: Manifest) -> AtlasData:
     def load(folder: str, name: str) -> Any:  # noqa: ANN401
         file = path / folder / name
         try:

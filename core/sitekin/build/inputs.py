@@ -12,13 +12,14 @@ from sitekin.errors import InputError
 from sitekin.grid.globe import area_km2, bearing_and_km
 from sitekin.grid.pixels import WINDOW_PX
 from sitekin.layers.osm import Extract
-from sitekin.layers.rasters import Mosaic, inspect_raster, raster_addresses
+from sitekin.layers.rasters import Mosaic, inspect_raster, raster_addresses, refuse_stacked
 from sitekin.layers.vectors import Kind, VectorFile, inspect_vector, is_vector
 from sitekin.types import Note
 
 LONGEST_SIDE_KM = 2_000
 MOST_PIXELS = 2e9
 _LEAST_SPAN = 0.6
+_VECTOR_SUFFIXES = (".shp", ".geojson", ".json", ".kml", ".fgb", ".parquet", ".geoparquet")
 
 
 @dataclass(frozen=True)
@@ -116,20 +117,23 @@ def check_region(
 
 def _inspect(recipe: Recipe, paths: Sequence[Path], settings: Settings, note: Note) -> Input:
     names = [path.name for path in paths]
-    rasters = [found for path in paths for found in raster_addresses(path)]
-    if len(paths) == 1 and _is_vector(paths[0], bool(rasters)):
+    rasters = {path: raster_addresses(path) for path in paths}
+    if len(paths) == 1 and _is_vector(paths[0], bool(rasters[paths[0]])):
         if recipe.legend is None:
             raise InputError(
                 f"{names[0]} is a vector file, and {recipe.feature.name} needs a raster. "
                 "Interpolate contours or spot heights to an elevation model first."
             )
         return Input(recipe, names, inspect_vector(paths[0], recipe.legend.kinds, settings.crs))
-    if not rasters:
-        raise InputError(f"{paths[0]} holds no rasters, such as .tif or .hgt files.")
-    if recipe.legend and paths[0].suffix.lower() in (".shp", ".geojson", ".json", ".kml", ".fgb"):
+    for path in (path for path in paths if not rasters[path]):
+        raise InputError(f"{path} holds no rasters, such as .tif or .hgt files.")
+    if recipe.legend and paths[0].suffix.lower() in _VECTOR_SUFFIXES:
         inspect_vector(paths[0], recipe.legend.kinds, settings.crs)  # says why it is unreadable
 
-    files = [inspect_raster(path, address, settings.crs) for path, address in rasters]
+    files = []
+    for path, found in rasters.items():
+        files += (its := [inspect_raster(*raster, settings.crs) for raster in found])
+        refuse_stacked(path, its)
     mosaic = recipe.from_rasters(files, note)
     width, height = _sides_km(mosaic.footprint)
     if min(width, height) < (window_km := WINDOW_PX * settings.pixel_m / 1000) * 0.99:

@@ -80,6 +80,7 @@ def _run_stages(
         places=len(plan.places),
         features=features,
         credits=list(dict.fromkeys([*[osm.CREDIT] * bool(settings.osm), *settings.credits])),
+        options=settings.as_record(),
         notes=notes,
     )
 

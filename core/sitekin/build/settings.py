@@ -1,8 +1,12 @@
 """What a build is asked to do."""
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from sitekin.config import DEFAULT_EPOCHS
 from sitekin.errors import InputError
@@ -50,6 +54,14 @@ class Settings:
             raise InputError(f"--seed must be from 0 to {2**32 - 1}.")
         if not 1 <= self.epochs <= 1000:
             raise InputError("--epochs must be from 1 to 1000.")
+
+    def as_record(self) -> dict[str, Any]:
+        """Plain data, with absolute paths."""
+        return json.loads(json.dumps(asdict(self), default=_plain))
+
+
+def _plain(value: Path | np.generic) -> object:
+    return str(value.resolve()) if isinstance(value, Path) else value.item()
 
 
 def _check_bbox(bbox: Bounds) -> None:

@@ -72,12 +72,15 @@ def print_summary(info: Mapping[str, Any], seconds: float | None = None) -> None
         f"{info['cells']:,} cells, {info['towns']:,} towns, {info['places']:,} places, "
         f"{info['size_bytes'] / 1e6:,.1f} MB{took}"
     )
-    table = Table("Feature", "Coverage", "Loss", "Positive", "Negative", "Source", box=None)
+    table = Table(
+        "Feature", "Coverage", "Window means", "Loss", "Positive", "Negative", "Source", box=None
+    )
     for name in info["features"]:
         first, last = info["training"][name][0], info["training"][name][-1]
         table.add_row(
             name,
             f"{info['coverage'][name]:.1%}",
+            "{:,g} to {:,g}".format(*info["ranges"][name]),
             f"{first['loss']:.2f} to {last['loss']:.2f}",
             f"{last['positive']:.2f}",
             f"{last['negative']:z.2f}",

@@ -70,7 +70,7 @@ def command(
 
 
 def _print_table(found: "SearchResult", measures: list["Measure"]) -> None:
-    numbers = ["Score", "Closer than", "Away", *(measure.label for measure in measures)]
+    numbers = ["Score", "More alike than", "Away", *(measure.label for measure in measures)]
     table = Table(
         Column("#", justify="right"),
         "Place",

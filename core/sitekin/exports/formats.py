@@ -43,6 +43,9 @@ def save(found: Findings, atlas: AtlasData, path: Path) -> None:
     """Writes the results in the format of the path's suffix."""
     if (kind := FORMATS.get(path.suffix.lower())) is None:
         raise InputError(f"{path.name} must end in one of {', '.join(FORMATS)}.")
+    if kind.write is tables.to_geopackage and path.is_file() and path.stat().st_size:
+        tables.add_to_geopackage(found, atlas, path)
+        return
     content, staged = kind.write(found, atlas), path.with_name(f".{path.name}.part")
     try:
         staged.write_bytes(content)

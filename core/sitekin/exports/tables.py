@@ -1,11 +1,15 @@
 """Search results as a table, and that table as CSV, GeoJSON and GeoPackage."""
 
 import io
+from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
+import pyogrio
+from pyogrio.errors import DataLayerError, DataSourceError
 
 from sitekin.atlas.reader import AtlasData
+from sitekin.errors import InputError
 from sitekin.grid.pixels import DEGREES
 from sitekin.search.results import Findings, Match, Site
 
@@ -62,6 +66,19 @@ def to_geopackage(found: Findings, atlas: AtlasData) -> bytes:
     buffer = io.BytesIO()
     _credited(found, atlas).to_file(buffer, driver="GPKG", layer="sites")
     return buffer.getvalue()
+
+
+def add_to_geopackage(found: Findings, atlas: AtlasData, path: Path) -> None:
+    """Adds that layer to a file, or replaces it there. People keep whole projects in one."""
+    try:
+        # pyogrio would replace a file that it cannot open for writing.
+        pyogrio.list_layers(path)
+        path.open("r+b").close()
+        _credited(found, atlas).to_file(path, driver="GPKG", layer="sites")
+    except (DataSourceError, DataLayerError, OSError):
+        raise InputError(
+            f"{path} exists, and a layer cannot be added to it. Choose another name."
+        ) from None
 
 
 def _credited(found: Findings, atlas: AtlasData) -> gpd.GeoDataFrame:

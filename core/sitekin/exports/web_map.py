@@ -20,6 +20,7 @@ _BADGE = (
 
 def to_folium(found: Findings, atlas: AtlasData) -> folium.Map:
     """The atlas's base map, with the query and the numbered sites."""
+    atlas.require_files()
     manifest = atlas.manifest
     west, south, east, north = manifest.bounds
     corners = [[south, west], [north, east]]

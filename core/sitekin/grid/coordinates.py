@@ -32,10 +32,10 @@ def parse_point(text: str) -> tuple[float, float] | None:
     Latitude comes first unless hemispheres say otherwise. None if there is not exactly one reading.
     """
     text = text.strip().strip("()[]")[:100]
-    readings = set()
+    readings, has_hemispheres = set(), bool(re.search(r"[NSW]", text, re.I))
     for gap in re.finditer(r"\s*[;/,]\s*|\s+", text):
         first, second = text[: gap.start()], text[gap.end() :]
-        orders = [(first, second), (second, first)][: 1 + bool(re.search("[NSEWnsew]", text))]
+        orders = [(first, second), (second, first)][: 1 + has_hemispheres]
         for lat_text, lon_text in orders:
             lat, lon = parse_degrees(lat_text, "lat"), parse_degrees(lon_text, "lon")
             if lat is not None and lon is not None:

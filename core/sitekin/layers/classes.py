@@ -10,10 +10,7 @@ import pandas as pd
 
 from sitekin.layers.vectors import Kind
 
-_CLASS_COLUMNS = (
-    *("highway", "waterway", "natural", "landuse", "landcover"),
-    *("fclass", "class", "road_class", "type", "kind", "category"),
-)
+_CLASS_COLUMNS = ("fclass", "class", "road_class", "type", "kind", "category")
 
 
 @dataclass(frozen=True)
@@ -21,17 +18,23 @@ class Legend:
     """The weight of each class of shape in a layer; 0 leaves a class out."""
 
     kinds: tuple[Kind, ...]
+    tags: tuple[str, ...]
+    """The OpenStreetMap keys that hold its classes."""
     weights: Mapping[str, float]
+    unknown: float = 0
+    """The weight of a class that is not listed."""
 
     def classes(self, frame: pd.DataFrame) -> pd.Series:
-        """Each row's class, from the column that holds most known ones; "" if there is none."""
-        best, most = pd.Series("", index=frame.index), 0
-        for column in (name for name in _CLASS_COLUMNS if name in frame):
+        """Each row's class, or "". Of several, the heaviest known one counts."""
+        columns = [name for name in self.tags if name in frame]
+        columns = columns or [name for name in _CLASS_COLUMNS if name in frame]
+        best, most = pd.Series("", index=frame.index), pd.Series(-2.0, index=frame.index)
+        for column in columns:
             names = frame[column].astype("string").fillna("").str.strip().str.lower()
             names = names.str.replace(r"[ -]", "_", regex=True)
             names = names.str.replace(r"_(link|grade\d|intermittent)$", "", regex=True)
-            if (known := names.isin(self.weights).sum()) > most:
-                best, most = names, known
+            weights = names.map({"": -2, **self.weights}).astype(float).fillna(-1)
+            best, most = best.mask(weights > most, names), most.clip(lower=weights)
         return best
 
 
@@ -40,7 +43,7 @@ def _each(weight: float, names: str) -> dict[str, float]:
 
 
 STREET = 1.0
-"""The weight of a residential street, and of any shape whose class is not known."""
+"""The weight of a residential street, and of every shape in a file without classes."""
 LEAST_ROAD = 0.5
 """Ways of less weight, which are tracks and paths, are not roads for everyday traffic."""
 RIVER = 2.0
@@ -56,6 +59,7 @@ _OPEN_LAND = (
 
 ROADS = Legend(
     (Kind.LINES,),
+    ("highway",),
     {
         **_each(3.0, "motorway"),
         **_each(2.5, "trunk"),
@@ -69,9 +73,11 @@ ROADS = Legend(
         **_each(0, "proposed construction abandoned disused razed platform corridor elevator"),
         **_each(0, "raceway via_ferrata rail ferry"),
     },
+    unknown=STREET,
 )
 WATER = Legend(
     (Kind.POINTS, Kind.LINES, Kind.POLYGONS),
+    ("waterway", "natural", "landuse"),
     {
         **_each(1.0, _WATER),
         **_each(RIVER, "river canal coastline"),
@@ -79,5 +85,7 @@ WATER = Legend(
     },
 )
 TREES = Legend(
-    (Kind.POLYGONS,), {**_each(1.0, _TREES), **_each(0, f"river canal {_WATER} {_OPEN_LAND}")}
+    (Kind.POLYGONS,),
+    ("natural", "landuse", "landcover"),
+    {**_each(1.0, _TREES), **_each(0, f"river canal {_WATER} {_OPEN_LAND}")},
 )

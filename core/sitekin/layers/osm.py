@@ -15,19 +15,19 @@ from osmium.osm import Area, Node, TagList, Way
 from sitekin.errors import InputError
 from sitekin.grid.pixels import DEGREES
 from sitekin.layers import classes
+from sitekin.layers.boundaries import mapped_part, municipalities, outline_of
 from sitekin.layers.coast import sea_within
 from sitekin.layers.names import PLACE_KINDS
 from sitekin.layers.shapes import append_shapes
 from sitekin.layers.vectors import Kind, tidy
-from sitekin.types import Floats, Note
+from sitekin.types import Floats, Geometries, Note
 
 CREDIT = "© OpenStreetMap contributors (ODbL)"
 
 _BATCH = 20_000
 _KEYS = ("highway", "waterway", "natural", "landuse", "landcover", "place", "boundary")
 _WATERWAYS = ("river", "stream", "canal", "tidal_channel")
-# The admin_level of a municipality is 8 in most countries; the others follow by likelihood.
-_TOWN_LEVELS = ("8", "7", "6", "9")
+_LEVELS = tuple("23456789")
 _COLUMNS = ["class", "name", "population"]
 
 
@@ -47,7 +47,7 @@ def read_extract(path: Path, folder: Path, note: Note) -> Extract:
     """Splits an .osm.pbf or .osm file into GeoPackages in a folder."""
     try:
         with osmium.io.Reader(path, osmium.osm.NOTHING) as reader:
-            box = reader.header().box()
+            header = reader.header().box()
         sample = _split(path, folder)
     except (RuntimeError, ValueError) as error:
         raise InputError(
@@ -57,30 +57,42 @@ def read_extract(path: Path, folder: Path, note: Note) -> Extract:
     if not len(sample):
         raise InputError(f"{path.name} has no roads, water or forest. Check the extract.")
 
-    if box.valid():
-        low, high = box.bottom_left, box.top_right
-        coverage = shapely.box(low.lon, low.lat, high.lon, high.lat)
+    if header.valid():
+        low, high = header.bottom_left, header.top_right
+        box = shapely.box(low.lon, low.lat, high.lon, high.lat)
     else:
         # Ways that cross the edge of an extract are kept whole, and some run far beyond it.
         low_high = np.quantile(sample, [0.002, 0.998], axis=0, method="nearest")
-        coverage = shapely.box(*low_high[0, :2], *low_high[1, 2:])
+        box = shapely.box(*low_high[0, :2], *low_high[1, 2:])
         note(f"{path.name} does not state its bounds, so they were taken from its contents.")
-    if country := _country(folder / "level-2.gpkg", sample):
-        coverage = country & coverage.buffer(0.001, join_style="mitre")
+    areas = _areas_by_level(folder / "boundaries.gpkg")
+    middles = (sample[:, :2] + sample[:, 2:]) / 2
+    coverage = outline_of(areas, middles, box)
+    if coverage is None:
+        coverage = mapped_part(middles, box, shapely.union_all(_sea(folder, box)))
+        part = "the box" if coverage is box else "the part of its box that has anything mapped"
+        note(f"{path.name} has no outline, so it counts as complete in {part}. See --boundary.")
+    sea = _sea(folder, coverage)
+    _write([("sea", None, None, part.wkb) for part in sea], folder / "water.gpkg")
+    append_shapes(municipalities(areas), folder / "towns.gpkg")
 
-    land = coverage
-    if (folder / "water.gpkg").exists():
-        coast = pyogrio.read_dataframe(folder / "water.gpkg", where="class = 'coastline'")
-        sea = sea_within(coverage, coast.geometry.to_numpy())
-        _write([("sea", None, None, part.wkb) for part in sea], folder / "water.gpkg")
-        land = coverage - shapely.union_all(sea)
+    themes = ("roads", "water", "vegetation", "places", "towns")
+    files = {theme: file for theme in themes if (file := folder / f"{theme}.gpkg").exists()}
+    return Extract(files, coverage, coverage - shapely.union_all(sea))
 
-    files = {
-        theme: folder / f"{theme}.gpkg" for theme in ("roads", "water", "vegetation", "places")
-    }
-    levels = [folder / f"level-{level}.gpkg" for level in _TOWN_LEVELS]
-    files["towns"] = next((file for file in levels if file.exists()), levels[0])
-    return Extract({theme: file for theme, file in files.items() if file.exists()}, coverage, land)
+
+def _sea(folder: Path, area: shapely.Geometry) -> Geometries:
+    if not (folder / "water.gpkg").exists():
+        return np.array([], dtype=object)
+    coast = pyogrio.read_dataframe(folder / "water.gpkg", where="class = 'coastline'")
+    return sea_within(area, coast.geometry.to_numpy())
+
+
+def _areas_by_level(path: Path) -> gpd.GeoDataFrame:
+    if not path.exists():
+        return gpd.GeoDataFrame({"level": [], "name": []}, geometry=[], crs=DEGREES)
+    areas = pyogrio.read_dataframe(path)
+    return areas.assign(level=areas["class"].astype(int))
 
 
 _Row = tuple[str, str | None, str | None, str | bytes]
@@ -162,8 +174,8 @@ def _area_theme(tags: TagList) -> tuple[str, str] | None:
     if natural == "water" or landuse == "reservoir" or tags.get("waterway") == "riverbank":
         return "water", "water"
     level = tags.get("admin_level")
-    if tags.get("boundary") == "administrative" and level in ("2", *_TOWN_LEVELS):
-        return (f"level-{level}", "boundary") if "name" in tags else None
+    if tags.get("boundary") == "administrative" and level in _LEVELS:
+        return ("boundaries", str(level)) if "name" in tags else None
     return None
 
 
@@ -174,12 +186,3 @@ def _write(rows: list[_Row], path: Path) -> Floats:
     frame = tidy(frame, list(Kind))
     append_shapes(frame, path)
     return frame.bounds.to_numpy()
-
-
-def _country(outlines: Path, sample: Floats) -> shapely.Geometry | None:
-    """The countries that the extract is of, which leaves out a small one that it merely holds."""
-    if not outlines.exists():
-        return None
-    countries = shapely.union_all(pyogrio.read_dataframe(outlines).geometry.to_numpy())
-    x, y = ((sample[:, :2] + sample[:, 2:]) / 2).T
-    return countries if shapely.contains_xy(countries, x, y).mean() > 0.5 else None

@@ -21,6 +21,7 @@ _METRES_IN = {
     "cm": 0.01,
 }
 _LOWEST_M, _HIGHEST_M = -11_100, 9_000
+_LEAST_CLIFF_M = 20
 _MOST_CLASSES = 48  # CORINE, the largest common legend, has 44
 _FIRST_FLAG = 250  # byte rasters of percentages mark cloud and the outside with 253 to 255
 _FILES_SAMPLED = 8
@@ -43,6 +44,13 @@ def as_elevation(files: Sequence[RasterFile], note: Note) -> Mosaic:
         )
     if _METRES_IN[first.unit] != 1:
         note(f"{first.path.name}: heights were converted from {first.unit} to metres.")
+    if first.dtype == "uint8" and first.is_integer:
+        note(f"{first.path.name} holds bytes, as a hillshade does. They were read as metres.")
+    elif heights[0] == 0 and heights[1:2].sum() > _LEAST_CLIFF_M:
+        note(
+            f"{first.path.name} has pixels at 0 m, and no others below {heights[1]:,.0f} m. They "
+            "were read as sea level. If they mark missing data, set its no-data value to 0."
+        )
     return Mosaic(tuple(files), _to_metres, Resampling.cubic)
 
 
@@ -68,7 +76,7 @@ def as_road_density(files: Sequence[RasterFile], note: Note) -> Mosaic:
     if values.min() < 0:
         raise InputError(f"{name} has negative values, so it is not a mask or a density of roads.")
     note(f"{name} was read as kilometres of road per km².")
-    return Mosaic(tuple(files), _unchanged, Resampling.bilinear)
+    return Mosaic(tuple(files), _density, Resampling.bilinear)
 
 
 @dataclass(frozen=True)
@@ -101,8 +109,10 @@ def _read_share(files: Sequence[RasterFile], what: str, note: Note, wanted: Conv
         )
     _refuse_classes(files[0], values, what)
     is_fraction = values.max() <= 1.001 and files[0].unit not in ("%", "percent")
-    note(f"{name} was read as {what} from 0 to {'1' if is_fraction else '100%'}.")
-    return _Share(1 if is_fraction else 100, wanted)
+    hides_zeros = files[0].nodata == 0
+    empty = ", and no-data pixels as none" if hides_zeros else ""
+    note(f"{name} was read as {what} from 0 to {'1' if is_fraction else '100%'}{empty}.")
+    return _Share(1 if is_fraction else 100, wanted, hides_zeros)
 
 
 def _as_mask(values: Floats, then: Conversion) -> _Share | None:
@@ -115,9 +125,7 @@ def _as_mask(values: Floats, then: Conversion) -> _Share | None:
 
 
 def _refuse_classes(file: RasterFile, values: Floats, what: str) -> None:
-    few_codes = file.is_integer and 1 < len(values) <= _MOST_CLASSES
-    unlike_amounts = file.has_palette or values.min() > 0 or values.max() <= _MOST_CLASSES
-    if few_codes and unlike_amounts and not file.unit:
+    if file.is_integer and 1 < len(values) <= _MOST_CLASSES and not file.unit:
         listed = ", ".join(f"{value:g}" for value in values[:6])
         raise InputError(
             f"{file.path.name} seems to hold class codes ({listed}, …), not amounts. Reclassify it "
@@ -150,5 +158,5 @@ def _line_density(share: Floats, file: RasterFile) -> Floats:
     return share * 1000 / file.pixel_m
 
 
-def _unchanged(values: Floats, _: RasterFile) -> Floats:
-    return values
+def _density(values: Floats, file: RasterFile) -> Floats:
+    return np.nan_to_num(values) if file.nodata == 0 else values

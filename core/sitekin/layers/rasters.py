@@ -33,7 +33,7 @@ _BLOCK_PX = 256
 _SOURCE_BLOCK_PX = 2048
 _SAMPLE_PX = 2048
 # What writers put in holes, often without saying so.
-_FILLERS = (-99999, -32768, -32767, -9999, 32767, 65535)
+_FILLERS = (-99999, -32768, -32767, -9999, -999, 32767, 65535)
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,15 @@ class RasterFile:
     scale: float
     offset: float
     unit: str
-    is_integer: bool
-    has_palette: bool
+    dtype: str
+    nodata: float | None
     footprint: shapely.Geometry
     """In degrees."""
+
+    @property
+    def is_integer(self) -> bool:
+        """Whether its values are whole numbers."""
+        return "int" in self.dtype and self.scale == 1
 
     @property
     def pixel_m(self) -> float:
@@ -61,7 +66,8 @@ class RasterFile:
 
     def sample(self) -> Floats:
         """The pixels, thinned evenly if there are millions; NaN where there is no data."""
-        with rasterio.open(self.address) as dataset:
+        # Overviews are often smoothed, which would hide that a raster is a mask.
+        with rasterio.open(self.address, OVERVIEW_LEVEL="NONE") as dataset:
             return self.read(dataset, out_shape=tuple(min(n, _SAMPLE_PX) for n in self.shape))
 
     def read(self, dataset: DatasetReader, **part: object) -> Floats:
@@ -104,6 +110,18 @@ def raster_addresses(path: Path) -> list[tuple[Path, str]]:
     return [(path, str(path.resolve()))]
 
 
+def refuse_stacked(source: Path, files: Sequence[RasterFile]) -> None:
+    """Downloads often put quality masks or a hillshade beside the tiles, on the same ground."""
+    outlines = np.array([file.footprint for file in files])
+    for a, b in shapely.STRtree(outlines).query(outlines).T:
+        if a < b and (outlines[a] & outlines[b]).area > min(outlines[a].area, outlines[b].area) / 2:
+            raise InputError(
+                f"{source.name} has several rasters of the same ground, such as "
+                f"{Path(files[a].address).name} and {Path(files[b].address).name}. "
+                "Give the right files one by one, or move the others out."
+            )
+
+
 def inspect_raster(path: Path, address: str, fallback_crs: str | None) -> RasterFile:
     """Reads a raster's header, and refuses one that cannot be placed or has no single band."""
     try:
@@ -143,8 +161,8 @@ def inspect_raster(path: Path, address: str, fallback_crs: str | None) -> Raster
             scale=dataset.scales[0],
             offset=dataset.offsets[0],
             unit=(dataset.units[0] or next(iter(heights), "")).strip().lower(),
-            is_integer=np.issubdtype(dataset.dtypes[0], np.integer) and dataset.scales[0] == 1,
-            has_palette=bands == [ColorInterp.palette],
+            dtype=dataset.dtypes[0],
+            nodata=dataset.nodata,
             footprint=reproject(outline, crs, DEGREES) if box.geom_type == "Polygon" else box,
         )
 

@@ -40,30 +40,36 @@ def store_shapes(
     note: Note,
 ) -> Shapes:
     """Copies the shapes that count and lie near an area in degrees, a batch at a time."""
+    has_classes = any(
+        legend.classes(frame).isin(legend.weights).any() for frame in source.batches(near)
+    )
+    table = {**legend.weights, "": 0} if has_classes else {}
+    other = legend.unknown if has_classes else STREET
     seen: Counter[str] = Counter()
     for frame in source.batches(near):
         classes = legend.classes(frame)
         seen.update(classes)
-        weights = classes.map(legend.weights).fillna(STREET).to_numpy(float)
+        weights = classes.map(table).astype(float).fillna(other).to_numpy()
         kept = gpd.GeoDataFrame({"weight": weights}, geometry=frame.geometry.values)[weights > 0]
         kept = kept.clip(near.bounds).sort_index().to_crs(grid.crs).explode()
         append_shapes(kept[np.isin(shapely.get_dimensions(kept.geometry), legend.kinds)], path)
 
     wanted = " or ".join(kind.name.lower() for kind in legend.kinds)
-    left_out = sorted(kind for kind in seen if legend.weights.get(kind) == 0)
-    unknown = sorted(kind for kind in seen if kind and kind not in legend.weights)
+    kinds = [kind for kind, _ in seen.most_common()]
+    left_out = ", ".join([kind or "none" for kind in kinds if not table.get(kind, other)][:12])
     if not path.exists():
-        found = f" It has only {', '.join(left_out)}." if left_out else ""
+        found = f" Its classes are: {left_out}." if left_out else ""
         raise InputError(
             f"{name} has no {wanted} of the right kind in or near the region.{found} "
             "Check that it is the right file."
         )
-    if left_out:
-        note(f"{name}: these classes were left out: {', '.join(left_out)}.")
-    if unknown:
+    if not has_classes:
+        note(f"{name} has no column of known classes, so all of its {wanted} count in full.")
+    elif other and (unknown := [kind for kind in kinds if kind not in table]):
         note(f"{name}: these classes are unknown, and count in full: {', '.join(unknown[:12])}.")
-    if set(seen) == {""} and max(legend.weights.values()) > 2 * STREET:
-        note(f"{name} has no column of known classes, so every line counts as a street.")
+    if left_out:
+        count = sum(seen[kind] for kind in kinds if not table.get(kind, other))
+        note(f"{name}: {count:,} of {seen.total():,} shapes were left out, by class: {left_out}.")
     return Shapes(path)
 
 

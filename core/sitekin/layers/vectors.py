@@ -128,6 +128,8 @@ def _may_hold(geometry_type: str, kinds: Sequence[Kind]) -> bool:
 
 
 def _unreadable(path: Path) -> InputError:
+    if path.suffix.lower().endswith("parquet"):
+        return InputError(f"{path.name}: GeoParquet cannot be read. Save it as a GeoPackage.")
     return InputError(
         f"{path.name} cannot be read as a vector file. Check that it is complete (a shapefile "
         "needs its .shx and .dbf beside it) and in a format such as GeoPackage or GeoJSON."

@@ -1,6 +1,6 @@
 """The heat map: every cell coloured by its standing among all the cells, for one query."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -35,14 +35,21 @@ class Heat:
     """A query with the least score of each band, which is the same for every tile and zoom."""
 
     query: Query
+    bands: list[Band]
     thresholds: Floats
 
     @classmethod
     def of(cls, query: Query) -> "Heat":
         """Sets the bands from an even sample of the cells."""
-        scores = query.scores(even_sample(len(query.atlas.cells), _SAMPLE))
-        percents = [100 - band.percent for band in BANDS]
-        return cls(query, np.nanpercentile(np.r_[scores, 1], percents, method="higher"))
+        scores = np.r_[query.scores(even_sample(len(query.atlas.cells), _SAMPLE)), 1]
+        scores = scores[~np.isnan(scores)]
+        bands: dict[float, Band] = {}
+        for band in BANDS:
+            least = np.percentile(scores, 100 - band.percent, method="higher")
+            # Cells that tie go in one band, which then says how many it really holds.
+            share = round(100 * np.mean(scores >= least))
+            bands.setdefault(least, replace(band, percent=max(band.percent, share)))
+        return cls(query, list(bands.values()), np.array(list(bands)))
 
     def draw(self, view: View) -> Image.Image:
         """The heat map in RGBA, transparent outside the bands."""
@@ -54,5 +61,5 @@ class Heat:
             scores = np.full(len(ids), np.nan)
             scores[rows >= 0] = self.query.scores(rows[rows >= 0])
             bands = (scores[:, None] >= self.thresholds).sum(axis=1)[cell_of_pixel]
-        palette = np.array([(0, 0, 0, 0), *(band.rgba for band in BANDS)], "u1")
+        palette = np.array([(0, 0, 0, 0), *(band.rgba for band in self.bands)], "u1")
         return Image.fromarray(palette[bands])

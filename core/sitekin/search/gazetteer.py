@@ -72,16 +72,19 @@ class Gazetteer:
         town = self._atlas.cell_towns[row] if row >= 0 else -1
         return self._atlas.towns["name"].iloc[town] if town >= 0 else None
 
-    def find(self, text: str) -> list[Place]:
-        """The point that the text gives, or the places of that name, or those that contain it."""
+    def find(self, text: str, *, partly: bool = False) -> list[Place]:
+        """The point that the text gives, or the places of that name or, if asked, containing it."""
         if point := parse_point(text):
             return [Place(format_point(lat=point[0], lon=point[1]), *point)]
         wanted, keys = _key(text), self._searchable["key"]
-        for is_match in (keys == wanted, keys.str.contains(wanted, regex=False)):
-            if wanted and is_match.any():
+        contains = keys.str.contains(wanted, regex=False) & bool(wanted)
+        for is_match in (contains & (keys == wanted), contains & partly):
+            if is_match.any():
                 found = self._searchable[is_match].head(_MOST_FOUND)
                 return [self._place(*row) for row in found[["name", "lat", "lon"]].to_numpy()]
-        close = difflib.get_close_matches(wanted[:100], keys.tolist(), n=1, cutoff=0.75)
+        first = _key(text[:100].partition(",")[0])  # of "Vaduz, Liechtenstein"
+        close = difflib.get_close_matches(first, keys.tolist(), n=1, cutoff=0.75)
+        close += keys[contains].tolist()
         hint = (
             f" Did you mean {self._searchable['name'][keys == close[0]].iloc[0]}?" if close else ""
         )

@@ -39,6 +39,8 @@ def check_weights(
     """A weight for each feature: 0 for those left out, or 1 for all if none are given."""
     if weights is None:
         return dict.fromkeys(features, 1.0)
+    if not isinstance(weights, Mapping):
+        raise SearchError('Give the weights by name, such as {"topography": 2, "water": 1}.')
     for name, weight in weights.items():
         if name not in features and weight != 0:
             raise SearchError(f"This atlas has no feature {name!r}. It has {', '.join(features)}.")

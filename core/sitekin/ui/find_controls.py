@@ -7,10 +7,8 @@ import streamlit as st
 from sitekin.exports.formats import FORMATS
 from sitekin.search.results import Findings
 from sitekin.ui import base_maps
-from sitekin.ui.find_state import MOST_WEIGHT, Question
+from sitekin.ui.find_state import LIMITS, MOST_WEIGHT, Question
 from sitekin.ui.session import OpenAtlas, as_text
-
-_MOST_CARDS = 50
 
 
 def site_box(question: Question) -> None:
@@ -51,15 +49,15 @@ def weight_sliders(opened: OpenAtlas, question: Question) -> None:
 
 def result_options(opened: OpenAtlas, question: Question) -> None:
     """How many sites, and how far apart."""
-    question.k = st.number_input(
-        "Number of sites", 1, _MOST_CARDS, key=_key(opened, "k", question.k)
-    )
-    for name, label in [
-        ("min_distance_km", "Least distance from your site (km)"),
-        ("spacing_km", "Least distance between sites (km)"),
+    for name, label, step in [
+        ("k", "Number of sites", 1),
+        ("min_distance_km", "Least distance from your site (km)", 0.5),
+        ("spacing_km", "Least distance between sites (km)", 0.5),
     ]:
-        key = _key(opened, name, getattr(question, name))
-        setattr(question, name, st.number_input(label, 0.0, 2000.0, step=0.5, format="%g", key=key))
+        key, digits = _key(opened, name, getattr(question, name)), "%d" if step == 1 else "%g"
+        setattr(
+            question, name, st.number_input(label, *LIMITS[name], step=step, format=digits, key=key)
+        )
 
 
 def base_map_choice() -> str:

@@ -13,6 +13,7 @@ from sitekin.search.weights import check_weights, format_weights, parse_weights
 from sitekin.ui.session import OpenAtlas
 
 MOST_WEIGHT = 10
+LIMITS = {"k": (1, 50), "min_distance_km": (0.0, 2000.0), "spacing_km": (0.0, 2000.0)}
 
 
 @dataclass
@@ -53,7 +54,7 @@ class Question:
         """Goes to a typed name or coordinates, or offers the places that the name could mean."""
         self.problem, self.choices = None, []
         try:
-            found = self.finder.gazetteer.find(text) if text.strip() else []
+            found = self.finder.gazetteer.find(text, partly=True) if text.strip() else []
         except SearchError as error:
             self.problem = str(error)
             return
@@ -78,9 +79,12 @@ class Question:
             return error
 
     def as_link(self) -> dict[str, str]:
-        """The query parameters that reopen this site with these weights."""
+        """The query parameters that reopen this search."""
         point = {"lat": f"{self.lat:.6f}", "lon": f"{self.lon:.6f}"}
-        return ({} if self.is_example else point) | {"weights": format_weights(self.weights)}
+        options = {name: f"{getattr(self, name):g}" for name in LIMITS}
+        return (
+            ({} if self.is_example else point) | {"weights": format_weights(self.weights)} | options
+        )
 
 
 def current_question(opened: OpenAtlas) -> Question:
@@ -108,12 +112,15 @@ def _follow_link(question: Question, link: Mapping[str, str]) -> None:
     try:
         if "lat" in link or "lon" in link:
             question.move_to(float(link["lat"]), float(link["lon"]))
-        if "weights" in link:
-            weights = check_weights(parse_weights(link["weights"]), question.weights)
+        for name in LIMITS.keys() & link:
+            least, most = LIMITS[name]
+            setattr(question, name, max(least, min(most, type(least)(link[name]))))
+        if any((given := parse_weights(link.get("weights", ""))).values()):
+            weights = check_weights(given, question.weights)
             fits = all(weight in range(MOST_WEIGHT + 1) for weight in weights.values())
             top = MOST_WEIGHT if fits else max(weights.values())
             question.weights = {name: round(w / top * MOST_WEIGHT) for name, w in weights.items()}
     except SearchError as error:
         question.problem = f"The link's weights were not used. {error}"
     except (ValueError, KeyError):
-        question.problem = "The link's coordinates cannot be read, so this is an example."
+        question.problem = "A number in the link cannot be read, so this is not its search."

@@ -5,9 +5,10 @@ import shapely
 from sitekin.errors import SearchError
 from sitekin.grid import s2
 from sitekin.grid.globe import format_point
-from sitekin.maps.heat import BANDS
 from sitekin.search.results import Findings, Match, Site
+from sitekin.search.weights import format_weights
 from sitekin.ui.find_state import Question
+from sitekin.ui.routes import heat_of
 from sitekin.ui.session import OpenAtlas
 
 
@@ -22,6 +23,7 @@ def map_content(
         return content | {"site": site, "results": [], "notes": [str(answer)], "heat": None}
 
     window_km = opened.finder.atlas.manifest.grid.window_km
+    heat = heat_of(opened.finder.atlas, answer.query.cell, format_weights(answer.weights))
     return content | {
         "site": _card(opened, answer.query, answer) | {"isExample": question.is_example},
         "results": [_card(opened, match, answer) for match in answer.results],
@@ -29,7 +31,7 @@ def map_content(
         "windowLabel": f"{window_km:g} km square",
         "heat": {
             "tiles": opened.addresses.heat(answer.query.cell, answer.weights),
-            "legend": [{"label": f"{band.percent:g}%", "rgba": band.rgba} for band in BANDS],
+            "legend": [{"label": f"{band.percent:g}%", "rgba": band.rgba} for band in heat.bands],
         },
     }
 

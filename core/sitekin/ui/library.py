@@ -23,7 +23,7 @@ class Library:
         self._given: dict[str, Path] = {}
         self._opened: dict[Path, tuple[int, Finder]] = {}
         self._lock = threading.Lock()
-        self.first = _sample_key(SAMPLES[0])
+        self.first = sample_key(SAMPLES[0])
         if first is not None:
             folder = find_atlas(first)
             known = self._folders()
@@ -34,7 +34,7 @@ class Library:
 
     def titles(self) -> dict[str, str]:
         """What to call each atlas, by key."""
-        titles = {_sample_key(name): Sample(name).recipe["title"] for name in SAMPLES}
+        titles = {sample_key(name): Sample(name).recipe["title"] for name in SAMPLES}
         for key, folder in self._folders().items():
             title = titles.get(key, folder.name)
             with suppress(AtlasError):  # not built yet, or reported when it is opened
@@ -46,7 +46,7 @@ class Library:
     def prepare(self, key: str) -> None:
         """Builds the atlas if it is a sample that has not been opened before."""
         for name in SAMPLES:
-            if key == _sample_key(name):
+            if key == sample_key(name):
                 ready_sample(name)
 
     def open(self, key: str) -> Finder:
@@ -61,9 +61,10 @@ class Library:
             return self._opened[folder][1]
 
     def _folders(self) -> dict[str, Path]:
-        samples = {_sample_key(name): Sample(name).atlas for name in SAMPLES}
+        samples = {sample_key(name): Sample(name).atlas for name in SAMPLES}
         return samples | user_atlases() | self._given
 
 
-def _sample_key(name: str) -> str:
+def sample_key(name: str) -> str:
+    """A sample's key, which an atlas of the user's with the same name cannot take."""
     return f"sample:{name}"

@@ -95,13 +95,14 @@ def _base_tile(atlas: AtlasData, request: Request) -> Response:
 
 def _heat_tile(atlas: AtlasData, request: Request) -> Response:
     z, x, y = _zxy(request)
-    heat = _heat(atlas, _row(atlas, request), request.query_params["weights"])
+    heat = heat_of(atlas, request.path_params["cell"], request.query_params["weights"])
     image = heat.draw(View.of_tile(atlas.manifest.grid, z=z, x=x, y=y))
     return Response(to_png(image), media_type="image/png")
 
 
 def _thumbnail(atlas: AtlasData, request: Request) -> Response:
-    lat, lon = (at[0] for at in s2.cell_centres(atlas.cells[[_row(atlas, request)]]))
+    row = _row(atlas, request.path_params["cell"])
+    lat, lon = (at[0] for at in s2.cell_centres(atlas.cells[[row]]))
     view = View.of_window(atlas.manifest.grid, lat=lat, lon=lon, side_px=_THUMBNAIL_PX)
     return Response(to_png(draw_base(atlas, view)), media_type="image/png")
 
@@ -128,8 +129,11 @@ def _base_png(atlas: AtlasData, z: int, x: int, y: int) -> bytes:
 
 
 @lru_cache(maxsize=256)
-def _heat(atlas: AtlasData, row: int, weights: str) -> Heat:
-    query = Query.at_row(atlas, row, check_weights(parse_weights(weights), atlas.features))
+def heat_of(atlas: AtlasData, cell: str, weights: str) -> Heat:
+    """A query's heat map, which its legend and all of its tiles share."""
+    query = Query.at_row(
+        atlas, _row(atlas, cell), check_weights(parse_weights(weights), atlas.features)
+    )
     if not query.shares:
         raise SearchError("That cell has no data for those features.")
     return Heat.of(query)
@@ -142,8 +146,8 @@ def _zxy(request: Request) -> tuple[int, int, int]:
     return z, x, y
 
 
-def _row(atlas: AtlasData, request: Request) -> int:
-    row = int(atlas.rows_of(np.array([s2.from_token(request.path_params["cell"])]))[0])
+def _row(atlas: AtlasData, cell: str) -> int:
+    row = int(atlas.rows_of(np.array([s2.from_token(cell)]))[0])
     if row < 0:
         raise SearchError("That cell is not in this atlas.")
     return row

@@ -7,7 +7,7 @@ import streamlit as st
 
 from sitekin.errors import AtlasError
 from sitekin.search.finder import Finder
-from sitekin.ui.library import Library
+from sitekin.ui.library import Library, sample_key
 from sitekin.ui.routes import Addresses
 
 
@@ -29,6 +29,7 @@ def choose_atlas(library: Library) -> None:
     titles = library.titles()
     if st.session_state.get("atlas") not in titles:
         linked = st.query_params.get("atlas", library.first)
+        linked = linked if linked in titles else sample_key(linked)
         if linked not in titles:
             st.query_params.clear()
             st.toast("The atlas in that link is not here, so another is shown.", duration="long")
