@@ -15,3 +15,7 @@ class AtlasError(SitekinError):
 
 class SearchError(SitekinError):
     """A search cannot be answered as asked."""
+
+
+class RunError(SitekinError):
+    """A run cannot be found, or was cancelled."""
