@@ -16,6 +16,7 @@ from sitekin.atlas.catalogue import find_atlas
 from sitekin.atlas.reader import AtlasData, FeatureData, read_atlas
 from sitekin.encoders.channels import to_channels
 from sitekin.encoders.dense import REACH_PX, embed, narrow
+from sitekin.encoders.model import Encoder
 from sitekin.encoders.weights import load_encoder
 from sitekin.grid import s2
 from sitekin.grid.pixels import MARGIN_PX, Tile
@@ -49,7 +50,8 @@ def rates(atlas: AtlasData, data: FeatureData) -> tuple[int, float, float]:
     chosen = ((centres >= 0) & (centres < TILE_PX)).all(axis=1) & data.has_data(slice(None))
     centres, means = centres[chosen] + MARGIN_PX, data.values[data.record.feature.name][chosen]
     weights = data.folder / files.WEIGHTS
-    encoder = load_encoder(weights, relative=record.relative, skewed=record.skewed).cpu()
+    encoder = load_encoder(weights, record.training).cpu()
+    assert isinstance(encoder, Encoder), "only Sitekin's own encoders run densely"
 
     def densely() -> None:
         narrow(encoder, *embed(encoder, pixels, centres[:, 0], centres[:, 1], means))

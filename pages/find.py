@@ -22,6 +22,6 @@ with st.sidebar:
     answer = question.answer()
     controls.download_menu(opened, answer if isinstance(answer, Findings) else None)
 
-st.query_params.update(question.as_link())
+st.query_params.from_dict({"atlas": opened.key, **question.as_link()})
 content = map_content(opened, question, answer)
 show_map(opened, base_map=base_map, content=content, on_click=question.move_to)

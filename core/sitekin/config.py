@@ -5,7 +5,6 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-DEFAULT_EPOCHS = 12
 SAMPLES = ("langtang", "liechtenstein")
 """The first is the one that the dashboard opens on."""
 LEAFLET = Path(__file__).parent / "vendor" / "leaflet"

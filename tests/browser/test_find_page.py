@@ -28,7 +28,7 @@ def test_it_opens_on_the_sample_with_a_finished_search(new_page, fresh_server):
     dashboard.wait_for_pictures()
     expect(page.locator(".sk-lead")).to_contain_text("An example")
     expect(dashboard.cards).to_have_count(10)
-    expect(page.get_by_role("slider")).to_have_count(4)
+    expect(page.get_by_role("slider")).to_have_count(4 + 1)
     expect(page.locator(".sk-label", has_text="Kyanjin Gompa")).to_be_visible()
     expect(page.locator(".leaflet-control-attribution")).to_contain_text("OpenStreetMap")
     box = dashboard.map.bounding_box()
@@ -109,7 +109,7 @@ def test_a_deep_link_draws_on_a_fresh_server_and_in_a_second_tab(new_page, fresh
     link = f"?atlas=twins&lat={B['lat']}&lon={B['lon']}&weights=topography=2,water=1&k=4"
     about = new_page()
     about.goto(f"{fresh_server}/atlas?atlas=twins")
-    expect(about.locator(".js-plotly-plot")).to_be_visible()
+    expect(about.get_by_text("Named places")).to_be_visible()
     first, second = (Dashboard(new_page(), f"{fresh_server}/{link}") for _ in range(2))
     for tab in (first, second):
         tab.expect_search(atlas.search(**B, weights={"topography": 2, "water": 1}, k=4))
@@ -124,7 +124,7 @@ def test_the_search_and_the_view_survive_another_page(dashboard, atlas):
     dashboard.drag(40, 40)
     view = dashboard.view()
     dashboard.page.get_by_role("link", name="About this atlas").click()
-    expect(dashboard.page.locator(".js-plotly-plot")).to_be_visible()
+    expect(dashboard.page.get_by_text("Named places")).to_be_visible()
     dashboard.page.get_by_role("link", name="Find similar sites").click()
     dashboard.expect_search(found)
     assert dashboard.view() == pytest.approx(view, abs=2e-4)
@@ -153,7 +153,7 @@ def test_in_another_atlas_a_click_says_which_feature_has_no_data(dashboard, patc
     page.get_by_role("combobox", name="Atlas").click()
     page.get_by_role("option", name="patchy").click()
     expect(dashboard.cards.first.get_by_role("meter")).to_have_count(2)
-    expect(page.get_by_role("slider")).to_have_count(2)
+    expect(page.get_by_role("slider")).to_have_count(2 + 1)
     clicked(dashboard, patchy, at(*landscape.INLAND_EAST))
     expect(page.locator(".sk-note")).to_contain_text("no data for vegetation")
 
@@ -204,3 +204,16 @@ def test_one_bright_cell_in_a_tall_layer_lies_under_its_marker(new_page, server,
     cell = dashboard.page.locator(".sk-site-cell").bounding_box()
     assert 0 < x - cell["x"] < cell["width"]
     assert 0 < y - cell["y"] < cell["height"]
+
+
+def test_the_pattern_control_and_the_learned_blend_search_anew(dashboard, atlas):
+    page = dashboard.page
+    clicked(dashboard, atlas, A)
+    page.get_by_role("slider", name="Amount or pattern").press("End")
+    dashboard.expect_search(atlas.search(**A, pattern=1))
+    page.get_by_text("Learned blend").click()
+    dashboard.expect_search(atlas.search(**A, learned_blend=True))
+    expect(page).to_have_url(re.compile("learned_blend"))
+    page.reload()
+    dashboard.expect_search(atlas.search(**A, learned_blend=True))
+    dashboard.wait_for_pictures()

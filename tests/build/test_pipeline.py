@@ -1,3 +1,4 @@
+import json
 import re
 
 import numpy as np
@@ -12,7 +13,9 @@ from sitekin.build.pipeline import build
 from sitekin.build.settings import Settings
 from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES
+from sitekin.methods import Method
 from tests import landscape
+from tests.commands import run
 from tests.landscape import TWINS, at, write_raster, write_shapes
 
 
@@ -46,7 +49,7 @@ def test_cells_have_true_values(atlas):
 
 def test_the_same_seed_gives_the_same_atlas_whatever_the_tiles(data, inputs, tmp_path):
     layers = {"topography": [inputs["dem"]], "water": [inputs["water"]]}
-    build(tmp_path, Settings("again", layers, epochs=2, tile_px=256), print, print)
+    build(tmp_path, Settings("again", layers, method=Method(epochs=2), tile_px=256), print, print)
     again = read_atlas(tmp_path)
     rows = data.rows_of(again.cells)
     assert rows.min() >= 0
@@ -76,6 +79,8 @@ def test_a_layer_over_half_of_the_region(patchy):
     assert "no data for vegetation" in found.notes[0]
     with pytest.raises(SearchError, match="no data for vegetation"):
         patchy.search(**at(*landscape.INLAND_EAST), weights={"vegetation": 1})
+    with pytest.raises(SearchError, match="no data for vegetation, which the learned blend"):
+        patchy.search(**at(*landscape.INLAND_EAST), learned_blend=True)
     found = patchy.search(**at(*landscape.INLAND_WEST), k=1000, spacing_km=0.3)
     assert len(found.results) > 100
     assert all(match.values["vegetation"] is not None for match in found.results)
@@ -122,6 +127,7 @@ def test_a_raster_smaller_than_a_window_is_refused(tmp_path):
         ({"bbox": (10, 50, 10.2, 50.2)}, "does not overlap the region"),
         ({"bbox": (179, 50, -179, 51)}, "antimeridian"),
         ({"bbox": (-20, 20, 40, 60)}, "An atlas may be 2,000 km across"),
+        ({"backbone": "cnn3"}, "need --recipe published"),
         ({"pixel_m": 0}, "--pixel-m must be"),
         ({"crs": "Swiss"}, "not a coordinate system"),
         ({"encoders": "twins", "pixel_m": 30}, "trained on 25 m pixels"),
@@ -142,3 +148,24 @@ def test_a_folder_with_a_quality_mask_beside_the_heights_is_refused(tmp_path):
 
 def test_the_manifest_records_the_inputs(data, inputs):
     assert data.manifest.options["layers"]["roads"] == [str(inputs["roads"])]
+
+
+def test_the_published_recipe_builds_an_atlas_that_can_be_searched(inputs, tmp_path):
+    done = run(
+        *("build", tmp_path, "--dem", inputs["dem"], "--water", inputs["water"], "--json"),
+        *(
+            "--recipe=published",
+            "--backbone=cnn3",
+            "--bins=water=1:2",
+            "--epochs=2",
+            "--samples=64",
+        ),
+    )
+    topography, water = (e["published"] for e in json.loads(done.stdout)["encoders"].values())
+    assert (topography["backbone"], topography["triplets"]) == ("cnn3", "distance")
+    assert (water["loss"], water["bins"]) == ("infonce+mse", [1, 2])
+    atlas = sitekin.open_atlas(tmp_path)
+    found = atlas.search(**at(*TWINS[0]), weights={"water": 1}, pattern=1)
+    assert found.results[0].values["water"] == pytest.approx(found.query.values["water"], abs=0.1)
+    assert "do not tell amount from pattern" in found.notes[0]
+    assert len(atlas.search(**at(*TWINS[0]), learned_blend=True).results) == 10

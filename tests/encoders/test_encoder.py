@@ -6,10 +6,12 @@ import torch
 from scipy.ndimage import gaussian_filter
 
 from sitekin.encoders.channels import STRIDE, to_channels
-from sitekin.encoders.dense import REACH_PX, best_device, embed, narrow
+from sitekin.encoders.dense import REACH_PX, embed, narrow
+from sitekin.encoders.device import best_device
 from sitekin.encoders.training import PATCH_PX, train
-from sitekin.encoders.weights import load_encoder, save_encoder
+from sitekin.encoders.weights import load_encoder, save_weights
 from sitekin.errors import AtlasError
+from sitekin.methods import Training
 
 RNG = np.random.default_rng(0)
 LAND = (1500 + 8000 * gaussian_filter(RNG.normal(size=(720, 720)), 12)).astype("f4")
@@ -60,8 +62,8 @@ def test_the_seed_fixes_the_weights():
 
 
 def test_dense_encoding_equals_window_by_window_on_the_cpu(encoder, tmp_path):
-    save_encoder(encoder, tmp_path / "weights")
-    plain = load_encoder(tmp_path / "weights", relative=True, skewed=False).cpu()
+    save_weights(encoder, tmp_path / "weights")
+    plain = load_encoder(tmp_path / "weights", Training(1, 1, 0, relative=True)).cpu()
     windows = around(LAND, CENTRES, REACH_PX)
     assert np.isnan(windows).any()
     with torch.no_grad():
@@ -106,4 +108,4 @@ def test_a_flat_region_of_two_cells_trains_to_finite_equal_codes():
 def test_damaged_weights_are_refused(tmp_path):
     (tmp_path / "weights").write_bytes(b"not weights")
     with pytest.raises(AtlasError, match="damaged"):
-        load_encoder(tmp_path / "weights", relative=True, skewed=False)
+        load_encoder(tmp_path / "weights", Training(1, 1, 0, relative=True))

@@ -7,22 +7,25 @@ from sitekin.atlas.reader import read_atlas
 from sitekin.grid import s2
 
 
-def plain_scores(data, row, weights):
+def plain_scores(data, row, weights, pattern=0.5):
     total = 0
     for name in (name for name in weights if weights[name]):
         feature, first = data.features[name], 0
         for part in feature.record.parts:
             codes = feature.codes[:, first : first + part.width].astype(float)
             score = 1 - ((codes - codes[row]) ** 2).sum(axis=1) / part.spread
-            share = weights[name] / sum(weights.values()) / len(feature.record.parts)
+            share = weights[name] / sum(weights.values()) * (pattern if first else 1 - pattern)
             total = total + share * np.where(codes[:, 0] == -128, np.nan, score)
             first += part.width
     return total
 
 
-def plain_search(data, row, weights, k, min_distance_km, spacing_km):
+def plain_search(data, row, weights, pattern, k, min_distance_km, spacing_km):
     """The rows of the best cell that is allowed, then of the next, and so on."""
-    scores, (lat, lon) = plain_scores(data, row, weights).round(12), s2.cell_centres(data.cells)
+    scores, (lat, lon) = (
+        plain_scores(data, row, weights, pattern).round(12),
+        s2.cell_centres(data.cells),
+    )
     rows, radius_km = [], min_distance_km
     while len(rows) < k:
         here = np.ones_like(lat)
@@ -35,14 +38,15 @@ def plain_search(data, row, weights, k, min_distance_km, spacing_km):
     return rows
 
 
-def index_recall(atlas, weights, queries):
+def index_recall(atlas, weights, queries, **options):
     """The share of sites that score within 0.0001 of the exact search's tenth, or better."""
     data, hits = read_atlas(atlas.path), []
     complete = np.all([feature.has_data(slice(None)) for feature in data.features.values()], axis=0)
     cells = np.random.default_rng(0).choice(data.cells[complete], queries)
     for lat, lon in zip(*s2.cell_centres(cells), strict=True):
         fast, exact = (
-            atlas.search(lat=lat, lon=lon, weights=weights, exact=exact) for exact in (False, True)
+            atlas.search(lat=lat, lon=lon, weights=weights, exact=exact, **options)
+            for exact in (False, True)
         )
         hits += [site.score >= exact.results[-1].score - 1e-4 for site in fast.results]
     return sum(hits) / (10 * queries)

@@ -8,6 +8,7 @@ import pytest
 import sitekin
 from sitekin.atlas.reader import read_atlas
 from sitekin.search import finder, ranking
+from sitekin.search.criteria import Criteria
 from sitekin.search.index import open_index
 from sitekin.search.scoring import Query
 from tests.search.reference import index_recall
@@ -41,7 +42,7 @@ def test_asking_for_more_keeps_the_first_sites(indexed, weights):
 
 
 def test_asking_for_more_candidates_than_there_are_gives_only_real_rows(data):
-    query = Query.at_row(data, len(data.cells) // 2, dict.fromkeys(data.features, 1))
+    query = Query.at_row(data, len(data.cells) // 2, Criteria())
     rows = open_index(data).candidates(query, 100 * len(data.cells))
     np.testing.assert_array_equal(rows, np.arange(len(data.cells)))
 
@@ -52,3 +53,16 @@ def test_a_damaged_index_is_made_again(indexed):
     file.write_bytes(file.read_bytes()[:1000])
     assert sitekin.open_atlas(indexed.path).search(**SITE).results == before
     assert file.stat().st_size > 1000
+
+
+@pytest.mark.parametrize(
+    ("weights", "options"),
+    [
+        ({"topography": 1}, {"pattern": 0}),
+        ({"topography": 1}, {"pattern": 1}),
+        ({"topography": 1, "water": 1}, {"pattern": 1}),
+        (None, {"learned_blend": True}),
+    ],
+)
+def test_it_serves_amount_pattern_and_the_blend_alike(indexed, weights, options):
+    assert index_recall(indexed, weights, queries=25, **options) >= 0.95

@@ -22,14 +22,13 @@ def test_a_village_finds_its_turned_twin(atlas, weights):
     assert best.distance_km == pytest.approx(np.hypot(6.5, 4.5), abs=0.5)
 
 
-@given(POINTS, WEIGHTS, st.floats(0, 6), st.floats(0, 4))
-def test_results_equal_the_plain_search(atlas, data, point, weights, least, spacing):
-    found = atlas.search(**point, weights=weights, k=8, min_distance_km=least, spacing_km=spacing)
+@given(POINTS, WEIGHTS, st.sampled_from([0.2, 0.5, 1]), st.floats(0, 6), st.floats(0, 4))
+def test_results_equal_the_plain_search(atlas, data, point, weights, pattern, least, spacing):
+    distances = {"min_distance_km": least, "spacing_km": spacing}
+    found = atlas.search(**point, weights=weights, pattern=pattern, k=8, **distances)
     row = data.rows_of(s2.cell_ids(lat=[point["lat"]], lon=[point["lon"]]))[0]
-    rows, scores = (
-        plain_search(data, row, weights, 8, least, spacing),
-        plain_scores(data, row, weights),
-    )
+    rows = plain_search(data, row, weights, pattern, 8, **distances)
+    scores = plain_scores(data, row, weights, pattern)
     assert [site.cell for site in found.results] == [s2.token(cell) for cell in data.cells[rows]]
     for site, score in zip(found.results, scores[rows], strict=True):
         assert site.score == pytest.approx(score, abs=1e-6)
@@ -75,6 +74,8 @@ def test_identical_roadless_cells_keep_one_order_and_say_that_they_tie(atlas):
         ({"weights": {"water": float("inf")}}, "0 or more"),
         ({"weights": {"water": 0}}, "Every weight is 0"),
         ({"weights": {"noise": 1}}, "no feature 'noise'. It has topography, water"),
+        ({"pattern": 2}, "from 0 to 1"),
+        ({"learned_blend": True, "weights": {"water": 1}}, "takes no weights"),
         ({"k": 0}, "1 to 1,000 sites"),
         ({"spacing_km": -1}, "0 km or more"),
     ],
@@ -111,3 +112,19 @@ def test_weights_as_people_type_them():
     for text in ("water", "water=lots", "water=1,water=2"):
         with pytest.raises(SearchError):
             parse_weights(text)
+
+
+def test_amount_keeps_the_elevation_and_pattern_lets_it_go(langtang):
+    def gaps(pattern):
+        found = langtang.search(lat=28.15, lon=85.5, weights={"topography": 1}, pattern=pattern)
+        return [
+            abs(s.values["topography"] - found.query.values["topography"]) for s in found.results
+        ]
+
+    assert max(gaps(0)) < 10 < np.mean(gaps(0.5)) < np.mean(gaps(1)) / 2
+
+
+def test_the_learned_blend_finds_the_twin(atlas):
+    found = atlas.search(**at(*TWINS[0]), learned_blend=True)
+    assert found.results[0].place.endswith(MARKUP)
+    assert (found.to_dict()["weights"], found.to_dict()["learned_blend"]) == (None, True)

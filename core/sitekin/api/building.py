@@ -1,6 +1,6 @@
 """Building an atlas."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -11,8 +11,8 @@ from sitekin.atlas.manifest import MANIFEST
 from sitekin.atlas.reader import read_atlas
 from sitekin.build.pipeline import build
 from sitekin.build.settings import Settings
-from sitekin.config import DEFAULT_EPOCHS
 from sitekin.layers.crs import parse_crs
+from sitekin.methods import Method
 from sitekin.search.finder import Finder
 from sitekin.types import Bounds, Note, Progress
 
@@ -35,7 +35,14 @@ def build_atlas(
     crs: str | None = None,
     pixel_m: float = 25,
     seed: int = 0,
-    epochs: int = DEFAULT_EPOCHS,
+    recipe: str = "sitekin",
+    epochs: int | None = None,
+    samples: int | None = None,
+    backbone: str | None = None,
+    triplets: str | None = None,
+    loss: str | None = None,
+    bins: Mapping[str, Sequence[float] | str] | None = None,
+    imagenet: bool = False,
     title: str | None = None,
     credit: str | Sequence[str] = (),
     on_progress: Progress | None = None,
@@ -65,7 +72,7 @@ def build_atlas(
         crs=parse_crs(crs) if crs else None,
         pixel_m=float(pixel_m),
         seed=seed,
-        epochs=epochs,
+        method=Method(recipe, epochs, samples, backbone, triplets, loss, bins or {}, imagenet),
         credits=[credit] if isinstance(credit, str) else credit,
     )
     return _build(folder, settings, on_progress or _ignore, on_note or _ignore)

@@ -12,6 +12,7 @@ from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.atlas.summary import summarise
 from sitekin.errors import SearchError
 from sitekin.exports import formats, tables
+from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.finder import Finder
 from sitekin.search.results import Findings
 
@@ -91,6 +92,8 @@ class Atlas:
         lat: float,
         lon: float,
         weights: Mapping[str, float] | None = None,
+        pattern: float = BALANCED,
+        learned_blend: bool = False,
         k: int = 10,
         min_distance_km: float | None = None,
         spacing_km: float | None = None,
@@ -102,6 +105,9 @@ class Atlas:
             lat: Degrees north.
             lon: Degrees east.
             weights: How much each feature counts; one left out counts 0. By default all are equal.
+            pattern: From 0, for the same amounts (elevation, tree cover), to 1, for the same
+                patterns (landform, street layout) whatever their amounts.
+            learned_blend: Compare by the learned fusion of all features, instead of by weights.
             k: How many sites to find, up to 1,000. The first ones do not depend on it.
             min_distance_km: The least distance from the point. By default 2.
             spacing_km: The least distance between two results. By default 1.6. Both defaults
@@ -114,7 +120,7 @@ class Atlas:
         found = self._finder.search(
             lat=lat,
             lon=lon,
-            weights=weights,
+            criteria=Criteria(weights, pattern, bool(learned_blend)),
             k=k,
             min_distance_km=min_distance_km,
             spacing_km=spacing_km,

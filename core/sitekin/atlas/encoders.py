@@ -1,10 +1,13 @@
-"""Trained encoders that a build can reuse: an atlas's, or those that ship with a sample."""
+"""Trained encoders that can be reused: an atlas's, or those that ship with a sample."""
 
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitekin.atlas.manifest import MANIFEST, WEIGHTS, EncoderRecord, read_manifest
+from sitekin.atlas.manifest import MANIFEST, WEIGHTS, EncoderRecord, FusionRecord, read_manifest
+from sitekin.errors import InputError
+
+_FUSION = "fusion"
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,14 @@ class StoredEncoder:
     """An encoder's record, and the file of its weights."""
 
     record: EncoderRecord
+    weights: Path
+
+
+@dataclass(frozen=True)
+class TrainedFusion:
+    """A fusion's record, and the file of its weights."""
+
+    record: FusionRecord
     weights: Path
 
 
@@ -27,12 +38,37 @@ def read_encoders(folder: Path) -> dict[str, StoredEncoder]:
             EncoderRecord.model_validate_json(file.read_bytes()), file.with_suffix(".safetensors")
         )
         for file in folder.glob("*.json")
+        if file.stem != _FUSION
     }
 
 
+def reusable_encoders(folder: Path | None, pixel_m: float) -> dict[str, StoredEncoder]:
+    """The encoders of --encoders, if they suit these pixels."""
+    encoders = read_encoders(folder) if folder else {}
+    for stored in encoders.values():
+        if (trained := stored.record.pixel_m) != pixel_m:
+            raise InputError(
+                f"The encoders were trained on {trained:g} m pixels, not {pixel_m:g} m. "
+                f"Build with --pixel-m {trained:g}, or go without --encoders."
+            )
+    return encoders
+
+
+def read_fusion(folder: Path) -> TrainedFusion | None:
+    """The fusion that goes with `read_encoders`, if there is one."""
+    if (folder / MANIFEST).exists():
+        stored = read_manifest(folder).fusion
+        return TrainedFusion(stored.encoder, folder / stored.folder / WEIGHTS) if stored else None
+    if not (file := folder / f"{_FUSION}.json").exists():
+        return None
+    record = FusionRecord.model_validate_json(file.read_bytes())
+    return TrainedFusion(record, file.with_suffix(".safetensors"))
+
+
 def copy_encoders(atlas: Path, folder: Path) -> None:
-    """Copies an atlas's encoders, without the atlas."""
+    """Copies an atlas's encoders and its fusion, without the atlas."""
     folder.mkdir(exist_ok=True)
-    for name, stored in read_encoders(atlas).items():
-        (folder / f"{name}.json").write_text(stored.record.model_dump_json() + "\n", "utf-8")
-        shutil.copyfile(stored.weights, folder / f"{name}.safetensors")
+    for name, stored in [*read_encoders(atlas).items(), (_FUSION, read_fusion(atlas))]:
+        if stored:
+            (folder / f"{name}.json").write_text(stored.record.model_dump_json() + "\n", "utf-8")
+            shutil.copyfile(stored.weights, folder / f"{name}.safetensors")

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, StringConstraints, Valida
 from sitekin.errors import AtlasError
 from sitekin.features import Feature
 from sitekin.grid.pixels import Grid
+from sitekin.methods import Published, Training
 from sitekin.types import Bounds
 
 FORMAT_VERSION = 1
@@ -41,7 +42,7 @@ class _Record(BaseModel):
 class EncoderRecord(_Record):
     """What is needed to run an encoder's weights, and how they were trained."""
 
-    architecture: Literal["dense-1"] = "dense-1"
+    architecture: Literal["dense-1", "published-1"] = "dense-1"
     """Any change to what a model's weights mean needs a new name."""
     relative: bool
     skewed: bool
@@ -51,6 +52,23 @@ class EncoderRecord(_Record):
     patches: int
     epochs: list[dict[str, float]]
     """Each epoch's loss, and its positive and negative similarity."""
+    published: Published | None = None
+
+    @property
+    def training(self) -> Training:
+        """The settings that would train it again."""
+        budget = len(self.epochs), self.patches
+        return Training(*budget, self.seed, self.relative, self.skewed, self.published)
+
+
+class FusionRecord(_Record):
+    """How the fusion was trained. Its figures are those of its validation cells."""
+
+    features: list[str]
+    trained_on: str
+    seed: int
+    cells: int
+    epochs: list[dict[str, float]]
 
 
 class Part(_Record):
@@ -74,6 +92,14 @@ class StoredFeature(_Record):
     encoder: EncoderRecord
 
 
+class StoredFusion(_Record):
+    """The learned blend of all features."""
+
+    folder: Folder
+    parts: list[Part]
+    encoder: FusionRecord
+
+
 class Manifest(_Record):
     """All that is known of an atlas without opening its other files."""
 
@@ -88,6 +114,7 @@ class Manifest(_Record):
     towns: int
     places: int
     features: list[StoredFeature]
+    fusion: StoredFusion | None = None
     credits: list[str]
     options: dict[str, JsonValue] = {}
     """The files and options that it was built from."""

@@ -11,27 +11,36 @@ import shapely
 from numpy.typing import NDArray
 
 from sitekin.atlas import manifest as files
-from sitekin.atlas.manifest import Manifest, StoredFeature, damaged, read_manifest
+from sitekin.atlas.manifest import Manifest, Part, StoredFeature, damaged, read_manifest
 from sitekin.errors import AtlasError
 from sitekin.layers.names import UNKNOWN_RANK
 from sitekin.types import CellIds, Codes, Ints, Mask
 
+BLEND = "learned blend"
+"""The key of the fused embedding, which no feature can be called."""
 _TOWN_COLUMNS = ["name", "lat", "lon"]
 
 
 @dataclass(frozen=True, eq=False)
-class FeatureData:
-    """One feature's arrays, with a row for each of the atlas's cells."""
+class Embedding:
+    """Codes with a row for each of the atlas's cells, and the parts that their columns make."""
 
-    record: StoredFeature
-    folder: Path
     codes: Codes
-    values: NDArray[np.void]
-    """A float32 field for each of the feature's measures; NaN for no data."""
+    parts: list[Part]
 
     def has_data(self, rows: Ints | slice | int) -> Mask:
         """Which of these cells have a value."""
         return self.codes[rows, 0] != files.NO_CODE
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureData(Embedding):
+    """One feature's arrays."""
+
+    record: StoredFeature
+    folder: Path
+    values: NDArray[np.void]
+    """A float32 field for each of the feature's measures; NaN for no data."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +59,8 @@ class AtlasData:
     """Name, lat, lon and rank, most prominent first."""
     outline: shapely.Geometry
     features: dict[str, FeatureData]
+    embeddings: dict[str, Embedding]
+    """The features and, if there is one, the BLEND."""
 
     @cached_property
     def labels(self) -> pd.DataFrame:
@@ -98,13 +109,17 @@ def _open(path: Path, manifest: Manifest) -> AtlasData:
 
     features = {
         record.feature.name: FeatureData(
+            load(record.folder, files.CODES),
+            record.parts,
             record,
             path / record.folder,
-            load(record.folder, files.CODES),
             load(record.folder, files.VALUES),
         )
         for record in manifest.features
     }
+    embeddings: dict[str, Embedding] = dict(features)
+    if fusion := manifest.fusion:
+        embeddings[BLEND] = Embedding(load(fusion.folder, files.CODES), fusion.parts)
     return AtlasData(
         path=path,
         manifest=manifest,
@@ -114,4 +129,5 @@ def _open(path: Path, manifest: Manifest) -> AtlasData:
         places=load(manifest.folder, files.PLACES),
         outline=load(manifest.folder, files.OUTLINE),
         features=features,
+        embeddings=embeddings,
     )

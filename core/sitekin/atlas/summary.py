@@ -1,5 +1,6 @@
 """What an atlas holds, as plain data."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ def summarise(atlas: AtlasData) -> dict[str, Any]:
         "ranges": {name: _range(data.values[name]) for name, data in atlas.features.items()},
         "sources": {name: record.sources for name, record in stored.items()},
         "training": {name: record.encoder.epochs for name, record in stored.items()},
+        "encoders": {name: asdict(record.encoder.training) for name, record in stored.items()},
+        "learned_blend": manifest.fusion is not None,
         "credits": manifest.credits,
         "notes": manifest.notes,
     }

@@ -3,10 +3,7 @@
 The encoders are imported inside the stages, so that only the workers load torch.
 """
 
-import json
 import shutil
-from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -17,17 +14,18 @@ from sitekin.atlas.encoders import StoredEncoder
 from sitekin.atlas.manifest import EncoderRecord, Part
 from sitekin.atlas.writer import Draft
 from sitekin.build.cells import ids_piece, join_pieces
+from sitekin.build.logs import TrainingLog, epochs_done
 from sitekin.build.plan import LayerPlan
 from sitekin.build.settings import Settings
 from sitekin.build.workers import Workers
 from sitekin.grid import s2
 from sitekin.grid.pixels import MARGIN_PX, Tile
 from sitekin.layers.geotiff import read_tile
-from sitekin.types import CellIds, Floats
+from sitekin.layers.windows import Windows
+from sitekin.methods import MOST_SAMPLES, Training
+from sitekin.types import CellIds, Codes, Floats
 
-_TRAINING_CELLS = 4096
 _SPREAD_CELLS = 50_000
-_LOG = "training.jsonl"
 
 
 def make_encoders(
@@ -45,16 +43,15 @@ def make_encoders(
             shutil.copyfile(stored.weights, layer.folder / files.WEIGHTS)
             records[layer.folder] = stored.record
         else:
-            (layer.scratch / _LOG).touch()
-            untrained.append(layer)
+            untrained.append((layer, layer.recipe.training(settings.method, settings.seed)))
 
     def epochs() -> tuple[int, int]:
-        done = sum((layer.scratch / _LOG).read_bytes().count(b"\n") for layer in untrained)
-        return done, settings.epochs * len(untrained)
+        done = epochs_done(_log(layer) for layer, _ in untrained)
+        return done, sum(training.epochs for _, training in untrained)
 
-    tasks = [(layer, settings, draft.folder / files.CELLS) for layer in untrained]
+    tasks = [(*pair, settings.title, draft.folder / files.CELLS) for pair in untrained]
     trained = workers.map("Training encoders", _train, tasks, epochs)
-    records |= {layer.folder: record for layer, record in zip(untrained, trained, strict=True)}
+    records |= {task[0].folder: record for task, record in zip(tasks, trained, strict=True)}
     return [records[layer.folder] for layer in layers]
 
 
@@ -68,91 +65,89 @@ def encode_cells(
     """Writes each layer's codes. Returns the parts that they are made of."""
     pairs = list(zip(layers, encoders, strict=True))
     tasks = [(*pair, tile, ids_piece(draft.scratch, tile)) for pair in pairs for tile in tiles]
-    widths = workers.map("Encoding cells", _encode_tile, tasks)[0]
-    for layer in layers:
+    widths = workers.map("Encoding cells", _encode_tile, tasks)[:: len(tiles)]
+    parts = []
+    for layer, its_widths in zip(layers, widths, strict=True):
         pieces = [(tile, layer.piece("codes", tile)) for tile in tiles]
         join_pieces(draft, pieces, layer.folder / files.CODES)
-    return [_measure_parts(layer.folder / files.CODES, widths) for layer in layers]
+        parts.append(measure_parts(layer.folder / files.CODES, its_widths))
+    return parts
 
 
-def _train(layer: LayerPlan, settings: Settings, cells_file: Path) -> EncoderRecord:
-    from sitekin.encoders.training import PATCH_PX, Epoch, train
-    from sitekin.encoders.weights import save_encoder
-
-    means = np.load(layer.folder / files.VALUES, mmap_mode="r")[layer.recipe.feature.name]
-    rows = np.flatnonzero(~np.isnan(means))
-    rng = np.random.default_rng(settings.seed)
-    rows = np.sort(rng.choice(rows, min(len(rows), _TRAINING_CELLS), replace=False))
-    log: list[dict[str, float]] = []
-
-    def on_epoch(epoch: Epoch) -> None:
-        log.append({name: round(value, 4) for name, value in asdict(epoch).items()})
-        with (layer.scratch / _LOG).open("a") as stream:
-            print(json.dumps(log[-1]), file=stream)
-
-    kind = {"relative": layer.recipe.relative, "skewed": layer.recipe.skewed}
-    patches = _patches(layer, np.load(cells_file, mmap_mode="r")[rows], PATCH_PX)
-    encoder = train(
-        patches,
-        np.array(means[rows]),
-        **kind,
-        epochs=settings.epochs,
-        seed=settings.seed,
-        on_epoch=on_epoch,
-    )
-    save_encoder(encoder, layer.folder / files.WEIGHTS)
-    return EncoderRecord(
-        relative=encoder.relative,
-        skewed=encoder.skewed,
-        pixel_m=layer.grid.pixel_m,
-        trained_on=settings.title,
-        seed=settings.seed,
-        patches=len(rows),
-        epochs=log,
-    )
-
-
-def _patches(layer: LayerPlan, ids: CellIds, side: int) -> Iterator[Floats]:
-    lat, lon = s2.cell_centres(ids)
-    centres = np.column_stack(layer.grid.window_centres(lat=lat, lon=lon))
-    with rasterio.open(layer.folder / files.LAYER) as dataset:
-        for batch in np.array_split(centres, -(-len(centres) // 128)):
-            tiles = (Tile(row, col, 0, 0).grown(side // 2) for row, col in batch.tolist())
-            yield np.stack([read_tile(dataset, tile)[0] for tile in tiles])
-
-
-def _encode_tile(
-    layer: LayerPlan, record: EncoderRecord, tile: Tile, ids_file: Path
-) -> dict[str, int]:
-    from sitekin.encoders.channels import STRIDE
-    from sitekin.encoders.dense import STORED_PARTS, embed, narrow
-    from sitekin.encoders.weights import load_encoder
-
-    means = np.load(layer.piece("values", tile))[layer.recipe.feature.name]
-    valid = ~np.isnan(means)
-    codes = np.full((len(means), sum(STORED_PARTS.values())), files.NO_CODE, "i1")
-    if valid.any():
-        weights = layer.folder / files.WEIGHTS
-        encoder = load_encoder(weights, relative=record.relative, skewed=record.skewed)
-        lat, lon = s2.cell_centres(np.load(ids_file)[valid])
-        rows, cols = layer.grid.window_centres(lat=lat, lon=lon)
-        height, width = (-(-side // STRIDE) * STRIDE for side in tile.shape)
-        around = Tile(tile.row, tile.col, height, width).grown(MARGIN_PX)
-        with rasterio.open(layer.folder / files.LAYER) as dataset:
-            pixels = read_tile(dataset, around)[0]
-        parts = embed(encoder, pixels, rows - around.row, cols - around.col, means[valid])
-        codes[valid] = narrow(encoder, *parts)
-    np.save(layer.piece("codes", tile), codes)
-    return STORED_PARTS
-
-
-def _measure_parts(codes_file: Path, widths: dict[str, int]) -> list[Part]:
+def measure_parts(codes_file: Path, widths: dict[str, int]) -> list[Part]:
+    """The parts of a file of codes, with their spreads over a sample of its cells."""
     codes = np.load(codes_file, mmap_mode="r")
     rows = np.flatnonzero(codes[:, 0] != files.NO_CODE)
-    variances = codes[rows[:: len(rows) // _SPREAD_CELLS + 1]].var(axis=0)
-    by_part = np.split(variances, np.cumsum(list(widths.values()))[:-1])
+    return parts_of(codes[rows[:: len(rows) // _SPREAD_CELLS + 1]], widths)
+
+
+def parts_of(codes: Codes | Floats, widths: dict[str, int]) -> list[Part]:
+    """The parts of some codes, with their spreads."""
+    by_part = np.split(codes.var(axis=0), np.cumsum(list(widths.values()))[:-1])
     # The floor keeps a layer that is the same everywhere from turning rounding into differences.
     return [
         Part(name=name, width=len(part), spread=max(2 * part.sum(), 100))
         for name, part in zip(widths, by_part, strict=True)
     ]
+
+
+def _log(layer: LayerPlan) -> TrainingLog:
+    return TrainingLog(layer.scratch / "training.jsonl")
+
+
+def _windows(layer: LayerPlan, ids: CellIds, means: Floats) -> Windows:
+    lat, lon = s2.cell_centres(ids)
+    centres = np.column_stack(layer.grid.window_centres(lat=lat, lon=lon))
+    return Windows(layer.folder / files.LAYER, layer.grid.pixel_m, centres, np.array(means))
+
+
+def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -> EncoderRecord:
+    from sitekin.encoders.fitting import fit
+    from sitekin.encoders.weights import save_weights
+
+    means = np.load(layer.folder / files.VALUES, mmap_mode="r")[layer.recipe.feature.name]
+    rows = np.random.default_rng(training.seed).permutation(np.flatnonzero(~np.isnan(means)))
+    rows = np.sort(rows[:MOST_SAMPLES])
+    windows = _windows(layer, np.load(cells_file, mmap_mode="r")[rows], means[rows])
+    encoder, training = fit(windows, training, _log(layer).add)
+    save_weights(encoder, layer.folder / files.WEIGHTS)
+    return EncoderRecord(
+        architecture="published-1" if training.published else "dense-1",
+        relative=training.relative,
+        skewed=training.skewed,
+        pixel_m=layer.grid.pixel_m,
+        trained_on=title,
+        seed=training.seed,
+        patches=training.samples,
+        epochs=_log(layer).epochs(),
+        published=training.published,
+    )
+
+
+def _encode_tile(
+    layer: LayerPlan, record: EncoderRecord, tile: Tile, ids_file: Path
+) -> dict[str, int]:
+    from sitekin.encoders import dense, fitting
+    from sitekin.encoders.channels import STRIDE
+    from sitekin.encoders.model import Encoder
+    from sitekin.encoders.weights import load_encoder
+
+    encoder = load_encoder(layer.folder / files.WEIGHTS, record.training)
+    widths = fitting.stored_parts(encoder)
+    means = np.load(layer.piece("values", tile))[layer.recipe.feature.name]
+    valid = ~np.isnan(means)
+    windows = _windows(layer, np.load(ids_file), means).take(valid)
+    codes = np.full((len(means), sum(widths.values())), files.NO_CODE, "i1")
+    if valid.any() and isinstance(encoder, Encoder):
+        height, width = (-(-side // STRIDE) * STRIDE for side in tile.shape)
+        around = Tile(tile.row, tile.col, height, width).grown(MARGIN_PX)
+        with rasterio.open(windows.layer) as dataset:
+            pixels = read_tile(dataset, around)[0]
+        rows, cols = (windows.centres - (around.row, around.col)).T
+        codes[valid] = dense.narrow(
+            encoder, *dense.embed(encoder, pixels, rows, cols, windows.means)
+        )
+    elif valid.any():
+        codes[valid] = fitting.encode(encoder, windows)[0]
+    np.save(layer.piece("codes", tile), codes)
+    return widths

@@ -8,12 +8,13 @@ import numpy as np
 import shapely
 
 from sitekin.atlas import manifest as files
-from sitekin.atlas.encoders import StoredEncoder, read_encoders
+from sitekin.atlas.encoders import StoredEncoder, read_fusion, reusable_encoders
 from sitekin.atlas.manifest import Manifest, StoredFeature
 from sitekin.atlas.writer import Draft, drafting
 from sitekin.build.cells import survey_cells
 from sitekin.build.drawing import draw_layers
 from sitekin.build.encoding import encode_cells, make_encoders
+from sitekin.build.fusion import fuse_features
 from sitekin.build.plan import LayerPlan, Plan, make_plan
 from sitekin.build.settings import Settings
 from sitekin.build.workers import Workers, start_workers
@@ -24,7 +25,7 @@ from sitekin.types import Note, Progress
 
 def build(atlas: Path, settings: Settings, progress: Progress, note: Note) -> None:
     """Builds an atlas in a folder. An earlier one there stays whole until this one is."""
-    reused = _reusable_encoders(settings)
+    reused = reusable_encoders(settings.encoders, settings.pixel_m)
     try:
         with drafting(atlas) as draft, start_workers(progress) as workers:
             draft.publish(_run_stages(settings, reused, draft, workers, note))
@@ -54,7 +55,15 @@ def _run_stages(
         if settings.encoders and name not in reused:
             note(f"--encoders has no {name} encoder, so one is trained.")
     encoders = make_encoders(plan.layers, reused, settings, draft, workers)
+    for layer, record in zip(plan.layers, encoders, strict=True):
+        if record.published and record.published.bins:
+            edges = " and ".join(f"{edge:.3g}" for edge in record.published.bins)
+            note(f"The {layer.recipe.feature.name} encoder's triplets were binned at {edges}.")
     parts = encode_cells(plan.layers, encoders, tiles, draft, workers)
+    folders = {layer.recipe.feature.name: layer.folder for layer in plan.layers}
+    trained = read_fusion(settings.encoders) if settings.encoders else None
+    fits = trained and trained.record.features == list(folders)
+    fusion = fuse_features(folders, trained if fits else None, settings, draft, workers)
     _write_names(plan, towns, draft)
 
     features = [
@@ -79,21 +88,11 @@ def _run_stages(
         towns=len(towns),
         places=len(plan.places),
         features=features,
+        fusion=fusion,
         credits=list(dict.fromkeys([*[osm.CREDIT] * bool(settings.osm), *settings.credits])),
         options=settings.as_record(),
         notes=notes,
     )
-
-
-def _reusable_encoders(settings: Settings) -> dict[str, StoredEncoder]:
-    encoders = read_encoders(settings.encoders) if settings.encoders else {}
-    for stored in encoders.values():
-        if (trained := stored.record.pixel_m) != settings.pixel_m:
-            raise InputError(
-                f"The encoders were trained on {trained:g} m pixels. "
-                f"Give --pixel-m {trained:g}, or build without --encoders."
-            )
-    return encoders
 
 
 def _coverage(layer: LayerPlan) -> float:

@@ -8,6 +8,7 @@ from sitekin.grid.pixels import Grid, Tile
 from sitekin.layers import burn, classes, measures, raster_meaning
 from sitekin.layers.rasters import Mosaic, RasterFile
 from sitekin.layers.shapes import Shapes
+from sitekin.methods import Method, Training
 from sitekin.types import Floats, Note
 
 
@@ -26,6 +27,10 @@ class Recipe:
     """The source is a mask, and the layer is the distance to it in kilometres."""
     relative: bool = False
     skewed: bool = False
+
+    def training(self, method: Method, seed: int) -> Training:
+        """How this feature's encoder is trained under a method."""
+        return method.training(self.feature.name, seed, relative=self.relative, skewed=self.skewed)
 
 
 RECIPES = {

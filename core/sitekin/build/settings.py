@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sitekin.config import DEFAULT_EPOCHS
 from sitekin.errors import InputError
+from sitekin.methods import Method, check_seed
 from sitekin.types import Bounds
 
 
@@ -29,7 +29,7 @@ class Settings:
     crs: str | None = None
     pixel_m: float = 25
     seed: int = 0
-    epochs: int = DEFAULT_EPOCHS
+    method: Method = field(default_factory=Method)
     credits: Sequence[str] = ()
     tile_px: int = 1024
     """A multiple of 256. The atlas does not depend on it."""
@@ -50,10 +50,7 @@ class Settings:
             _check_bbox(self.bbox)
         if not 2 <= self.pixel_m <= 250:
             raise InputError(f"--pixel-m must be from 2 to 250, not {self.pixel_m:g}.")
-        if not 0 <= self.seed < 2**32:
-            raise InputError(f"--seed must be from 0 to {2**32 - 1}.")
-        if not 1 <= self.epochs <= 1000:
-            raise InputError("--epochs must be from 1 to 1000.")
+        check_seed(self.seed)
 
     def as_record(self) -> dict[str, Any]:
         """Plain data, with absolute paths."""

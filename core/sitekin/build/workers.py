@@ -3,7 +3,10 @@
 torch is loaded only in these workers, and FAISS never is: their OpenMP runtimes clash on macOS.
 """
 
+import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
 from contextlib import contextmanager
@@ -66,12 +69,10 @@ class Workers:
 @contextmanager
 def start_workers(progress: Progress) -> Iterator[Workers]:
     """Workers that are gone on the way out, at once if the build failed or was interrupted."""
-    # The time-out ends the workers of a build that was killed outright.
     pool = loky.ProcessPoolExecutor(
         min(loky.cpu_count(), _MOST_WORKERS),
-        timeout=60,
         env=_ENVIRONMENT,
-        initializer=_leave_interrupts_to_parent,
+        initializer=_follow_parent,
     )
     try:
         yield Workers(pool, progress)
@@ -84,5 +85,13 @@ def start_workers(progress: Progress) -> Iterator[Workers]:
         pool.shutdown(kill_workers=True)
 
 
-def _leave_interrupts_to_parent() -> None:
+def _follow_parent() -> None:
+    """Leaves interrupts to the parent, and ends with it even if it is killed outright."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()

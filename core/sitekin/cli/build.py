@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from sitekin.cli.console import json_option, print_json, print_note, print_summary, progress_bars
-from sitekin.config import DEFAULT_EPOCHS
+from sitekin.cli.options import bins_option, imagenet_option, seed_option
+from sitekin.methods import BACKBONES, LOSSES, RECIPES, TRIPLETS
 from sitekin.types import Bounds
 
 Command = Callable[..., None]
@@ -53,8 +54,15 @@ def _file_option(name: str, text: str) -> Callable[[Command], Command]:
 @click.option("--encoders", metavar="ATLAS", help="Reuse this atlas's encoders, and train none.")
 @click.option("--crs", metavar="CRS", help="The coordinate system of files that state none.")
 @click.option("--pixel-m", default=25.0, show_default=True, help="A window is 64 of these across.")
-@click.option("--seed", default=0, show_default=True, help="Fixes the training.")
-@click.option("--epochs", default=DEFAULT_EPOCHS, show_default=True, help="How long to train.")
+@seed_option
+@click.option("--recipe", type=click.Choice(RECIPES), default=RECIPES[0], help="How to encode.")
+@click.option("--epochs", type=int, help="How long to train.  [default: 12; published: 50]")
+@click.option("--samples", type=int, help="Windows an epoch.  [default: 4096; published: 10000]")
+@click.option("--backbone", type=click.Choice(BACKBONES), help="For the published recipe.")
+@click.option("--triplets", type=click.Choice(TRIPLETS), help="For the published recipe.")
+@click.option("--loss", type=click.Choice(LOSSES), help="For the published recipe.")
+@bins_option
+@imagenet_option
 @click.option("--title", help="The atlas's name in the dashboard.")
 @click.option("--credit", multiple=True, help="A data credit for maps and exports. Repeatable.")
 @json_option

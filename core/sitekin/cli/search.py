@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     multiple=True,
     help="Such as topography=2,water=1.  [default: all equal]",
 )
+@click.option("--pattern", default=0.5, show_default=True, help="0 compares amounts, 1 patterns.")
+@click.option("--learned-blend", is_flag=True, help="Use the learned fusion instead of weights.")
 @click.option("-k", default=10, show_default=True, help="How many sites to find.")
 @click.option(
     "--min-distance-km", type=float, help="The least distance from the site.  [default: 2]"

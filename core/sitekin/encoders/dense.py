@@ -1,5 +1,7 @@
 """Encoding all of a tile's cells in one pass, since neighbours share most of their pixels."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,18 +9,15 @@ from torch.nn.functional import normalize
 
 from sitekin.encoders import channels, model
 from sitekin.encoders.channels import STRIDE, to_channels
+from sitekin.encoders.device import exact_arithmetic
 from sitekin.encoders.model import RINGS, WINDOW, Encoder, Pool
+from sitekin.layers.windows import Windows
 from sitekin.types import Codes, Floats, Ints
 
 REACH_PX = (WINDOW // 2 + model.MARGIN + channels.MARGIN) * STRIDE
 """How far from a window's centre the encoder reads."""
 STORED_PARTS = {"amount": model.AMOUNT_DIMS, "pattern": model.STORED_PATTERN_DIMS}
 """The columns that `narrow` gives each part."""
-
-
-def best_device() -> torch.device:
-    """The GPU if there is one."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @torch.inference_mode()
@@ -41,10 +40,19 @@ def embed(
     top, left = (
         torch.from_numpy((at + STRIDE // 2 - REACH_PX) // STRIDE).to(device) for at in (rows, cols)
     )
-    # Reduced precision would make an atlas depend on whether a GPU built it.
-    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+    with exact_arithmetic():
         pattern = encoder.pattern(maps, _pool_at(top, left))
     return encoder.amount(torch.from_numpy(window_means).float().to(device)), pattern
+
+
+@torch.inference_mode()
+def embed_apart(encoder: Encoder, windows: Windows) -> tuple[Tensor, Tensor]:
+    """What `embed` gives, for windows too scattered to share their pixels."""
+    device = encoder.axes.device
+    moved = replace(windows, centres=(windows.centres + STRIDE // 2) // STRIDE * STRIDE)
+    batches = (torch.from_numpy(batch[:, 0]).to(device) for batch in moved.batches(2 * REACH_PX))
+    patterns = [encoder.pattern(to_channels(encoder.even_out(batch))) for batch in batches]
+    return encoder.amount(torch.from_numpy(windows.means).float().to(device)), torch.cat(patterns)
 
 
 @torch.inference_mode()

@@ -38,9 +38,7 @@ def pool_whole(maps: Tensor, valid: Tensor) -> Tensor:
 class Encoder(nn.Module):
     """Describes windows of one layer, alike however they are turned by right angles or mirrored.
 
-    Args:
-        relative: The pattern ignores the layer's level: a ridge is a ridge at any altitude.
-        skewed: The layer is 0 or more with a long tail, so its square root is encoded.
+    `Training` explains the arguments.
     """
 
     scales: Tensor

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from sklearn.decomposition import TruncatedSVD
 from torch import Tensor
 from torch.nn.functional import affine_grid, cross_entropy, grid_sample
 
 from sitekin.encoders import channels, model
 from sitekin.encoders.channels import LEVEL, STRIDE, VALID, crop, to_channels
-from sitekin.encoders.dense import best_device
+from sitekin.encoders.device import best_device, exact_arithmetic
 from sitekin.encoders.model import Encoder
 from sitekin.types import Floats
 
@@ -52,8 +51,8 @@ def train(
     Args:
         patches: Batches of shape (n, PATCH_PX, PATCH_PX) around a sample of cells, NaN for no data.
         window_means: The layer's mean over the windows of those cells.
-        relative: See `Encoder`.
-        skewed: See `Encoder`.
+        relative: See `Training`.
+        skewed: See `Training`.
         epochs: Passes over the sample.
         seed: Fixes the first weights, the order and the views.
         on_epoch: Called after each epoch.
@@ -67,7 +66,7 @@ def train(
 
     steps = math.ceil(len(maps) / _BATCH)
     optimiser = torch.optim.AdamW(encoder.parameters(), weight_decay=0.05, fused=True)
-    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+    with exact_arithmetic():
         for epoch in range(epochs):
             figures = []
             for step, batch in enumerate(torch.randperm(len(maps)).tensor_split(steps)):
@@ -82,6 +81,15 @@ def train(
             on_epoch(Epoch(*np.mean(figures, axis=0).tolist()))
     _fit_axes(encoder.eval(), maps, seed)
     return encoder
+
+
+def main_axes(vectors: Tensor, count: int, seed: int) -> Tensor:
+    """The axes, as columns, that keep most of the vectors' similarity in a narrow store."""
+    from sklearn.decomposition import TruncatedSVD  # slow to import, and only training needs it
+
+    # The faint identity gives a region with few distinct windows a full set of axes.
+    rows = np.vstack([vectors.cpu().numpy(), 1e-3 * np.eye(vectors.shape[1])])
+    return torch.from_numpy(TruncatedSVD(count, random_state=seed).fit(rows).components_.T)
 
 
 def _contrast(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -121,9 +129,5 @@ def _fit_scales(encoder: Encoder, maps: Tensor, window_means: Tensor) -> None:
 
 @torch.no_grad()
 def _fit_axes(encoder: Encoder, maps: Tensor, seed: int) -> None:
-    """Finds the axes that keep most of the patterns' similarity in a narrow store."""
     patterns = torch.cat([encoder.pattern(_upright(batch)) for batch in maps.split(_BATCH)])
-    # The faint identity gives a region with few distinct windows a full set of axes.
-    rows = np.vstack([patterns.cpu().numpy(), 1e-3 * np.eye(model.PATTERN_DIMS)])
-    axes = TruncatedSVD(model.STORED_PATTERN_DIMS, random_state=seed).fit(rows).components_
-    encoder.axes.copy_(torch.from_numpy(axes.T))
+    encoder.axes.copy_(main_axes(patterns, model.STORED_PATTERN_DIMS, seed))

@@ -1,29 +1,42 @@
-"""Encoders on disk, as safetensors."""
+"""Models on disk, as safetensors."""
 
 from pathlib import Path
+from typing import TypeVar
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
+from torch import nn
 
-from sitekin.encoders.dense import best_device
+from sitekin.encoders.device import best_device
 from sitekin.encoders.model import Encoder
+from sitekin.encoders.published.networks import PatchEncoder
 from sitekin.errors import AtlasError
+from sitekin.methods import Training
+
+Model = TypeVar("Model", bound=nn.Module)
 
 
-def save_encoder(encoder: Encoder, path: Path) -> None:
+def save_weights(model: nn.Module, path: Path) -> None:
     """Writes the weights."""
-    state = encoder.state_dict()
+    state = model.state_dict()
     path.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in state.items()}))
 
 
-def load_encoder(path: Path, *, relative: bool, skewed: bool) -> Encoder:
-    """Reads the weights onto the best device, ready to encode."""
-    encoder = Encoder(relative=relative, skewed=skewed)
+def load_weights(model: Model, path: Path) -> Model:
+    """Reads the weights into a model, ready to encode."""
     try:
-        encoder.load_state_dict(load_file(path))
+        model.load_state_dict(load_file(path))
     except (SafetensorError, RuntimeError):
         raise AtlasError(
             f"The {path.parent.name} encoder is damaged, or of another kind than Sitekin's. "
-            "Build without --encoders."
+            "Go without --encoders."
         ) from None
-    return encoder.to(best_device()).eval()
+    return model.eval()
+
+
+def load_encoder(path: Path, training: Training) -> Encoder | PatchEncoder:
+    """Reads an encoder onto the best device."""
+    if training.published:
+        return load_weights(PatchEncoder(training.published), path).to(best_device())
+    encoder = Encoder(relative=training.relative, skewed=training.skewed)
+    return load_weights(encoder, path).to(best_device())

@@ -9,16 +9,16 @@ from numbers import Integral, Real
 import numpy as np
 import shapely
 
-from sitekin.atlas.reader import AtlasData
+from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import SearchError
 from sitekin.grid import s2
 from sitekin.grid.globe import bearing_and_km, format_point
+from sitekin.search.criteria import BALANCED, Criteria, has_pattern
 from sitekin.search.gazetteer import Gazetteer
 from sitekin.search.index import Index, open_index
 from sitekin.search.ranking import Pick, distinct_sites
 from sitekin.search.results import Findings, Match, Site
 from sitekin.search.scoring import Query
-from sitekin.search.weights import check_weights
 
 MOST_SITES = 1000
 SCANNED_UP_TO = 100_000
@@ -55,18 +55,20 @@ class Finder:
         *,
         lat: float,
         lon: float,
-        weights: Mapping[str, float] | None,
+        criteria: Criteria,
         k: int,
         min_distance_km: float | None,
         spacing_km: float | None,
         exact: bool,
     ) -> Findings:
         """See `Atlas.search`."""
-        weights = check_weights(weights, self.atlas.features)
+        weights = criteria.weights_in(self.atlas)
         _check_options(k, min_distance_km, spacing_km)
         row = self.row_at(lat=lat, lon=lon)
-        query = Query.at_row(self.atlas, row, weights)
+        query = Query.at_row(self.atlas, row, criteria)
         notes = _missing_feature_notes(query, weights)
+        if criteria.pattern != BALANCED and not has_pattern(self.atlas):
+            notes.append("This atlas's encoders do not tell amount from pattern, so both count.")
 
         least, spacing = self.default_distances_km()
         if spacing_km is None and spacing < round(self.atlas.manifest.grid.window_km, 2):
@@ -93,7 +95,14 @@ class Finder:
         origin, *found = self._sites([row, *(pick.row for pick in picks)])
         shares = {name: query.shares.get(name, 0.0) for name in weights}
         return Findings(
-            origin, _matches(query, origin, found, picks), shares, least, spacing, notes
+            query=origin,
+            results=_matches(query, origin, found, picks),
+            weights=None if criteria.learned_blend else shares,
+            pattern=float(criteria.pattern),
+            learned_blend=criteria.learned_blend,
+            min_distance_km=least,
+            spacing_km=spacing,
+            notes=notes,
         )
 
     def row_at(self, *, lat: float, lon: float) -> int:
@@ -160,6 +169,9 @@ def _matches(query: Query, origin: Site, sites: list[Site], picks: list[Pick]) -
 
 
 def _missing_feature_notes(query: Query, weights: Mapping[str, float]) -> list[str]:
+    if BLEND in weights and not query.shares:
+        absent = " or ".join(name for name in query.atlas.features if name not in query.codes)
+        raise SearchError(f"This site has no data for {absent}, which the learned blend needs.")
     missing = " or ".join(
         name for name, weight in weights.items() if weight and name not in query.codes
     )

@@ -19,7 +19,7 @@ from pathlib import Path
 import faiss
 import numpy as np
 
-from sitekin.atlas.reader import AtlasData, FeatureData
+from sitekin.atlas.reader import AtlasData, Embedding
 from sitekin.grid import s2
 from sitekin.search.scoring import Query, column_weights, even_sample
 from sitekin.types import Floats, Ints
@@ -41,9 +41,12 @@ class Clusters:
     starts: Ints
     """Cluster n holds `rows[starts[n]:starts[n + 1]]`."""
 
-    def nearest_rows(self, point: Floats, count: int) -> Ints:
-        """The cells of the nearest clusters, until there are at least `count`."""
-        order = np.argsort(np.square(self.centres - point).sum(axis=1), kind="stable")
+    def nearest_rows(self, point: Floats, stress: Floats, count: int) -> Ints:
+        """The cells of the nearest clusters, until there are at least `count`.
+
+        `stress` weighs the columns anew, for a query that shifts between amount and pattern.
+        """
+        order = np.argsort(np.square(self.centres - point) @ stress, kind="stable")
         enough = np.searchsorted(np.cumsum(np.diff(self.starts)[order]), count) + 1
         return self.rows[_runs(self.starts, order[:enough])]
 
@@ -56,14 +59,22 @@ class Index:
     block_starts: Ints
     clusters: Mapping[str, Clusters]
 
+    @property
+    def size_bytes(self) -> int:
+        """Its size, without the codes that it leads to."""
+        arrays = [array for each in self.clusters.values() for array in vars(each).values()]
+        arrays += [faiss.serialize_index(self.blocks), self.block_starts]
+        return sum(array.nbytes for array in arrays)
+
     def candidates(self, query: Query, count: int) -> Ints:
         """About `count` sorted rows that are likely to score best."""
-        features = query.atlas.features
-        found = [
-            self.clusters[name].nearest_rows(_points(features[name], query.codes[name]), count)
-            for name, share in query.shares.items()
-            if share >= _LEAST_SHARE_FOR_CLUSTERS
-        ]
+        found = []
+        for name, share in query.shares.items():
+            if share >= _LEAST_SHARE_FOR_CLUSTERS:
+                data = query.atlas.embeddings[name]
+                stress = column_weights(data, query.pattern) / column_weights(data)
+                point = _points(data, query.codes[name])
+                found.append(self.clusters[name].nearest_rows(point, stress, count))
         if len(query.shares) > 1:
             wanted = min(count // _BLOCK_CELLS, self.blocks.ntotal)
             _, best = self.blocks.search(_weighted_codes(query)[None], wanted)
@@ -89,7 +100,7 @@ def _weighted_codes(query: Query) -> Floats:
     """All features' codes in one vector. FAISS may cast it to bytes, so it fills their range."""
     vector = np.concatenate(
         [
-            query.shares[name] * column_weights(data) * query.codes[name]
+            query.shares[name] * column_weights(data, query.pattern) * query.codes[name]
             if name in query.shares
             else np.zeros(data.codes.shape[1])
             for name, data in query.atlas.features.items()
@@ -111,7 +122,7 @@ def _save(path: Path, arrays: dict[str, np.ndarray]) -> None:
 def _from_arrays(atlas: AtlasData, arrays: Mapping[str, np.ndarray]) -> Index:
     clusters = {
         name: Clusters(*(arrays[f"{name}.{field}"] for field in ("centres", "rows", "starts")))
-        for name in atlas.features
+        for name in atlas.embeddings
     }
     return Index(faiss.deserialize_index(arrays["blocks"]), arrays["block_starts"], clusters)
 
@@ -123,7 +134,7 @@ def _make_arrays(atlas: AtlasData) -> dict[str, np.ndarray]:
         "block_starts": starts,
         "blocks": faiss.serialize_index(_index_blocks(atlas, starts)),
     }
-    for name, data in atlas.features.items():
+    for name, data in atlas.embeddings.items():
         arrays |= {f"{name}.{field}": value for field, value in vars(_cluster(data)).items()}
     return arrays
 
@@ -140,18 +151,18 @@ def _index_blocks(atlas: AtlasData, starts: Ints) -> faiss.Index:
     return index
 
 
-def _block_means(data: FeatureData, edges: Ints) -> Floats:
+def _block_means(data: Embedding, edges: Ints) -> Floats:
     """Each part at full length again, so that a varied block is not marked down for it."""
     rows = slice(edges[0], edges[-1])
     codes = data.codes[rows] * data.has_data(rows)[:, None]
     sums = np.add.reduceat(codes, edges[:-1] - edges[0], dtype="f4")
-    parts = np.split(sums, np.cumsum([part.width for part in data.record.parts])[:-1], axis=1)
+    parts = np.split(sums, np.cumsum([part.width for part in data.parts])[:-1], axis=1)
     return np.rint(
         np.hstack([127 * p / np.linalg.norm(p, axis=1, keepdims=True).clip(1) for p in parts])
     )
 
 
-def _cluster(data: FeatureData) -> Clusters:
+def _cluster(data: Embedding) -> Clusters:
     rows = np.flatnonzero(data.has_data(slice(None))).astype("u4")
     count = max(1, min(math.isqrt(len(rows)), len(rows) // _TRAINING_CELLS_PER_CLUSTER))
     sample = rows[even_sample(len(rows), count * _TRAINING_CELLS_PER_CLUSTER)]
@@ -167,7 +178,7 @@ def _cluster(data: FeatureData) -> Clusters:
     return Clusters(np.asarray(means.centroids), rows[np.argsort(cluster, kind="stable")], starts)
 
 
-def _points(data: FeatureData, codes: Ints) -> Floats:
+def _points(data: Embedding, codes: Ints) -> Floats:
     """Codes scaled so that squared distance is the loss in score."""
     return codes.astype("f4") * np.sqrt(column_weights(data))
 

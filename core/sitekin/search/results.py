@@ -44,8 +44,10 @@ class Findings:
 
     query: Site
     results: list[Match]
-    weights: dict[str, float]
-    """Each feature's share of the score."""
+    weights: dict[str, float] | None
+    """Each feature's share of the score; None under the learned blend."""
+    pattern: float
+    learned_blend: bool
     min_distance_km: float
     spacing_km: float
     notes: list[str]

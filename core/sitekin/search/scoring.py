@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sitekin.atlas.manifest import NO_CODE
-from sitekin.atlas.reader import AtlasData, FeatureData
+from sitekin.atlas.reader import AtlasData, Embedding
+from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.types import Codes, Floats, Ints
 
 _CHUNK = 4096  # stays in the processor's cache
@@ -27,17 +28,20 @@ class Query:
     codes: Mapping[str, Codes]
     shares: Mapping[str, float]
     """All above 0, and 1 in sum."""
+    pattern: float
+    """The pattern's share of a feature's score. The rest is the amount's."""
 
     @classmethod
-    def at_row(cls, atlas: AtlasData, row: int, weights: Mapping[str, float]) -> "Query":
-        """The query for one of the atlas's cells, over the features that it has a value for."""
+    def at_row(cls, atlas: AtlasData, row: int, criteria: Criteria) -> "Query":
+        """The query for one of the atlas's cells, over the embeddings that it has a value for."""
+        weights = criteria.weights_in(atlas)
         codes = {
-            name: data.codes[row] for name, data in atlas.features.items() if data.has_data(row)
+            name: data.codes[row] for name, data in atlas.embeddings.items() if data.has_data(row)
         }
         used = {name: weights[name] for name in codes if weights.get(name, 0) > 0}
         scaled = {name: weight / max(used.values()) for name, weight in used.items()}
-        total = sum(scaled.values())
-        return cls(atlas, codes, {name: weight / total for name, weight in scaled.items()})
+        shares = {name: weight / sum(scaled.values()) for name, weight in scaled.items()}
+        return cls(atlas, codes, shares, criteria.pattern)
 
     def scores(self, rows: Ints | None = None) -> Floats:
         """The weighted scores of some or all cells; NaN for those that lack a weighted feature."""
@@ -48,8 +52,8 @@ class Query:
 
     def feature_scores(self, name: str, rows: Ints | None = None) -> Floats:
         """One feature's scores; NaN where it has no value."""
-        data, target = self.atlas.features[name], self.codes[name].astype("f4")
-        parts = data.record.parts
+        data, target = self.atlas.embeddings[name], self.codes[name].astype("f4")
+        parts, weights = data.parts, _part_weights(data, self.pattern)
         membership = np.repeat(np.eye(len(parts), dtype="f4"), [p.width for p in parts], axis=0)
         scores = np.ones(len(data.codes) if rows is None else len(rows))
         for start in range(0, len(scores), _CHUNK):
@@ -59,17 +63,20 @@ class Query:
             gaps -= target
             gaps *= gaps
             # Whole numbers below 2**24, so a cell's score never depends on what it is scored with.
-            for part, squared in zip(parts, (gaps @ membership).T, strict=True):
-                scores[chunk] -= squared.astype("f8") / (part.spread * len(parts))
+            for weight, squared in zip(weights, (gaps @ membership).T, strict=True):
+                scores[chunk] -= squared.astype("f8") * weight
             scores[chunk][codes[:, 0] == NO_CODE] = np.nan
         return scores
 
 
-def column_weights(data: FeatureData) -> Floats:
-    """What the squared gap in each column of a feature's codes takes off its score."""
-    parts = data.record.parts
-    weights = [1 / (part.spread * len(parts)) for part in parts]
-    return np.repeat(weights, [part.width for part in parts]).astype("f4")
+def column_weights(data: Embedding, pattern: float = BALANCED) -> Floats:
+    """What the squared gap in each column of the codes takes off the score."""
+    return np.repeat(_part_weights(data, pattern), [part.width for part in data.parts]).astype("f4")
+
+
+def _part_weights(data: Embedding, pattern: float) -> list[float]:
+    shares = {"amount": 1 - pattern, "pattern": pattern}
+    return [shares.get(part.name, 1) / part.spread for part in data.parts]
 
 
 def even_sample(cells: int, size: int = _SAMPLE) -> Ints:

@@ -5,9 +5,10 @@ from functools import partial
 import streamlit as st
 
 from sitekin.exports.formats import FORMATS
+from sitekin.search.criteria import has_pattern
 from sitekin.search.results import Findings
 from sitekin.ui import base_maps
-from sitekin.ui.find_state import LIMITS, MOST_WEIGHT, Question
+from sitekin.ui.find_state import LIMITS, MOST_WEIGHT, PATTERNS, Question
 from sitekin.ui.session import OpenAtlas, as_text
 
 
@@ -38,13 +39,29 @@ def site_box(question: Question) -> None:
 
 
 def weight_sliders(opened: OpenAtlas, question: Question) -> None:
-    """A slider for each feature."""
+    """A slider for each feature and one for amount or pattern, or else the learned blend."""
+    atlas, blend = opened.finder.atlas, _key(opened, "blend", question.learned_blend)
+    is_blended = question.learned_blend = bool(atlas.manifest.fusion and st.session_state[blend])
     st.markdown("**What should be alike?**")
-    for name, data in opened.finder.atlas.features.items():
+    for name, data in atlas.features.items():
         feature, key = data.record.feature, _key(opened, f"weight {name}", question.weights[name])
+        label, hint = as_text(feature.label), as_text(feature.description)
         question.weights[name] = st.slider(
-            as_text(feature.label), 0, MOST_WEIGHT, key=key, help=as_text(feature.description)
+            label, 0, MOST_WEIGHT, key=key, help=hint, disabled=is_blended
         )
+    if has_pattern(atlas):
+        question.pattern = st.select_slider(
+            "Amount or pattern",
+            list(PATTERNS),
+            format_func=PATTERNS.__getitem__,
+            key=_key(opened, "pattern", question.pattern),
+            help="Amount: the same elevation, the same tree cover. "
+            "Pattern: the same landform at any altitude, the same street layout.",
+            disabled=is_blended,
+        )
+    if atlas.manifest.fusion:
+        hint = "Instead of the sliders, use a mix of all features that was learned from the region."
+        st.toggle("Learned blend", key=blend, help=hint)
 
 
 def result_options(opened: OpenAtlas, question: Question) -> None:

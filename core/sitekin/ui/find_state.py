@@ -6,13 +6,21 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from sitekin.errors import SearchError
+from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.finder import Finder
 from sitekin.search.gazetteer import Place
 from sitekin.search.results import Findings
-from sitekin.search.weights import check_weights, format_weights, parse_weights
+from sitekin.search.weights import check_weights
 from sitekin.ui.session import OpenAtlas
 
 MOST_WEIGHT = 10
+PATTERNS = {
+    0.0: "Amount",
+    0.25: "Mostly amount",
+    0.5: "Both",
+    0.75: "Mostly pattern",
+    1.0: "Pattern",
+}
 LIMITS = {"k": (1, 50), "min_distance_km": (0.0, 2000.0), "spacing_km": (0.0, 2000.0)}
 
 
@@ -27,6 +35,8 @@ class Question:
     min_distance_km: float
     spacing_km: float
     k: int = 10
+    pattern: float = BALANCED
+    learned_blend: bool = False
     is_example: bool = True
     problem: str | None = None
     """Why the last attempt to choose a site failed."""
@@ -34,6 +44,13 @@ class Question:
     """The places that a typed name could mean."""
     jumps: int = 0
     """Counts the sites chosen away from the map, which the map must then bring into view."""
+
+    @property
+    def criteria(self) -> Criteria:
+        """The sliders keep their places under the learned blend, but do not count."""
+        if self.learned_blend:
+            return Criteria(learned_blend=True)
+        return Criteria(self.weights, self.pattern)
 
     def move_to(self, lat: float, lon: float) -> None:
         """Chooses a site. A point outside the atlas leaves the search as it was."""
@@ -69,7 +86,7 @@ class Question:
             return self.finder.search(
                 lat=self.lat,
                 lon=self.lon,
-                weights=self.weights,
+                criteria=self.criteria,
                 k=self.k,
                 min_distance_km=self.min_distance_km,
                 spacing_km=self.spacing_km,
@@ -82,9 +99,7 @@ class Question:
         """The query parameters that reopen this search."""
         point = {"lat": f"{self.lat:.6f}", "lon": f"{self.lon:.6f}"}
         options = {name: f"{getattr(self, name):g}" for name in LIMITS}
-        return (
-            ({} if self.is_example else point) | {"weights": format_weights(self.weights)} | options
-        )
+        return ({} if self.is_example else point) | self.criteria.as_link() | options
 
 
 def current_question(opened: OpenAtlas) -> Question:
@@ -105,6 +120,7 @@ def current_question(opened: OpenAtlas) -> Question:
     # The atlas may have been rebuilt since, with other features.
     question.finder = finder
     question.weights = {name: question.weights.get(name, MOST_WEIGHT // 2) for name in features}
+    question.learned_blend &= finder.atlas.manifest.fusion is not None
     return question
 
 
@@ -115,8 +131,11 @@ def _follow_link(question: Question, link: Mapping[str, str]) -> None:
         for name in LIMITS.keys() & link:
             least, most = LIMITS[name]
             setattr(question, name, max(least, min(most, type(least)(link[name]))))
-        if any((given := parse_weights(link.get("weights", ""))).values()):
-            weights = check_weights(given, question.weights)
+        given = Criteria.from_link(link)
+        question.pattern = min(PATTERNS, key=lambda stop: abs(stop - given.pattern))
+        question.learned_blend = given.learned_blend
+        if given.weights and any(given.weights.values()):
+            weights = check_weights(given.weights, question.weights)
             fits = all(weight in range(MOST_WEIGHT + 1) for weight in weights.values())
             top = MOST_WEIGHT if fits else max(weights.values())
             question.weights = {name: round(w / top * MOST_WEIGHT) for name, w in weights.items()}

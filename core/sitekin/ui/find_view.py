@@ -6,7 +6,6 @@ from sitekin.errors import SearchError
 from sitekin.grid import s2
 from sitekin.grid.globe import format_point
 from sitekin.search.results import Findings, Match, Site
-from sitekin.search.weights import format_weights
 from sitekin.ui.find_state import Question
 from sitekin.ui.routes import heat_of
 from sitekin.ui.session import OpenAtlas
@@ -23,14 +22,16 @@ def map_content(
         return content | {"site": site, "results": [], "notes": [str(answer)], "heat": None}
 
     window_km = opened.finder.atlas.manifest.grid.window_km
-    heat = heat_of(opened.finder.atlas, answer.query.cell, format_weights(answer.weights))
+    heat = heat_of(
+        opened.finder.atlas, answer.query.cell, tuple(question.criteria.as_link().items())
+    )
     return content | {
         "site": _card(opened, answer.query, answer) | {"isExample": question.is_example},
         "results": [_card(opened, match, answer) for match in answer.results],
         "notes": answer.notes,
         "windowLabel": f"{window_km:g} km square",
         "heat": {
-            "tiles": opened.addresses.heat(answer.query.cell, answer.weights),
+            "tiles": opened.addresses.heat(answer.query.cell, question.criteria),
             "legend": [{"label": f"{band.percent:g}%", "rgba": band.rgba} for band in heat.bands],
         },
     }
@@ -57,7 +58,7 @@ def _card(opened: OpenAtlas, site: Site, found: Findings) -> dict[str, object]:
                 "label": feature.window.label,
                 "value": feature.window.format(site.values[feature.name]),
                 "score": scores.get(feature.name),
-                "counts": found.weights[feature.name] > 0,
+                "counts": found.weights is None or found.weights[feature.name] > 0,
             }
             for feature in features
         ],

@@ -43,6 +43,10 @@ class Library:
             titles[key] = f"{title} ({folder})" if is_taken else title
         return titles
 
+    def built(self) -> dict[str, Path]:
+        """The folders of the atlases that are ready, by key."""
+        return {key: path for key, path in self._folders().items() if (path / MANIFEST).exists()}
+
     def prepare(self, key: str) -> None:
         """Builds the atlas if it is a sample that has not been opened before."""
         for name in SAMPLES:
@@ -51,8 +55,7 @@ class Library:
 
     def open(self, key: str) -> Finder:
         """The atlas as it is now: one that has been rebuilt is opened again."""
-        folder = self._folders().get(key)
-        if folder is None or not (folder / MANIFEST).exists():
+        if (folder := self.built().get(key)) is None:
             raise AtlasError("That atlas is not here. Choose another.")
         changed = (folder / MANIFEST).stat().st_mtime_ns
         with self._lock:

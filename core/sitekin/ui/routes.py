@@ -24,8 +24,8 @@ from sitekin.grid import s2
 from sitekin.maps.basemap import draw_base
 from sitekin.maps.heat import Heat
 from sitekin.maps.views import View, to_png
+from sitekin.search.criteria import Criteria
 from sitekin.search.scoring import Query
-from sitekin.search.weights import check_weights, format_weights, parse_weights
 from sitekin.ui.library import Library
 
 MOST_ZOOM = 17
@@ -52,9 +52,9 @@ class Addresses:
         """The address of a route below the atlas's."""
         return f"{root()}/atlas/{quote(self.key, safe='')}/{self.atlas.manifest.folder}/{resource}"
 
-    def heat(self, cell: str, weights: dict[str, float]) -> str:
+    def heat(self, cell: str, criteria: Criteria) -> str:
         """The tile template of a query's heat map."""
-        query = urlencode({"weights": format_weights(weights)})
+        query = urlencode(criteria.as_link())
         return self.of(f"heat/{cell}/{{z}}/{{x}}/{{y}}.png?{query}")
 
 
@@ -95,7 +95,7 @@ def _base_tile(atlas: AtlasData, request: Request) -> Response:
 
 def _heat_tile(atlas: AtlasData, request: Request) -> Response:
     z, x, y = _zxy(request)
-    heat = heat_of(atlas, request.path_params["cell"], request.query_params["weights"])
+    heat = heat_of(atlas, request.path_params["cell"], tuple(request.query_params.items()))
     image = heat.draw(View.of_tile(atlas.manifest.grid, z=z, x=x, y=y))
     return Response(to_png(image), media_type="image/png")
 
@@ -129,11 +129,9 @@ def _base_png(atlas: AtlasData, z: int, x: int, y: int) -> bytes:
 
 
 @lru_cache(maxsize=256)
-def heat_of(atlas: AtlasData, cell: str, weights: str) -> Heat:
+def heat_of(atlas: AtlasData, cell: str, link: tuple[tuple[str, str], ...]) -> Heat:
     """A query's heat map, which its legend and all of its tiles share."""
-    query = Query.at_row(
-        atlas, _row(atlas, cell), check_weights(parse_weights(weights), atlas.features)
-    )
+    query = Query.at_row(atlas, _row(atlas, cell), Criteria.from_link(dict(link)))
     if not query.shares:
         raise SearchError("That cell has no data for those features.")
     return Heat.of(query)

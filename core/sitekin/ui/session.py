@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import streamlit as st
 
@@ -17,6 +18,8 @@ class OpenAtlas:
 
     key: str
     finder: Finder
+    others: dict[str, Path]
+    """The folders of the other atlases that are built, by title."""
 
     @property
     def addresses(self) -> Addresses:
@@ -45,7 +48,10 @@ def choose_atlas(library: Library) -> None:
     try:
         with st.sidebar, st.spinner("Preparing this sample, just once…"):
             library.prepare(key)
-        st.session_state["open_atlas"] = OpenAtlas(key, library.open(key))
+        others = {
+            titles[k]: folder for k, folder in library.built().items() if k in titles and k != key
+        }
+        st.session_state["open_atlas"] = OpenAtlas(key, library.open(key), others)
     except AtlasError as error:
         st.error(as_text(str(error)))
         st.stop()

@@ -1,0 +1,62 @@
+"""Training and running an encoder of either recipe."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from sitekin.encoders import dense
+from sitekin.encoders import training as own
+from sitekin.encoders.device import best_device, exact_arithmetic
+from sitekin.encoders.model import Encoder
+from sitekin.encoders.published import training as published
+from sitekin.encoders.published.networks import DIMS, PatchEncoder
+from sitekin.encoders.published.triplets import usable_bins
+from sitekin.encoders.training import PATCH_PX, Epoch
+from sitekin.layers.windows import Windows
+from sitekin.methods import Training
+from sitekin.types import Codes, Floats
+
+AnyEncoder = Encoder | PatchEncoder
+
+
+def fit(
+    windows: Windows, training: Training, on_epoch: Callable[[Epoch], None]
+) -> tuple[AnyEncoder, Training]:
+    """Trains on some of the windows. Also returns the settings as the data allowed them."""
+    if recipe := training.published:
+        bins = usable_bins(windows.means, recipe.bins) if recipe.triplets == "bins" else ()
+        training = replace(training, published=replace(recipe, bins=bins))
+        return published.train(windows, training, on_epoch), training
+
+    order = np.random.default_rng(training.seed).permutation(len(windows))
+    sample = windows.take(np.sort(order[: training.samples]))
+    encoder = own.train(
+        (batch[:, 0] for batch in sample.batches(PATCH_PX)),
+        sample.means,
+        relative=training.relative,
+        skewed=training.skewed,
+        epochs=training.epochs,
+        seed=training.seed,
+        on_epoch=on_epoch,
+    )
+    return encoder, replace(training, samples=len(sample))
+
+
+def stored_parts(encoder: AnyEncoder) -> dict[str, int]:
+    """The names and widths of the unit vectors that its codes are made of."""
+    return dense.STORED_PARTS if isinstance(encoder, Encoder) else {"whole": DIMS}
+
+
+@torch.inference_mode()
+def encode(encoder: AnyEncoder, windows: Windows) -> tuple[Codes, Floats]:
+    """Scattered windows' codes as an atlas stores them, and their 128 numbers in full."""
+    with exact_arithmetic():
+        if isinstance(encoder, Encoder):
+            amount, pattern = dense.embed_apart(encoder, windows)
+            whole = torch.cat([amount, pattern], 1).cpu().numpy()
+            return dense.narrow(encoder, amount, pattern), whole
+        batches = (torch.from_numpy(batch).to(best_device()) for batch in windows.batches())
+        whole = torch.cat([encoder(batch)[0] for batch in batches]).cpu().numpy()
+    return np.rint(whole * 127).astype(np.int8), whole

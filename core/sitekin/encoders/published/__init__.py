@@ -1,0 +1,1 @@
+"""CivicEmbed's encoders, as its paper describes them."""
