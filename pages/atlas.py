@@ -1,10 +1,9 @@
-"""What the open atlas was made from, and how its training went."""
+"""What the open atlas was made from."""
 
 import streamlit as st
 
 from sitekin.atlas.summary import summarise
 from sitekin.ui import session
-from sitekin.ui.charts import training_chart
 
 atlas = session.open_atlas().finder.atlas
 manifest, info = atlas.manifest, summarise(atlas)
@@ -35,13 +34,6 @@ st.dataframe(
 )
 for line in (*manifest.notes, *manifest.credits):
     st.text(line)
-
-st.subheader("Training", anchor=False)
-st.caption(
-    "Each feature's encoder learns to recognise a place when it is turned and shifted. "
-    "Two views of one place should grow alike, and different places should not."
-)
-st.plotly_chart(training_chart(manifest), config={"displayModeBar": False})
 
 st.subheader("Your own region", anchor=False)
 st.markdown("Build it in a terminal. It then appears in the list of atlases.")

@@ -10,6 +10,7 @@ from sitekin.errors import AtlasError, InputError, SearchError, SitekinError
 
 if TYPE_CHECKING:
     from sitekin.api.building import build_atlas
+    from sitekin.api.evaluating import evaluate_atlas
     from sitekin.api.searching import Atlas, SearchResult, open_atlas
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "SearchResult",
     "SitekinError",
     "build_atlas",
+    "evaluate_atlas",
     "open_atlas",
 ]
 
@@ -29,6 +31,7 @@ _HOMES = {
     "SearchResult": "sitekin.api.searching",
     "open_atlas": "sitekin.api.searching",
     "build_atlas": "sitekin.api.building",
+    "evaluate_atlas": "sitekin.api.evaluating",
 }
 
 

@@ -4,14 +4,10 @@ import sys
 
 import pytest
 
+from tests.commands import run
 from tests.landscape import MARKUP, TWINS, at
 
 POINT = [f"--{axis}={value}" for axis, value in at(*TWINS[0]).items()]
-
-
-def run(*arguments, cwd=None):
-    command = [sys.executable, "-m", "sitekin", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, check=False)
 
 
 def test_build_prints_only_json_and_info_agrees(inputs, tmp_path):

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from sitekin.cli import app, build, info, sample, search
+from sitekin.cli import app, bench, build, cells, evaluate, info, runs, sample, search
 from sitekin.errors import SitekinError
 
 
@@ -15,7 +15,7 @@ def sitekin() -> None:
     """Where else is like here? Find sites alike in topography, water, vegetation and roads."""
 
 
-for _module in (app, build, info, sample, search):
+for _module in (app, bench, build, cells, evaluate, info, runs, sample, search):
     sitekin.add_command(_module.command)
 
 

@@ -1,15 +1,18 @@
 """Search results as a table, and that table as CSV, GeoJSON and GeoPackage."""
 
 import io
+from collections.abc import Iterator
 from pathlib import Path
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError
+from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES
 from sitekin.search.results import Findings, Match, Site
 
@@ -79,6 +82,14 @@ def add_to_geopackage(found: Findings, atlas: AtlasData, path: Path) -> None:
         raise InputError(
             f"{path} exists, and a layer cannot be added to it. Choose another name."
         ) from None
+
+
+def cell_lines(atlas: AtlasData) -> Iterator[str]:
+    """All cells as CSV."""
+    yield "cell,lat,lon\n"
+    for ids in np.array_split(atlas.cells, len(atlas.cells) // 100_000 + 1):
+        for cell, lat, lon in zip(ids, *s2.cell_centres(ids), strict=True):
+            yield f"{s2.token(cell)},{lat:.6f},{lon:.6f}\n"
 
 
 def _credited(found: Findings, atlas: AtlasData) -> gpd.GeoDataFrame:

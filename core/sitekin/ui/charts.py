@@ -1,37 +1,75 @@
 """The dashboard's charts."""
 
+from collections.abc import Mapping, Sequence
+
 import pandas as pd
 import plotly.express as px
 from plotly.graph_objects import Figure
 
-from sitekin.atlas.manifest import Manifest
+from sitekin.evaluation import tables
+from sitekin.evaluation.report import Evaluation
 
-_CURVES = {
-    "loss": "Loss",
-    "positive": "Similarity, same place",
-    "negative": "Similarity, different places",
-}
-_COLOURS = ["#d55e00", "#0072b2", "#009e73", "#555555"]  # distinct with any colour vision
+Curves = Mapping[str, Sequence[Mapping[str, float]]]
+"""Each encoder's figures by epoch."""
+
+CURVES = {"loss": "Loss", "positive": "Positive similarity", "negative": "Negative similarity"}
+# Okabe and Ito's, which are distinct with any colour vision.
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#999999", "#cc79a7", "#56b4e9", "#000000"]
 
 
-def training_chart(manifest: Manifest) -> Figure:
+def training_chart(curves: Curves) -> Figure:
     """Each encoder's loss and similarities by epoch."""
     points = pd.DataFrame(
-        {"Feature": stored.feature.label, "Epoch": n + 1, "curve": title, "value": epoch[name]}
-        for stored in manifest.features
-        for n, epoch in enumerate(stored.encoder.epochs)
-        for name, title in _CURVES.items()
+        {"Encoder": encoder, "Epoch": n + 1, "curve": title, "value": epoch[name]}
+        for encoder, epochs in curves.items()
+        for n, epoch in enumerate(epochs)
+        for name, title in CURVES.items()
     )
     figure = px.line(
         points,
         "Epoch",
         "value",
-        color="Feature",
+        color="Encoder",
         facet_col="curve",
         facet_col_spacing=0.06,
         color_discrete_sequence=_COLOURS,
-        markers=True,
-        height=320,
+        markers=points["Epoch"].max() < 30,
+        height=300,
     )
     figure.update_yaxes(matches=None, showticklabels=True, title=None)
     return figure.for_each_annotation(lambda label: label.update(text=label.text.partition("=")[2]))
+
+
+def analog_error_chart(evaluation: Evaluation) -> Figure:
+    """Each method's analog error by feature, with its block bootstrap's interval."""
+    bars = []
+    for feature, methods in evaluation.features.items():
+        for method in tables.rivals(evaluation, feature):
+            if (error := methods[method].analog_error) is not None:
+                low, high = (
+                    methods[method].uncertainty["analog_error"].block_interval or [error] * 2
+                )
+                bars.append(
+                    (feature.capitalize(), tables.label(method), error, high - error, error - low)
+                )
+    figure = px.bar(
+        pd.DataFrame(bars, columns=["Feature", "Method", "Analog error", "above", "below"]),
+        "Feature",
+        "Analog error",
+        color="Method",
+        error_y="above",
+        error_y_minus="below",
+        barmode="group",
+        color_discrete_sequence=_COLOURS,
+        height=340,
+    )
+    figure.update_traces(error_y={"thickness": 1, "width": 2}).update_xaxes(title=None)
+    return figure.add_hline(1, line_dash="dot", line_width=1, annotation_text="chance")
+
+
+def correlation_chart(matrix: Mapping[str, Mapping[str, float | None]]) -> Figure:
+    """A matrix of correlations."""
+    frame = pd.DataFrame(matrix, dtype=float).rename(index=str.capitalize, columns=str.capitalize)
+    return px.imshow(
+        frame, text_auto=".2f", zmin=-1, zmax=1, color_continuous_scale="RdBu", height=340
+    )

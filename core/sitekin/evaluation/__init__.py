@@ -1,0 +1,1 @@
+"""Judging encoders on ground that they were not trained on."""

@@ -1,0 +1,46 @@
+"""Watching and cancelling runs, for any page that launches them."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from sitekin.runs.store import Run
+from sitekin.ui.session import as_text
+
+_LOG_CHARACTERS = 4000
+
+
+def run_label(run: Run) -> str:
+    """When a run was made, in the server's time zone."""
+    return f"{run.record.created.astimezone():%d %b %Y, %H:%M:%S}"
+
+
+def watch_runs(find: Callable[[], list[Run]]) -> None:
+    """Follows the active runs, and reruns the page when one of them ends."""
+    active = [run for run in reversed(find()) if run.state().is_active]
+
+    @st.fragment(run_every=1 if active else None)
+    def follow() -> None:
+        for run in active:
+            if not (state := run.state()).is_active:
+                st.rerun()
+            bar, button = st.columns([5, 1], vertical_alignment="bottom")
+            stage = f"{state.message} ({state.done} of {state.total})"
+            doing = stage if state.status == "running" else state.status.capitalize()
+            bar.progress(state.done / state.total, as_text(f"{run_label(run)}: {doing}"))
+            button.button("Cancel", key=run.id, on_click=run.cancel, disabled=run.is_cancelled)
+
+    follow()
+
+
+def run_details(run: Run) -> None:
+    """How a run ended if that was not well, and its settings, versions and log."""
+    state = run.state()
+    if state.status == "failed":
+        st.error(as_text(f"This run failed. {state.message}"))
+    elif state.status == "cancelled":
+        st.info("This run was cancelled.")
+    with st.expander("Settings and log"):
+        st.json(run.record.model_dump(mode="json"), expanded=2)
+        if run.log.exists():
+            st.code(run.log.read_text("utf-8", "replace")[-_LOG_CHARACTERS:], None)

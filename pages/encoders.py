@@ -1,0 +1,38 @@
+"""How the encoders were trained, and how they compare with other methods."""
+
+import streamlit as st
+
+from sitekin.evaluation.paper import published_tables
+from sitekin.ui import evaluation_controls as controls
+from sitekin.ui import session
+from sitekin.ui.evaluation_view import show_evaluation, show_training
+
+opened = session.open_atlas()
+atlas = opened.finder.atlas
+manifest = atlas.manifest
+
+st.header(f"Encoders: {session.as_text(manifest.title)}", anchor=False)
+evaluation, training, published = st.tabs(["Evaluation", "Training", "Published figures"])
+
+with evaluation:
+    controls.launcher(atlas, opened.others)
+    if found := controls.chosen_evaluation(atlas):
+        show_evaluation(found, atlas)
+
+with training:
+    st.caption(
+        "The encoders that this atlas searches with. Two views of one place should grow alike."
+    )
+    show_training({f.feature.label: f.encoder.epochs for f in manifest.features}, "encoders")
+    if manifest.fusion:
+        st.subheader("The learned blend, on its validation cells", anchor=False)
+        show_training({"Learned blend": manifest.fusion.encoder.epochs}, "fusion")
+
+with published:
+    st.warning(
+        "Published figures, from CivicEmbed (Wang, Coquet and Huang). They were measured on other "
+        "data, with other patches, and cannot be compared with an evaluation here."
+    )
+    for title, table in published_tables().items():
+        st.subheader(f"{title} (published)", anchor=False)
+        st.dataframe(table, hide_index=True, height="content")
