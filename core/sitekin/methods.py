@@ -13,7 +13,7 @@ BACKBONES = ("resnet18", "cnn3")
 TRIPLETS = ("distance", "bins")
 LOSSES = ("infonce", "infonce+mse")
 QUANTILES = "quantiles"
-BUDGETS = {"sitekin": (12, 4096), "published": (50, 10_000)}
+BUDGETS = {"sitekin": (6, 4096), "published": (50, 10_000)}
 """Each recipe's default epochs, and windows or triplets an epoch."""
 FUSION_CELLS = 2048
 _MOST_EPOCHS, MOST_SAMPLES = 1000, 50_000

@@ -50,7 +50,7 @@ def test_training_draws_views_together_on_the_best_device(training):
     encoder, log = training
     assert encoder.axes.device.type == best_device().type
     assert len(log) == 12
-    assert log[-1].loss < log[0].loss - 0.2
+    assert log[-1].loss < log[0].loss - 0.1
     assert log[-1].positive > 0.75
     assert abs(log[-1].negative) < 0.1
 

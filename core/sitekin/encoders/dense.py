@@ -14,7 +14,7 @@ from sitekin.encoders.model import RINGS, WINDOW, Encoder, Pool
 from sitekin.layers.windows import Windows
 from sitekin.types import Codes, Floats, Ints
 
-REACH_PX = (WINDOW // 2 + model.MARGIN + channels.MARGIN) * STRIDE
+REACH_PX = (WINDOW // 2 + channels.MARGIN) * STRIDE
 """How far from a window's centre the encoder reads."""
 STORED_PARTS = {"amount": model.AMOUNT_DIMS, "pattern": model.STORED_PATTERN_DIMS}
 """The columns that `narrow` gives each part."""

@@ -19,6 +19,7 @@ from sitekin.methods import Training
 from sitekin.types import Codes, Floats
 
 AnyEncoder = Encoder | PatchEncoder
+_MOST_EMPTY = 64  # windows without a road or a tree are all alike, and would crowd out the rest
 
 
 def fit(
@@ -31,6 +32,8 @@ def fit(
         return published.train(windows, training, on_epoch), training
 
     order = np.random.default_rng(training.seed).permutation(len(windows))
+    is_empty = windows.means[order] == 0
+    order = order[~is_empty | (is_empty.cumsum() <= _MOST_EMPTY)]
     sample = windows.take(np.sort(order[: training.samples]))
     encoder = own.train(
         (batch[:, 0] for batch in sample.batches(PATCH_PX)),

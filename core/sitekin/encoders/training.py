@@ -10,21 +10,20 @@ from torch import Tensor
 from torch.nn.functional import affine_grid, cross_entropy, grid_sample
 
 from sitekin.encoders import channels, model
-from sitekin.encoders.channels import LEVEL, STRIDE, VALID, crop, to_channels
+from sitekin.encoders.channels import LEVEL, PLAIN, STRIDE, VALID, crop, to_channels
 from sitekin.encoders.device import best_device, exact_arithmetic
 from sitekin.encoders.model import Encoder
 from sitekin.types import Floats
 
-_VIEW = model.WINDOW + 2 * model.MARGIN
-_PATCH = 32  # room for a view at any angle and shift
+_VIEW = model.WINDOW
+_PATCH = 28  # room for a view at any angle and shift
 PATCH_PX = (_PATCH + 2 * channels.MARGIN) * STRIDE
 """The side of the patches that training reads."""
 
 _BATCH = 128
 _SHIFT = 1.5
-_TEMPERATURE = 0.3
+_TEMPERATURE = 1.0  # a lower one spends dimensions on telling near twins apart
 _LEARNING_RATE = 5e-3
-_STRETCH = 0.1
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,10 @@ def _upright(maps: Tensor) -> Tensor:
 
 
 def _turned(maps: Tensor) -> Tensor:
-    """Each patch at a random angle, shifted a little. The encoder is blind to mirroring already."""
+    """Each patch at a random angle, shifted a little.
+
+    The directed channels need not be turned with it, since only their means' lengths are used.
+    """
     angle = torch.rand(len(maps)) * 2 * math.pi
     shift = (torch.rand(len(maps), 2, 1) * 2 - 1) * _SHIFT * 2 / _PATCH
     turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
@@ -119,7 +121,7 @@ def _turned(maps: Tensor) -> Tensor:
 
 def _fit_scales(encoder: Encoder, maps: Tensor, window_means: Tensor) -> None:
     """Sets the typical size of each channel, and the range of the amount."""
-    sizes = (maps.square().sum((0, 2, 3)) / maps[:, VALID].sum()).sqrt()
+    sizes = (maps[:, : PLAIN.stop].square().sum((0, 2, 3)) / maps[:, VALID].sum()).sqrt()
     # On level ground the other channels hold only rounding errors, which must not be blown up.
     encoder.scales.copy_(sizes.clamp(min=max(1e-4 * sizes[LEVEL].item(), 1e-4)))
     amounts = encoder.even_out(window_means)

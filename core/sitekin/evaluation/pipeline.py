@@ -77,6 +77,9 @@ def evaluate(atlas: AtlasData, settings: Settings, progress: Progress) -> Evalua
         seconds=round(time.monotonic() - started, 1),
         split=_hold_out(ground, grid.pixel_m),
         features=scores,
+        least_analog_error={
+            name: scoring.least_analog_error(truth) for name, truth in ground.truths.items()
+        },
         residual_correlation=correlation,
     )
 

@@ -102,5 +102,7 @@ class Evaluation(_Record):
     split: HoldOut
     features: dict[str, dict[str, Scores]]
     """By feature and method."""
+    least_analog_error: dict[str, float | None]
+    """By feature, the best that any method could reach with these held-out cells."""
     residual_correlation: dict[str, dict[str, float | None]]
     """Between the features' probe errors on the fused embedding; empty without a fusion."""

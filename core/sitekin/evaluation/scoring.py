@@ -11,7 +11,7 @@ from sitekin.evaluation.ground import QUERIES, Truth
 from sitekin.evaluation.probe import probe
 from sitekin.evaluation.report import Budget, Scores, Uncertainty
 from sitekin.grid import s2
-from sitekin.types import Floats, Ints
+from sitekin.types import Floats, Ints, Mask
 
 _LEAST_AWAY_PX = 80  # 2 km at 25 m
 _PAIR_CELLS, _RESAMPLES = 2000, 500
@@ -46,8 +46,7 @@ def score(truth: Truth, file: Path, budget: Budget | None, seed: int) -> tuple[S
     refitted = [metrics.r2_and_mae(targets[:tests], each, weights[:1]) for each in refits]
     by_cells = dict(zip(["r2", "mae"], np.hstack(refitted), strict=True))
 
-    centres = truth.windows.centres[:tests]
-    distances[cdist(centres[:queries], centres) < _LEAST_AWAY_PX] = np.inf
+    distances[_is_too_near(truth)] = np.inf
     figures |= _analog_errors(truth, distances, asked)
     uncertainty = {
         name: _uncertainty(by_cells.get(name, draws[1 : 1 + _RESAMPLES]), draws[1 + _RESAMPLES :])
@@ -57,10 +56,27 @@ def score(truth: Truth, file: Path, budget: Budget | None, seed: int) -> tuple[S
     plain = {
         name: _number(draws[0]) if name in uncertainty else None for name, draws in figures.items()
     }
-    examples = _examples(truth, distances)
-    return Scores(**plain, uncertainty=uncertainty, examples=examples, budget=budget), targets[
-        :tests
-    ] - guesses
+    scores = Scores(
+        **plain, uncertainty=uncertainty, examples=_examples(truth, distances), budget=budget
+    )
+    return scores, targets[:tests] - guesses
+
+
+def least_analog_error(truth: Truth) -> float | None:
+    """What no method can beat: the error of matches that are chosen by the descriptors."""
+    table, asked = truth.descriptors[: truth.tests, :_TUNED], ~truth.is_empty[:QUERIES]
+    if not asked.any():
+        return None
+    scaled = table / metrics.chance_gaps(table)[:QUERIES][asked].mean(axis=0).clip(1e-9)
+    distances = cdist(scaled[:QUERIES], scaled, "cityblock")
+    distances[_is_too_near(truth)] = np.inf
+    (least,) = _analog_errors(truth, distances, np.ones((1, len(asked))))["analog_error"]
+    return _number(least) if np.isfinite(least) else None
+
+
+def _is_too_near(truth: Truth) -> Mask:
+    centres = truth.windows.centres[: truth.tests]
+    return cdist(centres[:QUERIES], centres) < _LEAST_AWAY_PX
 
 
 def _resamples(blocks: Ints, rng: np.random.Generator) -> Floats:

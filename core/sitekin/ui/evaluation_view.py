@@ -24,8 +24,8 @@ def show_evaluation(found: Evaluation, atlas: AtlasData) -> None:
     """All of an evaluation."""
     st.subheader("How alike are the matches?", anchor=False)
     st.caption(
-        "The analog error compares each query with its ten best matches at least 1¼ windows away, by "
-        "five plain descriptors. Lower is better: 1 is chance, 0 is perfect. Whiskers are 95% "
+        "The analog error compares each query with its ten best matches at least 1¼ windows away, "
+        "by five plain descriptors. Lower is better: 1 is chance, 0 is perfect. Whiskers are 95% "
         f"intervals over blocks. {found.split}"
     )
     _chart(charts.analog_error_chart(found), "errors")
