@@ -37,7 +37,8 @@ def fit(
     sample = windows.take(np.sort(order[: training.samples]))
     encoder = own.train(
         (batch[:, 0] for batch in sample.batches(PATCH_PX)),
-        sample.means,
+        # In a long-tailed layer, the empty windows would leave little of the scale to the rest.
+        (sample if training.skewed else windows).means,
         relative=training.relative,
         skewed=training.skewed,
         epochs=training.epochs,

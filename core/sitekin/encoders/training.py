@@ -49,7 +49,7 @@ def train(
 
     Args:
         patches: Batches of shape (n, PATCH_PX, PATCH_PX) around a sample of cells, NaN for no data.
-        window_means: The layer's mean over the windows of those cells.
+        window_means: The layer's mean over some windows, which sets the amount's scale.
         relative: See `Training`.
         skewed: See `Training`.
         epochs: Passes over the sample.
