@@ -11,15 +11,19 @@ from sitekin.errors import AtlasError, InputError, SearchError, SitekinError
 if TYPE_CHECKING:
     from sitekin.api.building import build_atlas
     from sitekin.api.evaluating import evaluate_atlas
+    from sitekin.api.mapping import EmbeddingMap
     from sitekin.api.searching import Atlas, SearchResult, open_atlas
+    from sitekin.api.towns import TownRanking
 
 __all__ = [
     "Atlas",
     "AtlasError",
+    "EmbeddingMap",
     "InputError",
     "SearchError",
     "SearchResult",
     "SitekinError",
+    "TownRanking",
     "build_atlas",
     "evaluate_atlas",
     "open_atlas",
@@ -29,6 +33,8 @@ __all__ = [
 _HOMES = {
     "Atlas": "sitekin.api.searching",
     "SearchResult": "sitekin.api.searching",
+    "EmbeddingMap": "sitekin.api.mapping",
+    "TownRanking": "sitekin.api.towns",
     "open_atlas": "sitekin.api.searching",
     "build_atlas": "sitekin.api.building",
     "evaluate_atlas": "sitekin.api.evaluating",

@@ -20,6 +20,12 @@ class Measure:
     unit: str
     decimals: int = 0
 
+    @property
+    def topic(self) -> str:
+        """The label as it stands in a sentence."""
+        label = self.label.partition(",")[0].lower()
+        return f"distance {label}" if label.startswith("to ") else label
+
     def format(self, value: float | None) -> str:
         """The value with its unit, such as "1,240 m"."""
         if value is None or math.isnan(value):
@@ -30,6 +36,14 @@ class Measure:
             return "yes" if value else "no"
         gap = "" if self.unit in ("%", "°") else " "
         return f"{value:z,.{self.decimals}f}{gap}{self.unit}"
+
+    def format_range(self, percentiles: tuple[float, float, float] | None) -> str:
+        """A middle value and the range around it, such as "640 m (480 to 910)"."""
+        if percentiles is None:
+            return "–"
+        low, middle, high = percentiles
+        digits = f"z,.{self.decimals}f"
+        return f"{self.format(middle)} ({low:{digits}} to {high:{digits}})"
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,8 @@ class Feature:
     """The layer's mean over a cell's window."""
     own: tuple[Measure, ...]
     """Values of the cell itself."""
+    is_distance: bool = False
+    """The layer is the distance to the feature in kilometres, so a low value is more of it."""
 
 
 TOPOGRAPHY = Feature(
@@ -62,6 +78,7 @@ WATER = Feature(
     "How near rivers, lakes and the sea are, and how they lie around the site.",
     Measure("water", "To water", "km", 2),
     (Measure("water_distance", "To water", "km", 2),),
+    is_distance=True,
 )
 VEGETATION = Feature(
     "vegetation",

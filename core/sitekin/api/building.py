@@ -14,6 +14,9 @@ from sitekin.build.settings import Settings
 from sitekin.layers.crs import parse_crs
 from sitekin.methods import Method
 from sitekin.search.finder import Finder
+from sitekin.towns.outlines import Towns
+from sitekin.towns.ranking import Ranker
+from sitekin.towns.survey import STORED_FROM_TOWNS
 from sitekin.types import Bounds, Note, Progress
 
 File = str | Path
@@ -101,6 +104,8 @@ def _build(folder: Path, settings: Settings, progress: Progress, note: Note) -> 
     data = read_atlas(folder)
     progress("Indexing", 0, 1)
     Finder(data).index()
+    if len(data.towns) >= STORED_FROM_TOWNS:
+        Ranker(Towns.of_atlas(data)).survey(whole_area=False)
     progress("Indexing", 1, 1)
     return Atlas(data)
 

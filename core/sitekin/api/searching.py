@@ -1,20 +1,28 @@
-"""Opening an atlas and searching it."""
+"""Opening an atlas, and what can be asked of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
 
+from sitekin.api.mapping import EmbeddingMap
+from sitekin.api.towns import TownRanking
 from sitekin.atlas.catalogue import find_atlas
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.atlas.summary import summarise
 from sitekin.errors import SearchError
 from sitekin.exports import formats, tables
+from sitekin.maps.embedding import DEFAULT_TYPES, PCA, Painting
 from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.finder import Finder
 from sitekin.search.results import Findings
+from sitekin.towns.outlines import Towns
+from sitekin.towns.ranking import Ranker
+from sitekin.towns.results import Options
+from sitekin.towns.spaces import DEFAULT
 
 if TYPE_CHECKING:
     import folium
@@ -127,6 +135,77 @@ class Atlas:
             exact=exact,
         )
         return SearchResult(found, self._data)
+
+    def embedding_map(
+        self,
+        *,
+        weights: Mapping[str, float] | None = None,
+        pattern: float = BALANCED,
+        learned_blend: bool = False,
+        kind: str = PCA,
+        types: int = DEFAULT_TYPES,
+    ) -> EmbeddingMap:
+        """Maps the embedding that `search` compares under the same first three arguments.
+
+        Args:
+            weights: Such as {"water": 1}, for one feature's map.
+            pattern: See `search`.
+            learned_blend: See `search`.
+            kind: "pca" for the first principal component, "pca3" for three, or "types".
+            types: How many landscape types k-means finds, from 2 to 8.
+
+        Raises:
+            SearchError: An argument is out of range, or no cell has all the features.
+        """
+        criteria = Criteria(weights, pattern, bool(learned_blend))
+        return EmbeddingMap(Painting.of(self._data, criteria, kind, types))
+
+    def compare_towns(
+        self,
+        query: str,
+        *,
+        among: Sequence[str] | None = None,
+        weights: Mapping[str, float] | None = None,
+        learned_blend: bool = False,
+        whole_area: bool = False,
+        min_km2: float = 0,
+        max_km2: float | None = None,
+        boundaries: str | Path | None = None,
+        preset: str = DEFAULT,
+        k: int = 5,
+        exact: bool = False,
+    ) -> TownRanking:
+        """Ranks the towns most like one town.
+
+        Args:
+            query: The town's name.
+            among: The names of the towns to rank. By default all.
+            weights: See `search`.
+            learned_blend: See `search`.
+            whole_area: Compare all of each town's land, not only its settled land.
+            min_km2: Leave out towns with less of that land.
+            max_km2: Leave out towns with more of it.
+            boundaries: A file of named polygons, in place of the atlas's towns.
+            preset: "paper" or "paper-pca" for CivicEmbed's method.
+            k: How many towns to list.
+            exact: Score every town exactly, not only a shortlist.
+
+        Raises:
+            SearchError: A name is unknown or ambiguous, or the town is too small to judge.
+            InputError: The file of boundaries cannot be used.
+        """
+        options = Options(
+            among, weights, learned_blend, whole_area, min_km2, max_km2, preset, k, exact
+        )
+        if boundaries is None:
+            ranker = self._ranker
+        else:
+            ranker = Ranker(Towns.of_file(self._data, Path(boundaries).expanduser()))
+        return TownRanking(ranker.rank(query, options), ranker)
+
+    @cached_property
+    def _ranker(self) -> Ranker:
+        return Ranker(Towns.of_atlas(self._data))
 
 
 def open_atlas(atlas: str | Path) -> Atlas:

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from sitekin.atlas import manifest as files
 from sitekin.atlas.manifest import Manifest, Part, StoredFeature, damaged, read_manifest
 from sitekin.errors import AtlasError
+from sitekin.features import Measure
 from sitekin.layers.names import UNKNOWN_RANK
-from sitekin.types import CellIds, Codes, Ints, Mask
+from sitekin.types import CellIds, Codes, Floats, Ints, Mask
 
 BLEND = "learned blend"
 """The key of the fused embedding, which no feature can be called."""
@@ -69,6 +70,22 @@ class AtlasData:
             return self.places
         cells = np.bincount(self.cell_towns + 1, minlength=len(self.towns) + 1)[1:]
         return self.towns.iloc[np.argsort(-cells, kind="stable")].assign(rank=UNKNOWN_RANK)
+
+    @cached_property
+    def profile(self) -> dict[Measure, Floats]:
+        """The values by which stretches of land are described: window means, and angles."""
+        return {
+            measure: data.values[measure.name]
+            for data in self.features.values()
+            for feature in [data.record.feature]
+            for measure in (feature.window, *(own for own in feature.own if own.unit == "°"))
+        }
+
+    @cached_property
+    def settled(self) -> Floats | None:
+        """1 for each settled cell, if a feature tells that."""
+        tables = (data.values for data in self.features.values())
+        return next((t["settled"] for t in tables if "settled" in (t.dtype.names or ())), None)
 
     def require_files(self) -> None:
         """For work that opens the atlas's files by name, which a rebuild removes."""

@@ -17,7 +17,7 @@ from sitekin.types import Floats
 def draw_layers(plan: Plan, tile_px: int, workers: Workers) -> None:
     """Writes each feature's GeoTIFF."""
     shores: dict[str, list[Tile]] = {}
-    for layer in (layer for layer in plan.layers if layer.recipe.is_distance):
+    for layer in (layer for layer in plan.layers if layer.recipe.feature.is_distance):
         around = list(plan.grid.whole.grown(WATER_REACH_PX).split(tile_px))
         is_wet = workers.map("Finding water", _find_shore, [(layer, tile) for tile in around])
         if not any(is_wet):

@@ -101,7 +101,7 @@ def check_region(
         )
     for source in inputs:
         is_vector_file = isinstance(source.data, VectorFile) and source.coverage is None
-        if is_vector_file and source.recipe.is_distance:
+        if is_vector_file and source.recipe.feature.is_distance:
             continue  # water beside the region counts too
         reach = source.coverage or source.data.footprint
         if not reach.intersects(region):

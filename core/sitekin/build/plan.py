@@ -119,7 +119,9 @@ def _plan_layer(source: Input, grid: Grid, draft: Draft, note: Note) -> LayerPla
         return LayerPlan(recipe, source.names, data, None, grid, folder, scratch)
 
     assert recipe.legend
-    near = grid.outline(grid.whole.grown(WATER_REACH_PX if recipe.is_distance else MARGIN_PX))
+    near = grid.outline(
+        grid.whole.grown(WATER_REACH_PX if recipe.feature.is_distance else MARGIN_PX)
+    )
     shapes = store_shapes(
         data, source.names[0], recipe.legend, grid, near, folder / files.SHAPES, note
     )

@@ -23,8 +23,6 @@ class Recipe:
     legend: classes.Legend | None = None
     burn: Callable[[Shapes, Grid, Tile], Floats] | None = None
     own_values: Callable[[Floats, measures.Spots], list[Floats]] = measures.plain_values
-    is_distance: bool = False
-    """The source is a mask, and the layer is the distance to it in kilometres."""
     relative: bool = False
     skewed: bool = False
 
@@ -49,7 +47,6 @@ RECIPES = {
             step=2**-12,
             legend=classes.WATER,
             burn=burn.wet,
-            is_distance=True,
             skewed=True,
         ),
         Recipe(

@@ -5,7 +5,19 @@ import sys
 
 import click
 
-from sitekin.cli import app, bench, build, cells, evaluate, info, runs, sample, search
+from sitekin.cli import (
+    app,
+    bench,
+    build,
+    cells,
+    embedding_map,
+    evaluate,
+    info,
+    runs,
+    sample,
+    search,
+    towns,
+)
 from sitekin.errors import SitekinError
 
 
@@ -15,7 +27,19 @@ def sitekin() -> None:
     """Where else is like here? Find sites alike in topography, water, vegetation and roads."""
 
 
-for _module in (app, bench, build, cells, evaluate, info, runs, sample, search):
+for _module in (
+    app,
+    bench,
+    build,
+    cells,
+    embedding_map,
+    evaluate,
+    info,
+    runs,
+    sample,
+    search,
+    towns,
+):
     sitekin.add_command(_module.command)
 
 

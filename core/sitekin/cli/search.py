@@ -6,6 +6,7 @@ import click
 from rich.table import Column, Table
 
 from sitekin.cli.console import json_option, print_json, print_note, print_table
+from sitekin.cli.options import blend_option, pattern_option, weights_option
 
 if TYPE_CHECKING:
     from sitekin.api.searching import SearchResult
@@ -17,14 +18,9 @@ if TYPE_CHECKING:
 @click.option("--lat", type=float, help="The site's latitude.")
 @click.option("--lon", type=float, help="The site's longitude.")
 @click.option("--site", metavar="NAME", help="A place in the atlas, instead of --lat and --lon.")
-@click.option(
-    "--weights",
-    metavar="NAME=W,...",
-    multiple=True,
-    help="Such as topography=2,water=1.  [default: all equal]",
-)
-@click.option("--pattern", default=0.5, show_default=True, help="0 compares amounts, 1 patterns.")
-@click.option("--learned-blend", is_flag=True, help="Use the learned fusion instead of weights.")
+@weights_option
+@pattern_option
+@blend_option
 @click.option("-k", default=10, show_default=True, help="How many sites to find.")
 @click.option(
     "--min-distance-km", type=float, help="The least distance from the site.  [default: 2]"
@@ -42,7 +38,6 @@ def command(
     lat: float | None,
     lon: float | None,
     site: str | None,
-    weights: tuple[str, ...],
     output: str | None,
     as_json: bool,
     **options: Any,  # noqa: ANN401
@@ -51,7 +46,6 @@ def command(
     from sitekin.api.searching import Atlas
     from sitekin.atlas.catalogue import find_atlas
     from sitekin.atlas.reader import read_atlas
-    from sitekin.search.weights import parse_weights
 
     data = read_atlas(find_atlas(atlas))
     opened = Atlas(data)
@@ -59,8 +53,7 @@ def command(
         lat, lon = opened.locate(site)
     elif site is not None or lat is None or lon is None:
         raise click.UsageError("Give either --lat and --lon, or --site.")
-    parsed = parse_weights(";".join(weights)) if weights else None
-    found = opened.search(lat=lat, lon=lon, weights=parsed, **options)
+    found = opened.search(lat=lat, lon=lon, **options)
     for note in found.notes:
         print_note(note)
     if output:

@@ -8,6 +8,7 @@ from pathlib import Path
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError
 from sitekin.exports import tables
+from sitekin.exports.files import save_bytes
 from sitekin.search.results import Findings
 
 
@@ -43,14 +44,7 @@ def save(found: Findings, atlas: AtlasData, path: Path) -> None:
     """Writes the results in the format of the path's suffix."""
     if (kind := FORMATS.get(path.suffix.lower())) is None:
         raise InputError(f"{path.name} must end in one of {', '.join(FORMATS)}.")
-    if kind.write is tables.to_geopackage and path.is_file() and path.stat().st_size:
+    if kind.write is tables.to_geopackage:
         tables.add_to_geopackage(found, atlas, path)
-        return
-    content, staged = kind.write(found, atlas), path.with_name(f".{path.name}.part")
-    try:
-        staged.write_bytes(content)
-        staged.replace(path)
-    except OSError as error:
-        if staged.is_file():
-            staged.unlink()
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    else:
+        save_bytes(kind.write(found, atlas), path)

@@ -1,29 +1,19 @@
 """Search results as a table, and that table as CSV, GeoJSON and GeoPackage."""
 
-import io
 from collections.abc import Iterator
 from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import pyogrio
-from pyogrio.errors import DataLayerError, DataSourceError
 
 from sitekin.atlas.reader import AtlasData
-from sitekin.errors import InputError
+from sitekin.exports.files import column_name, csv_bytes, geopackage_bytes, save_layer
 from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES
 from sitekin.search.results import Findings, Match, Site
 
-_UNIT_SUFFIXES = {
-    "m": "_m",
-    "km": "_km",
-    "%": "_pct",
-    "°": "_deg",
-    "bearing": "_deg",
-    "km/km²": "_km_per_km2",
-}
+LAYER = "sites"
 _TEXT = ["cell", "place", "town"]
 _LEADING = ["rank", "cell", "lat", "lon", "place", "town", "score", "percentile", "distance_km"]
 
@@ -37,11 +27,9 @@ def to_table(found: Findings, atlas: AtlasData, *, with_query: bool = False) -> 
         scores = site.scores if isinstance(site, Match) else {}
         fields |= {f"score_{feature.name}": scores.get(feature.name) for feature in features}
         for feature in features:
-            unit = _UNIT_SUFFIXES.get(feature.window.unit, "")
-            fields[f"window_{feature.name}{unit}"] = site.values[feature.name]
+            fields[column_name("window", feature.window)] = site.values[feature.name]
         for measure in (measure for feature in features for measure in feature.own):
-            unit = _UNIT_SUFFIXES.get(measure.unit, "")
-            fields[f"cell_{measure.name}{unit}"] = site.cell_values[measure.name]
+            fields[column_name("cell", measure)] = site.cell_values[measure.name]
         return fields
 
     table = pd.DataFrame([row(site) for site in (found.query, *found.results)])
@@ -52,11 +40,8 @@ def to_table(found: Findings, atlas: AtlasData, *, with_query: bool = False) -> 
 
 
 def to_csv(found: Findings, atlas: AtlasData) -> bytes:
-    """UTF-8 with the mark that spreadsheets look for. No name can turn into a formula."""
-    table = _credited(found, atlas).drop(columns="geometry")
-    for column in ("place", "town", "credit"):
-        table[column] = table[column].str.replace(r"^(?=\s*[=+\-@])", "'", regex=True)
-    return table.to_csv(index=False).encode("utf-8-sig")
+    """For a spreadsheet."""
+    return csv_bytes(_credited(found, atlas))
 
 
 def to_geojson(found: Findings, atlas: AtlasData) -> bytes:
@@ -66,22 +51,12 @@ def to_geojson(found: Findings, atlas: AtlasData) -> bytes:
 
 def to_geopackage(found: Findings, atlas: AtlasData) -> bytes:
     """One layer of points, called sites."""
-    buffer = io.BytesIO()
-    _credited(found, atlas).to_file(buffer, driver="GPKG", layer="sites")
-    return buffer.getvalue()
+    return geopackage_bytes(_credited(found, atlas), LAYER)
 
 
 def add_to_geopackage(found: Findings, atlas: AtlasData, path: Path) -> None:
-    """Adds that layer to a file, or replaces it there. People keep whole projects in one."""
-    try:
-        # pyogrio would replace a file that it cannot open for writing.
-        pyogrio.list_layers(path)
-        path.open("r+b").close()
-        _credited(found, atlas).to_file(path, driver="GPKG", layer="sites")
-    except (DataSourceError, DataLayerError, OSError):
-        raise InputError(
-            f"{path} exists, and a layer cannot be added to it. Choose another name."
-        ) from None
+    """Writes that layer to a file, and keeps the file's other layers."""
+    save_layer(_credited(found, atlas), LAYER, path)
 
 
 def cell_lines(atlas: AtlasData) -> Iterator[str]:

@@ -17,6 +17,7 @@ LEVEL = 16
 CELL_M = 120
 """About how wide they are."""
 
+_EARTH_KM = 6371.0
 _LEAF_LEVEL = 30
 _STRIDE = 5  # levels of the Hilbert curve that one table look-up covers
 # The quadrant (2i + j) at each step of the curve in each orientation, and the turn it makes there.
@@ -108,6 +109,11 @@ def cell_corners(cell_id: int | np.uint64) -> list[tuple[float, float]]:
     cell = s2sphere.Cell(s2sphere.CellId(int(cell_id)))
     corners = (s2sphere.LatLng.from_point(cell.get_vertex(n)) for n in range(4))
     return [(corner.lng().degrees, corner.lat().degrees) for corner in corners]
+
+
+def cell_km2(cell_id: int | np.uint64) -> float:
+    """A cell's area."""
+    return s2sphere.Cell(s2sphere.CellId(int(cell_id))).approx_area() * _EARTH_KM**2
 
 
 def unit_vectors(*, lat: ArrayLike, lon: ArrayLike) -> Floats:

@@ -1,1 +1,1 @@
-"""Pictures of an atlas: the base map and the similarity heat map."""
+"""Pictures of an atlas: its base map, heat maps, embedding maps and towns."""

@@ -10,9 +10,8 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import AtlasData
 from sitekin.grid import s2
 from sitekin.layers.geotiff import read_tile
+from sitekin.maps.colours import ramp
 
-# From dark blue to yellow, evenly lighter, so it reads with any colour vision.
-_RAMP = np.array([(40, 20, 90), (50, 100, 140), (40, 165, 135), (150, 215, 80), (255, 240, 110)])
 _ENLARGED = 2
 
 
@@ -25,8 +24,7 @@ def draw_windows(atlas: AtlasData, feature: str, cells: Sequence[str]) -> dict[s
         windows = np.stack([read_tile(layer, tile)[0] for tile in tiles])
     known = windows[~np.isnan(windows)]
     low, high = np.percentile(known, [0, 99.5]) if len(known) else (0, 1)
-    stops = np.linspace(low, max(high, low + 1e-6), len(_RAMP))
-    colours = np.stack([np.interp(windows, stops, band) for band in _RAMP.T], axis=-1)
+    colours = ramp((windows - low) / max(high - low, 1e-6))
     if data.record.feature.window.unit == "m":
         south, east = np.gradient(windows, grid.pixel_m, axis=(1, 2))
         colours = colours + 70 * np.tanh(south + east)[..., None]

@@ -76,18 +76,13 @@ class Gazetteer:
         """The point that the text gives, or the places of that name or, if asked, containing it."""
         if point := parse_point(text):
             return [Place(format_point(lat=point[0], lon=point[1]), *point)]
-        wanted, keys = _key(text), self._searchable["key"]
+        wanted, keys = name_key(text), self._searchable["key"]
         contains = keys.str.contains(wanted, regex=False) & bool(wanted)
         for is_match in (contains & (keys == wanted), contains & partly):
             if is_match.any():
                 found = self._searchable[is_match].head(_MOST_FOUND)
                 return [self._place(*row) for row in found[["name", "lat", "lon"]].to_numpy()]
-        first = _key(text[:100].partition(",")[0])  # of "Vaduz, Liechtenstein"
-        close = difflib.get_close_matches(first, keys.tolist(), n=1, cutoff=0.75)
-        close += keys[contains].tolist()
-        hint = (
-            f" Did you mean {self._searchable['name'][keys == close[0]].iloc[0]}?" if close else ""
-        )
+        hint = suggestion(text, keys.tolist(), self._searchable["name"].tolist())
         raise SearchError(
             f'This atlas has no place called "{text.strip()[:100]}".{hint} '
             "Give a name in it, or latitude and longitude such as 47.141, 9.521."
@@ -123,9 +118,17 @@ class Gazetteer:
         names = pd.concat(
             [self._places, towns[~towns["name"].isin(self._names)]], ignore_index=True
         )
-        return names.assign(key=names["name"].map(_key).astype(str))
+        return names.assign(key=names["name"].map(name_key).astype(str))
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     """A name without its case, accents and punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold())))
+
+
+def suggestion(text: str, keys: list[str], names: list[str]) -> str:
+    """A question that offers the name closest to the text, if any is close."""
+    first = name_key(text[:100].partition(",")[0])  # of "Vaduz, Liechtenstein"
+    close = difflib.get_close_matches(first, keys, n=1, cutoff=0.75)
+    close += [key for key in keys if first and first in key]
+    return f" Did you mean {names[keys.index(close[0])]}?" if close else ""

@@ -9,16 +9,14 @@ It has two halves, because good matches lie differently under different weights:
 """
 
 import math
-import secrets
-import zipfile
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
 import faiss
 import numpy as np
 
+from sitekin.atlas.caches import Arrays, cached
 from sitekin.atlas.reader import AtlasData, Embedding
 from sitekin.grid import s2
 from sitekin.search.scoring import Query, column_weights, even_sample
@@ -85,15 +83,7 @@ class Index:
 
 def open_index(atlas: AtlasData) -> Index:
     """The atlas's index. It is only a cache: a missing or damaged one is made again."""
-    path = atlas.path / atlas.manifest.folder / _FILE
-    try:
-        with path.open("rb") as stream, np.load(stream) as stored:
-            return _from_arrays(atlas, stored)
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        arrays = _make_arrays(atlas)
-    with suppress(OSError):  # a read-only atlas is searched all the same
-        _save(path, arrays)
-    return _from_arrays(atlas, arrays)
+    return cached(atlas, _FILE, partial(_make_arrays, atlas), partial(_from_arrays, atlas))
 
 
 def _weighted_codes(query: Query) -> Floats:
@@ -110,16 +100,7 @@ def _weighted_codes(query: Query) -> Floats:
     return np.rint(vector * 127 / np.abs(vector).max())
 
 
-def _save(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    staged = path.with_name(f"{secrets.token_hex(6)}.npz")
-    try:
-        np.savez(staged, allow_pickle=False, **arrays)
-        staged.replace(path)
-    finally:
-        staged.unlink(missing_ok=True)
-
-
-def _from_arrays(atlas: AtlasData, arrays: Mapping[str, np.ndarray]) -> Index:
+def _from_arrays(atlas: AtlasData, arrays: Arrays) -> Index:
     clusters = {
         name: Clusters(*(arrays[f"{name}.{field}"] for field in ("centres", "rows", "starts")))
         for name in atlas.embeddings

@@ -14,6 +14,7 @@ import numpy as np
 from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, Embedding
 from sitekin.search.criteria import BALANCED, Criteria
+from sitekin.search.weights import as_shares
 from sitekin.types import Codes, Floats, Ints
 
 _CHUNK = 4096  # stays in the processor's cache
@@ -38,9 +39,7 @@ class Query:
         codes = {
             name: data.codes[row] for name, data in atlas.embeddings.items() if data.has_data(row)
         }
-        used = {name: weights[name] for name in codes if weights.get(name, 0) > 0}
-        scaled = {name: weight / max(used.values()) for name, weight in used.items()}
-        shares = {name: weight / sum(scaled.values()) for name, weight in scaled.items()}
+        shares = as_shares({name: weights.get(name, 0) for name in codes})
         return cls(atlas, codes, shares, criteria.pattern)
 
     def scores(self, rows: Ints | None = None) -> Floats:

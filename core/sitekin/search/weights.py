@@ -49,3 +49,10 @@ def check_weights(
     if not any(weights.values()):
         raise SearchError("Every weight is 0. Give at least one feature some weight.")
     return {name: float(weights.get(name, 0)) for name in features}
+
+
+def as_shares(weights: Mapping[str, float]) -> dict[str, float]:
+    """The weights above 0, scaled to 1 in sum."""
+    # By the largest first, since huge weights could overflow in a sum.
+    scaled = {name: w / max(weights.values()) for name, w in weights.items() if w > 0}
+    return {name: weight / sum(scaled.values()) for name, weight in scaled.items()}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 import plotly.express as px
+import streamlit as st
 from plotly.graph_objects import Figure
 
 from sitekin.evaluation import tables
@@ -14,7 +15,12 @@ Curves = Mapping[str, Sequence[Mapping[str, float]]]
 
 CURVES = {"loss": "Loss", "positive": "Positive similarity", "negative": "Negative similarity"}
 # Okabe and Ito's, which are distinct with any colour vision.
-_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#999999", "#cc79a7", "#56b4e9", "#000000"]
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#999999", "#cc79a7", "#56b4e9", "#000000"]
+
+
+def show(figure: Figure, key: str) -> None:
+    """Draws a chart without Plotly's toolbar."""
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
 
 
 def training_chart(curves: Curves) -> Figure:
@@ -32,7 +38,7 @@ def training_chart(curves: Curves) -> Figure:
         color="Encoder",
         facet_col="curve",
         facet_col_spacing=0.06,
-        color_discrete_sequence=_COLOURS,
+        color_discrete_sequence=COLOURS,
         markers=points["Epoch"].max() < 30,
         height=300,
     )
@@ -60,7 +66,7 @@ def analog_error_chart(evaluation: Evaluation) -> Figure:
         error_y="above",
         error_y_minus="below",
         barmode="group",
-        color_discrete_sequence=_COLOURS,
+        color_discrete_sequence=COLOURS,
         height=340,
     )
     figure.update_traces(error_y={"thickness": 1, "width": 2}).update_xaxes(title=None)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 import streamlit as st
-from plotly.graph_objects import Figure
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.evaluation import tables
@@ -28,7 +27,7 @@ def show_evaluation(found: Evaluation, atlas: AtlasData) -> None:
         "by five plain descriptors. Lower is better: 1 is chance, 0 is perfect. Whiskers are 95% "
         f"intervals over blocks. {found.split}"
     )
-    _chart(charts.analog_error_chart(found), "errors")
+    charts.show(charts.analog_error_chart(found), "errors")
 
     left, right = st.columns([2, 3])
     feature = left.radio(
@@ -56,7 +55,7 @@ def show_evaluation(found: Evaluation, atlas: AtlasData) -> None:
         st.caption(
             "Correlations of the probe's errors on the learned blend. Near 0 is disentangled."
         )
-        _chart(charts.correlation_chart(found.residual_correlation), "residuals")
+        charts.show(charts.correlation_chart(found.residual_correlation), "residuals")
 
     st.subheader("Training in this evaluation", anchor=False)
     budgets = {m: s.budget for m, s in methods.items() if s.budget and not m.startswith("sitekin-")}
@@ -65,7 +64,7 @@ def show_evaluation(found: Evaluation, atlas: AtlasData) -> None:
 
 def show_training(curves: charts.Curves, key: str) -> None:
     """Training curves, and the figures of the epoch with the least loss."""
-    _chart(charts.training_chart(curves), key)
+    charts.show(charts.training_chart(curves), key)
     rows = []
     for encoder, epochs in curves.items():
         best = min(range(len(epochs)), key=[epoch["loss"] for epoch in epochs].__getitem__)
@@ -92,7 +91,3 @@ def _examples(found: Evaluation, atlas: AtlasData, feature: str, methods: Sequen
         column.markdown(as_text(tables.label(method)))
         for cell in matches:
             column.image(pictures[cell], output_format="PNG")
-
-
-def _chart(figure: Figure, key: str) -> None:
-    st.plotly_chart(figure, key=key, config={"displayModeBar": False})

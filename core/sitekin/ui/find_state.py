@@ -26,7 +26,7 @@ LIMITS = {"k": (1, 50), "min_distance_km": (0.0, 2000.0), "spacing_km": (0.0, 20
 
 @dataclass
 class Question:
-    """One atlas's search, which is kept while the visitor looks at other atlases or pages."""
+    """One atlas's search. It outlasts a look at other atlases, and all pages share its weights."""
 
     finder: Finder
     lat: float
@@ -62,10 +62,20 @@ class Question:
         else:
             self.lat, self.lon, self.is_example = lat, lon, False
 
-    def jump_to(self, place: Place) -> None:
+    def jump_to(self, lat: float, lon: float) -> None:
         """Chooses a site that may be out of view."""
-        self.move_to(place.lat, place.lon)
+        self.move_to(lat, lon)
         self.jumps += 1
+
+    def ask_as(self, criteria: Criteria) -> None:
+        """Sets the sliders as near to some criteria as they go."""
+        self.pattern = min(PATTERNS, key=lambda stop: abs(stop - criteria.pattern))
+        self.learned_blend = criteria.learned_blend
+        if criteria.weights and any(criteria.weights.values()):
+            weights = check_weights(criteria.weights, self.weights)
+            fits = all(weight in range(MOST_WEIGHT + 1) for weight in weights.values())
+            top = MOST_WEIGHT if fits else max(weights.values())
+            self.weights = {name: round(w / top * MOST_WEIGHT) for name, w in weights.items()}
 
     def look_up(self, text: str) -> None:
         """Goes to a typed name or coordinates, or offers the places that the name could mean."""
@@ -76,7 +86,7 @@ class Question:
             self.problem = str(error)
             return
         if len(found) == 1:
-            self.jump_to(found[0])
+            self.jump_to(found[0].lat, found[0].lon)
         else:
             self.choices = found
 
@@ -131,14 +141,7 @@ def _follow_link(question: Question, link: Mapping[str, str]) -> None:
         for name in LIMITS.keys() & link:
             least, most = LIMITS[name]
             setattr(question, name, max(least, min(most, type(least)(link[name]))))
-        given = Criteria.from_link(link)
-        question.pattern = min(PATTERNS, key=lambda stop: abs(stop - given.pattern))
-        question.learned_blend = given.learned_blend
-        if given.weights and any(given.weights.values()):
-            weights = check_weights(given.weights, question.weights)
-            fits = all(weight in range(MOST_WEIGHT + 1) for weight in weights.values())
-            top = MOST_WEIGHT if fits else max(weights.values())
-            question.weights = {name: round(w / top * MOST_WEIGHT) for name, w in weights.items()}
+        question.ask_as(Criteria.from_link(link))
     except SearchError as error:
         question.problem = f"The link's weights were not used. {error}"
     except (ValueError, KeyError):

@@ -7,7 +7,7 @@ from sitekin.grid import s2
 from sitekin.grid.globe import format_point
 from sitekin.search.results import Findings, Match, Site
 from sitekin.ui.find_state import Question
-from sitekin.ui.routes import heat_of
+from sitekin.ui.memo import heat_of
 from sitekin.ui.session import OpenAtlas
 
 

@@ -10,36 +10,41 @@ from sitekin.ui.session import OpenAtlas
 
 _LOADER = """
 export default function (component) {
-  const address = new URL(`${component.data.root}/assets/widget.js`, location.href);
-  import(address).then((widget) => widget.render(component));
+  const { root, widget } = component.data;
+  const address = new URL(`${root}/assets/${widget}-widget.js`, location.href);
+  import(address).then(({ render }) => render(component));
 }
 """
 
 
 def show_map(
     opened: OpenAtlas,
+    widget: str,
     *,
     base_map: str,
     content: Mapping[str, object],
     on_click: Callable[[float, float], None],
-) -> None:
-    """Draws an atlas's map.
+) -> bool:
+    """Draws an atlas's map, and tells whether the button beside it has just been pressed.
 
     Args:
         opened: The atlas.
+        widget: Which of the scripts `assets/*-widget.js` draws it.
         base_map: A label from `base_maps`.
-        content: What to draw on and beside the map; `widget.js` lists its keys.
+        content: What to draw on and beside the map; that script lists its keys.
         on_click: Called with the latitude and longitude of a click, before the page reruns.
     """
     manifest, addresses = opened.finder.atlas.manifest, opened.addresses
     west, south, east, north = manifest.bounds
+    key = f"{widget}-map"
 
     def clicked() -> None:
-        click = st.session_state["map"]["click"]
+        click = st.session_state[key]["click"]
         on_click(click["lat"], click["lon"])
 
     data = {
         "root": root(),
+        "widget": widget,
         "atlas": {
             "key": opened.key,
             "bounds": [[south, west], [north, east]],
@@ -52,5 +57,6 @@ def show_map(
         "online": None if base_map == base_maps.OWN else base_maps.online_layer(base_map),
         **content,
     }
-    widget = st.components.v2.component("sitekin_map", js=_LOADER, isolate_styles=False)
-    widget(key="map", data=data, on_click_change=clicked)
+    draw = st.components.v2.component("sitekin_map", js=_LOADER, isolate_styles=False)
+    state = draw(key=key, data=data, on_click_change=clicked, on_press_change=lambda: None)
+    return bool(state.get("press"))

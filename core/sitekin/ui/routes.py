@@ -9,9 +9,9 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
-import numpy as np
 import shapely
 import streamlit as st
+from PIL.Image import Image
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
@@ -19,14 +19,13 @@ from starlette.staticfiles import StaticFiles
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.config import LEAFLET
-from sitekin.errors import SearchError, SitekinError
+from sitekin.errors import SitekinError
 from sitekin.grid import s2
 from sitekin.maps.basemap import draw_base
-from sitekin.maps.heat import Heat
 from sitekin.maps.views import View, to_png
 from sitekin.search.criteria import Criteria
-from sitekin.search.scoring import Query
 from sitekin.ui.library import Library
+from sitekin.ui.memo import heat_of, input_layer_of, painting_of, ranker_of, row_of
 
 MOST_ZOOM = 17
 _THUMBNAIL_PX = 160
@@ -57,6 +56,11 @@ class Addresses:
         query = urlencode(criteria.as_link())
         return self.of(f"heat/{cell}/{{z}}/{{x}}/{{y}}.png?{query}")
 
+    def painting(self, criteria: Criteria, kind: str, types: int) -> str:
+        """The tile template of an embedding map."""
+        query = urlencode(criteria.as_link())
+        return self.of(f"embedding/{kind}/{types}/{{z}}/{{x}}/{{y}}.png?{query}")
+
 
 def routes(library: Library) -> list[BaseRoute]:
     """All routes. Their handlers are plain functions, which Starlette runs in threads."""
@@ -82,6 +86,9 @@ def routes(library: Library) -> list[BaseRoute]:
         Mount("/assets", StaticFiles(directory=Path(__file__).parent / "assets")),
         route(f"base/{tile}", _base_tile),
         route(f"heat/{{cell}}/{tile}", _heat_tile),
+        route(f"embedding/{{kind}}/{{types:int}}/{tile}", _embedding_tile),
+        route(f"input/{{feature}}/{tile}", _input_tile),
+        route("towns/{token}", _town_outlines),
         route("window/{cell}.png", _thumbnail),
         route("places", _places),
         route("outline", _outline),
@@ -94,17 +101,30 @@ def _base_tile(atlas: AtlasData, request: Request) -> Response:
 
 
 def _heat_tile(atlas: AtlasData, request: Request) -> Response:
-    z, x, y = _zxy(request)
-    heat = heat_of(atlas, request.path_params["cell"], tuple(request.query_params.items()))
-    image = heat.draw(View.of_tile(atlas.manifest.grid, z=z, x=x, y=y))
-    return Response(to_png(image), media_type="image/png")
+    view, link = _view(atlas, request), tuple(request.query_params.items())
+    return _png(heat_of(atlas, request.path_params["cell"], link).draw(view))
+
+
+def _embedding_tile(atlas: AtlasData, request: Request) -> Response:
+    view, link = _view(atlas, request), tuple(request.query_params.items())
+    kind, types = request.path_params["kind"], request.path_params["types"]
+    return _png(painting_of(atlas, link, kind, types).draw(view))
+
+
+def _input_tile(atlas: AtlasData, request: Request) -> Response:
+    return _png(input_layer_of(atlas, request.path_params["feature"]).draw(_view(atlas, request)))
+
+
+def _town_outlines(atlas: AtlasData, request: Request) -> Response:
+    outlines = ranker_of(atlas, request.path_params["token"]).towns.outlines
+    return JSONResponse([_rings(outline, atlas) for outline in outlines])
 
 
 def _thumbnail(atlas: AtlasData, request: Request) -> Response:
-    row = _row(atlas, request.path_params["cell"])
+    row = row_of(atlas, request.path_params["cell"])
     lat, lon = (at[0] for at in s2.cell_centres(atlas.cells[[row]]))
     view = View.of_window(atlas.manifest.grid, lat=lat, lon=lon, side_px=_THUMBNAIL_PX)
-    return Response(to_png(draw_base(atlas, view)), media_type="image/png")
+    return _png(draw_base(atlas, view))
 
 
 def _places(atlas: AtlasData, request: Request) -> Response:
@@ -115,12 +135,15 @@ def _places(atlas: AtlasData, request: Request) -> Response:
 
 
 def _outline(atlas: AtlasData, _: Request) -> Response:
+    return JSONResponse(_rings(atlas.outline, atlas))
+
+
+def _rings(area: shapely.Geometry, atlas: AtlasData) -> list[list[list[float]]]:
+    """As Leaflet takes them, with no more detail than a map of the atlas needs."""
     west, south, east, north = atlas.manifest.bounds
-    outline = atlas.outline.simplify(max(east - west, north - south) / _OUTLINE_DETAIL)
-    rings = shapely.get_rings(shapely.get_parts(outline))
-    return JSONResponse(
-        [shapely.get_coordinates(ring)[:, ::-1].round(6).tolist() for ring in rings]
-    )
+    area = area.simplify(max(east - west, north - south) / _OUTLINE_DETAIL)
+    rings = shapely.get_rings(shapely.get_parts(area))
+    return [shapely.get_coordinates(ring)[:, ::-1].round(5).tolist() for ring in rings]
 
 
 @lru_cache(maxsize=1024)
@@ -128,13 +151,13 @@ def _base_png(atlas: AtlasData, z: int, x: int, y: int) -> bytes:
     return to_png(draw_base(atlas, View.of_tile(atlas.manifest.grid, z=z, x=x, y=y)))
 
 
-@lru_cache(maxsize=256)
-def heat_of(atlas: AtlasData, cell: str, link: tuple[tuple[str, str], ...]) -> Heat:
-    """A query's heat map, which its legend and all of its tiles share."""
-    query = Query.at_row(atlas, _row(atlas, cell), Criteria.from_link(dict(link)))
-    if not query.shares:
-        raise SearchError("That cell has no data for those features.")
-    return Heat.of(query)
+def _png(image: Image) -> Response:
+    return Response(to_png(image), media_type="image/png")
+
+
+def _view(atlas: AtlasData, request: Request) -> View:
+    z, x, y = _zxy(request)
+    return View.of_tile(atlas.manifest.grid, z=z, x=x, y=y)
 
 
 def _zxy(request: Request) -> tuple[int, int, int]:
@@ -142,10 +165,3 @@ def _zxy(request: Request) -> tuple[int, int, int]:
     if z > MOST_ZOOM or max(x, y) >= 2**z:
         raise ValueError
     return z, x, y
-
-
-def _row(atlas: AtlasData, cell: str) -> int:
-    row = int(atlas.rows_of(np.array([s2.from_token(cell)]))[0])
-    if row < 0:
-        raise SearchError("That cell is not in this atlas.")
-    return row

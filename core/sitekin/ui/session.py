@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from sitekin.config import bundled
 from sitekin.errors import AtlasError
 from sitekin.search.finder import Finder
 from sitekin.ui.library import Library, sample_key
@@ -60,6 +61,11 @@ def choose_atlas(library: Library) -> None:
 def open_atlas() -> OpenAtlas:
     """The atlas that `choose_atlas` opened."""
     return st.session_state["open_atlas"]
+
+
+def open_search_page() -> None:
+    """Leaves this page for the search."""
+    st.switch_page(bundled("pages") / "find.py")
 
 
 def as_text(text: str) -> str:

@@ -6,11 +6,17 @@ import { Labels } from "./labels.js";
 const DOUBLE_CLICK_MS = 280;
 const PADDING = { padding: [28, 28] };
 
+export function addLegend(map, node) {
+  L.DomEvent.disableClickPropagation(node);
+  Object.assign(L.control({ position: "bottomleft" }), { onAdd: () => node }).addTo(map);
+}
+
 export class AtlasMap {
   constructor(node, onClick) {
     const map = (this.map = L.map(node, { zoomSnap: 0.25, minZoom: 3, center: [0, 0], zoom: 3 }));
     map.attributionControl.setPrefix("Leaflet");
     L.control.scale({ imperial: false, position: "topright" }).addTo(map);
+    node.leaflet = map; // lets a browser test read the view
     this.labels = new Labels(map);
     this.border = L.layerGroup().addTo(map);
 

@@ -1,5 +1,5 @@
 // The list beside the map: the site, any notes, and a card for each result.
-import { el } from "./dom.js";
+import { button, el } from "./dom.js";
 
 const MATCH_HELP = "100 is identical. 0 is no more alike than two places picked at random.";
 const points = (score) => Math.max(0, Math.floor(score * 100));
@@ -101,12 +101,4 @@ function scoreRow({ feature, label, value, score, counts }) {
     el("i", { style: `width: ${points(score)}%` }),
   );
   return el("tr", { class: counts ? "" : "sk-uncounted" }, el("th", {}, feature), el("td", { class: "sk-bar-cell" }, bar), el("td", { title: label }, value));
-}
-
-function button(text, action) {
-  const onclick = (event) => {
-    event.stopPropagation();
-    action();
-  };
-  return el("button", { class: "sk-plain sk-link", onclick }, text);
 }

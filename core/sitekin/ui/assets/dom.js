@@ -9,6 +9,20 @@ export function el(tag, attributes = {}, ...children) {
   return node;
 }
 
+export function button(text, action) {
+  const onclick = (event) => {
+    event.stopPropagation();
+    action();
+  };
+  return el("button", { class: "sk-plain sk-link", onclick }, text);
+}
+
+// A bar of colours, with a label under each end.
+export function ramp(colours, [low, high]) {
+  const bar = el("i", { style: `background: linear-gradient(to right, ${colours})` });
+  return el("div", { class: "sk-ramp" }, bar, el("span", {}, low), el("span", {}, high));
+}
+
 // Adds a script or a style sheet to the page, and resolves when it has loaded.
 export function load(tag, attributes) {
   return new Promise((onload, onerror) => document.head.append(el(tag, { ...attributes, onload, onerror })));

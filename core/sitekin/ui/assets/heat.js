@@ -1,4 +1,5 @@
 // The heat map and its legend, which is also its switch.
+import { addLegend } from "./atlas-map.js";
 import { el } from "./dom.js";
 
 export class Heat {
@@ -11,8 +12,7 @@ export class Heat {
     const onchange = ({ target }) => (pane.hidden = !target.checked);
     const toggle = el("label", {}, el("input", { type: "checkbox", checked: "", onchange }), "Most alike in the region");
     this.legend = el("div", { class: "sk-legend" }, toggle, this.swatches);
-    L.DomEvent.disableClickPropagation(this.legend);
-    Object.assign(L.control({ position: "bottomleft" }), { onAdd: () => this.legend }).addTo(map);
+    addLegend(map, this.legend);
   }
 
   update(heat, atlas) {

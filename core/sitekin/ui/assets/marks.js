@@ -13,7 +13,7 @@ export class Marks {
   update(site, results) {
     this.layer.clearLayers();
     this.byCell = new Map(results.map((result) => [result.cell, this.add(result, RESULT, "result")]));
-    this.add(site, SITE, "site");
+    if (site) this.add(site, SITE, "site");
   }
 
   add(site, color, kind) {

@@ -6,27 +6,12 @@
 //   jumps                 changes when the site must be brought into view
 import { AtlasMap } from "./atlas-map.js";
 import { Cards } from "./cards.js";
-import { el, load } from "./dom.js";
+import { el } from "./dom.js";
 import { Heat } from "./heat.js";
 import { Marks } from "./marks.js";
+import { mount } from "./mount.js";
 
-let loaded;
-// One widget serves the whole visit, so the view also survives a look at another page.
-let widget;
-
-export async function render({ data, parentElement, setStateValue }) {
-  loaded ??= Promise.all([
-    load("script", { src: `${data.root}/leaflet/leaflet.js` }),
-    load("link", { rel: "stylesheet", href: `${data.root}/leaflet/leaflet.css` }),
-    load("link", { rel: "stylesheet", href: `${data.root}/assets/widget.css` }),
-  ]);
-  await loaded;
-  widget ??= new Widget();
-  if (widget.node.parentNode !== parentElement) parentElement.append(widget.node);
-  // The time makes a second click on the same spot a change too.
-  widget.send = (lat, lon) => setStateValue("click", { lat, lon, time: Date.now() });
-  widget.update(data);
-}
+export const render = mount(() => new Widget());
 
 class Widget {
   constructor() {
@@ -52,7 +37,6 @@ class Widget {
     const onkeydown = (event) => event.key === "Escape" && this.select(null);
     const stage = el("div", { class: "sk-stage" }, mapNode, this.message);
     this.node = el("div", { class: "sk-widget", onkeydown }, stage, this.cards.node);
-    mapNode.leaflet = this.atlasMap.map; // lets a browser test read the view
   }
 
   update(data) {

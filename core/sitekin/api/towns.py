@@ -1,0 +1,47 @@
+"""Comparisons of towns."""
+
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+
+from sitekin.exports import towns as files
+from sitekin.towns.pairs import contrasts, sentence
+from sitekin.towns.ranking import Ranker
+from sitekin.towns.results import Ranking
+
+
+class TownRanking:
+    """The towns most like one town. Get one from `Atlas.compare_towns`.
+
+    Attributes:
+        query: The town that was asked about.
+        results: The towns like it, best first.
+        notes: Anything that the reader should know, such as towns too small to judge.
+    """
+
+    def __init__(self, ranking: Ranking, ranker: Ranker) -> None:
+        self._ranking, self._ranker = ranking, ranker
+        self.query, self.results, self.notes = ranking.query, ranking.results, ranking.notes
+
+    def __repr__(self) -> str:
+        return f"<TownRanking: {len(self.results)} towns like {self.query.name}>"
+
+    def explain(self, other: str) -> str:
+        """A sentence on where the query's town and any other agree and differ."""
+        ranking, towns = self._ranking, self._ranker.towns
+        survey = self._ranker.survey(whole_area=ranking.whole_area, preset=ranking.preset)
+        town = towns.find(other)
+        return sentence(self.query.name, towns.labels[town], contrasts(survey, self.query.id, town))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `sitekin towns --json` prints it."""
+        return self._ranking.to_dict()
+
+    def to_geodataframe(self) -> gpd.GeoDataFrame:
+        """A row and an outline for each result."""
+        return files.to_table(self._ranking, self._ranker.towns).iloc[1:].reset_index(drop=True)
+
+    def save(self, path: str | Path) -> None:
+        """Writes the query and the results as .csv or .gpkg."""
+        files.save(files.to_table(self._ranking, self._ranker.towns), Path(path))

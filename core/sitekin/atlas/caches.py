@@ -1,0 +1,39 @@
+"""Arrays that are kept beside an atlas's data, and made again if they are missing or damaged."""
+
+import secrets
+import zipfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from sitekin.atlas.reader import AtlasData
+
+Arrays = Mapping[str, np.ndarray]
+Loaded = TypeVar("Loaded")
+
+
+def cached(
+    atlas: AtlasData, name: str, make: Callable[[], Arrays], load: Callable[[Arrays], Loaded]
+) -> Loaded:
+    """What `load` makes of the stored arrays, or else of new ones."""
+    path = atlas.path / atlas.manifest.folder / name
+    try:
+        with path.open("rb") as stream, np.load(stream) as stored:
+            return load(stored)
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        arrays = make()
+    with suppress(OSError):  # a read-only atlas works all the same
+        _save(path, arrays)
+    return load(arrays)
+
+
+def _save(path: Path, arrays: Arrays) -> None:
+    staged = path.with_name(f"{secrets.token_hex(6)}.npz")
+    try:
+        np.savez(staged, allow_pickle=False, **arrays)
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)

@@ -1,0 +1,62 @@
+"""`sitekin towns`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+from rich.table import Column, Table
+
+from sitekin.cli.console import json_option, print_json, print_note, print_table
+from sitekin.cli.options import blend_option, weights_option
+
+if TYPE_CHECKING:
+    from sitekin.api.towns import TownRanking
+
+
+@click.command("towns")
+@click.argument("atlas")
+@click.option("--query", required=True, metavar="NAME", help="The town to find peers for.")
+@click.option("--among", metavar="NAME,...", multiple=True, help="Rank only these towns.")
+@weights_option
+@blend_option
+@click.option("--whole-area", is_flag=True, help="Compare all land, not only settled land.")
+@click.option("--min-km2", default=0.0, help="Leave out towns with less of that land.")
+@click.option("--max-km2", type=float, help="Leave out towns with more of it.")
+@click.option("--boundaries", metavar="FILE", help="Named polygons, in place of the atlas's towns.")
+@click.option(
+    "--preset",
+    type=click.Choice(["sitekin", "paper", "paper-pca"], case_sensitive=False),
+    default="sitekin",
+    help="The last two are CivicEmbed's method.",
+)
+@click.option("-k", default=5, show_default=True, help="How many towns to list.")
+@click.option("--exact", is_flag=True, help="Score every town exactly, without a shortlist.")
+@click.option("--output", metavar="FILE", help="Also save as .csv or .gpkg.")
+@json_option
+def command(atlas: str, query: str, output: str | None, as_json: bool, **options: Any) -> None:  # noqa: ANN401
+    """Rank the towns most like one town."""
+    from sitekin.api.searching import open_atlas
+
+    opened = open_atlas(atlas)
+    found = opened.compare_towns(query, **options)
+    for note in found.notes:
+        print_note(note)
+    if output:
+        found.save(output)
+    if as_json:
+        print_json(found.to_dict())
+    elif found.results:
+        _print_table(found, opened.features)
+
+
+def _print_table(found: "TownRanking", features: list[str]) -> None:
+    numbers = ["Similarity", "95% interval", "Ahead of next", *map(str.capitalize, features), "km²"]
+    columns = (Column(heading, justify="right") for heading in numbers)
+    table = Table(Column("#", justify="right"), "Town", *columns, box=None, pad_edge=False)
+    blanks = [""] * (len(numbers) - 1)
+    table.add_row("", found.query.name, *blanks, f"{found.query.km2:,.1f}", style="bold")
+    for peer in found.results:
+        scores = ("–" if score is None else f"{score:.3f}" for score in peer.scores.values())
+        standing = f"{peer.similarity:.3f}", peer.interval_text, peer.lead_text
+        table.add_row(str(peer.rank), peer.name, *standing, *scores, f"{peer.km2:,.1f}")
+    print_table(table)
+    click.echo(found.explain(found.results[0].name))

@@ -1,0 +1,97 @@
+"""An embedding map as a GeoTIFF of its values, and as a picture with its legend."""
+
+import io
+import math
+import textwrap
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rasterio.io import MemoryFile
+from rasterio.windows import Window
+
+from sitekin.errors import InputError
+from sitekin.exports.files import save_bytes
+from sitekin.maps import colours
+from sitekin.maps.embedding import PCA, TYPES, Painting
+from sitekin.maps.legend import legend
+from sitekin.maps.views import View
+
+_FINE_M, _COARSE_M, _FINE_UP_TO_CELLS = 50, 100, 500_000
+_BLOCK_PX = 512
+_PICTURE_PX, _DPI = 1400, 140
+
+
+def to_geotiff(painting: Painting) -> bytes:
+    """In the atlas's projection: a band from 0 to 1 for each component, or one of types."""
+    manifest = painting.blend.atlas.manifest
+    pixel_m = _FINE_M if manifest.cells <= _FINE_UP_TO_CELLS else _COARSE_M
+    height, width = (
+        math.ceil(n * manifest.grid.pixel_m / pixel_m) for n in manifest.grid.whole.shape
+    )
+    grid = replace(manifest.grid, pixel_m=pixel_m, height=height, width=width)
+    dtype, nodata = ("uint8", 0) if painting.kind == TYPES else ("float32", np.nan)
+    bands, transform = painting.values.shape[1], grid.transform(grid.whole)
+    with MemoryFile() as file:
+        with file.open(
+            "GTiff",
+            width,
+            height,
+            bands,
+            grid.crs,
+            transform,
+            dtype,
+            nodata,
+            tiled=True,
+            compress="deflate",
+        ) as dataset:
+            if painting.kind == TYPES:
+                dataset.write_colormap(1, dict(enumerate(colours.CLASSES.tolist(), 1)))
+            dataset.update_tags(
+                TIFFTAG_IMAGEDESCRIPTION=f"{painting.title}. {painting.caption}",
+                TIFFTAG_COPYRIGHT="; ".join(manifest.credits),
+            )
+            for tile in grid.whole.split(_BLOCK_PX):
+                values = painting.at(*View(grid, grid.crs, grid.bounds(tile), tile.shape).degrees())
+                pixels = np.nan_to_num(values, nan=nodata).astype(dtype).transpose(2, 0, 1)
+                dataset.write(pixels, window=Window(tile.col, tile.row, tile.width, tile.height))
+        return file.read()
+
+
+def to_png(painting: Painting) -> bytes:
+    """The whole region, with a title, a legend and the data's credits."""
+    from matplotlib.colors import ListedColormap  # slow to import
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+
+    manifest = painting.blend.atlas.manifest
+    view = View.of_box(manifest.grid, manifest.bounds, _PICTURE_PX)
+    height, width = np.divide(view.shape, _DPI)
+    figure = Figure((max(width, 7), height + 1.9), _DPI, layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(painting.draw(view))
+    axes.set_axis_off()
+    title = f"{manifest.title}: {painting.title}\n{painting.caption}"
+    axes.set_title(title, loc="left", parse_math=False)
+    if painting.kind == PCA:
+        ramp = ListedColormap(colours.ramp(np.linspace(0, 1, 256)) / 255)
+        scale = axes.imshow([[np.nan]], ramp, vmin=0, vmax=1, extent=axes.images[0].get_extent())
+        figure.colorbar(scale, location="bottom", shrink=0.6, pad=0.02, label="Less to more")
+    else:
+        keys = [Patch(color=entry.colour, label=entry.label) for entry in legend(painting)]
+        axes.legend(
+            handles=keys, ncols=3, loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False
+        )
+    credit = textwrap.fill("; ".join(manifest.credits), 120)
+    figure.supxlabel(credit, fontsize=7, parse_math=False)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png")
+    return buffer.getvalue()
+
+
+def save(painting: Painting, path: Path) -> None:
+    """Writes the map in the format of the path's suffix."""
+    write = {".tif": to_geotiff, ".tiff": to_geotiff, ".png": to_png}.get(path.suffix.lower())
+    if write is None:
+        raise InputError(f"{path.name} must end in .tif or .png.")
+    save_bytes(write(painting), path)

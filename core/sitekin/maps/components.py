@@ -1,0 +1,126 @@
+"""The principal components of a weighted combination of embeddings, and its landscape types."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sitekin.atlas.reader import BLEND, AtlasData
+from sitekin.errors import SearchError
+from sitekin.search.criteria import Criteria
+from sitekin.search.scoring import column_weights, even_sample
+from sitekin.search.weights import as_shares
+from sitekin.types import Floats, Ints
+
+_SAMPLE, _CHUNK = 20_000, 1 << 14
+_ENDS_PERCENT = (0.5, 99.5)  # so that a few odd cells do not take most of the colours
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """Cells as vectors whose squared distances are those that a search scores by."""
+
+    atlas: AtlasData
+    shares: dict[str, float]
+    scales: Floats
+    rows: Ints
+    """The cells that have every weighted feature."""
+
+    @classmethod
+    def of(cls, atlas: AtlasData, criteria: Criteria) -> "Blend":
+        """The combination that a search with these criteria compares."""
+        shares = as_shares(criteria.weights_in(atlas))
+        used = [atlas.embeddings[name] for name in shares]
+        rows = np.flatnonzero(np.all([data.has_data(slice(None)) for data in used], axis=0))
+        if not len(rows):
+            raise SearchError("No cell has all of these features. Choose fewer.")
+        scales = [
+            share * column_weights(data, criteria.pattern)
+            for data, share in zip(used, shares.values(), strict=True)
+        ]
+        return cls(atlas, shares, np.sqrt(np.concatenate(scales)), rows.astype("i4"))
+
+    @property
+    def sample(self) -> Ints:
+        """Positions in `rows`, spread evenly over the region. All fits are made on these."""
+        return even_sample(len(self.rows), _SAMPLE)
+
+    def vectors(self, positions: Ints | slice) -> Floats:
+        """For positions in `rows`."""
+        rows = self.rows[positions]
+        codes = [self.atlas.embeddings[name].codes.take(rows, axis=0) for name in self.shares]
+        return np.hstack(codes) * self.scales
+
+    def apply(self, function: Callable[[Floats], Floats]) -> Floats:
+        """A function of the vectors of all `rows`, a chunk at a time."""
+        starts = range(0, len(self.rows), _CHUNK)
+        return np.concatenate([function(self.vectors(slice(n, n + _CHUNK))) for n in starts])
+
+    def amounts(self) -> Floats:
+        """For the sample, how much of the weighted features each cell has. Nearer is more."""
+        shares = dict.fromkeys(self.atlas.features, 1.0) if BLEND in self.shares else self.shares
+        total = np.zeros(len(self.sample))
+        for name, share in shares.items():
+            data = self.atlas.features[name]
+            values = data.values[name][self.rows[self.sample]].astype("f8")
+            sign = -1 if data.record.feature.is_distance else 1
+            total += sign * share * (values - values.mean()) / max(values.std(), 1e-9)
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    """A blend's first principal components, each rising with the features' amounts."""
+
+    axes: Floats
+    low: Floats
+    span: Floats
+    explained: list[float]
+    """Each one's share of the variance."""
+
+    @classmethod
+    def of(cls, blend: Blend, count: int) -> "Components":
+        """Fits them on the sample."""
+        vectors = blend.vectors(blend.sample).astype("f8")
+        centred = vectors - vectors.mean(axis=0)
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+        variances, axes = variances[::-1].clip(0), axes[:, ::-1][:, :count]
+        axes = axes * np.where(blend.amounts() @ centred @ axes < 0, -1, 1)
+        low, high = np.percentile(vectors @ axes, _ENDS_PERCENT, axis=0)
+        explained = variances[:count] / max(variances.sum(), 1e-9)
+        span = np.maximum(high - low, 1e-3)  # a feature that is the same everywhere is 0
+        axes, low, span = (each.astype("f4") for each in (axes, low, span))
+        return cls(axes, low, span, explained.round(4).tolist())
+
+    def __call__(self, vectors: Floats) -> Floats:
+        """Each component from 0 to 1."""
+        return ((vectors @ self.axes - self.low) / self.span).clip(0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Types:
+    """A blend's k-means clusters, in the order of its first component."""
+
+    centres: Floats
+    explained: list[float]
+    """The share of the variance that lies between them."""
+
+    @classmethod
+    def of(cls, blend: Blend, count: int) -> "Types":
+        """Fits them on the sample. A region with few distinct cells gets fewer."""
+        from sklearn.cluster import KMeans  # slow to import
+
+        vectors = blend.vectors(blend.sample)
+        with warnings.catch_warnings(action="ignore"):
+            means = KMeans(min(count, len(vectors)), n_init=4, random_state=0).fit(vectors)
+        centres = means.cluster_centers_[np.unique(means.labels_)]
+        order = (centres @ Components.of(blend, 1).axes)[:, 0].argsort()
+        total = vectors.var(axis=0, dtype="f8").sum() * len(vectors)
+        explained = 1 - means.inertia_ / total if total > 1e-6 else 0
+        return cls(centres[order], [round(float(explained), 4)])
+
+    def __call__(self, vectors: Floats) -> Floats:
+        """Each vector's type, from 1 up, in a column."""
+        nearness = vectors @ self.centres.T - np.square(self.centres).sum(axis=1) / 2
+        return nearness.argmax(axis=1)[:, None].astype("f4") + 1

@@ -1,0 +1,41 @@
+"""A feature's input layer, in the colours of the embedding maps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import rasterio
+from PIL import Image
+
+from sitekin.atlas import manifest as files
+from sitekin.atlas.reader import FeatureData
+from sitekin.maps import colours
+from sitekin.maps.views import Cutout, View
+
+_OVERVIEW_PX = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class InputLayer:
+    """A layer with the values at the dark and the light end, which hold for every tile."""
+
+    data: FeatureData
+    dark: float
+    light: float
+
+    @classmethod
+    def of(cls, data: FeatureData) -> "InputLayer":
+        """Light is more of the feature, and so a shorter distance."""
+        with rasterio.open(data.folder / files.LAYER) as layer:
+            pixels = layer.read(1, out_shape=[min(side, _OVERVIEW_PX) for side in layer.shape])
+        low, high = np.nanpercentile(pixels, [0.5, 99.5]).tolist()
+        high = high if high > low else max(float(np.nanmax(pixels)), low + 1e-3)
+        return cls(data, *((high, low) if data.record.feature.is_distance else (low, high)))
+
+    def draw(self, view: View) -> Image.Image:
+        """The layer in RGBA."""
+        if not view.extent:
+            return Image.new("RGBA", view.shape[::-1])
+        values = Cutout.read(self.data.folder / files.LAYER, view).show()
+        shares = np.nan_to_num((values - self.dark) / (self.light - self.dark))
+        pixels = np.dstack([colours.ramp(shares), ~np.isnan(values) * 255])
+        return Image.fromarray(pixels.round().astype("u1"))

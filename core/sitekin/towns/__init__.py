@@ -1,0 +1,1 @@
+"""Towns compared as distributions of cells."""

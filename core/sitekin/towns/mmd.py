@@ -1,0 +1,63 @@
+"""The maximum mean discrepancy between sets of vectors, under the kernel exp(-gamma d²)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from sitekin.types import Floats
+
+_CHUNK = 512
+
+
+def kernel(first: Floats, second: Floats, gamma: float) -> Floats:
+    """Between all pairs."""
+    values = first @ (2 * gamma * second.T)
+    values -= gamma * np.square(first).sum(axis=1)[:, None]
+    values -= gamma * np.square(second).sum(axis=1)
+    return np.exp(values, out=values)
+
+
+def median_gamma(vectors: Floats) -> float:
+    """The kernel's width from the data: 1 over the median squared distance of unequal vectors."""
+    squares = pdist(vectors, "sqeuclidean")
+    return float(1 / np.median(squares[squares > 0])) if squares.any() else 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """A town's vectors, in blocks that are weighted as wholes."""
+
+    vectors: Floats
+    blocks: Floats
+    """Shape (vectors, blocks), with a 1 in each row."""
+    draws: Floats
+    """Shape (draws, blocks): the weight of each of a block's vectors, 1 in all for each draw."""
+    gamma: float
+
+    def mean_kernel(self, other: "Cloud") -> Floats:
+        """Over all pairs of this cloud's vectors with the other's, for each draw."""
+        sums = np.zeros((self.blocks.shape[1], other.blocks.shape[1]))
+        for start in range(0, len(self.vectors), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            values = kernel(self.vectors[rows], other.vectors, self.gamma)
+            sums += self.blocks[rows].T @ (values @ other.blocks)
+        return ((self.draws @ sums) * other.draws).sum(axis=1)
+
+    def mmd(self, other: "Cloud") -> Floats:
+        """The plain estimate, over all pairs, for each draw."""
+        return np.sqrt((self._own + other._own - 2 * self.mean_kernel(other)).clip(0))
+
+    @cached_property
+    def _own(self) -> Floats:
+        return self.mean_kernel(self)
+
+
+def mean_features(sets: Iterable[Floats], landmarks: Floats, gamma: float) -> Floats:
+    """A row for each set, such that distances between rows approach the sets' MMD (Nyström)."""
+    sizes, axes = np.linalg.eigh(kernel(landmarks.astype("f8"), landmarks.astype("f8"), gamma))
+    kept = sizes > 1e-6 * sizes[-1]
+    means = [kernel(each, landmarks, gamma).mean(axis=0, dtype="f8") for each in sets]
+    return (means @ (axes[:, kept] / np.sqrt(sizes[kept]))).astype("f4")

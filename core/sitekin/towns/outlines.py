@@ -1,0 +1,152 @@
+"""The towns of an atlas, of a boundary file, or around named points, and the cells in each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from sitekin.atlas import manifest as files
+from sitekin.atlas.manifest import damaged
+from sitekin.atlas.reader import AtlasData
+from sitekin.errors import InputError, SearchError
+from sitekin.grid import s2
+from sitekin.grid.pixels import DEGREES
+from sitekin.layers.names import read_towns
+from sitekin.search.gazetteer import name_key, suggestion
+from sitekin.types import Geometries, Ints
+
+AROUND_M = 1000
+MOST_TOWNS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Towns:
+    """Towns, each known by its position in `table`."""
+
+    atlas: AtlasData
+    table: pd.DataFrame
+    """Each one's name, and the lat and lon of a point in it."""
+    given_outlines: Geometries | None = None
+    """None for the atlas's own municipalities."""
+    note: str | None = None
+
+    @classmethod
+    def of_atlas(cls, atlas: AtlasData) -> "Towns":
+        """Its municipalities or, without two of those, the ground around its named places."""
+        if len(atlas.towns) > 1:
+            return cls(atlas, atlas.towns)
+        places = atlas.places.drop_duplicates(["lat", "lon"])
+        places = places[shapely.intersects_xy(atlas.outline, places["lon"], places["lat"])]
+        if len(places) < 2:
+            raise SearchError(
+                "This atlas has no municipalities and too few named places. Give a file of "
+                "boundaries, or build it with --towns or --places."
+            )
+        points = gpd.GeoSeries.from_xy(places["lon"], places["lat"], crs=DEGREES)
+        points = points.to_crs(atlas.manifest.grid.crs)
+        circles = points.buffer(AROUND_M)
+        nearest = shapely.voronoi_polygons(
+            shapely.multipoints(points.to_numpy()),
+            extend_to=shapely.box(*circles.total_bounds),
+            ordered=True,
+        )
+        cells = gpd.GeoSeries(shapely.get_parts(nearest), circles.index, circles.crs)
+        ground = circles.intersection(cells).to_crs(DEGREES).to_numpy()
+        note = (
+            f"This atlas has no municipalities, so a town is the ground within {AROUND_M / 1000:g} "
+            "km of a named place that is no nearer to another."
+        )
+        return cls(atlas, places[["name", "lat", "lon"]].reset_index(drop=True), ground, note)
+
+    @classmethod
+    def of_file(cls, atlas: AtlasData, path: Path) -> "Towns":
+        """The named polygons of a file. They may overlap."""
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Check the path.")
+        frame = read_towns(path, atlas.outline, None)
+        if not 2 <= len(frame) <= MOST_TOWNS:
+            raise InputError(
+                f"{path.name} has {len(frame):,} named areas in this atlas. "
+                f"A comparison needs 2 to {MOST_TOWNS:,}."
+            )
+        points = frame.representative_point()
+        table = pd.DataFrame({"name": frame["name"], "lat": points.y, "lon": points.x})
+        return cls(atlas, table, frame.geometry.to_numpy())
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def outlines(self) -> Geometries:
+        """In degrees."""
+        if self.given_outlines is not None:
+            return self.given_outlines
+        self.atlas.require_files()
+        file = f"{self.atlas.manifest.folder}/{files.TOWNS}"
+        try:
+            return gpd.read_parquet(self.atlas.path / file).geometry.to_numpy()
+        except (OSError, ValueError):
+            raise damaged(self.atlas.path, file) from None
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The names. One that several towns share gets each one's position, or else a number."""
+        labels = self.table["name"].astype(str)
+        where = [
+            f" ({abs(lat):.2f}{'NS'[lat < 0]} {abs(lon):.2f}{'EW'[lon < 0]})"
+            for lat, lon in self.table[["lat", "lon"]].to_numpy().tolist()
+        ]
+        labels = labels.mask(labels.duplicated(keep=False), labels + where)
+        numbers = " #" + (labels.groupby(labels).cumcount() + 1).astype(str)
+        return labels.mask(labels.duplicated(keep=False), labels + numbers).tolist()
+
+    @cached_property
+    def members(self) -> list[Ints]:
+        """Each town's rows of the atlas, in order."""
+        if self.given_outlines is None:
+            order = np.argsort(self.atlas.cell_towns, kind="stable").astype("i4")
+            counts = np.bincount(self.atlas.cell_towns + 1, minlength=len(self) + 1)
+            return np.split(order, counts.cumsum())[1:-1]
+        lat, lon = s2.cell_centres(self.atlas.cells)
+        by_lat = lat.argsort().astype("i4")
+        lat, lon = lat[by_lat], lon[by_lat]
+
+        def inside(outline: shapely.Geometry) -> Ints:
+            west, south, east, north = outline.bounds
+            band = np.arange(*np.searchsorted(lat, [south, north]))
+            near = band[(lon[band] >= west) & (lon[band] <= east)]
+            return np.sort(by_lat[near[shapely.intersects_xy(outline, lon[near], lat[near])]])
+
+        return [inside(outline) for outline in self.given_outlines]
+
+    def find(self, text: str) -> int:
+        """The town of a name or a label, whatever its case and accents."""
+        if found := self.called(text):
+            if len(found) == 1:
+                return found[0]
+            options = "; ".join(self.labels[town] for town in found[:20])
+            raise SearchError(f'"{text}" could be: {options}. Write one of those in full.')
+        hint = suggestion(text, self._keys, self.labels)
+        raise SearchError(f'There is no town called "{text.strip()[:100]}".{hint}')
+
+    def at(self, *, lat: float, lon: float) -> int | None:
+        """The town at a point. Where several overlap, the smallest."""
+        found = np.flatnonzero(shapely.intersects_xy(self.outlines, lon, lat))
+        return int(found[shapely.area(self.outlines[found]).argmin()]) if len(found) else None
+
+    def called(self, text: str) -> list[int]:
+        """The towns that a text could mean."""
+        if text in self.labels:
+            return [self.labels.index(text)]
+        wanted = name_key(text)
+        names = map(name_key, self.table["name"].tolist())
+        pairs = enumerate(zip(self._keys, names, strict=True))
+        return [town for town, keys in pairs if wanted and wanted in keys]
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [name_key(label) for label in self.labels]

@@ -1,0 +1,56 @@
+"""Two towns side by side: their distributions in real units, and a sentence on them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import wasserstein_distance
+
+from sitekin.features import Measure
+from sitekin.towns.survey import Survey
+from sitekin.types import Floats
+
+# How far one distribution must move to become the other, in standard deviations of all towns' land.
+_AGREE, _DIFFER = 0.25, 0.5
+_SPREAD_CELLS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """One value in two towns."""
+
+    measure: Measure
+    first: Floats
+    second: Floats
+    gap: float
+
+    def __str__(self) -> str:
+        first, second = (self.measure.format(float(v.mean())) for v in (self.first, self.second))
+        return f"{self.measure.topic} ({first} and {second})"
+
+
+def contrasts(survey: Survey, first: int, second: int) -> list[Contrast]:
+    """One for each value that both towns have."""
+    everywhere = np.concatenate(survey.land.samples)
+    everywhere = everywhere[:: len(everywhere) // _SPREAD_CELLS + 1]
+    found = []
+    for measure, column in survey.towns.atlas.profile.items():
+        a, b = (column[survey.land.samples[town]] for town in (first, second))
+        a, b = a[~np.isnan(a)], b[~np.isnan(b)]
+        if len(a) and len(b):
+            spread = max(float(np.nanstd(np.r_[column[everywhere], a, b])), 1e-9)
+            found.append(Contrast(measure, a, b, wasserstein_distance(a, b) / spread))
+    return found
+
+
+def sentence(first: str, second: str, found: list[Contrast]) -> str:
+    """Where two towns agree and where they differ, with their means."""
+    if not found:
+        return f"{first} and {second} have no data in common."
+    ordered = sorted(found, key=lambda contrast: contrast.gap)
+    agreed = [str(each) for each in ordered[:2] if each.gap < _AGREE]
+    differing = [str(each) for each in ordered[::-1][:2] if each.gap > _DIFFER]
+    if not agreed and not differing:
+        return f"{first} and {second} differ a little in everything, most in {ordered[-1]}."
+    alike = f"agree in {' and '.join(agreed)}" if agreed else "have no close agreement"
+    unlike = f"differ most in {' and '.join(differing)}" if differing else "have no large difference"
+    return f"{first} and {second} {alike}, and {unlike}."

@@ -1,0 +1,74 @@
+// An embedding map with its legend. Besides what map.py gives, its data (see maps_view.py) is:
+//   title, caption, tiles  the map
+//   colours, ends          the ramp, and its labels if the map has one
+//   entries                for each of some colours, a typical cell and its values
+//   beside                 the layer on the other side of the divider
+//   site                   the clicked cell, or the problem with the click
+import { AtlasMap, addLegend } from "./atlas-map.js";
+import { button, el, ramp } from "./dom.js";
+import { Marks } from "./marks.js";
+import { mount } from "./mount.js";
+import { Swipe } from "./swipe.js";
+
+const table = (rows) => el("table", {}, rows.map(([label, value]) => el("tr", {}, el("th", {}, label), el("td", {}, value))));
+const picture = ({ picture }) => el("img", { class: "sk-picture", src: picture, alt: "Map of the ground around the cell" });
+
+export const render = mount(() => new Widget());
+
+class Widget {
+  constructor() {
+    const mapNode = el("div", { class: "sk-map" });
+    this.atlasMap = new AtlasMap(mapNode, (lat, lon) => this.send(lat, lon));
+    const { map } = this.atlasMap;
+    this.swipe = new Swipe(map);
+    this.marks = new Marks(map, () => {});
+    this.inputLegend = el("div", { class: "sk-legend" });
+    addLegend(map, this.inputLegend);
+    this.site = el("header", { class: "sk-site" });
+    this.list = el("div", { class: "sk-list" });
+    const panel = el("aside", { class: "sk-panel", "aria-label": "Legend" }, this.site, this.list);
+    this.node = el("div", { class: "sk-widget" }, el("div", { class: "sk-stage" }, mapNode, this.swipe.node), panel);
+  }
+
+  update({ atlas, online, title, caption, tiles, colours, ends, entries, beside, site }) {
+    this.atlasMap.update(atlas, online);
+    this.swipe.update(beside, { label: "Embedding", tiles }, atlas.bounds);
+    this.inputLegend.hidden = !beside?.ends;
+    if (beside?.ends) this.inputLegend.replaceChildren(el("b", {}, beside.label), ramp(colours, beside.ends));
+    this.showSite(site);
+    if (this.tiles === tiles) return;
+    this.tiles = tiles;
+    this.list.replaceChildren(
+      el("div", { class: "sk-heading sk-count", role: "heading", "aria-level": 2 }, title),
+      el("div", { class: "sk-caption" }, caption),
+      ends ? ramp(colours, ends) : "",
+      el("div", { class: "sk-muted sk-count" }, "A typical cell of each colour, with the colour's median values and the range of 8 in 10 cells."),
+      ...entries.map((entry) => this.entry(entry)),
+    );
+  }
+
+  showSite(site) {
+    this.site.dataset.cell = site?.cell ?? "";
+    this.marks.update(site?.cell ? site : null, []);
+    if (!site?.cell) return this.site.replaceChildren(el("div", { class: "sk-lead" }, site?.problem ?? "Click the map for a cell's values."));
+    this.site.replaceChildren(
+      el("div", { class: "sk-title" }, el("b", { class: "sk-place" }, site.place), button("Find analogs", () => this.press())),
+      el("div", { class: "sk-body" }, picture(site), table(site.rows)),
+    );
+  }
+
+  entry(entry) {
+    const choose = () => {
+      this.atlasMap.reveal(entry);
+      this.send(entry.lat, entry.lon);
+    };
+    const onkeydown = ({ key }) => key === "Enter" && choose();
+    return el(
+      "article",
+      { class: "sk-card sk-entry", title: "Go to this cell", tabindex: 0, onclick: choose, onkeydown },
+      el("i", { style: `background: ${entry.colour}` }),
+      picture(entry),
+      el("div", {}, el("div", { class: "sk-title" }, el("b", { class: "sk-place" }, entry.label), el("span", { class: "sk-match" }, entry.share)), table(entry.rows)),
+    );
+  }
+}

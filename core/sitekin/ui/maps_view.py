@@ -1,0 +1,94 @@
+"""An embedding map in the form that its widget draws."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from sitekin.errors import SearchError
+from sitekin.grid import s2
+from sitekin.maps import colours
+from sitekin.maps.embedding import PCA, TYPES, Painting
+from sitekin.maps.legend import legend
+from sitekin.ui.maps_controls import BASE_MAP, NOTHING, Choice
+from sitekin.ui.memo import input_layer_of, painting_of
+from sitekin.ui.session import OpenAtlas
+
+Point = tuple[float, float]
+
+
+def paint(opened: OpenAtlas, choice: Choice) -> Painting:
+    """The chosen map, which its tiles then find ready."""
+    link = tuple(choice.criteria.as_link().items())
+    return painting_of(opened.finder.atlas, link, choice.kind, choice.types)
+
+
+def map_content(
+    opened: OpenAtlas, choice: Choice, painting: Painting, clicked: Point | None
+) -> dict[str, object]:
+    """The `content` of `show_map`."""
+    profile, addresses = opened.finder.atlas.profile, opened.addresses
+    entries = [
+        {
+            "label": entry.label,
+            "colour": entry.colour,
+            "share": f"{entry.share:.0%} of cells",
+            "lat": entry.lat,
+            "lon": entry.lon,
+            "picture": addresses.of(f"window/{entry.cell}.png"),
+            "rows": [(m.label, m.format_range(entry.values[m.name])) for m in profile],
+        }
+        for entry in _legend(painting)
+    ]
+    return {
+        "title": painting.title,
+        "caption": painting.caption,
+        "tiles": addresses.painting(choice.criteria, choice.kind, choice.types),
+        "colours": colours.RAMP_HEX,
+        "ends": ["0, less", "more, 1"] if painting.kind == PCA else None,
+        "entries": entries,
+        "beside": _beside(opened, choice.beside),
+        "site": clicked and _site(opened, painting, *clicked),
+    }
+
+
+_legend = lru_cache(maxsize=2)(legend)
+
+
+def _beside(opened: OpenAtlas, name: str) -> dict[str, object] | None:
+    if name in (BASE_MAP, NOTHING):
+        return {"label": "Base map"} if name == BASE_MAP else None
+    layer = input_layer_of(opened.finder.atlas, name)
+    measure = layer.data.record.feature.window
+    return {
+        "label": f"Input: {measure.topic}",
+        "tiles": opened.addresses.of(f"input/{name}/{{z}}/{{x}}/{{y}}.png"),
+        "ends": [measure.format(layer.dark), measure.format(layer.light)],
+    }
+
+
+def _site(opened: OpenAtlas, painting: Painting, lat: float, lon: float) -> dict[str, object]:
+    atlas, finder = opened.finder.atlas, opened.finder
+    try:
+        row = finder.row_at(lat=lat, lon=lon)
+    except SearchError as error:
+        return {"problem": str(error)}
+    (value,) = painting.at(np.array([lat]), np.array([lon]))
+    if np.isnan(value).any():
+        shown = "no data"
+    else:
+        shown = (
+            f"Type {value[0]:g}"
+            if painting.kind == TYPES
+            else ", ".join(map("{:.2f}".format, value))
+        )
+    rows = [(m.label, m.format(float(column[row]))) for m, column in atlas.profile.items()]
+    cell = s2.token(atlas.cells[row])
+    return {
+        "cell": cell,
+        "lat": lat,
+        "lon": lon,
+        "place": finder.gazetteer.describe(lat=lat, lon=lon),
+        "cellOutline": [(y, x) for x, y in s2.cell_corners(atlas.cells[row])],
+        "picture": opened.addresses.of(f"window/{cell}.png"),
+        "rows": [("On this map", shown), *rows],
+    }

@@ -1,0 +1,76 @@
+"""What the pages and the routes both need, worked out once for all visitors."""
+
+import secrets
+import threading
+from functools import lru_cache
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.errors import SearchError
+from sitekin.grid import s2
+from sitekin.maps.embedding import Painting
+from sitekin.maps.heat import Heat
+from sitekin.maps.inputs import InputLayer
+from sitekin.search.criteria import Criteria
+from sitekin.search.scoring import Query
+from sitekin.towns.outlines import Towns
+from sitekin.towns.ranking import Ranker
+
+Link = tuple[tuple[str, str], ...]
+"""The items of `Criteria.as_link`."""
+OWN_TOWNS = "own"
+
+_painting_lock = threading.Lock()
+_uploads: WeakValueDictionary[str, Ranker] = WeakValueDictionary()
+
+
+def row_of(atlas: AtlasData, cell: str) -> int:
+    """The row of a cell's token."""
+    row = int(atlas.rows_of(np.array([s2.from_token(cell)]))[0])
+    if row < 0:
+        raise SearchError("That cell is not in this atlas.")
+    return row
+
+
+@lru_cache(maxsize=256)
+def heat_of(atlas: AtlasData, cell: str, link: Link) -> Heat:
+    """A query's heat map, which its legend and all of its tiles share."""
+    query = Query.at_row(atlas, row_of(atlas, cell), Criteria.from_link(dict(link)))
+    if not query.shares:
+        raise SearchError("That cell has no data for those features.")
+    return Heat.of(query)
+
+
+def painting_of(atlas: AtlasData, link: Link, kind: str, types: int) -> Painting:
+    """An embedding map. Tiles that arrive together wait for one fit."""
+    with _painting_lock:
+        return _painting(atlas, link, kind, types)
+
+
+@lru_cache(maxsize=32)
+def input_layer_of(atlas: AtlasData, feature: str) -> InputLayer:
+    """A feature's layer with the ends of its colours."""
+    return InputLayer.of(atlas.features[feature])
+
+
+def ranker_of(atlas: AtlasData, token: str) -> Ranker:
+    """The atlas's own towns, or those that `share` gave a token."""
+    return _own_ranker(atlas) if token == OWN_TOWNS else _uploads[token]
+
+
+def share(ranker: Ranker) -> str:
+    """A token by which the routes find uploaded towns, for as long as their visitor holds them."""
+    _uploads[token := secrets.token_hex(16)] = ranker
+    return token
+
+
+@lru_cache(maxsize=6)  # a country's takes up to 60 MB
+def _painting(atlas: AtlasData, link: Link, kind: str, types: int) -> Painting:
+    return Painting.of(atlas, Criteria.from_link(dict(link)), kind, types)
+
+
+@lru_cache(maxsize=8)
+def _own_ranker(atlas: AtlasData) -> Ranker:
+    return Ranker(Towns.of_atlas(atlas))

@@ -1,0 +1,150 @@
+"""The town comparison's sidebar."""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from sitekin.errors import InputError
+from sitekin.exports import files
+from sitekin.exports import towns as town_files
+from sitekin.towns.outlines import Towns
+from sitekin.towns.ranking import Ranker
+from sitekin.towns.results import Options, Ranking
+from sitekin.towns.spaces import DEFAULT, PAPER, PAPER_PCA
+from sitekin.ui import controls, memo
+from sitekin.ui.controls import Download
+from sitekin.ui.find_state import Question
+from sitekin.ui.session import OpenAtlas
+
+_PRESETS = {DEFAULT: "Sitekin's", PAPER: "CivicEmbed's", PAPER_PCA: "CivicEmbed's, 32-D PCA"}
+_SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg", ".qmd", ".qix", ".sbn", ".sbx", ".shp.xml")
+_MOST_LISTED = 50
+
+
+@dataclass(frozen=True)
+class Source:
+    """The towns that the page compares."""
+
+    ranker: Ranker
+    token: str
+    key: str
+    """Tells their widgets from those of other towns."""
+
+    @property
+    def query_key(self) -> str:
+        """The key of the chosen town's label."""
+        return f"town {self.key}"
+
+    def pick(self, lat: float, lon: float) -> None:
+        """Chooses the town at a point, if there is one."""
+        if (town := self.ranker.towns.at(lat=lat, lon=lon)) is not None:
+            st.session_state[self.query_key] = self.ranker.towns.labels[town]
+
+
+def choose_source(opened: OpenAtlas) -> Source:
+    """The uploaded towns, or else the atlas's own."""
+    atlas = opened.finder.atlas
+    uploads = st.file_uploader(
+        "A file of named polygons",
+        accept_multiple_files=True,
+        key=f"boundaries {opened.key}",
+        help="GeoPackage, GeoJSON, KML, or a shapefile: zipped, or all of its parts at once.",
+    )
+    if not uploads:
+        key = f"{opened.key} {atlas.manifest.folder}"
+        return Source(memo.ranker_of(atlas, memo.OWN_TOWNS), memo.OWN_TOWNS, key)
+    key = " ".join([atlas.manifest.folder, *(upload.file_id for upload in uploads)])
+    source: Source | None = st.session_state.get("uploaded_towns")
+    if source is None or source.key != key:
+        ranker = Ranker(_read(opened, uploads))
+        source = st.session_state["uploaded_towns"] = Source(ranker, memo.share(ranker), key)
+    return source
+
+
+def choose_town(source: Source) -> str:
+    """The chosen town's label: at first the link's, or else a prominent one."""
+    labels, key = source.ranker.towns.labels, source.query_key
+    if key not in st.session_state:
+        linked = st.query_params.get("town")
+        st.session_state[key] = linked if linked in labels else labels[source.ranker.example()]
+    town = st.selectbox("Town", labels, key=key, persist_state="session")
+    st.query_params["town"] = town
+    return town
+
+
+def choose_options(opened: OpenAtlas, question: Question, source: Source) -> Options:
+    """What should be alike, and which towns to rank."""
+    controls.criteria_sliders(opened, question, "towns", pattern=False)
+    preset = st.session_state.get("preset", DEFAULT)
+    whole_area = st.toggle(
+        "Whole area",
+        help="Compare all of each town's land, glaciers and forests too, not only settled land.",
+        disabled=opened.finder.atlas.settled is None or preset != DEFAULT,
+        key="whole_area",
+        persist_state="session",
+    )
+    with st.expander("Which towns, and how"):
+        among = st.multiselect(
+            "Only these",
+            source.ranker.towns.labels,
+            placeholder="All towns",
+            select_all=False,
+            key=f"among {source.key}",
+            persist_state="session",
+        )
+        least, most = (
+            st.number_input(
+                f"At {end} (km² compared)",
+                min_value=0.0,
+                value=None,
+                step=1.0,
+                format="%g",
+                placeholder="Any",
+                key=f"{end} km2 {opened.key}",
+                persist_state="session",
+            )
+            for end in ("least", "most")
+        )
+        k = st.number_input(
+            "Number of towns", 1, _MOST_LISTED, 10, key="k", persist_state="session"
+        )
+        st.selectbox(
+            "Method",
+            list(_PRESETS),
+            format_func=_PRESETS.__getitem__,
+            key="preset",
+            persist_state="session",
+        )
+    weights, is_blended = question.criteria.weights, question.learned_blend
+    return Options(among, weights, is_blended, whole_area, least or 0, most, preset, k)
+
+
+def downloads(source: Source, ranking: Ranking) -> list[Download]:
+    """The ranking as a table, and with outlines."""
+    table = partial(town_files.to_table, ranking, source.ranker.towns)
+    stem = "towns-like-" + re.sub(r"\W+", "-", ranking.query.name).strip("-")[:60]
+    return [
+        Download("Spreadsheet (CSV)", f"{stem}.csv", "text/csv", lambda: files.csv_bytes(table())),
+        Download(
+            "GeoPackage",
+            f"{stem}.gpkg",
+            "application/geopackage+sqlite3",
+            lambda: files.geopackage_bytes(table(), town_files.LAYER),
+        ),
+    ]
+
+
+def _read(opened: OpenAtlas, uploads: list[UploadedFile]) -> Towns:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, Path(upload.name).name) for upload in uploads]
+        for path, upload in zip(paths, uploads, strict=True):
+            path.write_bytes(upload.getbuffer())
+        main = [path for path in paths if not path.name.lower().endswith(_SHAPEFILE_PARTS)]
+        if len(main) != 1:
+            raise InputError("Upload one file of boundaries, or all the parts of one shapefile.")
+        return Towns.of_file(opened.finder.atlas, main[0])

@@ -1,0 +1,36 @@
+"""Maps of the embeddings, beside the layers that they come from."""
+
+import streamlit as st
+
+from sitekin.errors import SearchError
+from sitekin.ui import controls, maps_controls, maps_view, session
+from sitekin.ui.find_state import current_question
+from sitekin.ui.map import show_map
+
+opened = session.open_atlas()
+question = current_question(opened)
+clicks: dict[str, maps_view.Point] = st.session_state.setdefault("map_clicks", {})
+
+with st.sidebar:
+    choice = maps_controls.choose_map(opened, question)
+    base_map = controls.base_map_choice()
+try:
+    with st.sidebar, st.spinner("Drawing this map…"):
+        painting = maps_view.paint(opened, choice)
+except SearchError as error:
+    st.warning(session.as_text(str(error)))
+    st.stop()
+with st.sidebar:
+    controls.download_menu(maps_controls.downloads(painting))
+
+wants_analogs = show_map(
+    opened,
+    "embedding",
+    base_map=base_map,
+    content=maps_view.map_content(opened, choice, painting, clicks.get(opened.key)),
+    on_click=lambda lat, lon: clicks.update({opened.key: (lat, lon)}),
+)
+if wants_analogs:
+    question.ask_as(choice.criteria)
+    question.jump_to(*clicks[opened.key])
+    session.open_search_page()

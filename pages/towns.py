@@ -1,0 +1,47 @@
+"""Which towns are our peers?"""
+
+import streamlit as st
+
+from sitekin.errors import SitekinError
+from sitekin.ui import controls, session, towns_controls, towns_view
+from sitekin.ui.find_state import current_question
+from sitekin.ui.map import show_map
+
+opened = session.open_atlas()
+question = current_question(opened)
+choices, upload, rest = (st.sidebar.container() for _ in range(3))
+
+try:
+    with upload.expander("Your own boundaries"):
+        source = towns_controls.choose_source(opened)
+except SitekinError as error:
+    st.warning(session.as_text(str(error)))
+    st.stop()
+
+summary, ranking = st.container(), None
+try:
+    with choices:
+        town = towns_controls.choose_town(source)
+        summary.header(f"Towns like {session.as_text(town)}", anchor=False)
+        options = towns_controls.choose_options(opened, question, source)
+    ranking = source.ranker.rank(town, options)
+except SitekinError as error:
+    summary.warning(session.as_text(str(error)))
+
+with rest:
+    base_map = controls.base_map_choice()
+    controls.download_menu(towns_controls.downloads(source, ranking) if ranking else [])
+
+content = towns_view.map_content(opened, source, ranking)
+show_map(opened, "towns", base_map=base_map, content=content, on_click=source.pick)
+
+if ranking:
+    survey = source.ranker.survey(whole_area=ranking.whole_area, preset=ranking.preset)
+    with summary:
+        st.caption(session.as_text(" ".join([ranking.summary, *ranking.notes])))
+        if ranking.results:
+            towns_view.show_table(ranking, survey)
+    if ranking.results:
+        towns_view.show_best(ranking, survey)
+        towns_view.show_charts(source, ranking, survey)
+        towns_view.show_pair(source, ranking, survey)
