@@ -64,6 +64,11 @@ def data(atlas):
 
 
 @pytest.fixture(scope="session")
+def districts(tmp_path_factory):
+    return landscape.write_districts(tmp_path_factory.mktemp("districts") / "districts.gpkg")
+
+
+@pytest.fixture(scope="session")
 def patchy(home, atlas, tmp_path_factory):
     files = landscape.write_patchy_inputs(tmp_path_factory.mktemp("patchy"))
     return sitekin.build_atlas("patchy", **files, encoders=atlas.path)

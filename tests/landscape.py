@@ -114,5 +114,20 @@ def write_patchy_inputs(folder):
     }
 
 
+def write_districts(path):
+    """Boundaries: the two villages, four stretches of hills, and one that is too small to judge."""
+    squares = [
+        ("Ännes", TWINS[0], 1200),
+        (MARKUP, TWINS[1], 1200),
+        ("Au", (1500, 8500), 1000),
+        ("Au", (10_500, 3500), 1000),
+        (FORMULA, (8500, 1500), 700),
+        ("Berg, Upper", (4500, 7000), 1500),
+        ("Speck", (6500, 4000), 100),
+    ]
+    shapes = [shapely.box(x - half, y - half, x + half, y + half) for _, (x, y), half in squares]
+    return write_shapes(path, shapes, name=[name for name, *_ in squares])
+
+
 def _in_both(shape):
     return [translate(rotate(shape, 90 * n, origin=(0, 0)), *twin) for n, twin in enumerate(TWINS)]

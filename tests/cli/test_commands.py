@@ -36,9 +36,29 @@ def test_the_table_shows_names_as_they_are(atlas):
     assert MARKUP in run("search", atlas.path, "--site", "ännes").stdout
 
 
+def test_towns_answers_as_python_does(atlas, districts):
+    options = ["towns", "twins", "--query=annes", "--boundaries", districts, "--whole-area", "-k=2"]
+    found = atlas.compare_towns("Ännes", boundaries=districts, whole_area=True, k=2)
+    answer = json.loads(run(*options, "--json").stdout)
+    assert answer == json.loads(json.dumps(found.to_dict()))
+    assert {"name", "similarity", "scores"} <= set(answer["results"][0])
+    assert found.explain(MARKUP) in run(*options).stdout
+
+
+def test_map_answers_as_python_does(atlas, tmp_path):
+    done = run("map", "twins", "--feature=Water", "--output", tmp_path / "a.tif", "--json")
+    drawn = atlas.embedding_map(weights={"water": 1})
+    assert json.loads(done.stdout) == json.loads(json.dumps(drawn.to_dict()))
+    drawn.save(tmp_path / "b.tif")
+    assert (tmp_path / "a.tif").read_bytes() == (tmp_path / "b.tif").read_bytes()
+    assert "Type 6" in run("map", "twins", "--kind=types").stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["towns", "twins", "--query=Nowhere", "--json"], "no town called"),
+        (["map", "twins", "--feature=snow"], "snow"),
         (["search", "twins", "--lat=0", "--lon=0", "--json"], "outside this atlas"),
         (["search", "twins", "--lat=0"], "--lat and --lon, or --site"),
         (["search", "twins", *POINT, "--weights=water"], "Write them as topography=2"),

@@ -56,7 +56,7 @@ def _file_option(name: str, text: str) -> Callable[[Command], Command]:
 @click.option("--pixel-m", default=25.0, show_default=True, help="A window is 64 of these across.")
 @seed_option
 @click.option("--recipe", type=click.Choice(RECIPES), default=RECIPES[0], help="How to encode.")
-@click.option("--epochs", type=int, help="How long to train.  [default: 12; published: 50]")
+@click.option("--epochs", type=int, help="How long to train.  [default: 6; published: 50]")
 @click.option("--samples", type=int, help="Windows an epoch.  [default: 4096; published: 10000]")
 @click.option("--backbone", type=click.Choice(BACKBONES), help="For the published recipe.")
 @click.option("--triplets", type=click.Choice(TRIPLETS), help="For the published recipe.")
