@@ -46,7 +46,9 @@ def shortlist(data: AtlasData, queries: int) -> None:
     started = time.perf_counter()
     ranker = Ranker(Towns.of_atlas(data))
     ranker.rank("Zermatt", Options(k=TOP))
-    print(f"The first ranking of {len(ranker.towns):,} towns: {time.perf_counter() - started:.2f} s")
+    print(
+        f"The first ranking of {len(ranker.towns):,} towns: {time.perf_counter() - started:.2f} s"
+    )
 
     rng = np.random.default_rng(0)
     shared, fast_s, exact_s = [], [], []

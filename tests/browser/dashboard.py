@@ -1,4 +1,4 @@
-"""The search page, driven by mouse and keyboard."""
+"""Pages with a map, driven by mouse and keyboard."""
 
 import io
 
@@ -8,10 +8,14 @@ from playwright.sync_api import expect
 
 
 class Dashboard:
-    def __init__(self, page, address):
+    def __init__(self, page, address, ready=".sk-card"):
         self.page, self.map, self.cards = page, page.locator(".sk-map"), page.locator(".sk-card")
         page.goto(address)
-        expect(self.cards.first).to_be_visible(timeout=120_000)
+        expect(page.locator(ready).first).to_be_visible(timeout=120_000)
+
+    def choose(self, label, option):
+        self.page.get_by_role("combobox", name=label).click()
+        self.page.get_by_role("option", name=option).click()
 
     def on_screen(self, *, lat, lon):
         box = self.map.bounding_box()

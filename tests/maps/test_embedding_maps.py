@@ -17,8 +17,11 @@ from tests.maps.test_maps import colour_at
 
 
 def everywhere(drawn, data):
+    """The rows that the map has a value for, and those values."""
     lat, lon = s2.cell_centres(data.cells)
-    return drawn.at(lat=lat, lon=lon)
+    values = drawn.at(lat=lat, lon=lon)[:, 0]
+    rows = np.flatnonzero(~np.isnan(values))
+    return rows, values[rows]
 
 
 @pytest.mark.parametrize(
@@ -27,7 +30,7 @@ def everywhere(drawn, data):
 def test_the_map_is_the_first_principal_component_from_0_to_1(atlas, data, criteria):
     drawn = atlas.embedding_map(**criteria)
     vectors = Blend.of(data, Criteria(**criteria)).vectors(slice(None))
-    pca, values = PCA(1).fit(vectors), everywhere(drawn, data)[:, 0]
+    pca, values = PCA(1).fit(vectors), everywhere(drawn, data)[1]
     assert abs(np.corrcoef(values, pca.transform(vectors)[:, 0])[0, 1]) > 0.999
     assert drawn.explained_variance == pytest.approx(pca.explained_variance_ratio_, abs=1e-3)
     assert (values.min(), values.max()) == (0, 1)
@@ -38,8 +41,8 @@ def test_the_map_is_the_first_principal_component_from_0_to_1(atlas, data, crite
 )
 @pytest.mark.parametrize("pattern", [0, 0.5, 1])
 def test_high_means_more_of_the_feature(atlas, data, feature, sign, pattern):
-    values = everywhere(atlas.embedding_map(weights={feature: 1}, pattern=pattern), data)[:, 0]
-    agreement = sign * np.corrcoef(values, data.features[feature].values[feature])[0, 1]
+    rows, values = everywhere(atlas.embedding_map(weights={feature: 1}, pattern=pattern), data)
+    agreement = sign * np.corrcoef(values, data.features[feature].values[feature][rows])[0, 1]
     assert agreement > (0.8 if pattern == 0 else 0)
 
 
@@ -48,14 +51,17 @@ def test_colours_hold_at_every_zoom(atlas, data):
     for point in (TWINS[0], ROADLESS):
         expected = colours.ramp(atlas.embedding_map(weights={"roads": 1}).at(**at(*point))[0])
         for z in (12, 14, 17):
-            assert colour_at(painting.draw, data, point, z) == pytest.approx([*expected, 255], abs=4)
+            assert colour_at(painting.draw, data, point, z) == pytest.approx(
+                [*expected, 255], abs=4
+            )
 
 
 @pytest.mark.parametrize("kind", ["pca", "pca3", "types"])
 def test_a_pixel_wider_than_a_cell_sums_up_all_its_cells(data, kind):
     painting = Painting.of(data, Criteria(), kind, 4)
-    lat, lon = s2.cell_centres(data.cells)
-    blocks, coarse = s2.parents(data.cells, 13), painting.at(lat, lon, 13)
+    cells = data.cells[painting.blend.rows]
+    lat, lon = s2.cell_centres(cells)
+    blocks, coarse = s2.parents(cells, 13), painting.at(lat, lon, 13)
     for block in np.unique(blocks):
         values, shown = painting.values[blocks == block], coarse[blocks == block][0]
         commonest = [np.bincount(values[:, 0].astype(int)).argmax()]
@@ -71,12 +77,15 @@ def test_a_tile_seen_from_afar_shows_means(data):
 
 def test_each_type_has_the_profile_and_an_example_of_its_own_cells(atlas, data):
     drawn = atlas.embedding_map(kind="types", types=4)
-    types, trees = everywhere(drawn, data)[:, 0], data.features["vegetation"].values["vegetation"]
+    rows, types = everywhere(drawn, data)
+    trees = data.features["vegetation"].values["vegetation"][rows]
     assert [entry.label for entry in drawn.legend] == [f"Type {n}" for n in (1, 2, 3, 4)]
     for n, entry in enumerate(drawn.legend, 1):
         assert drawn.at(lat=entry.lat, lon=entry.lon) == [n]
         assert entry.share == pytest.approx((types == n).mean(), abs=1e-3)
-        assert entry.values["vegetation"][1] == pytest.approx(np.median(trees[types == n]), abs=0.01)
+        assert entry.values["vegetation"][1] == pytest.approx(
+            np.median(trees[types == n]), abs=0.01
+        )
 
 
 def test_no_data_stays_blank(patchy):
@@ -97,7 +106,9 @@ def test_the_geotiff_lines_up_with_the_cells(atlas, data, tmp_path, kind, bands)
         x, y = Transformer.from_crs(4326, file.crs, always_xy=True).transform(lon, lat)
         read = np.array(list(file.sample(zip(x, y, strict=True))))
         assert (file.count, file.read(masked=True).mask.any()) == (bands, True)
-    assert read == pytest.approx(drawn.at(lat=lat, lon=lon))
+    blank = 0 if kind == "types" else np.nan
+    expected = np.nan_to_num(drawn.at(lat=lat, lon=lon), nan=blank)
+    assert read == pytest.approx(expected, nan_ok=True)
 
 
 def test_the_picture_shows_each_types_colour(atlas, tmp_path):

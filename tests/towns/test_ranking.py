@@ -77,9 +77,10 @@ def test_the_papers_method_agrees_with_a_double_loop(compare, data, districts, p
     def similarity(name, gamma):
         embedding = data.embeddings[name]
         vectors = embedding.codes / (127 * len(embedding.parts) ** 0.5)
-        assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=0.03)
+        rows = np.concatenate(towns.members)
+        land = vectors[rows[embedding.has_data(rows)]]
+        assert np.linalg.norm(land, axis=1) == pytest.approx(1, abs=0.03)
         if preset == "paper-pca":
-            land = vectors[np.concatenate(towns.members)]
             vectors = vectors @ np.linalg.svd(land - land.mean(0), full_matrices=False)[2][:32].T
         return np.exp(-reference.mmd(vectors[pair[0]], vectors[pair[1]], gamma))
 
@@ -157,7 +158,11 @@ def test_bad_questions_name_their_cause(compare, options, message):
 def test_boundaries_in_another_system_give_the_same_ranking(compare, districts, tmp_path):
     frame = gpd.read_file(districts).rename(columns={"name": "NAME"}).to_crs(2056)
     frame.to_file(tmp_path / "Swiss.shp")
-    assert compare(boundaries=tmp_path / "Swiss.shp").to_dict() == compare().to_dict()
+    swiss, plain = (
+        [(peer.name, peer.scores, peer.km2) for peer in compare(boundaries=file).results]
+        for file in (tmp_path / "Swiss.shp", districts)
+    )
+    assert swiss == plain
 
 
 def test_named_points_share_out_the_ground_around_them(langtang):

@@ -26,7 +26,7 @@ class InputLayer:
     def of(cls, data: FeatureData) -> "InputLayer":
         """Light is more of the feature, and so a shorter distance."""
         with rasterio.open(data.folder / files.LAYER) as layer:
-            pixels = layer.read(1, out_shape=[min(side, _OVERVIEW_PX) for side in layer.shape])
+            pixels = layer.read(1, out_shape=tuple(min(n, _OVERVIEW_PX) for n in layer.shape))
         low, high = np.nanpercentile(pixels, [0.5, 99.5]).tolist()
         high = high if high > low else max(float(np.nanmax(pixels)), low + 1e-3)
         return cls(data, *((high, low) if data.record.feature.is_distance else (low, high)))

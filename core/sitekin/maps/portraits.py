@@ -10,14 +10,15 @@ from PIL import Image, ImageDraw
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.grid import s2
-from sitekin.grid.pixels import DEGREES
+from sitekin.grid.pixels import DEGREES, transformer
 from sitekin.maps.basemap import draw_base
 from sitekin.maps.views import View
 from sitekin.types import Ints
 
 SIDE_PX = 400
 _VEIL, _INK = (255, 255, 255), (20, 57, 91)
-_MARGIN = 1.1
+_MARGIN = 1.4
+_FRAMED_PERCENT = (2, 98)  # so that one outlying farm does not shrink every town
 
 
 def draw_towns(
@@ -28,8 +29,9 @@ def draw_towns(
     boxes = []
     for rows in lands:
         lat, lon = s2.cell_centres(atlas.cells[rows])
-        boxes.append(gpd.points_from_xy(lon, lat, crs=DEGREES).to_crs(grid.crs).total_bounds)
-    corners = np.reshape(boxes, (-1, 2, 2))
+        points = np.transpose(transformer(DEGREES, grid.crs).transform(lon, lat))
+        boxes.append(np.percentile(points, _FRAMED_PERCENT, axis=0))
+    corners = np.array(boxes)
     half_m = max(_MARGIN * np.ptp(corners, axis=1).max() / 2, 1000)
     shapes = gpd.GeoSeries(list(outlines), crs=DEGREES).to_crs(grid.crs)
     pictures = []
@@ -43,7 +45,7 @@ def _draw(atlas: AtlasData, view: View, outline: shapely.Geometry, rows: Ints) -
     lat, lon = view.degrees()
     is_compared = np.isin(s2.cell_ids(lat=lat, lon=lon), atlas.cells[rows])
     picture, base = Image.new("RGB", view.shape, _VEIL), draw_base(atlas, view)
-    opacity = np.asarray(base)[..., 3] * np.where(is_compared, 1, 0.35)
+    opacity = np.asarray(base)[..., 3] * np.where(is_compared, 1, 0.45)
     picture.paste(base, mask=Image.fromarray(opacity.astype("u1")))
 
     pen = ImageDraw.Draw(picture)

@@ -52,5 +52,7 @@ def sentence(first: str, second: str, found: list[Contrast]) -> str:
     if not agreed and not differing:
         return f"{first} and {second} differ a little in everything, most in {ordered[-1]}."
     alike = f"agree in {' and '.join(agreed)}" if agreed else "have no close agreement"
-    unlike = f"differ most in {' and '.join(differing)}" if differing else "have no large difference"
+    unlike = (
+        f"differ most in {' and '.join(differing)}" if differing else "have no large difference"
+    )
     return f"{first} and {second} {alike}, and {unlike}."

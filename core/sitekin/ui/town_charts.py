@@ -24,7 +24,7 @@ def radar(survey: Survey, towns: Sequence[int]) -> go.Figure:
     """Where each town's mean values stand among all towns'."""
     measures, standing = list(survey.towns.atlas.profile), survey.percentiles
     around = [*measures, measures[0]]
-    figure = go.Figure(
+    rings = [
         go.Scatterpolar(
             r=[standing[measure.name][town] for measure in around],
             theta=[_plain(measure.label) for measure in around],
@@ -35,9 +35,9 @@ def radar(survey: Survey, towns: Sequence[int]) -> go.Figure:
             hovertemplate="%{text}, above %{r:.0f}% of towns",
         )
         for n, (town, colour) in enumerate(zip(towns, _TOWN_COLOURS, strict=False))
-    )
+    ]
     axis = {"range": [0, 100], "showline": False, "tickvals": [25, 50, 75], "angle": 90}
-    return figure.update_layout(
+    return go.Figure(rings).update_layout(
         polar={"radialaxis": axis | {"tickangle": 90}, "angularaxis": {"rotation": 90}},
         legend=_LEGEND,
         height=440,

@@ -1,10 +1,9 @@
 """A ranking of towns as a table, maps and charts."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 import streamlit as st
+from PIL.Image import Image
 
 from sitekin.maps import colours
 from sitekin.maps.portraits import draw_towns
@@ -82,7 +81,11 @@ def show_best(ranking: Ranking, survey: Survey) -> None:
     peers = ranking.results[:_PICTURED]
     st.subheader("The closest, on one scale", anchor=False)
     captions = [ranking.query.name, *(f"{p.rank}. {p.name}, {p.similarity:.2f}" for p in peers)]
-    _portraits(survey, [ranking.query.id, *(peer.id for peer in peers)], captions, _PICTURED + 1)
+    pictures = _portraits(survey, [ranking.query.id, *(peer.id for peer in peers)])
+    for column, picture, caption in zip(
+        st.columns(_PICTURED + 1), pictures, captions, strict=False
+    ):
+        column.image(picture, as_text(caption), width="stretch", output_format="PNG")
 
 
 def show_charts(source: Source, ranking: Ranking, survey: Survey) -> None:
@@ -107,6 +110,7 @@ def show_pair(source: Source, ranking: Ranking, survey: Survey) -> None:
     st.subheader("Side by side", anchor=False)
     labels, choices = survey.towns.labels, survey.land.large_enough().tolist()
     starts = ranking.query.id, ranking.results[0].id
+    columns = st.columns(2)
     pair = [
         column.selectbox(
             title,
@@ -115,23 +119,22 @@ def show_pair(source: Source, ranking: Ranking, survey: Survey) -> None:
             format_func=labels.__getitem__,
             key=f"{title} {starts} {ranking.whole_area} {source.key}",
         )
-        for column, title, start in zip(st.columns(2), ("This town", "Beside"), starts, strict=True)
+        for column, title, start in zip(columns, ("This town", "Beside"), starts, strict=True)
     ]
+    for column, picture in zip(columns, _portraits(survey, pair), strict=True):
+        column.container(horizontal_alignment="center").image(picture, output_format="PNG")
     names, found = [labels[town] for town in pair], contrasts(survey, *pair)
     similarity = source.ranker.matrix(ranking, pair)[0, 1]
     figure = "" if np.isnan(similarity) else f" Their similarity is {similarity:.2f}."
     st.markdown(as_text(sentence(names[0], names[1], found) + figure))
-    _portraits(survey, pair, names, _PICTURED + 1)
     if found:
         charts.show(town_charts.distributions(names, found), "distributions")
 
 
-def _portraits(survey: Survey, chosen: Sequence[int], captions: Sequence[str], slots: int) -> None:
+def _portraits(survey: Survey, chosen: list[int]) -> list[Image]:
     towns = survey.towns
     lands = [rows_of(towns, town, settled=survey.land.settled) for town in chosen]
-    pictures = draw_towns(towns.atlas, list(towns.outlines[list(chosen)]), lands)
-    for column, picture, caption in zip(st.columns(slots), pictures, captions, strict=False):
-        column.image(picture, as_text(caption), width="stretch", output_format="PNG")
+    return draw_towns(towns.atlas, list(towns.outlines[chosen]), lands)
 
 
 def _pin(town: Town) -> dict[str, object]:

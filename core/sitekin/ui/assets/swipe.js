@@ -37,7 +37,7 @@ export class Swipe {
       if (side.tiles === wanted?.tiles) return;
       side.tiles = wanted?.tiles;
       side.layer?.remove();
-      side.layer = side.tiles && L.tileLayer(side.tiles, { pane: side.name, bounds }).addTo(this.map);
+      side.layer = side.tiles && L.tileLayer(side.tiles, { pane: side.name, bounds, className: "sk-opaque" }).addTo(this.map);
     });
     this.moveTo(this.share);
   }

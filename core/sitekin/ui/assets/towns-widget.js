@@ -40,7 +40,7 @@ class Widget {
 
   async fetchShapes(address) {
     const outlines = await (await fetch(address)).json();
-    const style = { pane: "towns", color: "#374151", weight: outlines.length > 300 ? 0.25 : 0.8, className: "sk-town" };
+    const style = { pane: "towns", color: "#374151", weight: outlines.length > 300 ? 0.25 : 0.8, smoothFactor: 0.2, className: "sk-town" };
     return outlines.map((rings, n) => L.polygon(rings, style).bindTooltip(() => el("span", {}, this.data.towns[n][0]), { sticky: true }));
   }
 }

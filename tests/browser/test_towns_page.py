@@ -1,0 +1,70 @@
+import geopandas as gpd
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.dashboard import Dashboard
+from tests.landscape import MARKUP, TWINS, at
+
+
+@pytest.fixture
+def towns(new_page, server):
+    return Dashboard(new_page(), f"{server}/towns", ready=".sk-town")
+
+
+def expect_ranking(towns, found):
+    page = towns.page
+    expect(page.get_by_role("heading", name="Towns like")).to_have_text(
+        f"Towns like {found.query.name}"
+    )
+    expect(page.get_by_text(found.explain(found.results[0].name))).to_be_visible()
+    expect(page.locator("td[data-testid^=glide-cell-2-]")).to_have_text(
+        [f"{peer.similarity:g}" for peer in found.results]
+    )
+    assert towns.cells(".sk-result-pin") == [str(peer.id) for peer in found.results]
+
+
+def upload(towns, files):
+    towns.page.get_by_text("Your own boundaries").click()
+    towns.page.locator("input[type=file]").set_input_files(files)
+
+
+def test_a_click_picks_the_town_and_a_weight_changes_the_ranking(towns, atlas):
+    expect_ranking(towns, atlas.compare_towns("Westmark"))
+    towns.click(**at(10_000, 3000))
+    expect_ranking(towns, atlas.compare_towns("Ostmark"))
+    towns.set_weight("Water", 0)
+    weights = {"topography": 1, "vegetation": 1, "roads": 1}
+    found = atlas.compare_towns("Ostmark", weights=weights)
+    expect_ranking(towns, found)
+    table = pd.read_csv(towns.download("CSV").path())
+    assert table["name"].tolist() == ["Ostmark", "Westmark"]
+    assert table["similarity"][1] == found.results[0].similarity
+
+
+def test_uploaded_boundaries_are_compared_and_their_names_stay_text(
+    towns, atlas, districts, tmp_path
+):
+    gpd.read_file(districts).to_file(tmp_path / "Districts.shp")
+    upload(towns, sorted(tmp_path.glob("Districts.*")))
+    page = towns.page
+    expect(page.locator(".sk-town")).to_have_count(7)
+    page.get_by_text("Whole area", exact=True).click()
+    expect(page.get_by_text("ranked by whole area")).to_be_visible()
+    towns.map.scroll_into_view_if_needed()
+    towns.click(**at(TWINS[1][0] + 700, TWINS[1][1] - 700))
+    expect_ranking(towns, atlas.compare_towns(MARKUP, boundaries=districts, whole_area=True))
+    expect(page.locator(".st-key-radar .legendtext").first).to_have_text(MARKUP)
+    expect(page.locator(".st-key-matrix .ytick")).to_have_count(6)
+    expect(page.locator(".st-key-distributions .bars")).to_have_count(2 * 5)
+    expect(page.get_by_test_id("stImage")).to_have_count(4 + 2)
+
+    towns.map.scroll_into_view_if_needed()
+    towns.click(**at(6500, 4000))
+    expect(page.get_by_text("Speck is too small to judge")).to_be_visible()
+
+
+def test_a_file_that_is_no_map_gets_a_message(towns):
+    upload(towns, [{"name": "towns.gpkg", "mimeType": "text/plain", "buffer": b"nothing"}])
+    expect(towns.page.get_by_test_id("stAlert")).to_contain_text("towns.gpkg")
+    expect(towns.page.get_by_test_id("stException")).to_have_count(0)
