@@ -55,7 +55,7 @@ def test_uploaded_boundaries_are_compared_and_their_names_stay_text(
     towns.click(**at(TWINS[1][0] + 700, TWINS[1][1] - 700))
     expect_ranking(towns, atlas.compare_towns(MARKUP, boundaries=districts, whole_area=True))
     expect(page.locator(".st-key-radar .legendtext").first).to_have_text(MARKUP)
-    expect(page.locator(".st-key-matrix .ytick")).to_have_count(6)
+    expect(page.locator(".st-key-matrix .ytick text")).to_have_count(6)
     expect(page.locator(".st-key-distributions .bars")).to_have_count(2 * 5)
     expect(page.get_by_test_id("stImage")).to_have_count(4 + 2)
 
