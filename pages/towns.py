@@ -24,7 +24,8 @@ try:
         town = towns_controls.choose_town(source)
         summary.header(f"Towns like {session.as_text(town)}", anchor=False)
         options = towns_controls.choose_options(opened, question, source)
-    ranking = source.ranker.rank(town, options)
+    with summary:
+        ranking = source.rank(town, options)
 except SitekinError as error:
     summary.warning(session.as_text(str(error)))
 

@@ -1,5 +1,6 @@
 """Builds from real elevation tiles and extracts, which are not in the repository."""
 
+import geopandas as gpd
 import numpy as np
 import pytest
 
@@ -69,3 +70,23 @@ def test_the_index_finds_what_the_exact_search_finds_in_the_swiss_alps(regions):
     assert atlas.info()["cells"] > 800_000
     for weights in ({"topography": 1}, {"topography": 1, "water": 1}):
         assert index_recall(atlas, weights, queries=30) >= 0.95
+
+
+def test_zermatts_peers_among_the_papers_towns_are_alpine(regions, tmp_path):
+    folder, file = regions / "switzerland", tmp_path / "towns.gpkg"
+    towns = gpd.read_file(folder / "boundaries" / "municipalities.shp").rename(columns=str.lower)
+    eight = [
+        "Bern",
+        "Grindelwald",
+        "Lausanne",
+        "Lauterbrunnen",
+        "Montreux",
+        "Thun",
+        "Zermatt",
+        "Zürich",
+    ]
+    towns[towns["name"].isin(eight)].to_file(file)
+    atlas = sitekin.build_atlas("eight", dem=folder / "dem", boundary=file, towns=file, epochs=2)
+    found = atlas.compare_towns("Zermatt", k=7)
+    assert len(found.results) == 7
+    assert {peer.name for peer in found.results[:2]} == {"Grindelwald", "Lauterbrunnen"}

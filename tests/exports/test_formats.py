@@ -58,8 +58,8 @@ def test_a_geopackage_keeps_its_other_layers(found, inputs, tmp_path):
     project = shutil.copy(inputs["roads"], tmp_path)
     for _ in range(2):
         found.save(project)
-    assert gpd.list_layers(project)["name"].tolist() == ["roads", "sites"]
-    assert len(gpd.read_file(project, layer="sites")) == 5
+    assert gpd.list_layers(project)["name"].tolist() == ["roads", "sitekin_sites"]
+    assert len(gpd.read_file(project, layer="sitekin_sites")) == 5
     (other := tmp_path / "other.gpkg").write_text("not a GeoPackage")
     with pytest.raises(InputError, match="Choose another name"):
         found.save(other)

@@ -3,7 +3,7 @@ import shapely
 
 from sitekin import InputError
 from sitekin.layers.names import read_places, read_towns
-from tests.landscape import write_shapes
+from tests.landscape import CRS, write_shapes
 
 NEAR = shapely.box(8, 46, 10, 48)
 
@@ -56,4 +56,23 @@ def test_prominent_places_come_first(tmp_path):
 def test_two_towns_of_one_name_stay_apart(tmp_path):
     shapes = [shapely.box(0, 0, 1000, 1000), shapely.box(5000, 0, 6000, 1000)]
     path = write_shapes(tmp_path / "t.shp", shapes, NR=[1, 2], GEMNAME=["Au", "Au"])
-    assert read_towns(path, NEAR, None)["name"].tolist() == ["Au", "Au"]
+    notes = []
+    assert read_towns(path, NEAR, None, notes.append)["name"].tolist() == ["Au", "Au"]
+    assert "repeats the name Au." in notes[0]
+
+
+def test_a_collection_is_one_town_and_unnamed_areas_are_counted(tmp_path):
+    parts = [shapely.box(x, 0, x + 1000, 1000) for x in (0, 2000, 4000)]
+    shapes = [shapely.GeometryCollection([*parts[:2], shapely.Point(0, 0)]), parts[2]]
+    path, notes = write_shapes(tmp_path / "t.gpkg", shapes, name=["Au", " "]), []
+    towns = read_towns(path, NEAR, None, notes.append)
+    assert towns["name"].tolist() == ["Au"]
+    assert towns.to_crs(CRS).area[0] == pytest.approx(2e6)
+    assert notes == ["t.gpkg: left out for lack of a name: 1 of 2 areas."]
+
+
+def test_the_countys_name_is_not_taken_for_the_towns(tmp_path):
+    shapes = [shapely.box(x, 0, x + 1000, 1000) for x in (0, 2000, 4000)]
+    path = write_shapes(tmp_path / "t.gpkg", shapes, ort=list("ABC"), kreis_name=["K"] * 3)
+    with pytest.raises(InputError, match="no one column of names among: ort, kreis_name"):
+        read_towns(path, NEAR, None, print)

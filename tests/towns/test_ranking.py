@@ -50,6 +50,25 @@ def test_a_village_finds_its_turned_twin_clearly_ahead(compare):
     assert "Too little land to judge: Speck." in found.notes
     assert f"Ännes and {MARKUP} agree in " in found.explain(MARKUP)
     assert "differ most in" in found.explain("Berg, Upper")
+    with pytest.raises(sitekin.SearchError, match="too small to judge"):
+        found.explain("Speck")
+
+
+def test_towns_across_the_atlass_edge_are_named(atlas, tmp_path):
+    shapes = [shapely.box(x, 3000, x + 4000, 7000) for x in (4000, -1000, -3000)]
+    file = landscape.write_shapes(tmp_path / "a.gpkg", shapes, name=["in", "edge", "out"])
+    found = atlas.compare_towns("in", boundaries=file, whole_area=True)
+    assert names(found) == ["edge"]
+    assert found.notes == [
+        "Left out, as mostly outside this atlas: out.",
+        "Judged only by the part that is in this atlas: edge (75%).",
+    ]
+
+
+def test_a_town_of_few_blocks_gets_no_interval(atlas, tmp_path):
+    found = atlas.compare_towns("T40", boundaries=squares(tmp_path, 600), whole_area=True)
+    assert {(peer.interval, peer.ahead_of_next) for peer in found.results} == {(None, None)}
+    assert "T40 is too small for intervals" in found.notes[-1]
 
 
 def test_near_copies_of_a_town_are_not_told_apart(atlas, tmp_path):
@@ -101,6 +120,7 @@ def test_the_shortlist_finds_what_exact_mmd_finds(data, tmp_path):
         )
         assert fast.compared == 119
         assert names(fast) == names(exact)
+        assert np.nanmax(abs(fast.similarities - exact.similarities)) < 0.1
 
 
 def test_settled_land_is_the_default(atlas):
@@ -133,6 +153,8 @@ def test_sizes_and_names_limit_the_ranking(compare):
     assert names(compare(max_km2=3)) == [FORMULA]
     assert names(compare(among=["Berg, Upper"])) == ["Berg, Upper"]
     assert names(compare(among=[f"ännes, {FORMULA},"])) == [FORMULA]
+    assert names(compare(among=pd.Series([FORMULA, MARKUP]))) == [MARKUP, FORMULA]
+    assert names(compare(among=[])) == []
     assert "No other town is left" in compare(min_km2=100).notes[-1]
 
 
@@ -142,6 +164,7 @@ def test_sizes_and_names_limit_the_ranking(compare):
         ({"query": "Speck"}, "too small to judge"),
         ({"query": "Anes"}, "no town called.*Ännes"),
         ({"among": ["Nowhere"]}, "no town called"),
+        ({"query": 3}, "by its name"),
         ({"k": 0}, "1 or more"),
         ({"min_km2": 5, "max_km2": 1}, "least one first"),
         ({"min_km2": float("nan")}, "must be numbers"),
@@ -194,6 +217,12 @@ def test_a_stored_survey_gives_the_same_answer_and_a_damaged_one_is_remade(
     stored.write_bytes(stored.read_bytes()[:500])
     assert answer() == first
     assert stored.stat().st_size > 500
+
+
+def test_saving_into_the_file_of_boundaries_keeps_them(compare, districts, tmp_path):
+    gpd.read_file(districts).to_file(own := tmp_path / "towns.gpkg")
+    compare(boundaries=own, k=1).save(own)
+    assert len(gpd.read_file(own, layer="towns")) == 7
 
 
 def test_exports_hold_the_ranking_with_outlines_and_no_formula(compare, tmp_path):

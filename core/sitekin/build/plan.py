@@ -94,7 +94,7 @@ def _read_names(
 ) -> tuple[gpd.GeoDataFrame, pd.DataFrame]:
     towns = gpd.GeoDataFrame({"name": pd.Series(dtype=str)}, geometry=[], crs=DEGREES)
     if towns_file:
-        towns = read_towns(towns_file, region, settings.crs)
+        towns = read_towns(towns_file, region, settings.crs, note)
     places = as_places(towns[:0])
     if places_file:
         places = read_places(places_file, region.envelope.buffer(_PLACE_REACH_DEG), settings.crs)

@@ -37,7 +37,7 @@ def command(atlas: str, query: str, output: str | None, as_json: bool, **options
     from sitekin.api.searching import open_atlas
 
     opened = open_atlas(atlas)
-    found = opened.compare_towns(query, **options)
+    found = opened.compare_towns(query, **options | {"among": options["among"] or None})
     for note in found.notes:
         print_note(note)
     if output:

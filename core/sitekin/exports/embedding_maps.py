@@ -76,7 +76,8 @@ def to_png(painting: Painting) -> bytes:
     if painting.kind == PCA:
         ramp = ListedColormap(colours.ramp(np.linspace(0, 1, 256)) / 255)
         scale = axes.imshow([[np.nan]], ramp, vmin=0, vmax=1, extent=axes.images[0].get_extent())
-        figure.colorbar(scale, location="bottom", shrink=0.6, pad=0.02, label="Less to more")
+        bar = figure.colorbar(scale, location="bottom", shrink=0.6, pad=0.02)
+        bar.set_ticks([0, 1], labels=painting.ends)
     else:
         keys = [Patch(color=entry.colour, label=entry.label) for entry in legend(painting)]
         axes.legend(

@@ -13,7 +13,7 @@ from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES
 from sitekin.search.results import Findings, Match, Site
 
-LAYER = "sites"
+LAYER = "sitekin_sites"  # saving replaces a layer of this name, so it must not be the user's own
 _TEXT = ["cell", "place", "town"]
 _LEADING = ["rank", "cell", "lat", "lon", "place", "town", "score", "percentile", "distance_km"]
 

@@ -11,7 +11,7 @@ from sitekin.grid.pixels import DEGREES
 from sitekin.towns.outlines import Towns
 from sitekin.towns.results import Peer, Ranking, Town
 
-LAYER = "towns"
+LAYER = "sitekin_towns"  # saving replaces a layer of this name, so it must not be the user's own
 
 
 def to_table(ranking: Ranking, towns: Towns) -> gpd.GeoDataFrame:

@@ -1,5 +1,6 @@
 """Named places and municipalities."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import geopandas as gpd
@@ -25,10 +26,21 @@ def read_places(path: Path, near: shapely.Geometry, crs: str | None) -> pd.DataF
     return as_places(_named(frame[frame.intersects(near)], path))
 
 
-def read_towns(path: Path, near: shapely.Geometry, crs: str | None) -> gpd.GeoDataFrame:
+def read_towns(
+    path: Path, near: shapely.Geometry, crs: str | None, note: Callable[[str], None]
+) -> gpd.GeoDataFrame:
     """Municipalities that touch an area in degrees: name and geometry."""
     frame = inspect_vector(path, [Kind.POLYGONS], crs).read(near.envelope)
-    towns = _named(frame[frame.intersects(near)], path)
+    frame = frame[frame.intersects(near)]
+    towns = _named(frame, path)
+    if unnamed := len(frame) - len(towns):
+        note(f"{path.name}: left out for lack of a name: {unnamed:,} of {len(frame):,} areas.")
+    if len(repeated := towns["name"][towns["name"].duplicated()].unique()):
+        more = f" and {len(repeated) - 1:,} more" if len(repeated) > 1 else ""
+        note(
+            f"{path.name} repeats the name {repeated[0]}{more}. Each row is a town of its own, "
+            "so merge any rows that are parts of one."
+        )
     return towns[["name", "geometry"]].sort_values("name", kind="stable", ignore_index=True)
 
 
@@ -55,7 +67,9 @@ def _named(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
         columns.remove("place")  # it holds kinds of place, not names
     texts = [column for column in columns if not pd.api.types.is_numeric_dtype(frame[column])]
     options = [column for column in _NAME_COLUMNS if column in columns][:1]
-    options = options or [column for column in texts if "name" in column] or texts
+    # A column whose values mostly repeat names something larger, such as the county.
+    distinct = [c for c in texts if "name" in c and 2 * frame[c].nunique() >= frame[c].count()]
+    options = options or distinct or texts
     if len(options) != 1:
         raise InputError(
             f"{path.name} has no one column of names among: {', '.join(columns) or 'none'}. "

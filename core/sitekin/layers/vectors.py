@@ -98,7 +98,7 @@ def tidy(frame: gpd.GeoDataFrame, kinds: Sequence[Kind]) -> gpd.GeoDataFrame:
     frame = frame[np.isfinite(frame.bounds).all(axis=1)]
     is_mixed = frame.geom_type == "GeometryCollection"
     if is_mixed.any():
-        frame = gpd.pd.concat([frame[~is_mixed], frame[is_mixed].explode()])
+        frame = gpd.pd.concat([frame[~is_mixed], _regroup(frame[is_mixed])])
     shapes = shapely.force_2d(frame.geometry.to_numpy())
     broken = ~shapely.is_valid(shapes)
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
@@ -106,6 +106,14 @@ def tidy(frame: gpd.GeoDataFrame, kinds: Sequence[Kind]) -> gpd.GeoDataFrame:
     columns = columns.loc[:, ~columns.columns.duplicated()].reset_index(drop=True)
     keep = np.isin(shapely.get_dimensions(shapes), kinds) & ~shapely.is_empty(shapes)
     return gpd.GeoDataFrame(columns, geometry=shapes, crs=frame.crs)[keep]
+
+
+def _regroup(collections: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """A row for each kind of shape in each collection, so that a town's parts stay one town."""
+    parts = collections.reset_index(drop=True).explode()
+    shapes = parts.geometry.make_valid(method="structure", keep_collapsed=False)
+    parts = parts.set_geometry(shapes)
+    return parts.dissolve([parts.index, shapely.get_dimensions(shapes.to_numpy())])
 
 
 def _read(path: Path, layer: str, box: Bounds | None) -> Iterator[gpd.GeoDataFrame]:

@@ -64,6 +64,12 @@ class Painting:
         }[self.kind]
         return f"{shown}: {sum(self.explained):.0%} of the variance"
 
+    @property
+    def ends(self) -> tuple[str, str]:
+        """The ramp's labels. In a mix, one feature often rises where another falls."""
+        is_one_feature = len(self.blend.shares) == 1 and BLEND not in self.blend.shares
+        return ("0, less", "1, more") if is_one_feature else ("0", "1")
+
     def at(self, lat: Floats, lon: Floats, level: int = s2.LEVEL) -> Floats:
         """The values at points, along a new last axis; NaN for no data.
 

@@ -37,6 +37,12 @@ class Cloud:
     """Shape (draws, blocks): the weight of each of a block's vectors, 1 in all for each draw."""
     gamma: float
 
+    @property
+    def effective_blocks(self) -> float:
+        """How many equal blocks these are worth: slivers count for little."""
+        sizes = self.blocks.sum(axis=0)
+        return float(sizes.sum() ** 2 / np.square(sizes).sum())
+
     def mean_kernel(self, other: "Cloud") -> Floats:
         """Over all pairs of this cloud's vectors with the other's, for each draw."""
         sums = np.zeros((self.blocks.shape[1], other.blocks.shape[1]))

@@ -1,5 +1,6 @@
 """The towns of an atlas, of a boundary file, or around named points, and the cells in each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES
 from sitekin.layers.names import read_towns
 from sitekin.search.gazetteer import name_key, suggestion
-from sitekin.types import Geometries, Ints
+from sitekin.types import Floats, Geometries, Ints
 
 AROUND_M = 1000
 MOST_TOWNS = 50_000
@@ -32,7 +33,7 @@ class Towns:
     """Each one's name, and the lat and lon of a point in it."""
     given_outlines: Geometries | None = None
     """None for the atlas's own municipalities."""
-    note: str | None = None
+    notes: Sequence[str] = ()
 
     @classmethod
     def of_atlas(cls, atlas: AtlasData) -> "Towns":
@@ -60,14 +61,15 @@ class Towns:
             f"This atlas has no municipalities, so a town is the ground within {AROUND_M / 1000:g} "
             "km of a named place that is no nearer to another."
         )
-        return cls(atlas, places[["name", "lat", "lon"]].reset_index(drop=True), ground, note)
+        return cls(atlas, places[["name", "lat", "lon"]].reset_index(drop=True), ground, [note])
 
     @classmethod
     def of_file(cls, atlas: AtlasData, path: Path) -> "Towns":
         """The named polygons of a file. They may overlap."""
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
-        frame = read_towns(path, atlas.outline, None)
+        notes: list[str] = []
+        frame = read_towns(path, atlas.outline, None, notes.append)
         if not 2 <= len(frame) <= MOST_TOWNS:
             raise InputError(
                 f"{path.name} has {len(frame):,} named areas in this atlas. "
@@ -75,7 +77,7 @@ class Towns:
             )
         points = frame.representative_point()
         table = pd.DataFrame({"name": frame["name"], "lat": points.y, "lon": points.x})
-        return cls(atlas, table, frame.geometry.to_numpy())
+        return cls(atlas, table, frame.geometry.to_numpy(), notes)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -123,8 +125,18 @@ class Towns:
 
         return [inside(outline) for outline in self.given_outlines]
 
+    def shares_inside(self) -> Floats:
+        """How much of each town lies in the atlas."""
+        shares, region = np.ones(len(self)), self.atlas.outline
+        for town, outline in enumerate(self.outlines):
+            nearby = shapely.clip_by_rect(region, *outline.bounds)
+            shares[town] = outline.intersection(shapely.make_valid(nearby)).area / outline.area
+        return shares
+
     def find(self, text: str) -> int:
         """The town of a name or a label, whatever its case and accents."""
+        if not isinstance(text, str):
+            raise SearchError(f"Give a town by its name, not as {text!r}.")
         if found := self.called(text):
             if len(found) == 1:
                 return found[0]

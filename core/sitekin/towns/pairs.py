@@ -30,6 +30,8 @@ class Contrast:
 
 def contrasts(survey: Survey, first: int, second: int) -> list[Contrast]:
     """One for each value that both towns have."""
+    for town in (first, second):
+        survey.require_size(town)
     everywhere = np.concatenate(survey.land.samples)
     everywhere = everywhere[:: len(everywhere) // _SPREAD_CELLS + 1]
     found = []

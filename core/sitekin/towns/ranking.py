@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from itertools import combinations
 
 import numpy as np
@@ -12,20 +11,18 @@ from sitekin.atlas.reader import BLEND
 from sitekin.errors import SearchError
 from sitekin.search.criteria import Criteria
 from sitekin.search.weights import as_shares
-from sitekin.towns.land import LEAST_CELLS
-from sitekin.towns.mmd import Cloud
 from sitekin.towns.outlines import Towns
-from sitekin.towns.results import Options, Peer, Ranking, Town
+from sitekin.towns.peers import describe, is_tiny, score, similarities_of
+from sitekin.towns.results import Options, Ranking
 from sitekin.towns.spaces import DEFAULT
-from sitekin.towns.survey import LEAST_BLOCKS, Survey
+from sitekin.towns.survey import Survey
 from sitekin.types import Floats, Ints
 
 _SPARE = 25
 """How many more towns than asked for are shortlisted."""
 _LEAST_SETTLED_SHARE = 0.25
+_LEAST_INSIDE, _NEARLY_INSIDE = 0.5, 0.9
 _MOST_NAMED = 5
-
-Clouds = Mapping[str, Cloud]
 
 
 class Ranker:
@@ -55,9 +52,10 @@ class Ranker:
         """See `Atlas.compare_towns`."""
         towns, query = self.towns, self.towns.find(name)
         survey = self.survey(whole_area=options.whole_area, preset=options.preset)
-        notes = [note for note in (towns.note, _land_note(survey, options)) if note]
+        survey.require_size(query)
+        notes = [note for note in (*towns.notes, _land_note(survey, options)) if note]
         shares = _shares(survey, query, options, notes)
-        asked = self._named(options.among) if options.among else np.arange(len(towns))
+        asked = np.arange(len(towns)) if options.among is None else self._named(options.among)
         asked = asked[asked != query]
         too_small = np.setdiff1d(asked, survey.land.large_enough())
         others = _comparable(survey, asked, too_small, shares, options, notes)
@@ -68,9 +66,18 @@ class Ranker:
             similarities[others] = np.nan_to_num(similarities[others]) + part
         best_first = others[np.argsort(-similarities[others], kind="stable")]
         shortlist = best_first if options.exact else best_first[: options.k + _SPARE]
-        peers = _score(survey, query, shortlist, shares)
-        similarities[[peer.id for peer in peers]] = [peer.similarity for peer in peers]
-        if peers and peers[0].interval is None and _is_tiny(survey.clouds(query, list(shares))):
+        peers = score(survey, query, shortlist, shares)
+        if peers:
+            # Estimates run high under a narrow kernel, and none may outdo the towns scored exactly.
+            scored, exact = [peer.id for peer in peers], [peer.similarity for peer in peers]
+            similarities -= np.mean(similarities[scored] - exact)
+            similarities = similarities.clip(max=exact[: options.k][-1])
+            similarities[scored] = exact
+        listed = [query, *(peer.id for peer in peers[: options.k])]
+        if cut := [town for town in listed if survey.inside[town] < _NEARLY_INSIDE]:
+            parts = (f"{towns.labels[town]} ({survey.inside[town]:.0%})" for town in cut)
+            notes.append(f"Judged only by the part that is in this atlas: {', '.join(parts)}.")
+        if is_tiny(survey.clouds(query, list(shares))):
             notes.append(
                 f"{towns.labels[query]} is too small for intervals, so close ranks may be chance."
             )
@@ -93,7 +100,7 @@ class Ranker:
         clouds = [survey.clouds(town, list(shares)) for town in towns]
         matrix = np.eye(len(towns))
         for a, b in combinations(range(len(towns)), 2):
-            scores = _scores(clouds[a], clouds[b])
+            scores = similarities_of(clouds[a], clouds[b])
             total = sum(share * scores.get(name, [np.nan])[0] for name, share in shares.items())
             matrix[a, b] = matrix[b, a] = total
         return matrix
@@ -109,18 +116,10 @@ class Ranker:
         """The towns of names or of lists of names. A name may itself hold a comma."""
         names = [
             name
-            for text in ([texts] if isinstance(texts, str) else texts)
+            for text in ([texts] if isinstance(texts, str) else map(str, texts))
             for name in ([text] if self.towns.called(text) else re.split("[,;]", text))
         ]
         return np.unique([self.towns.find(name) for name in names if name.strip()]).astype(int)
-
-
-def describe(survey: Survey, town: int) -> Town:
-    """A town with its values."""
-    lat, lon = (round(float(survey.towns.table[axis].iloc[town]), 6) for axis in ("lat", "lon"))
-    values = {name: _number(means[town], 3) for name, means in survey.means.items()}
-    km2 = round(float(survey.land.km2[town]), 2)
-    return Town(int(town), survey.towns.labels[town], lat, lon, km2, values)
 
 
 def _land_note(survey: Survey, options: Options) -> str | None:
@@ -133,15 +132,10 @@ def _land_note(survey: Survey, options: Options) -> str | None:
 
 def _shares(survey: Survey, query: int, options: Options, notes: list[str]) -> dict[str, float]:
     """The weights of the embeddings that the query has, 1 in sum."""
-    label, land = survey.towns.labels[query], survey.land
+    label = survey.towns.labels[query]
     weights = Criteria(options.weights, learned_blend=options.learned_blend).weights_in(
         survey.towns.atlas
     )
-    if (cells := len(land.samples[query])) < LEAST_CELLS:
-        raise SearchError(
-            f"{label} is too small to judge: its {land.name} in this atlas has {cells} of the "
-            f"{LEAST_CELLS} cells needed." + " Compare whole areas instead." * land.settled
-        )
     used = {name: w for name, w in weights.items() if w > 0 and survey.has(name)[query]}
     if missing := " or ".join(name for name, w in weights.items() if w > 0 and name not in used):
         if not used:
@@ -167,6 +161,9 @@ def _comparable(
             notes.append(f"{reason}: {names}" + (f" and {more:,} more." if more > 0 else "."))
 
     others = np.setdiff1d(asked, too_small)
+    is_inside = survey.inside[others] >= _LEAST_INSIDE
+    note("Left out, as mostly outside this atlas", others[~is_inside])
+    others = others[is_inside]
     has_data = np.all([survey.has(name)[others] for name in shares], axis=0)
     note(f"Too little {survey.land.name} to judge", too_small)
     note("Left out for lack of data", others[~has_data])
@@ -175,52 +172,3 @@ def _comparable(
     if not len(others):
         notes.append("No other town is left to compare. Widen the sizes or the choice of towns.")
     return others
-
-
-def _score(survey: Survey, query: int, shortlist: Ints, shares: Mapping[str, float]) -> list[Peer]:
-    features = list(survey.towns.atlas.features)
-    names = [*features, *shares.keys() - features]
-    own = survey.clouds(query, names)
-    scored = []
-    for town in shortlist.tolist():
-        clouds = survey.clouds(town, names)
-        scores = _scores(own, clouds)
-        draws = np.sum([share * scores[name] for name, share in shares.items()], axis=0)
-        # Resampling makes any two towns less alike, so the draws are centred on the plain figure.
-        spread = draws[1:] - np.median(draws[1:]) + draws[0]
-        is_tiny = _is_tiny(own) or _is_tiny(clouds)
-        plain = {name: _number(scores.get(name, [np.nan])[0]) for name in features}
-        scored.append((round(float(draws[0]), 4), town, plain, None if is_tiny else spread))
-    scored.sort(key=lambda each: (-each[0], each[1]))
-
-    peers = []
-    for n, (similarity, town, plain, resampled) in enumerate(scored):
-        interval, is_ahead = None, None
-        if resampled is not None:
-            low, high = np.percentile(resampled, [2.5, 97.5]).clip(0, 1).round(4).tolist()
-            interval = low, high
-            if n + 1 < len(scored) and (following := scored[n + 1][3]) is not None:
-                is_ahead = bool(np.percentile(resampled - following, 2.5) > 0)
-        peers.append(
-            Peer(
-                **asdict(describe(survey, town)),
-                rank=n + 1,
-                similarity=similarity,
-                scores=plain,
-                interval=interval,
-                ahead_of_next=is_ahead,
-            )
-        )
-    return peers
-
-
-def _scores(first: Clouds, second: Clouds) -> dict[str, Floats]:
-    return {name: np.exp(-first[name].mmd(second[name])) for name in first if name in second}
-
-
-def _is_tiny(clouds: Clouds) -> bool:
-    return next(iter(clouds.values())).blocks.shape[1] < LEAST_BLOCKS
-
-
-def _number(value: float, digits: int = 4) -> float | None:
-    return None if np.isnan(value) else round(float(value), digits)

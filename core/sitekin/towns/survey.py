@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sitekin.atlas.caches import Arrays, cached
+from sitekin.errors import SearchError
 from sitekin.towns import land as lands
 from sitekin.towns.land import LEAST_CELLS, Land
 from sitekin.towns.mmd import Cloud, mean_features
@@ -14,8 +15,6 @@ from sitekin.towns.outlines import Towns
 from sitekin.towns.spaces import DEFAULT, PAPER_STEP_M, Space
 from sitekin.types import Floats, Ints, Mask
 
-LEAST_BLOCKS = 3
-"""A town with fewer gets no interval."""
 _DRAWS, _LANDMARKS = 400, 250
 STORED_FROM_TOWNS = 200
 
@@ -27,6 +26,8 @@ class Survey:
     towns: Towns
     land: Land
     preset: str
+    inside: Floats
+    """The share of each town that lies in the atlas."""
     features: dict[str, Floats]
     """By embedding, each town's kernel mean features; NaN for one that cannot be judged by it."""
     _spaces: dict[str, Space] = field(default_factory=dict)
@@ -39,6 +40,7 @@ class Survey:
             land = Land.of(towns, settled=settled)
             return {
                 "km2": land.km2,
+                "inside": towns.shares_inside(),
                 "counts": np.array([len(rows) for rows in land.samples]),
                 "rows": np.concatenate(land.samples),
             } | {
@@ -49,12 +51,23 @@ class Survey:
         def load(arrays: Arrays) -> "Survey":
             samples = np.split(arrays["rows"], arrays["counts"].cumsum()[:-1])
             features = {name: arrays[f"features.{name}"] for name in towns.atlas.embeddings}
-            return cls(towns, Land(settled, arrays["km2"], samples), preset, features)
+            land = Land(settled, arrays["km2"], samples)
+            return cls(towns, land, preset, arrays["inside"], features)
 
         if towns.given_outlines is not None or len(towns) < STORED_FROM_TOWNS:
             return load(make())
         name = f"towns-1-{preset}-{'settled' if settled else 'whole'}.npz"
         return cached(towns.atlas, name, make, load)
+
+    def require_size(self, town: int) -> None:
+        """Refuses a town that is too small to judge."""
+        if (cells := len(self.land.samples[town])) < LEAST_CELLS:
+            raise SearchError(
+                f"{self.towns.labels[town]} is too small to judge: its {self.land.name} in this "
+                f"atlas has {cells} of the {LEAST_CELLS} cells needed."
+                + " Compare whole areas instead."
+                * self.land.settled
+            )
 
     def has(self, name: str) -> Mask:
         """Which towns can be judged by an embedding."""

@@ -44,7 +44,7 @@ def map_content(
         "caption": painting.caption,
         "tiles": addresses.painting(choice.criteria, choice.kind, choice.types),
         "colours": colours.RAMP_HEX,
-        "ends": ["0, less", "more, 1"] if painting.kind == PCA else None,
+        "ends": painting.ends if painting.kind == PCA else None,
         "entries": entries,
         "beside": _beside(opened, choice.beside),
         "site": clicked and _site(opened, painting, *clicked),

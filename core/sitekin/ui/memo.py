@@ -22,7 +22,6 @@ Link = tuple[tuple[str, str], ...]
 """The items of `Criteria.as_link`."""
 OWN_TOWNS = "own"
 
-_painting_lock = threading.Lock()
 _uploads: WeakValueDictionary[str, Ranker] = WeakValueDictionary()
 
 
@@ -45,7 +44,7 @@ def heat_of(atlas: AtlasData, cell: str, link: Link) -> Heat:
 
 def painting_of(atlas: AtlasData, link: Link, kind: str, types: int) -> Painting:
     """An embedding map. Tiles that arrive together wait for one fit."""
-    with _painting_lock:
+    with _lock_of(atlas, link, kind, types):
         return _painting(atlas, link, kind, types)
 
 
@@ -64,6 +63,11 @@ def share(ranker: Ranker) -> str:
     """A token by which the routes find uploaded towns, for as long as their visitor holds them."""
     _uploads[token := secrets.token_hex(16)] = ranker
     return token
+
+
+@lru_cache(maxsize=64)
+def _lock_of(*_: object) -> threading.Lock:
+    return threading.Lock()
 
 
 @lru_cache(maxsize=6)  # a country's takes up to 60 MB

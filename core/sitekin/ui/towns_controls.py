@@ -16,6 +16,7 @@ from sitekin.towns.outlines import Towns
 from sitekin.towns.ranking import Ranker
 from sitekin.towns.results import Options, Ranking
 from sitekin.towns.spaces import DEFAULT, PAPER, PAPER_PCA
+from sitekin.types import Floats
 from sitekin.ui import controls, memo
 from sitekin.ui.controls import Download
 from sitekin.ui.find_state import Question
@@ -39,6 +40,15 @@ class Source:
     def query_key(self) -> str:
         """The key of the chosen town's label."""
         return f"town {self.key}"
+
+    def rank(self, town: str, options: Options) -> Ranking:
+        """See `Ranker.rank`. A rerun that changes nothing of it finds it ready."""
+        return _rank(self.ranker, self.key, town, options)
+
+    def matrix(self, ranking: Ranking, towns: list[int]) -> Floats:
+        """See `Ranker.matrix`."""
+        settings = ranking.whole_area, ranking.preset, ranking.weights
+        return _matrix(self.ranker, ranking, (self.key, settings), towns)
 
     def pick(self, lat: float, lon: float) -> None:
         """Chooses the town at a point, if there is one."""
@@ -121,7 +131,7 @@ def choose_options(opened: OpenAtlas, question: Question, source: Source) -> Opt
             persist_state="session",
         )
     weights, is_blended = question.criteria.weights, question.learned_blend
-    return Options(among, weights, is_blended, whole_area, least or 0, most, preset, k)
+    return Options(among or None, weights, is_blended, whole_area, least or 0, most, preset, k)
 
 
 def downloads(source: Source, ranking: Ranking) -> list[Download]:
@@ -137,6 +147,17 @@ def downloads(source: Source, ranking: Ranking) -> list[Download]:
             lambda: files.geopackage_bytes(table(), town_files.LAYER),
         ),
     ]
+
+
+# Streamlit leaves arguments with an underscore out of a cache's key, so `key` stands for them.
+@st.cache_resource(max_entries=32, show_spinner="Comparing towns…")
+def _rank(_ranker: Ranker, key: str, town: str, options: Options) -> Ranking:
+    return _ranker.rank(town, options)
+
+
+@st.cache_resource(max_entries=64, show_spinner="Comparing towns…")
+def _matrix(_ranker: Ranker, _ranking: Ranking, key: object, towns: list[int]) -> Floats:
+    return _ranker.matrix(_ranking, towns)
 
 
 def _read(opened: OpenAtlas, uploads: list[UploadedFile]) -> Towns:

@@ -100,7 +100,7 @@ def show_charts(source: Source, ranking: Ranking, survey: Survey) -> None:
         st.subheader("How alike are they to each other?", anchor=False)
         st.caption("Similar towns are next to each other.")
         names = [survey.towns.labels[town] for town in towns]
-        similarities = source.ranker.matrix(ranking, towns)
+        similarities = source.matrix(ranking, towns)
         charts.show(town_charts.clustered_matrix(names, similarities), "matrix")
 
 
@@ -124,7 +124,7 @@ def show_pair(source: Source, ranking: Ranking, survey: Survey) -> None:
     for column, picture in zip(columns, _portraits(survey, pair), strict=True):
         column.container(horizontal_alignment="center").image(picture, output_format="PNG")
     names, found = [labels[town] for town in pair], contrasts(survey, *pair)
-    similarity = source.ranker.matrix(ranking, pair)[0, 1]
+    similarity = source.matrix(ranking, pair)[0, 1]
     figure = "" if np.isnan(similarity) else f" Their similarity is {similarity:.2f}."
     st.markdown(as_text(sentence(names[0], names[1], found) + figure))
     if found:

@@ -1,6 +1,6 @@
 """Speed and quality of the town ranking, on an atlas of Switzerland.
 
-python benchmarks/towns.py ATLAS [--queries 100] [--halves 1000]
+python benchmarks/town_ranking.py ATLAS [--queries 100] [--halves 1000]
 """
 
 import argparse
