@@ -51,7 +51,9 @@ def shortlist(data: AtlasData, queries: int) -> None:
     )
 
     rng = np.random.default_rng(0)
-    shared, fast_s, exact_s = [], [], []
+    shared = []
+    fast_s: list[float] = []
+    exact_s: list[float] = []
     for town in rng.permutation(ranker.survey(whole_area=False).land.large_enough())[:queries]:
         mix = rng.dirichlet(np.ones(len(data.features))).tolist()
         weights = dict(zip(data.features, mix, strict=True))

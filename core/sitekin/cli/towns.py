@@ -37,7 +37,8 @@ def command(atlas: str, query: str, output: str | None, as_json: bool, **options
     from sitekin.api.searching import open_atlas
 
     opened = open_atlas(atlas)
-    found = opened.compare_towns(query, **options | {"among": options["among"] or None})
+    options["among"] = options["among"] or None
+    found = opened.compare_towns(query, **options)
     for note in found.notes:
         print_note(note)
     if output:
