@@ -40,11 +40,14 @@ def test_an_atlas_of_format_1_opens_whole(tmp_path):
         archive.extractall(tmp_path)
     expected = json.loads((STORED / "atlas-format-1.json").read_text("utf-8"))
     stored = sitekin.open_atlas(tmp_path)
-    found = stored.search(lat=expected["query"]["lat"], lon=expected["query"]["lon"], k=3)
+    query = {"lat": expected["query"]["lat"], "lon": expected["query"]["lon"], "k": 3}
+    found = stored.search(**query)
     sites = [expected["query"], *expected["results"]]
     for site, old in zip([found.query, *found.results], sites, strict=True):
         assert {key: getattr(site, key) for key in old} == old
     assert "data:image/png" in found.to_map().get_root().render()
+    blended = stored.search(**query, learned_blend=True)
+    assert [site.cell for site in blended.results] == expected["blended"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

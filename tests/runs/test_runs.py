@@ -1,11 +1,14 @@
+import json
+import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from sitekin import SitekinError
-from sitekin.evaluation.runs import create_evaluation
+from sitekin.evaluation.runs import create_evaluation, read_evaluation
 from sitekin.runs.process import launch
 from sitekin.runs.store import create_run, list_runs, open_run
 
@@ -90,3 +93,12 @@ def test_an_unreadable_run_does_not_hide_the_others(start):
     assert list_runs() == [good]
     with pytest.raises(SitekinError, match="no readable run"):
         open_run(bad.id)
+
+
+def test_a_run_of_format_1_opens_whole(tmp_path, monkeypatch):
+    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
+    shutil.unpack_archive(Path(__file__).parents[1] / "data" / "run-format-1.zip", tmp_path)
+    (run,) = list_runs()
+    assert (run.state().status, run.record.settings["published_samples"]) == ("finished", 32)
+    read = read_evaluation(run.result).model_dump(mode="json", exclude_unset=True)
+    assert read == json.loads(run.result.read_bytes())
