@@ -55,7 +55,11 @@ def test_an_interrupted_build_leaves_the_earlier_atlas(copy, inputs, stop):
     before, files = answer(copy), entries(copy)
     command = [sys.executable, "-m", "sitekin", "build", copy, "--dem", inputs["dem"]]
     with subprocess.Popen(
-        [*command, "--epochs", "500"], stderr=subprocess.PIPE, text=True
+        [*command, "--epochs", "500"],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background job ignores SIGINT, and its children would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as build:
         assert any("Training" in line for line in build.stderr)
         build.send_signal(stop)
