@@ -32,7 +32,7 @@ def test_an_evaluation_is_launched_survives_a_reload_and_shows_its_charts(new_pa
 def test_a_sample_comes_with_an_evaluation_and_the_papers_tables_are_labelled(new_page, server):
     page = new_page()
     page.goto(f"{server}/encoders?atlas=langtang")
-    expect(page.locator(".st-key-errors .bars .point")).to_have_count(4 * 5, timeout=120_000)
+    expect(page.locator(".st-key-errors .bars .point")).to_have_count(4 * 6, timeout=120_000)
     page.get_by_role("tab", name="Training").click()
     expect(page.locator(".st-key-fusion .scatterlayer .trace")).to_have_count(3)
     page.get_by_role("tab", name="Published figures").click()

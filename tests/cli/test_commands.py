@@ -37,7 +37,7 @@ def test_the_table_shows_names_as_they_are(atlas):
 
 
 def test_towns_answers_as_python_does(atlas, districts):
-    options = ["towns", "twins", "--query=annes", "--boundaries", districts, "--whole-area", "-k=2"]
+    options = ["towns", "twins", "--query=annes", "--boundaries", districts, "--whole-area", "-k2"]
     found = atlas.compare_towns("Ännes", boundaries=districts, whole_area=True, k=2)
     answer = json.loads(run(*options, "--json").stdout)
     assert answer == json.loads(json.dumps(found.to_dict()))

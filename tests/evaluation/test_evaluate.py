@@ -9,10 +9,12 @@ from affine import Affine
 
 import sitekin
 from sitekin import InputError
+from sitekin.atlas.reader import read_atlas
 from sitekin.build.workers import start_workers
 from sitekin.evaluation.ground import survey
 from sitekin.evaluation.indexes import compare_indexes
 from sitekin.evaluation.outside import read_embedding
+from sitekin.evaluation.scoring import score
 from sitekin.evaluation.settings import Settings
 from sitekin.grid import s2
 from sitekin.methods import PAPER, Method
@@ -68,15 +70,23 @@ def test_the_mean_wins_the_papers_metrics_and_noise_is_chance(found):
     for method in ("mean", "file-oracle"):
         assert min(methods[method][key] for key in ("r2", "ndcg_at_10", "spearman")) > 0.99
     noise = methods["file-noise"]
-    assert (noise["analog_error"], noise["r2"], noise["spearman"]) == pytest.approx(
-        (1, 0, 0), abs=0.3
-    )
+    assert (noise["analog_error"], noise["spearman"]) == pytest.approx((1, 0), abs=0.15)
+    assert noise["r2"] < 0.05  # below 0, as the held-out blocks have another mean
     assert methods["sitekin"]["analog_error"] < methods["mean"]["analog_error"] < 1
 
 
-def test_blocks_give_wider_intervals_than_cells(found):
+def test_two_blocks_give_no_block_interval(found):
     spread = found["features"]["topography"]["sitekin"]["uncertainty"]["analog_error"]
-    assert np.ptp(spread["block_interval"]) > 2 * np.ptp(spread["interval"])
+    assert (found["split"]["held_out_blocks"], spread["block_interval"]) == (2, None)
+
+
+def test_blocks_give_wider_intervals_than_cells(langtang, tmp_path):
+    with start_workers(print) as workers:
+        ground = survey(read_atlas(langtang.path), ["topography"], None, 0, workers)
+    truth = ground.truths["topography"]
+    np.save(tmp_path / "means.npy", truth.descriptors[:, :1])
+    spread = score(truth, tmp_path / "means.npy", None, 0)[0].uncertainty["analog_error"]
+    assert np.ptp(spread.block_interval) > 2 * np.ptp(spread.interval)
 
 
 def test_empty_windows_are_reported_apart(found):
