@@ -1,6 +1,6 @@
 """Speed and quality of the town ranking, on an atlas of Switzerland.
 
-python benchmarks/town_ranking.py ATLAS [--queries 100] [--halves 1000]
+python benchmarks/town_ranking.py ATLAS [--queries 50] [--halves 400]
 """
 
 import argparse
@@ -89,7 +89,8 @@ def halves(data: AtlasData, queries: int) -> None:
     """How often a half finds its other half among all halves, by MMD and by mean values."""
     ranker = Ranker(cut_in_halves(Towns.of_atlas(data)))
     survey = ranker.survey(whole_area=True)
-    asked = np.random.default_rng(0).permutation(survey.land.large_enough())[:queries]
+    judged = np.flatnonzero(np.all([survey.has(name) for name in data.features], axis=0))
+    asked = np.random.default_rng(0).permutation(judged)[:queries]
     means = pd.DataFrame(survey.means)
     means = (means - means.mean()) / means.std()
     print(f"{len(asked):,} of {len(means):,} halves, each ranked against all the others")
@@ -118,8 +119,8 @@ def main() -> None:
     """Prints the three measurements."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("atlas")
-    parser.add_argument("--queries", type=int, default=100)
-    parser.add_argument("--halves", type=int, default=1000)
+    parser.add_argument("--queries", type=int, default=50)
+    parser.add_argument("--halves", type=int, default=400)
     options = parser.parse_args()
     atlas = sitekin.open_atlas(options.atlas)
     data = read_atlas(atlas.path)
