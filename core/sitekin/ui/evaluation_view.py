@@ -83,11 +83,12 @@ def _examples(found: Evaluation, atlas: AtlasData, feature: str, methods: Sequen
     )
     rows = {method: each[n] for method, each in examples.items()}
     pictures = draw_windows(atlas, feature, sorted({cell for row in rows.values() for cell in row}))
-    query, *columns = st.columns(len(rows) + 1)
-    query.markdown("**Query**")
+    titles = ["Query", *map(tables.label, rows)]  # in a row of their own, as some wrap
+    for heading, title in zip(st.columns(len(titles)), titles, strict=True):
+        heading.markdown(as_text(title))
+    query, *columns = st.columns(len(titles))
     query.image(pictures[rows["sitekin"][0]], output_format="PNG")
     query.caption("Each column has a method's best matches from the top down, all on one scale.")
-    for column, (method, (_, *matches)) in zip(columns, rows.items(), strict=True):
-        column.markdown(as_text(tables.label(method)))
+    for column, (_, *matches) in zip(columns, rows.values(), strict=True):
         for cell in matches:
             column.image(pictures[cell], output_format="PNG")
