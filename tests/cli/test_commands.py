@@ -36,6 +36,11 @@ def test_the_table_shows_names_as_they_are(atlas):
     assert MARKUP in run("search", atlas.path, "--site", "ännes").stdout
 
 
+def test_a_name_that_the_output_cannot_encode_is_no_crash(atlas, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "?nnes" in run("search", atlas.path, "--site", "ännes").stdout
+
+
 def test_towns_answers_as_python_does(atlas, districts):
     options = ["towns", "twins", "--query=annes", "--boundaries", districts, "--whole-area", "-k2"]
     found = atlas.compare_towns("Ännes", boundaries=districts, whole_area=True, k=2)

@@ -46,6 +46,8 @@ for _module in (
 def main() -> None:
     """Runs the command line."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a build clears up
+    # A pipe may have a narrower encoding than a place's name needs.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         sitekin(prog_name="sitekin")
     except (SitekinError, OSError) as error:

@@ -91,7 +91,8 @@ class Survey:
         """
         rows = self.rows(town)
         block = lands.blocks_of(self.towns.atlas, rows)
-        draws = np.random.default_rng(town).exponential(size=(1 + _DRAWS, block.max() + 1))
+        rng = np.random.default_rng(rows)  # by its land, so other towns do not shift its draws
+        draws = rng.exponential(size=(1 + _DRAWS, block.max() + 1))
         draws[0] = 1
         clouds = {}
         for name in names:
