@@ -57,6 +57,16 @@ def test_a_click_shows_a_cells_values_and_leads_to_its_analogs(maps, atlas):
     maps.expect_search(found)
 
 
+def test_finding_analogs_stays_in_the_atlas(new_page, server, patchy):
+    maps = Dashboard(new_page(), f"{server}/maps?atlas=patchy")
+    maps.choose("Map of", "Topography")
+    found = patchy.search(**at(*TWINS[0]), weights={"topography": 1})
+    maps.click(lat=found.query.lat, lon=found.query.lon)
+    maps.page.get_by_role("button", name="Find analogs").click()
+    maps.expect_search(found)
+    assert "atlas=patchy" in maps.page.url
+
+
 def test_landscape_types_are_drawn_and_downloaded(maps, atlas):
     maps.choose("Map of", "The learned blend")
     expect(maps.page.locator(".sk-heading")).to_have_text("Learned blend")

@@ -120,7 +120,10 @@ def test_the_picture_shows_each_types_colour(atlas, tmp_path):
     assert common == {"#ffffff", *(entry.colour for entry in drawn.legend)}
 
 
-@pytest.mark.parametrize("options", [{"kind": "umap"}, {"types": 9}, {"weights": {"water": 0}}])
+@pytest.mark.parametrize(
+    "options",
+    [{"kind": "umap"}, {"kind": "types", "types": 9}, {"types": 4}, {"weights": {"water": 0}}],
+)
 def test_bad_options_are_refused(atlas, options):
     with pytest.raises(sitekin.SearchError):
         atlas.embedding_map(**options)

@@ -188,6 +188,28 @@ def test_boundaries_in_another_system_give_the_same_ranking(compare, districts, 
     assert swiss == plain
 
 
+def test_a_zipped_folder_with_a_shapefile_gives_the_same_ranking(compare, districts, tmp_path):
+    (tmp_path / "Gemeinden").mkdir()
+    gpd.read_file(districts).to_file(tmp_path / "Gemeinden" / "a.shp")
+    zipped = shutil.make_archive(tmp_path / "a", "zip", tmp_path, "Gemeinden")
+    assert compare(boundaries=zipped).results == compare().results
+
+
+def test_official_names_are_found_by_what_people_say(atlas, districts, tmp_path):
+    official = ["Biel/Bienne", "Wil (SG)", "Wil (ZH)", "Wila", "Au", "Au (SG)", "Speck"]
+    gpd.read_file(districts).assign(name=official).to_file(file := tmp_path / "a.gpkg")
+    towns = Towns.of_file(read_atlas(atlas.path), file)
+    assert [towns.labels[towns.find(name)] for name in ("bienne", "Au")] == ["Biel/Bienne", "Au"]
+    with pytest.raises(sitekin.SearchError, match=r"could be: Wil \(SG\); Wil \(ZH\)\."):
+        towns.find("Wil")
+
+
+def test_the_sentence_speaks_only_of_what_has_weight(compare):
+    said = compare(weights={"roads": 1}).explain("Berg, Upper")
+    assert "roads" in said
+    assert not any(topic in said for topic in ("elevation", "slope", "water", "tree"))
+
+
 def test_named_points_share_out_the_ground_around_them(langtang):
     data = read_atlas(langtang.path)
     towns = Towns.of_atlas(data)
@@ -233,6 +255,7 @@ def test_exports_hold_the_ranking_with_outlines_and_no_formula(compare, tmp_path
     assert layer["name"].tolist() == ["Ännes", *names(found)]
     assert layer.geometry[0].contains(shapely.Point(*reversed(at(*TWINS[0]).values())))
     assert table["similarity"][1:].tolist() == [peer.similarity for peer in found.results]
+    assert (table["weights"][0].split(",")[0], table["preset"][0]) == ("topography=0.25", "sitekin")
     assert f"'{FORMULA}" in table["name"].tolist()
     assert found.to_geodataframe()["name"].tolist() == names(found)
     with pytest.raises(sitekin.InputError, match="must end in"):

@@ -15,7 +15,7 @@ from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.atlas.summary import summarise
 from sitekin.errors import SearchError
 from sitekin.exports import formats, tables
-from sitekin.maps.embedding import DEFAULT_TYPES, PCA, Painting
+from sitekin.maps.embedding import DEFAULT_TYPES, PCA, TYPES, Painting
 from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.finder import Finder
 from sitekin.search.results import Findings
@@ -143,7 +143,7 @@ class Atlas:
         pattern: float = BALANCED,
         learned_blend: bool = False,
         kind: str = PCA,
-        types: int = DEFAULT_TYPES,
+        types: int | None = None,
     ) -> EmbeddingMap:
         """Maps the embedding that `search` compares under the same first three arguments.
 
@@ -152,13 +152,16 @@ class Atlas:
             pattern: See `search`.
             learned_blend: See `search`.
             kind: "pca" for the first principal component, "pca3" for three, or "types".
-            types: How many landscape types k-means finds, from 2 to 8.
+            types: How many landscape types k-means finds, from 2 to 8. By default 6.
 
         Raises:
             SearchError: An argument is out of range, or no cell has all the features.
         """
         criteria = Criteria(weights, pattern, bool(learned_blend))
-        return EmbeddingMap(Painting.of(self._data, criteria, kind, types))
+        if types is not None and kind != TYPES:
+            raise SearchError('A number of types needs the kind of map "types".')
+        count = DEFAULT_TYPES if types is None else types
+        return EmbeddingMap(Painting.of(self._data, criteria, kind, count))
 
     def compare_towns(
         self,

@@ -28,11 +28,12 @@ class TownRanking:
         return f"<TownRanking: {len(self.results)} towns like {self.query.name}>"
 
     def explain(self, other: str) -> str:
-        """A sentence on where the query's town and any other agree and differ."""
+        """A sentence on where the query's town and another agree and differ, by the weights."""
         ranking, towns = self._ranking, self._ranker.towns
         survey = self._ranker.survey(whole_area=ranking.whole_area, preset=ranking.preset)
         town = towns.find(other)
-        return sentence(self.query.name, towns.labels[town], contrasts(survey, self.query.id, town))
+        found = contrasts(survey, self.query.id, town, weights=ranking.weights)
+        return sentence(self.query.name, towns.labels[town], found)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `sitekin towns --json` prints it."""

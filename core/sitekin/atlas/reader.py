@@ -1,5 +1,6 @@
 """An open atlas. Its large arrays are memory-mapped, so opening costs the same at any size."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -74,9 +75,13 @@ class AtlasData:
     @cached_property
     def profile(self) -> dict[Measure, Floats]:
         """The values by which stretches of land are described: window means, and angles."""
+        return self.profile_of(self.features)
+
+    def profile_of(self, features: Iterable[str]) -> dict[Measure, Floats]:
+        """Those of some features."""
         return {
             measure: data.values[measure.name]
-            for data in self.features.values()
+            for data in map(self.features.__getitem__, features)
             for feature in [data.record.feature]
             for measure in (feature.window, *(own for own in feature.own if own.unit == "°"))
         }

@@ -22,7 +22,7 @@ from sitekin.cli.options import blend_option, pattern_option, weights_option
     show_default=True,
     help="The first principal component, three in false colour, or landscape types.",
 )
-@click.option("--types", default=6, show_default=True, help="How many landscape types.")
+@click.option("--types", type=int, help="How many landscape types, for --kind types.  [default: 6]")
 @click.option("--output", metavar="FILE", multiple=True, help="Save as .tif or .png. Repeatable.")
 @json_option
 def command(

@@ -14,7 +14,7 @@ from sitekin.errors import InputError
 from sitekin.exports.files import save_bytes
 from sitekin.maps import colours
 from sitekin.maps.embedding import PCA, TYPES, Painting
-from sitekin.maps.legend import legend
+from sitekin.maps.legend import Entry, legend
 from sitekin.maps.views import View
 
 _FINE_M, _COARSE_M, _FINE_UP_TO_CELLS = 50, 100, 500_000
@@ -67,7 +67,7 @@ def to_png(painting: Painting) -> bytes:
     manifest = painting.blend.atlas.manifest
     view = View.of_box(manifest.grid, manifest.bounds, _PICTURE_PX)
     height, width = np.divide(view.shape, _DPI)
-    figure = Figure((max(width, 7), height + 1.9), _DPI, layout="constrained")
+    figure = Figure((max(width, 11), height + 2.6), _DPI, layout="constrained")
     axes = figure.subplots()
     axes.imshow(painting.draw(view))
     axes.set_axis_off()
@@ -79,15 +79,22 @@ def to_png(painting: Painting) -> bytes:
         bar = figure.colorbar(scale, location="bottom", shrink=0.6, pad=0.02)
         bar.set_ticks([0, 1], labels=painting.ends)
     else:
-        keys = [Patch(color=entry.colour, label=entry.label) for entry in legend(painting)]
-        axes.legend(
-            handles=keys, ncols=3, loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False
-        )
+        keys = [Patch(color=each.colour, label=_key(each, painting)) for each in legend(painting)]
+        axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False)
     credit = textwrap.fill("; ".join(manifest.credits), 120)
     figure.supxlabel(credit, fontsize=7, parse_math=False)
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
+    figure.savefig(buffer, format="png", bbox_inches="tight")
     return buffer.getvalue()
+
+
+def _key(entry: Entry, painting: Painting) -> str:
+    medians = (
+        f"{measure.topic} {measure.format(percentiles[1])}"
+        for measure in painting.blend.atlas.profile
+        if (percentiles := entry.values[measure.name])
+    )
+    return f"{entry.label} ({', '.join(medians)})"
 
 
 def save(painting: Painting, path: Path) -> None:

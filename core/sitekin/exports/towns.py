@@ -39,6 +39,9 @@ def to_table(ranking: Ranking, towns: Towns) -> gpd.GeoDataFrame:
     table = pd.DataFrame(map(row, listed))
     kinds = {"rank": "int64", "name": "string", "ahead_of_next": "boolean"}
     table = table.astype({name: kinds.get(name, "float64") for name in table})
+    shares = (f"{name}={share:.3g}" for name, share in (ranking.weights or {}).items())
+    table["weights"] = ",".join(shares) or "learned blend"
+    table["preset"] = ranking.preset
     table["credit"] = "; ".join(atlas.manifest.credits)
     outlines = towns.outlines[[town.id for town in listed]]
     return gpd.GeoDataFrame(table, geometry=outlines, crs=DEGREES)

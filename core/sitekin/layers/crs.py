@@ -41,7 +41,8 @@ def file_crs(path: Path, declared: str | None, bounds: Bounds, fallback: str | N
         return crs.to_wkt()
     if fallback is None:
         raise InputError(
-            f"{path.name} {problem}. Give its CRS with --crs, such as --crs EPSG:2056."
+            f"{path.name} {problem}. Save it with its CRS (a shapefile's is its .prj) or, in a "
+            "build, name that with --crs, such as --crs EPSG:2056."
         )
     return file_crs(path, fallback, bounds, None)
 

@@ -1,10 +1,11 @@
 """Vector files of any format and CRS, read in batches."""
 
 import warnings
+import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import geopandas as gpd
@@ -62,7 +63,7 @@ class VectorFile:
 def is_vector(path: Path) -> bool:
     """Whether GDAL finds a layer with geometry in the file."""
     try:
-        return any(kind for _, kind in pyogrio.list_layers(path))
+        return any(kind for _, kind in pyogrio.list_layers(_address(path)))
     except (DataSourceError, DataLayerError):
         return False
 
@@ -70,10 +71,11 @@ def is_vector(path: Path) -> bool:
 def inspect_vector(path: Path, kinds: Sequence[Kind], fallback_crs: str | None) -> VectorFile:
     """Picks the file's layer, and refuses a file where that or its CRS is in doubt."""
     wanted = " or ".join(kind.name.lower() for kind in kinds)
+    address = _address(path)
     try:
         layers = [
-            pyogrio.read_info(path, layer=name, force_feature_count=True, force_total_bounds=True)
-            for name, geometry_type in pyogrio.list_layers(path)
+            pyogrio.read_info(address, name, force_feature_count=True, force_total_bounds=True)
+            for name, geometry_type in pyogrio.list_layers(address)
             if geometry_type and _may_hold(geometry_type, kinds)
         ]
     except (DataSourceError, DataLayerError):
@@ -116,10 +118,22 @@ def _regroup(collections: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     return parts.dissolve([parts.index, shapely.get_dimensions(shapes.to_numpy())])
 
 
+def _address(path: Path) -> Path | str:
+    """What GDAL must open. It looks for shapefiles only at the top of a zip, not in its folder."""
+    if path.suffix.lower() != ".zip" or not zipfile.is_zipfile(path):
+        return path
+    with zipfile.ZipFile(path) as archive:
+        members = map(PurePosixPath, archive.namelist())
+    folders = {m.parent for m in members if m.suffix.lower() == ".shp" and m.name[0] != "."}
+    if len(folders) != 1 or not (folder := folders.pop()).name:
+        return path
+    return f"/vsizip/{path.resolve()}/{folder}"
+
+
 def _read(path: Path, layer: str, box: Bounds | None) -> Iterator[gpd.GeoDataFrame]:
     options: dict[str, Any] = {"layer": layer, "bbox": box, "batch_size": _BATCH}
     try:
-        with pyogrio.open_arrow(path, use_pyarrow=True, **options) as (meta, reader):
+        with pyogrio.open_arrow(_address(path), use_pyarrow=True, **options) as (meta, reader):
             column = meta["geometry_name"] or "wkb_geometry"
             for batch in reader:
                 wkb = batch[column].to_numpy(zero_copy_only=False)

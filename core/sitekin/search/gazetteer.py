@@ -37,7 +37,8 @@ class Place:
     def label(self) -> str:
         """The name, with what tells it from another of the same name."""
         point = format_point(lat=self.lat, lon=self.lon)
-        return f"{self.name} ({', '.join(filter(None, [self.town, point]))})"
+        town = None if self.town == self.name else self.town
+        return f"{self.name} ({', '.join(filter(None, [town, point]))})"
 
 
 class Gazetteer:
@@ -78,7 +79,9 @@ class Gazetteer:
             return [Place(format_point(lat=point[0], lon=point[1]), *point)]
         wanted, keys = name_key(text), self._searchable["key"]
         contains = keys.str.contains(wanted, regex=False) & bool(wanted)
-        for is_match in (contains & (keys == wanted), contains & partly):
+        longer = self._searchable["name"][contains]
+        is_short = self._searchable["name"].isin([n for n in longer if wanted in short_keys(n)])
+        for is_match in (contains & (keys == wanted), contains & partly, is_short):
             if is_match.any():
                 found = self._searchable[is_match].head(_MOST_FOUND)
                 return [self._place(*row) for row in found[["name", "lat", "lon"]].to_numpy()]
@@ -124,6 +127,11 @@ class Gazetteer:
 def name_key(name: str) -> str:
     """A name without its case, accents and punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold())))
+
+
+def short_keys(name: str) -> list[str]:
+    """What people say for an official name: Buchs for "Buchs (SG)", Biel for "Biel/Bienne"."""
+    return [name_key(part) for part in name.partition("(")[0].split("/")]
 
 
 def suggestion(text: str, keys: list[str], names: list[str]) -> str:

@@ -17,7 +17,7 @@ from sitekin.errors import InputError, SearchError
 from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES
 from sitekin.layers.names import read_towns
-from sitekin.search.gazetteer import name_key, suggestion
+from sitekin.search.gazetteer import name_key, short_keys, suggestion
 from sitekin.types import Floats, Geometries, Ints
 
 AROUND_M = 1000
@@ -154,10 +154,12 @@ class Towns:
         """The towns that a text could mean."""
         if text in self.labels:
             return [self.labels.index(text)]
-        wanted = name_key(text)
-        names = map(name_key, self.table["name"].tolist())
-        pairs = enumerate(zip(self._keys, names, strict=True))
-        return [town for town, keys in pairs if wanted and wanted in keys]
+        if not (wanted := name_key(text)):
+            return []
+        names = self.table["name"].tolist()
+        pairs = enumerate(zip(self._keys, map(name_key, names), strict=True))
+        in_full = [town for town, keys in pairs if wanted in keys]
+        return in_full or [town for town, name in enumerate(names) if wanted in short_keys(name)]
 
     @cached_property
     def _keys(self) -> list[str]:

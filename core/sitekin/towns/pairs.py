@@ -1,5 +1,6 @@
 """Two towns side by side: their distributions in real units, and a sentence on them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,14 +29,17 @@ class Contrast:
         return f"{self.measure.topic} ({first} and {second})"
 
 
-def contrasts(survey: Survey, first: int, second: int) -> list[Contrast]:
-    """One for each value that both towns have."""
+def contrasts(
+    survey: Survey, first: int, second: int, *, weights: Mapping[str, float] | None = None
+) -> list[Contrast]:
+    """One for each value that both towns have, of the features that have weight."""
     for town in (first, second):
         survey.require_size(town)
     everywhere = np.concatenate(survey.land.samples)
     everywhere = everywhere[:: len(everywhere) // _SPREAD_CELLS + 1]
-    found = []
-    for measure, column in survey.towns.atlas.profile.items():
+    atlas, found = survey.towns.atlas, []
+    weighted = [name for name in atlas.features if weights is None or weights.get(name)]
+    for measure, column in atlas.profile_of(weighted).items():
         a, b = (column[survey.land.samples[town]] for town in (first, second))
         a, b = a[~np.isnan(a)], b[~np.isnan(b)]
         if len(a) and len(b):

@@ -64,8 +64,8 @@ def open_atlas() -> OpenAtlas:
 
 
 def open_search_page() -> None:
-    """Leaves this page for the search."""
-    st.switch_page(bundled("pages") / "find.py")
+    """Leaves this page for the search. A switch resets the chooser, so the link names the atlas."""
+    st.switch_page(bundled("pages") / "find.py", query_params={"atlas": open_atlas().key})
 
 
 def as_text(text: str) -> str:

@@ -9,7 +9,6 @@ from plotly.subplots import make_subplots
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from sitekin.maps.colours import RAMP_HEX
 from sitekin.towns.pairs import Contrast
 from sitekin.towns.survey import Survey
 from sitekin.types import Floats
@@ -55,7 +54,7 @@ def clustered_matrix(names: Sequence[str], similarities: Floats) -> go.Figure:
         z=values,
         x=labels,
         y=labels,
-        colorscale=RAMP_HEX,
+        colorscale=["#f7fbff", "#6baed6"],  # light throughout, so that the figures stay legible
         texttemplate="%{z:.2f}",
         hovertemplate="%{y} and %{x}: %{z:.3f}<extra></extra>",
         hoverongaps=False,

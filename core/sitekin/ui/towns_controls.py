@@ -80,8 +80,8 @@ def choose_town(source: Source) -> str:
     """The chosen town's label: at first the link's, or else a prominent one."""
     labels, key = source.ranker.towns.labels, source.query_key
     if key not in st.session_state:
-        linked = st.query_params.get("town")
-        st.session_state[key] = linked if linked in labels else labels[source.ranker.example()]
+        found = source.ranker.towns.called(st.query_params.get("town", ""))
+        st.session_state[key] = labels[found[0] if len(found) == 1 else source.ranker.example()]
     town = st.selectbox("Town", labels, key=key, persist_state="session")
     st.query_params["town"] = town
     return town
@@ -91,13 +91,7 @@ def choose_options(opened: OpenAtlas, question: Question, source: Source) -> Opt
     """What should be alike, and which towns to rank."""
     controls.criteria_sliders(opened, question, "towns", pattern=False)
     preset = st.session_state.get("preset", DEFAULT)
-    whole_area = st.toggle(
-        "Whole area",
-        help="Compare all of each town's land, glaciers and forests too, not only settled land.",
-        disabled=opened.finder.atlas.settled is None or preset != DEFAULT,
-        key="whole_area",
-        persist_state="session",
-    )
+    whole_area = _choose_land(source, preset)
     with st.expander("Which towns, and how"):
         among = st.multiselect(
             "Only these",
@@ -147,6 +141,19 @@ def downloads(source: Source, ranking: Ranking) -> list[Download]:
             lambda: files.geopackage_bytes(table(), town_files.LAYER),
         ),
     ]
+
+
+def _choose_land(source: Source, preset: str) -> bool:
+    """Whether the user asks for whole areas. Where there is no choice, the switch shows so."""
+    switch = partial(
+        st.toggle,
+        "Whole area",
+        help="Compare all of each town's land, glaciers and forests too, not only settled land.",
+    )
+    if preset == DEFAULT and source.ranker.survey(whole_area=False).land.settled:
+        return switch(key="whole_area", persist_state="session")
+    switch(value=True, disabled=True)
+    return False  # so that the ranking says why
 
 
 # Streamlit leaves arguments with an underscore out of a cache's key, so `key` stands for them.

@@ -123,7 +123,10 @@ def show_pair(source: Source, ranking: Ranking, survey: Survey) -> None:
     ]
     for column, picture in zip(columns, _portraits(survey, pair), strict=True):
         column.container(horizontal_alignment="center").image(picture, output_format="PNG")
-    names, found = [labels[town] for town in pair], contrasts(survey, *pair)
+    names, found = (
+        [labels[town] for town in pair],
+        contrasts(survey, *pair, weights=ranking.weights),
+    )
     similarity = source.matrix(ranking, pair)[0, 1]
     figure = "" if np.isnan(similarity) else f" Their similarity is {similarity:.2f}."
     st.markdown(as_text(sentence(names[0], names[1], found) + figure))
