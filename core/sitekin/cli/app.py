@@ -1,6 +1,12 @@
 """`sitekin app`."""
 
+import threading
+from contextlib import suppress
+
 import click
+
+from sitekin.config import SAMPLES
+from sitekin.errors import AtlasError
 
 
 @click.command("app")
@@ -10,6 +16,20 @@ import click
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 def command(atlas: str | None, port: int | None, address: str, no_browser: bool) -> None:
     """Open the dashboard."""
+    if atlas is None:
+        _start_preparing(SAMPLES[0])
+
     from sitekin.ui.server import serve
 
     serve(atlas, address=address, port=port, open_browser=not no_browser)
+
+
+def _start_preparing(sample: str) -> None:
+    """Lets the first start build its sample while the server and the browser load."""
+    from sitekin.atlas.catalogue import ready_sample
+
+    def prepare() -> None:
+        with suppress(AtlasError):  # the page tries again, and shows the reason
+            ready_sample(sample)
+
+    threading.Thread(target=prepare, daemon=True).start()

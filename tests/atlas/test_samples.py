@@ -1,0 +1,20 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import sitekin
+
+
+def test_visitors_who_open_a_new_sample_together_share_one_build(tmp_path, monkeypatch):
+    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
+    with ThreadPoolExecutor() as visitors:
+        first, second = visitors.map(sitekin.open_atlas, ["liechtenstein"] * 2)
+    assert first.info() == second.info()
+    assert len(list(tmp_path.glob("samples/*/data-*"))) == 1
+
+
+def test_a_data_folder_that_cannot_be_made_is_named(tmp_path, monkeypatch):
+    (home := tmp_path / "a file").touch()
+    monkeypatch.setenv("SITEKIN_HOME", str(home))
+    with pytest.raises(sitekin.AtlasError, match=r"could not be prepared.*a file"):
+        sitekin.open_atlas("liechtenstein")
