@@ -1,4 +1,4 @@
-"""The one `map` that runs a build's stages, in processes of their own.
+"""The one `map` that runs the stages of builds and benchmarks, in processes of their own.
 
 torch is loaded only in these workers, and FAISS never is: their OpenMP runtimes clash on macOS.
 """
@@ -21,9 +21,8 @@ from sitekin.types import Progress
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 8  # each needs up to 1 GB
+_THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _ENVIRONMENT = {
-    # One thread each makes the results the same on any number of cores.
-    **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"),
     "GDAL_CACHEMAX": "128",
     # loky would take the import of torch for a leak, replace the worker, and import it again.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",
@@ -67,11 +66,22 @@ class Workers:
 
 
 @contextmanager
-def start_workers(progress: Progress) -> Iterator[Workers]:
-    """Workers that are gone on the way out, at once if the build failed or was interrupted."""
+def start_workers(
+    progress: Progress, *, most: int = _MOST_WORKERS, share_cores: bool = False
+) -> Iterator[Workers]:
+    """Workers that are gone on the way out, at once if the work failed or was interrupted.
+
+    Args:
+        progress: Is told of each stage.
+        most: How many there may be, if there are as many cores.
+        share_cores: Whether to divide all cores among them. Otherwise each has one thread, which
+            makes the results the same on any number of cores.
+    """
+    count = max(1, min(loky.cpu_count(), most))
+    threads = loky.cpu_count() // count if share_cores else 1
     pool = loky.ProcessPoolExecutor(
-        min(loky.cpu_count(), _MOST_WORKERS),
-        env=_ENVIRONMENT,
+        count,
+        env=_ENVIRONMENT | dict.fromkeys(_THREADS, str(threads)),
         initializer=_follow_parent,
     )
     try:
@@ -79,7 +89,7 @@ def start_workers(progress: Progress) -> Iterator[Workers]:
     except loky.BrokenProcessPool:
         raise AtlasError(
             "A worker process was stopped, most likely for lack of memory. "
-            "Close other programs, or set LOKY_MAX_CPU_COUNT=1, and build again."
+            "Close other programs, or set LOKY_MAX_CPU_COUNT=1, and try again."
         ) from None
     finally:
         pool.shutdown(kill_workers=True)

@@ -1,8 +1,9 @@
-"""Tables of points as people type them or save them from a spreadsheet."""
+"""Tables as people type them or save them from a spreadsheet."""
 
 import csv
 import io
 import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import geopandas as gpd
@@ -19,53 +20,74 @@ _LARGEST_MB = 200
 
 def read_point_table(path: Path) -> gpd.GeoDataFrame:
     """A CSV's rows as points. The header is the first row that names a latitude and a longitude."""
+    header, rows = read_table(
+        path,
+        lambda names: names.count("lat") == names.count("lon") == 1,
+        'one latitude and one longitude. Start it with a row such as "name,lat,lon"',
+    )
+    records = [
+        {**row, **{axis: read_degrees(path, line, row, axis) for axis in _HEADINGS}}
+        for line, row in rows.items()
+    ]
+    table = pd.DataFrame(records, columns=[name for name in dict.fromkeys(header) if name])
+    points = gpd.points_from_xy(table.pop("lon"), table.pop("lat"))
+    return gpd.GeoDataFrame(table, geometry=points, crs=DEGREES)
+
+
+def read_table(
+    path: Path, is_header: Callable[[list[str]], bool], wanted: str
+) -> tuple[list[str], dict[int, dict[str, str]]]:
+    """A CSV's headings in lower case, and its rows by line number.
+
+    Args:
+        path: The file.
+        is_header: Tells the header from any title above it.
+        wanted: What a header must have, for the message if there is none.
+    """
     if path.stat().st_size > _LARGEST_MB * 1e6:
-        raise InputError(f"{path.name} is over {_LARGEST_MB} MB. Save it as a GeoPackage instead.")
+        raise InputError(f"{path.name} is over {_LARGEST_MB} MB, the most that a CSV may have.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        header, rows = _header_and_rows(text, path)
+        header, rows = _header_and_rows(path.read_text(encoding="utf-8-sig"), is_header)
     except UnicodeDecodeError:
         raise InputError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except csv.Error as error:
         raise InputError(f"{path.name} is not a well-formed CSV: {error}.") from None
-
-    records = []
+    if not header:
+        raise InputError(f"{path.name} has no header with {wanted}.")
     for line, fields in rows:
         if any(fields[len(header) :]):
             raise InputError(
                 f"{path.name}, line {line}: there are more values than headings. "
                 "Put quotes around values that hold the separator."
             )
-        record: dict[str, str | float] = dict(zip(header, fields, strict=False))
-        for axis in _HEADINGS:
-            typed = str(record.get(axis, ""))
-            if (degrees := parse_degrees(typed, axis)) is None:
-                raise InputError(
-                    f"{path.name}, line {line}: {typed!r} is not a {_HEADINGS[axis][-2]} "
-                    "in degrees. Correct or remove that row."
-                )
-            record[axis] = degrees
-        records.append(record)
-    table = pd.DataFrame(records, columns=[name for name in dict.fromkeys(header) if name])
-    points = gpd.points_from_xy(table.pop("lon"), table.pop("lat"))
-    return gpd.GeoDataFrame(table, geometry=points, crs=DEGREES)
+    return header, {line: dict(zip(header, fields, strict=False)) for line, fields in rows}
 
 
-def _header_and_rows(text: str, path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+def read_degrees(path: Path, line: int, row: Mapping[str, str], axis: str) -> float:
+    """A row's "lat" or "lon"."""
+    typed = row.get(axis, "")
+    if (degrees := parse_degrees(typed, axis)) is None:
+        raise InputError(
+            f"{path.name}, line {line}: {typed!r} is not a {_HEADINGS[axis][-2]} "
+            "in degrees. Correct or remove that row."
+        )
+    return degrees
+
+
+def _header_and_rows(
+    text: str, is_header: Callable[[list[str]], bool]
+) -> tuple[list[str], list[tuple[int, list[str]]]]:
     for skipped, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]):
         for separator in ",;\t|":
             header = _headings(next(csv.reader([line], delimiter=separator), []))
-            if header.count("lat") == header.count("lon") == 1:
+            if is_header(header):
                 body = io.StringIO(text.split("\n", skipped)[-1])
                 reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
                 rows = [(skipped + reader.line_num, [v.strip() for v in row]) for row in reader]
                 return header, [
                     (n, row) for n, row in rows if any(row) and _headings(row) != header
                 ]
-    raise InputError(
-        f"{path.name} has no header with one latitude and one longitude. "
-        'Start it with a row such as "name,lat,lon".'
-    )
+    return [], []
 
 
 def _headings(fields: list[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""Benchmarks of the choices that researchers make about embeddings."""

@@ -1,0 +1,1 @@
+"""Labelled chips: the user's folders, a published dataset and a sample."""

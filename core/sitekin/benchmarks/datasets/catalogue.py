@@ -1,0 +1,59 @@
+"""Finding a dataset by its name or its folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sitekin.benchmarks.datasets import eurosat, langtang
+from sitekin.benchmarks.datasets.dataset import Dataset
+from sitekin.benchmarks.datasets.folders import PIXELS, read_folder
+from sitekin.config import data_home
+from sitekin.errors import InputError
+from sitekin.types import Progress
+
+NAMED = (langtang.NAME, eurosat.NAME)
+
+
+def find_dataset(name: str | Path) -> str:
+    """One of NAMED, or else the whole path of a folder."""
+    path = Path(name).expanduser()
+    is_named = isinstance(name, str) and name.lower() in NAMED
+    # A folder here that is called langtang is more likely the atlas than chips.
+    if is_named and not (name == eurosat.NAME and path.is_dir()):
+        return str(name).lower()
+    if path.name.lower() == "index.csv" and path.is_file():
+        path = path.parent
+    if not (str(name).strip() and path.is_dir()):
+        raise InputError(
+            f"There is no dataset at or named {str(name)!r}. Give a folder of chips, "
+            f"or one of {', '.join(NAMED)}."
+        )
+    return str(path.resolve())
+
+
+def sources_of(dataset: str) -> tuple[list[str], list[str]]:
+    """The sources that a dataset can have, and those that a run takes unless it names others."""
+    if dataset == langtang.NAME:
+        return list(langtang.SOURCES), list(langtang.SOURCES[:1])
+    if dataset == eurosat.NAME:
+        return list(eurosat.PRODUCTS), list(eurosat.PAPER_PRODUCTS)
+    names = list(eurosat.products_in(Path(dataset))) or [PIXELS]
+    return names, names
+
+
+def open_dataset(
+    dataset: str, sources: Sequence[str], *, download: bool, seed: int, progress: Progress
+) -> Dataset:
+    """A dataset that `find_dataset` named, with at least these of its sources."""
+    if dataset == langtang.NAME:
+        return langtang.read_langtang(seed, progress)
+    folder = data_home() / "datasets" / dataset if dataset == eurosat.NAME else Path(dataset)
+    if list(sources) == [PIXELS]:
+        return read_folder(folder, seed, progress)
+    if download:
+        eurosat.download(folder, sources, progress)
+    if absent := [name for name in sources if name not in eurosat.products_in(folder)]:
+        raise InputError(
+            f"eurosat-{absent[0]} is not in {folder}. Allow the download (--download), which is "
+            "of gigabytes, or give the folder that holds it."
+        )
+    return eurosat.read_eurosat(folder, sources, seed, progress)

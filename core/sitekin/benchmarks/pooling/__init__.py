@@ -1,0 +1,1 @@
+"""The benchmark of ways to pool pixel embeddings."""
