@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 from sitekin.errors import AtlasError, InputError, SearchError, SitekinError
 
 if TYPE_CHECKING:
+    from sitekin.api.benchmarks import bench_pooling
     from sitekin.api.building import build_atlas
     from sitekin.api.evaluating import evaluate_atlas
     from sitekin.api.mapping import EmbeddingMap
+    from sitekin.api.pooling import pool_pixels, pool_polygons
     from sitekin.api.searching import Atlas, SearchResult, open_atlas
     from sitekin.api.towns import TownRanking
 
@@ -24,9 +26,12 @@ __all__ = [
     "SearchResult",
     "SitekinError",
     "TownRanking",
+    "bench_pooling",
     "build_atlas",
     "evaluate_atlas",
     "open_atlas",
+    "pool_pixels",
+    "pool_polygons",
 ]
 
 # Loaded on first use, so that `sitekin --help` and worker processes import only what they need.
@@ -38,6 +43,9 @@ _HOMES = {
     "open_atlas": "sitekin.api.searching",
     "build_atlas": "sitekin.api.building",
     "evaluate_atlas": "sitekin.api.evaluating",
+    "bench_pooling": "sitekin.api.benchmarks",
+    "pool_pixels": "sitekin.api.pooling",
+    "pool_polygons": "sitekin.api.pooling",
 }
 
 

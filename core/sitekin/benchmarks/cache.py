@@ -59,6 +59,6 @@ def require_space(size_bytes: int, remedy: str) -> None:
     (folder := data_home() / "cache").mkdir(parents=True, exist_ok=True)
     if size_bytes > (free := shutil.disk_usage(folder).free):
         raise InputError(
-            f"This needs {size_bytes / 1e9:.1f} GB in {folder}, where {free / 1e9:.1f} GB are free. "
+            f"This needs {size_bytes / 1e9:.1f} GB in {folder}, which has {free / 1e9:.1f} GB. "
             f"Empty that folder, set SITEKIN_HOME to a larger disk, or {remedy}."
         )

@@ -24,7 +24,7 @@ class Reader:
     encoding: str
 
     def read(self, path: Path) -> tuple[Floats, Mask]:
-        """Values (bands, height, width), and which pixels have data. A bad chip is an InputError."""
+        """Values (bands, height, width), and which pixels have data. A bad chip raises."""
         with open_embeddings(path) as raster:
             if (len(raster.bands), raster.dtype) != (self.bands, self.dtype):
                 raise InputError(

@@ -3,12 +3,16 @@
 import click
 from rich.table import Table
 
+from sitekin.cli import bench_pooling
 from sitekin.cli.console import json_option, print_json, print_table, progress_bars
 
 
 @click.group("bench")
 def command() -> None:
     """Run a benchmark."""
+
+
+command.add_command(bench_pooling.command)
 
 
 @command.command("search")

@@ -1,12 +1,23 @@
 """`sitekin runs`."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 import click
 from rich.table import Table
 
+from sitekin.cli.bench_pooling import execute_benchmark
 from sitekin.cli.console import json_option, print_json, print_table
 from sitekin.cli.evaluate import execute_evaluation
+from sitekin.types import Progress
 
-_EXECUTORS = {"evaluate": execute_evaluation}
+if TYPE_CHECKING:
+    from sitekin.runs.store import Run
+
+_EXECUTORS: dict[str, Callable[["Run", Progress], object]] = {
+    "evaluate": execute_evaluation,
+    "pooling": execute_benchmark,
+}
 
 
 @click.command("runs")

@@ -1,6 +1,8 @@
 """Writing tables and files so that nothing is misread or lost."""
 
 import io
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import geopandas as gpd
@@ -11,6 +13,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from sitekin.errors import InputError
 from sitekin.features import Measure
 
+_FORMULA = r"^(?=\s*[=+\-@])"
 _UNIT_SUFFIXES = {
     "m": "_m",
     "km": "_km",
@@ -26,12 +29,19 @@ def column_name(prefix: str, measure: Measure) -> str:
     return f"{prefix}_{measure.name}{_UNIT_SUFFIXES.get(measure.unit, '')}"
 
 
-def csv_bytes(table: gpd.GeoDataFrame) -> bytes:
+def write_csv(table: pd.DataFrame, target: Path | io.BytesIO) -> None:
     """UTF-8 with the mark that spreadsheets look for. No text can turn into a formula."""
-    plain = table.drop(columns="geometry")
-    for column in filter(lambda name: pd.api.types.is_string_dtype(plain[name]), list(plain)):
-        plain[column] = plain[column].str.replace(r"^(?=\s*[=+\-@])", "'", regex=True)
-    return plain.to_csv(index=False).encode("utf-8-sig")
+    plain = pd.DataFrame(table.drop(columns=table.select_dtypes("geometry").columns))
+    for column in plain.select_dtypes(["object", "string", "category"]):
+        plain[column] = plain[column].astype("string").str.replace(_FORMULA, "'", regex=True)
+    plain.columns = plain.columns.astype(str).str.replace(_FORMULA, "'", regex=True)
+    plain.to_csv(target, index=False, encoding="utf-8-sig")
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """What `write_csv` writes."""
+    write_csv(table, buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def geopackage_bytes(table: gpd.GeoDataFrame, layer: str) -> bytes:
@@ -59,11 +69,27 @@ def save_layer(table: gpd.GeoDataFrame, layer: str, path: Path) -> None:
 
 def save_bytes(content: bytes, path: Path) -> None:
     """Replaces a file only once the new one is whole."""
+    with replacing(path) as staged:
+        staged.write_bytes(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write a file that takes this one's place once it is whole."""
     staged = path.with_name(f".{path.name}.part")
     try:
-        staged.write_bytes(content)
+        yield staged
         staged.replace(path)
     except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from None
+    finally:
         if staged.is_file():
             staged.unlink()
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def check_output(path: Path, suffixes: Collection[str]) -> None:
+    """Refuses a name that would fail only after the work is done."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path.name} must end in one of {', '.join(suffixes)}.")
+    if not path.parent.is_dir():
+        raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")

@@ -42,7 +42,7 @@ def file_crs(path: Path, declared: str | None, bounds: Bounds, fallback: str | N
     if fallback is None:
         raise InputError(
             f"{path.name} {problem}. Save it with its CRS (a shapefile's is its .prj) or, in a "
-            "build, name that with --crs, such as --crs EPSG:2056."
+            "command, name that with --crs, such as --crs EPSG:2056."
         )
     return file_crs(path, fallback, bounds, None)
 

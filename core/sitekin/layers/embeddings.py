@@ -18,7 +18,7 @@ from rasterio.windows import Window
 from sitekin.errors import InputError
 from sitekin.grid.pixels import Tile
 from sitekin.layers import quantisation
-from sitekin.types import Floats, Mask
+from sitekin.types import Bounds, Floats, Mask
 
 _GDAL = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a JPEG that is cut short would end in grey
@@ -36,6 +36,13 @@ class EmbeddingRaster(ABC):
     dtype: str
     crs: str | None = None
     transform = Affine.identity()
+
+    @property
+    def bounds(self) -> Bounds:
+        """In its CRS, whichever way its rows run."""
+        height, width = self.whole.shape
+        x, y = self.transform @ (np.array([0, width, width, 0]), np.array([0, 0, height, height]))
+        return np.min(x), np.min(y), np.max(x), np.max(y)
 
     @abstractmethod
     def read(self, tile: Tile, encoding: str) -> tuple[Floats, Mask]:

@@ -16,6 +16,11 @@ _ALPHAEARTH_BANDS = 64
 _FILLED_FROM_BANDS = 32
 
 
+def describe(dtype: str, encoding: str) -> str:
+    """How a file's values are read."""
+    return f"{dtype}, {ENCODINGS[encoding if 'int8' in dtype or encoding == 'raw' else 'plain']}"
+
+
 def may_be_alphaearth(dtype: str, bands: int) -> bool:
     """Whether a file has the shape of AlphaEarth's quantised ones."""
     return dtype in ("int8", "uint8") and bands == _ALPHAEARTH_BANDS

@@ -10,6 +10,8 @@ from typing import Any
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
@@ -20,6 +22,11 @@ from sitekin.layers.crs import bounds_in_degrees, file_crs
 from sitekin.types import Bounds
 
 _BATCH = 50_000
+WHOLE_NUMBERS = {
+    pa.int16(): pd.Int16Dtype(),
+    pa.int32(): pd.Int32Dtype(),
+    pa.int64(): pd.Int64Dtype(),
+}
 
 
 class Kind(IntEnum):
@@ -57,7 +64,12 @@ class VectorFile:
     def read(self, near: shapely.Geometry | None = None) -> gpd.GeoDataFrame:
         """All batches as one frame."""
         empty = gpd.GeoDataFrame(geometry=[], crs=DEGREES)
-        return gpd.pd.concat([empty, *self.batches(near)], ignore_index=True)
+        return pd.concat([empty, *self.batches(near)], ignore_index=True)
+
+    def as_stored(self) -> gpd.GeoDataFrame:
+        """Every row, with its own columns, shape and CRS. A GeoPackage's key is a column too."""
+        frames = [frame for layer in self.layers for frame in _read(self.path, layer, None, True)]
+        return pd.concat(frames, ignore_index=True).set_crs(self.crs)
 
 
 def is_vector(path: Path) -> bool:
@@ -68,7 +80,9 @@ def is_vector(path: Path) -> bool:
         return False
 
 
-def inspect_vector(path: Path, kinds: Sequence[Kind], fallback_crs: str | None) -> VectorFile:
+def inspect_vector(
+    path: Path, kinds: Sequence[Kind], fallback_crs: str | None, layer_name: str | None = None
+) -> VectorFile:
     """Picks the file's layer, and refuses a file where that or its CRS is in doubt."""
     wanted = " or ".join(kind.name.lower() for kind in kinds)
     address = _address(path)
@@ -83,11 +97,16 @@ def inspect_vector(path: Path, kinds: Sequence[Kind], fallback_crs: str | None) 
     layers = [layer for layer in layers if layer["features"] and layer["total_bounds"]]
     if not layers:
         raise InputError(f"{path.name} holds no {wanted}. Check that it is the right file.")
+    if layer_name is not None:
+        known = ", ".join(layer["layer_name"] for layer in layers)
+        layers = [each for each in layers if each["layer_name"].lower() == layer_name.lower()]
+        if not layers:
+            raise InputError(f"{path.name} has no {wanted} in {layer_name!r}, but in: {known}.")
     names = tuple(layer["layer_name"] for layer in layers)
     if len(layers) > 1 and "KML" not in layers[0]["driver"]:  # KML's layers are only folders
         raise InputError(
             f"{path.name} has several layers of {wanted}: {', '.join(names)}. "
-            "Save the one that you mean as a file of its own."
+            "Save the one that you mean as a file of its own or, to pool, name it with --layer."
         )
     bounds = shapely.box(*np.transpose([layer["total_bounds"] for layer in layers]))
     extent: Bounds = tuple(shapely.total_bounds(bounds).tolist())
@@ -100,7 +119,7 @@ def tidy(frame: gpd.GeoDataFrame, kinds: Sequence[Kind]) -> gpd.GeoDataFrame:
     frame = frame[np.isfinite(frame.bounds).all(axis=1)]
     is_mixed = frame.geom_type == "GeometryCollection"
     if is_mixed.any():
-        frame = gpd.pd.concat([frame[~is_mixed], _regroup(frame[is_mixed])])
+        frame = pd.concat([frame[~is_mixed], _regroup(frame[is_mixed])])
     shapes = shapely.force_2d(frame.geometry.to_numpy())
     broken = ~shapely.is_valid(shapes)
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
@@ -130,8 +149,13 @@ def _address(path: Path) -> Path | str:
     return f"/vsizip/{path.resolve()}/{folder}"
 
 
-def _read(path: Path, layer: str, box: Bounds | None) -> Iterator[gpd.GeoDataFrame]:
+def _read(
+    path: Path, layer: str, box: Bounds | None, verbatim: bool = False
+) -> Iterator[gpd.GeoDataFrame]:
     options: dict[str, Any] = {"layer": layer, "bbox": box, "batch_size": _BATCH}
+    options["return_fids"] = verbatim and path.suffix.lower() == ".gpkg"
+    # One empty value would turn a column of long ids into rounded floats.
+    types = WHOLE_NUMBERS.get if verbatim else None
     try:
         with pyogrio.open_arrow(_address(path), use_pyarrow=True, **options) as (meta, reader):
             column = meta["geometry_name"] or "wkb_geometry"
@@ -139,7 +163,8 @@ def _read(path: Path, layer: str, box: Bounds | None) -> Iterator[gpd.GeoDataFra
                 wkb = batch[column].to_numpy(zero_copy_only=False)
                 with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
                     shapes = shapely.from_wkb(wkb, on_invalid="fix")
-                yield gpd.GeoDataFrame(batch.drop_columns(column).to_pandas(), geometry=shapes)
+                columns = batch.drop_columns(column).to_pandas(types_mapper=types)
+                yield gpd.GeoDataFrame(columns, geometry=shapes)
     except (DataSourceError, DataLayerError, OSError, ValueError):
         raise _unreadable(path) from None
 

@@ -19,7 +19,7 @@ from sitekin.errors import RunError
 FORMAT_VERSION = 1
 _RECORD, _STATE = "run.json", "state.json"
 _STARTS_WITHIN_S = 60
-_PACKAGES = ("sitekin", "torch", "numpy", "scikit-learn", "rasterio", "faiss-cpu")
+_PACKAGES = ("sitekin", "torch", "numpy", "scikit-learn", "rasterio", "faiss-cpu", "transformers")
 
 
 class Record(BaseModel):

@@ -9,18 +9,22 @@ from plotly.graph_objects import Figure
 
 from sitekin.evaluation import tables
 from sitekin.evaluation.report import Evaluation
+from sitekin.exports.charts import COLOURS, svg_button
 
 Curves = Mapping[str, Sequence[Mapping[str, float]]]
 """Each encoder's figures by epoch."""
 
 CURVES = {"loss": "Loss", "positive": "Positive similarity", "negative": "Negative similarity"}
-# Okabe and Ito's, which are distinct with any colour vision.
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#999999", "#cc79a7", "#56b4e9", "#000000"]
 
 
 def show(figure: Figure, key: str) -> None:
     """Draws a chart without Plotly's toolbar."""
     st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+
+
+def show_exportable(figure: Figure, key: str) -> None:
+    """Draws a chart with a button that saves it as SVG."""
+    st.plotly_chart(figure, key=key, config=svg_button(key))
 
 
 def training_chart(curves: Curves) -> Figure:

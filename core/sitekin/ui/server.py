@@ -37,6 +37,7 @@ def entry_point(library: Library) -> Callable[[], None]:
                 st.Page(pages / "maps.py", title="Embedding maps"),
                 st.Page(pages / "towns.py", title="Compare towns"),
                 st.Page(pages / "encoders.py", title="Encoders"),
+                st.Page(pages / "pooling.py", title="Pooling benchmark"),
                 st.Page(pages / "atlas.py", title="About this atlas"),
             ],
             position="top",

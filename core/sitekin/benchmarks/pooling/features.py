@@ -69,7 +69,7 @@ def shards_of(source: Source) -> list[Shard]:
 def pool_shards(
     name: str, shards: Sequence[Shard], statistics: Sequence[str], workers: Workers
 ) -> dict[int, str]:
-    """Caches the statistics that are not yet, and tells what is wrong with any chip, by position."""
+    """Caches the missing statistics, and tells what is wrong with any chip, by position."""
     tasks = [
         (shard, missing)
         for shard in shards

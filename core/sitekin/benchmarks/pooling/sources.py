@@ -11,7 +11,7 @@ from sitekin.benchmarks.datasets.dataset import Dataset
 from sitekin.benchmarks.pooling.settings import Choice
 from sitekin.build.workers import start_workers
 from sitekin.errors import InputError
-from sitekin.layers.quantisation import ENCODINGS
+from sitekin.layers.quantisation import describe
 from sitekin.pooling import Patch
 from sitekin.types import Progress
 
@@ -36,10 +36,7 @@ def prepare_source(choice: Choice, dataset: Dataset, progress: Progress) -> Sour
     files = dataset.sources[choice.files]
     reader = survey(replace(files, encoding=choice.encoding or files.encoding))
     if not choice.model:
-        encoding = (
-            reader.encoding if "int8" in reader.dtype or reader.encoding == "raw" else "plain"
-        )
-        return Source(choice.name, files.paths, reader, f"{reader.dtype}, {ENCODINGS[encoding]}")
+        return Source(choice.name, files.paths, reader, describe(reader.dtype, reader.encoding))
     with start_workers(progress, most=_MOST_BACKBONES, share_cores=True) as workers:
         task = choice.model, choice.layer, reader
         [layer] = workers.map(f"Loading {choice.name}", feature_maps.inspect_layer, [task])

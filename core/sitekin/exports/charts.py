@@ -1,0 +1,83 @@
+"""Charts that any benchmark can use. Plotly reads tags in text, so names are escaped."""
+
+from html import escape
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+
+# Okabe and Ito's, which are distinct with any colour vision.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#999999", "#cc79a7", "#56b4e9", "#000000"]
+
+
+def as_label(name: str) -> str:
+    """A name that Plotly shows as it is."""
+    return escape(name, quote=False)
+
+
+def svg_button(name: str) -> dict[str, Any]:
+    """Plotly's settings for a toolbar whose one button saves the chart."""
+    return {
+        "displaylogo": False,
+        "modeBarButtons": [["toImage"]],
+        "toImageButtonOptions": {"format": "svg", "filename": name},
+    }
+
+
+def new_figure(title: str, height: int = 420) -> go.Figure:
+    """An empty chart. Its title is in it, so that a saved one says what it shows."""
+    return go.Figure(
+        layout={
+            "title": {"text": as_label(title), "font": {"size": 14}},
+            "height": height,
+            "colorway": COLOURS,
+            "margin": {"t": 50, "b": 50},
+        }
+    )
+
+
+def radar_chart(table: pd.DataFrame, title: str) -> go.Figure:
+    """A ring for each row, over an axis for each column."""
+    figure, ring = new_figure(title, 460), [*range(table.shape[1]), 0]
+    for n, (name, row) in enumerate(table.iterrows()):
+        figure.add_scatterpolar(
+            r=row.iloc[ring].tolist(),
+            theta=[as_label(axis) for axis in row.index[ring]],
+            name=as_label(name),
+            mode="lines+markers",
+            line={"color": COLOURS[n % len(COLOURS)], "dash": "dot" if n >= len(COLOURS) else None},
+            hovertemplate="%{theta}: %{r:.1f}",
+        )
+    low, high = table.min().min(), table.max().max()
+    return figure.update_layout(
+        polar={
+            "radialaxis": {
+                "range": [max(0, low - 5), min(100, high + 2)],
+                "angle": 90,
+                "tickangle": 90,
+            },
+            "angularaxis": {"type": "category", "direction": "clockwise"},
+        },
+        showlegend=True,
+        legend={"orientation": "h"},
+        margin={"l": 110, "r": 110, "t": 70},
+    )
+
+
+def confusion_chart(counts: pd.DataFrame, title: str) -> go.Figure:
+    """Counts by true and predicted class, shaded by their share of the true class."""
+    names = [as_label(name) for name in counts.index]
+    figure = new_figure(title, 460).add_heatmap(
+        z=counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy(),
+        x=names,
+        y=names,
+        text=counts.astype(str).where(counts > 0, "").to_numpy(),
+        texttemplate="%{text}" if len(names) <= 20 else None,
+        hovertemplate="%{y} taken for %{x}: %{z:.0%}<extra></extra>",
+        colorscale=[[0, "#ffffff"], [0.1, "#cfe3f2"], [1, "#1c5d8c"]],
+        zmin=0,
+        zmax=1,
+        showscale=False,
+    )
+    figure.update_xaxes(title="Predicted", type="category", automargin=True)
+    return figure.update_yaxes(title="True", type="category", autorange="reversed", automargin=True)

@@ -1,0 +1,154 @@
+"""A pooling benchmark's results as files."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from html import escape
+
+import pandas as pd
+from plotly.graph_objects import Figure
+from plotly.offline import get_plotlyjs
+
+from sitekin.benchmarks.pooling import tables
+from sitekin.benchmarks.pooling.names import POOLING_LABELS, PROBE_LABELS
+from sitekin.benchmarks.pooling.paper import NOTICE, published_figures
+from sitekin.benchmarks.pooling.report import Report
+from sitekin.exports import pooling_charts as charts
+from sitekin.exports import shaded
+from sitekin.exports.charts import confusion_chart, radar_chart, svg_button
+from sitekin.exports.files import csv_bytes
+
+LEGEND = (
+    "Accuracy in %. Darker is better within a column; the best is bold and the next italic. "
+    "The gap is the random split's accuracy less the spatial split's."
+)
+HEADLINE_POOLINGS = [POOLING_LABELS[name] for name in ("mean", "stats", "flattened_cov")]
+"""The three that the paper recommends."""
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of file, and how to write it."""
+
+    label: str
+    media_type: str
+    write: Callable[[Report], bytes]
+
+
+def table_html(figures: pd.DataFrame, probe: str) -> str:
+    """One of the paper's two shaded tables."""
+    table = tables.paper_table(figures, probe)
+    return shaded.to_html(table, _gap_columns(table))
+
+
+def comparison_html(runs: Mapping[str, pd.DataFrame]) -> str:
+    """One source and probe of each of some runs, side by side."""
+    parts = {
+        name: rows.pivot(index="pooling", columns="split", values="value")
+        .filter(["spatial", "random", tables.GAP])
+        .rename(columns=str.capitalize)
+        .rename_axis(columns=None)
+        for name, rows in runs.items()
+    }
+    table = pd.concat(parts, axis=1).filter(POOLING_LABELS, axis=0).rename(POOLING_LABELS)
+    return shaded.to_html(table.rename_axis(None), _gap_columns(table))
+
+
+def tables_latex(figures: pd.DataFrame, subject: str) -> bytes:
+    """Both of them."""
+    parts = ["% Needs \\usepackage{booktabs} and \\usepackage[table]{xcolor}."]
+    for probe in figures["probe"].unique():
+        table = tables.paper_table(figures, probe)
+        caption = f"{PROBE_LABELS[probe]}. {subject} {LEGEND}"
+        parts.append(shaded.to_latex(table, caption, _gap_columns(table)))
+    return "\n".join(parts).encode()
+
+
+def overview_charts(
+    figures: pd.DataFrame, source: str, probe: str, tag: str = ""
+) -> dict[str, Figure]:
+    """Those of the four main charts that the figures allow, by name. Their titles end in a tag."""
+    rows, split = tables.select(figures, source=source, probe=probe), tables.hardest_split(figures)
+    on_split, subject = tables.select(rows, split=split), f"{source}, {PROBE_LABELS[probe]}{tag}"
+    found = {}
+    if {"random", "spatial"} <= set(rows["split"]):
+        found["splits"] = charts.split_chart(rows, f"Random against spatial split: {subject}")
+    if (rows["split"] == tables.GAP).any():
+        found["gaps"] = charts.gap_chart(rows, f"Gaps: {subject}")
+    if len(on_split) > 1:
+        found["gains"] = charts.gain_chart({source: on_split}, f"Gains, {split} split: {subject}")
+    # An average has no size, so the widest source stands in for it.
+    sized = (
+        figures.loc[figures["dimensions"].idxmax(), "source"]
+        if source == tables.AVERAGE
+        else source
+    )
+    found["sizes"] = charts.size_chart(
+        tables.select(figures, source=sized, probe=probe, split=split),
+        f"Size, {split} split: {sized}, {PROBE_LABELS[probe]}{tag}",
+    )
+    return found
+
+
+def _gap_columns(table: pd.DataFrame) -> list[tuple[str, str]]:
+    return [column for column in table if "Gap" in column]
+
+
+def _to_html(report: Report) -> bytes:
+    """A page of all tables and charts that needs no network. Each chart can be saved as SVG."""
+    figures = tables.figures_of(report)
+    split, overall = tables.hardest_split(figures), tables.overall_source(figures)
+    parts = [f"<p>{escape(line)}</p>" for line in [*tables.describe(report), *report.notes]]
+    parts.append(f"<script>{get_plotlyjs()}</script>")
+    for probe in figures["probe"].unique():
+        parts += [f"<h2>{PROBE_LABELS[probe]}</h2><p>{LEGEND}</p>", table_html(figures, probe)]
+        for source in dict.fromkeys([overall, *report.sources]):
+            subject = f"{split} split: {source}, {PROBE_LABELS[probe]}"
+            drawn = overview_charts(figures, source, probe)
+            if source == tables.AVERAGE:
+                del drawn["sizes"]
+            by_class = tables.class_table(report, source, probe, split)
+            if by_class.shape[1] > 2:
+                rings = by_class.filter(HEADLINE_POOLINGS, axis=0)
+                drawn["classes"] = radar_chart(rings, f"Classes (%), {subject}")
+            on_split = tables.select(figures, source=source, probe=probe, split=split)
+            best = on_split.set_index("pooling")["value"].idxmax()
+            counts = tables.confusion_table(report, source, best, probe, split)
+            drawn["confusion"] = confusion_chart(counts, f"{POOLING_LABELS[best]}, {subject}")
+            details = tables.detail_table(report, figures, source, probe)
+            parts += [f"<h3>{escape(source)}</h3>", details.to_html(index=False, border=0)]
+            parts += [
+                chart.update_layout(template="plotly_white", width=600).to_html(
+                    full_html=False, include_plotlyjs=False, config=svg_button(f"{name}-{probe}")
+                )
+                for name, chart in drawn.items()
+            ]
+    title = f"Pooling benchmark: {escape(report.dataset)}"
+    style = (
+        "body {font: 15px sans-serif; margin: 2rem} td, th {padding: 2px 10px; text-align: right}"
+        "div:has(> .plotly-graph-div) {display: inline-block}"
+    )
+    head = f'<!doctype html><meta charset="utf-8"><title>{title}</title><style>{style}</style>'
+    return "\n".join([head, f"<h1>{title}</h1>", *parts]).encode()
+
+
+FORMATS = {
+    ".csv": Format(
+        "Results (CSV)", "text/csv", lambda report: csv_bytes(tables.flat_table(report))
+    ),
+    ".tex": Format(
+        "Tables (LaTeX)",
+        "application/x-tex",
+        lambda report: tables_latex(tables.figures_of(report), tables.describe(report)[0]),
+    ),
+    ".html": Format("Figures (HTML)", "text/html", _to_html),
+    ".json": Format(
+        "Everything (JSON)", "application/json", lambda r: r.model_dump_json().encode()
+    ),
+}
+PUBLISHED: dict[str, Callable[[], bytes]] = {
+    ".csv": lambda: csv_bytes(
+        published_figures()[tables.COLUMNS[:6]].rename(columns={"value": "published_pct"})
+    ),
+    ".tex": lambda: tables_latex(published_figures(), NOTICE),
+}
+"""Writers of the paper's tables."""

@@ -1,0 +1,49 @@
+"""Tables that are shaded within each column, with the best in bold and the next in italics."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from pandas.io.formats.style import Styler
+
+_DARKEST = np.array([134, 184, 220])  # black text stays readable on it
+_STYLES = [
+    {"selector": "", "props": "border-collapse: collapse; font-variant-numeric: tabular-nums"},
+    {"selector": "th, td", "props": "padding: 2px 10px; text-align: right; border: 1px solid #fff"},
+    {"selector": "th", "props": "font-weight: 600; font-size: 0.9em; text-align: center"},
+    {
+        "selector": "th.row_heading",
+        "props": "font-weight: 400; text-align: left; white-space: nowrap",
+    },
+]
+
+
+def to_html(table: pd.DataFrame, lower_is_better: Collection[object] = ()) -> str:
+    """A table that scrolls sideways if it must."""
+    styled = _styled(table, lower_is_better, "html").set_table_styles(_STYLES)
+    return f'<div class="sk-shaded" style="overflow-x: auto">{styled.to_html()}</div>'
+
+
+def to_latex(table: pd.DataFrame, caption: str, lower_is_better: Collection[object] = ()) -> str:
+    """A table for the packages booktabs and xcolor (with its option table)."""
+    escaped = pd.DataFrame([[caption]]).style.format(escape="latex").hide().hide(axis=1).to_string()
+    return _styled(table, lower_is_better, "latex").to_latex(
+        caption=escaped.strip(), convert_css=True, hrules=True, multicol_align="c"
+    )
+
+
+def _styled(table: pd.DataFrame, lower_is_better: Collection[object], escape: str) -> Styler:
+    def shade(column: pd.Series) -> list[str]:
+        merit = column.round(1) * (-1 if column.name in lower_is_better else 1)
+        shares = ((merit - merit.min()) / (merit.max() - merit.min() or 1)).fillna(0)
+        colours = np.rint(255 + np.outer(shares, _DARKEST - 255)).astype(int)
+        fonts = {1: "font-weight: bold", 2: "font-style: italic"}
+        return [
+            "background-color: #{:02x}{:02x}{:02x}; ".format(*colour) + fonts.get(rank, "")
+            for colour, rank in zip(
+                colours, merit.rank(method="dense", ascending=False), strict=True
+            )
+        ]
+
+    styled = table.style.apply(shade).format("{:z.1f}", na_rep="–" if escape == "html" else "--")
+    return styled.format_index(escape=escape).format_index(escape=escape, axis=1)

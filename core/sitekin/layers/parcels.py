@@ -1,0 +1,32 @@
+"""The user's polygons as they are stored, since results are joined to them."""
+
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+from pyarrow import ArrowException
+
+from sitekin.errors import InputError
+from sitekin.layers.crs import file_crs
+from sitekin.layers.vectors import WHOLE_NUMBERS, Kind, inspect_vector
+
+
+def read_parcels(path: Path, layer: str | None, crs: str | None) -> gpd.GeoDataFrame:
+    """Every row of a vector file or a GeoParquet file."""
+    if not path.exists():
+        raise InputError(f"There is no file {path}.")
+    if not path.suffix.lower().endswith("parquet"):
+        return inspect_vector(path, [Kind.POLYGONS], crs, layer).as_stored()
+    try:
+        frame = gpd.read_parquet(path, to_pandas_kwargs={"types_mapper": WHOLE_NUMBERS.get})
+    except (ArrowException, OSError, ValueError):
+        raise InputError(f"{path.name} is damaged, or is Parquet without geometry.") from None
+    return placed(frame.reset_index(drop=not any(frame.index.names)), path, crs)
+
+
+def placed(frame: gpd.GeoDataFrame, path: Path, crs: str | None) -> gpd.GeoDataFrame:
+    """A frame in its own CRS if that can be right, else in the one that the user gave."""
+    if not len(frame) or not np.isfinite(bounds := tuple(frame.total_bounds.tolist())).all():
+        raise InputError(f"{path.name} holds no polygons. Check that it is the right file.")
+    declared = frame.crs.to_wkt() if frame.crs else None
+    return frame.set_crs(file_crs(path, declared, bounds, crs), allow_override=True)
