@@ -30,7 +30,7 @@ def pool_pixels(patch: ArrayLike, pooling: str = "stats") -> Floats:
     """
     if len(names := choose(pooling, POOLINGS, "pooling")) != 1:
         raise InputError(f"Give one pooling among {', '.join(POOLINGS)}.")
-    array = np.ma.asarray(patch)
+    array: np.ma.MaskedArray = np.ma.asarray(patch)
     if array.ndim != 3 or not array.size or array.dtype.kind not in "iuf":
         raise InputError("The patch must be an array of numbers: height × width × channels.")
     has_data = (np.isfinite(array.data) & ~np.ma.getmaskarray(array)).all(axis=2)

@@ -62,7 +62,9 @@ def make_maps(layer: Layer, reader: Reader, chips: dict[int, Path]) -> dict[int,
                 images[row], masks[row] = _image(reader, chips[row], layer.map_px)
             except InputError as error:
                 problems[row] = str(error)
-        maps = backbone.feature_maps(list(images.values())) if images else []
+        if not images:
+            continue
+        maps = backbone.feature_maps(list(images.values()))
         for row, found in zip(images, maps, strict=True):
             pixels = np.moveaxis(np.where(masks[row], found, np.nan), 0, 2)
             cache.save_array(layer.map_of(reader, chips[row]), pixels.astype("f2"))

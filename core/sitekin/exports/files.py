@@ -1,9 +1,11 @@
 """Writing tables and files so that nothing is misread or lost."""
 
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, ParamSpec
 
 import geopandas as gpd
 import pandas as pd
@@ -22,6 +24,17 @@ _UNIT_SUFFIXES = {
     "bearing": "_deg",
     "km/km²": "_km_per_km2",
 }
+
+Content = ParamSpec("Content")
+
+
+@dataclass(frozen=True)
+class Format(Generic[Content]):
+    """A kind of file, and how to write it."""
+
+    label: str
+    media_type: str
+    write: Callable[Content, bytes]
 
 
 def column_name(prefix: str, measure: Measure) -> str:

@@ -1,24 +1,14 @@
 """The file formats that search results can be saved in."""
 
 import json
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError
 from sitekin.exports import tables
-from sitekin.exports.files import save_bytes
+from sitekin.exports.files import Format, save_bytes
 from sitekin.search.results import Findings
-
-
-@dataclass(frozen=True)
-class Format:
-    """A kind of file, and how to write it."""
-
-    label: str
-    media_type: str
-    write: Callable[[Findings, AtlasData], bytes]
 
 
 def _to_json(found: Findings, _: AtlasData) -> bytes:
@@ -31,7 +21,7 @@ def _to_html(found: Findings, atlas: AtlasData) -> bytes:
     return to_html(found, atlas)
 
 
-FORMATS = {
+FORMATS: dict[str, Format[Findings, AtlasData]] = {
     ".csv": Format("Spreadsheet (CSV)", "text/csv", tables.to_csv),
     ".gpkg": Format("GeoPackage", "application/geopackage+sqlite3", tables.to_geopackage),
     ".geojson": Format("GeoJSON", "application/geo+json", tables.to_geojson),

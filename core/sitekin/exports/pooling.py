@@ -1,7 +1,6 @@
 """A pooling benchmark's results as files."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from html import escape
 
 import pandas as pd
@@ -15,7 +14,7 @@ from sitekin.benchmarks.pooling.report import Report
 from sitekin.exports import pooling_charts as charts
 from sitekin.exports import shaded
 from sitekin.exports.charts import confusion_chart, radar_chart, svg_button
-from sitekin.exports.files import csv_bytes
+from sitekin.exports.files import Format, csv_bytes
 
 LEGEND = (
     "Accuracy in %. Darker is better within a column; the best is bold and the next italic. "
@@ -23,15 +22,6 @@ LEGEND = (
 )
 HEADLINE_POOLINGS = [POOLING_LABELS[name] for name in ("mean", "stats", "flattened_cov")]
 """The three that the paper recommends."""
-
-
-@dataclass(frozen=True)
-class Format:
-    """A kind of file, and how to write it."""
-
-    label: str
-    media_type: str
-    write: Callable[[Report], bytes]
 
 
 def table_html(figures: pd.DataFrame, probe: str) -> str:
@@ -131,7 +121,7 @@ def _to_html(report: Report) -> bytes:
     return "\n".join([head, f"<h1>{title}</h1>", *parts]).encode()
 
 
-FORMATS = {
+FORMATS: dict[str, Format[Report]] = {
     ".csv": Format(
         "Results (CSV)", "text/csv", lambda report: csv_bytes(tables.flat_table(report))
     ),

@@ -41,8 +41,9 @@ class EmbeddingRaster(ABC):
     def bounds(self) -> Bounds:
         """In its CRS, whichever way its rows run."""
         height, width = self.whole.shape
-        x, y = self.transform @ (np.array([0, width, width, 0]), np.array([0, 0, height, height]))
-        return np.min(x), np.min(y), np.max(x), np.max(y)
+        corners = [self.transform @ (col, row) for col in (0, width) for row in (0, height)]
+        x, y = zip(*corners, strict=True)
+        return min(x), min(y), max(x), max(y)
 
     @abstractmethod
     def read(self, tile: Tile, encoding: str) -> tuple[Floats, Mask]:

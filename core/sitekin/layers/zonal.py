@@ -48,7 +48,8 @@ def in_pixels(shapes: gpd.GeoSeries, raster: EmbeddingRaster) -> Geometries:
         shapely.get_type_id(outlines) == shapely.GeometryType.GEOMETRYCOLLECTION
     ):
         outlines[n] = shapely.buffer(outlines[n], 0)  # drops its points and lines
-    return np.where(shapely.area(outlines) > 0, outlines, None)
+    outlines[~(shapely.area(outlines) > 0)] = None
+    return outlines
 
 
 def tiles_under(outlines: Geometries, raster: EmbeddingRaster) -> Iterator[Tile]:

@@ -9,10 +9,10 @@ from plotly.subplots import make_subplots
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
+from sitekin.exports.charts import COLOURS
 from sitekin.towns.pairs import Contrast
 from sitekin.towns.survey import Survey
 from sitekin.types import Floats
-from sitekin.ui.charts import COLOURS
 
 _TOWN_COLOURS = [COLOURS[n] for n in (1, 0, 2, 5)]
 _BINS = 20

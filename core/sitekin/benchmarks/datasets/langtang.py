@@ -8,6 +8,7 @@ import pandas as pd
 import rasterio
 from affine import Affine
 from rasterio.features import rasterize
+from rasterio.transform import xy
 
 from sitekin.atlas.catalogue import Sample, ready_sample
 from sitekin.atlas.manifest import NO_CODE
@@ -50,8 +51,9 @@ def _cut_chips(atlas: AtlasData, folder: Path) -> None:
     grid = Grid.around(atlas.outline, _PIXEL_M)
     to_metres = grid.transform(grid.whole)
     rows, cols = np.indices(grid.whole.shape)
-    lon, lat = transformer(grid.crs, DEGREES).transform(*(to_metres @ (cols + 0.5, rows + 0.5)))
-    cells = atlas.rows_of(s2.cell_ids(lat=lat.ravel(), lon=lon.ravel())).reshape(lat.shape)
+    lon, lat = transformer(grid.crs, DEGREES).transform(*xy(to_metres, rows.ravel(), cols.ravel()))
+    cells = atlas.rows_of(s2.cell_ids(lat=lat, lon=lon)).reshape(rows.shape)
+    lon = lon.reshape(rows.shape)
     cover = _cover(grid, to_metres)
     chips = []
     for tile in grid.whole.split(_CHIP_PX):

@@ -38,11 +38,8 @@ def recommend(report: Report, source: str, probe: str, budget: int | None = None
         return Advice(
             chosen.pooling, f"{reason}. Nothing {'that fits' if budget else 'else'} scores higher."
         )
-    return Advice(
-        chosen.pooling,
-        f"{reason}. The best is {_brief(best)}, but {report.splits[split].test:,} test chips do not "
-        "tell the two apart.",
-    )
+    doubt = f"{report.splits[split].test:,} test chips do not tell the two apart"
+    return Advice(chosen.pooling, f"{reason}. The best is {_brief(best)}, but {doubt}.")
 
 
 def _brief(score: Score) -> str:

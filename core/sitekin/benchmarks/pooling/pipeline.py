@@ -54,7 +54,8 @@ def run_benchmark(settings: Settings, progress: Progress) -> Report:
             "classes can be told apart. Check that the labels are classes."
         )
     _splits(settings, dataset, np.ones(len(labels), bool), [])  # refuses before the long work
-    notes, problems, pooled = list(dataset.notes), {}, []
+    notes, pooled = list(dataset.notes), []
+    problems: dict[int, str] = {}
     sources = [prepare_source(choice, dataset, progress) for choice in settings.sources]
     with start_workers(progress, most=_MOST_READERS) as workers:
         for source in sources:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import precision_recall_fscore_support
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from sitekin.benchmarks import statistics
 from sitekin.benchmarks.pooling.probes import Prediction
@@ -31,8 +31,7 @@ def score(contest: Contest, classes: int, seed: int) -> list[Score]:
     comparisons = _against_mean(hits, seed)
     scores = []
     for pooling, found in contest.predictions.items():
-        confusion = np.zeros((classes, classes), int)
-        np.add.at(confusion, (truth, found.classes), 1)
+        confusion = confusion_matrix(truth, found.classes, labels=range(classes))
         precision, recall, f1, support = precision_recall_fscore_support(
             truth, found.classes, zero_division=0
         )

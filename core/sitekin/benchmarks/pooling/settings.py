@@ -74,8 +74,9 @@ def check_settings(
 def _choice(text: str, known: list[str], raw: bool) -> Choice:
     name, _, encoding = text.lower().partition(":")
     if name in known:
-        chosen = choose(encoding or "raw" * raw, ENCODINGS, "encoding")
-        return Choice(":".join([name, *chosen[:1]]), name, *chosen[:1])
+        if chosen := choose(encoding or ("raw" if raw else ""), ENCODINGS, "encoding"):
+            return Choice(f"{name}:{chosen[0]}", name, chosen[0])
+        return Choice(name, name)
     model, _, layer = text.rpartition(":")
     if not (model and layer.isdecimal()):
         model, layer = text, ""

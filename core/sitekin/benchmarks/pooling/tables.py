@@ -65,7 +65,7 @@ def select(figures: pd.DataFrame, **wanted: str) -> pd.DataFrame:
 
 
 def paper_table(figures: pd.DataFrame, probe: str) -> pd.DataFrame:
-    """As in the paper: the best pooling last, the fitted ones apart, and the splits side by side."""
+    """As in the paper: the best pooling last, the fitted ones apart, the splits side by side."""
     table = select(figures, probe=probe).pivot(
         index="pooling", columns=["split", "source"], values="value"
     )
