@@ -1,6 +1,11 @@
-"""The poolings as they are defined, in plain NumPy, for a patch of shape (height, width, D)."""
+"""The poolings of a patch (height, width, D) and the probes, plainly as they are defined."""
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 
 def _pixels(patch, has_data):
@@ -40,3 +45,12 @@ def pool(patch, pooling, has_data=None):
     if pooling == "center_weighted_mean":
         return _center_weighted_mean(patch, has_data)
     return _OF_PIXELS[pooling](_pixels(patch, has_data))
+
+
+def probe(name, train, labels, test):
+    """The paper's probes, as scikit-learn's plain pipelines."""
+    if name == "knn":
+        return KNeighborsClassifier(5, metric="cosine").fit(train, labels).predict(test)
+    strengths = {"C": [0.001, 0.01, 0.1, 1, 10, 100]}
+    search = GridSearchCV(LogisticRegression(max_iter=1000), strengths, cv=3)
+    return make_pipeline(StandardScaler(), search).fit(train, labels).predict(test)

@@ -160,7 +160,7 @@ def _ends_in_mask(dataset: DatasetReader) -> bool:
         return False
     if dataset.driver != "GTiff":
         return True
-    alpha = dataset.read(dataset.count, out_shape=[min(side, 256) for side in dataset.shape])
+    alpha = dataset.read(dataset.count, out_shape=tuple(min(side, 256) for side in dataset.shape))
     return bool(np.isin(alpha, (0, 255, 65535)).all())
 
 

@@ -36,14 +36,11 @@ def figures_of(report: Report) -> pd.DataFrame:
     for (source, pooling, probe, split), values in hits.items():
         size, gains = sizes.get((source, pooling)), values - hits[source, "mean", probe, split]
         rows.append([source, pooling, probe, split, size, *estimate(values), *estimate(gains)])
-        if (
-            split == "spatial"
-            and (random := hits.get((source, pooling, probe, "random"))) is not None
-        ):
+        random = hits.get((source, pooling, probe, "random"))
+        if split == "spatial" and random is not None:
+            gap = random.mean() - values.mean()
             interval = statistics.interval_of_gap(random, values, report.seed)
-            rows.append(
-                [source, pooling, probe, GAP, size, random.mean() - values.mean(), *interval]
-            )
+            rows.append([source, pooling, probe, GAP, size, gap, *interval, *[np.nan] * 3])
     figures = pd.DataFrame(rows, columns=COLUMNS)
     figures[COLUMNS[5:]] *= 100
     return figures
