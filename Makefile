@@ -9,7 +9,7 @@ run: .venv/installed
 # Two processes, because torch and FAISS must not share one.
 test: .venv/installed-dev
 	$(BIN)/pytest tests/encoders
-	$(BIN)/pytest --ignore tests/encoders
+	$(BIN)/pytest --ignore tests/encoders --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -70,8 +70,7 @@ def size_chart(figures: pd.DataFrame, title: str) -> go.Figure:
 def gap_chart(figures: pd.DataFrame, title: str) -> go.Figure:
     """Each pooling's gap, the smallest at the top, for one source and probe."""
     rows = select(figures, split=GAP).sort_values("value", ascending=False)
-    colours = [_MARKERS[pooling]["color"] for pooling in rows["pooling"]]
-    figure = new_figure(title).add_bar(**_bars(rows, "value", "low", "high"), marker_color=colours)
+    figure = new_figure(title).add_bar(**_bars(rows, "value", "low", "high"))
     return figure.update_xaxes(title="Random less spatial accuracy (points)")
 
 
@@ -81,7 +80,8 @@ def gain_chart(runs: Mapping[str, pd.DataFrame], title: str) -> go.Figure:
     for colour, (name, figures) in zip(COLOURS, runs.items(), strict=False):
         rows = figures[figures["pooling"] != "mean"].sort_values("gain")
         bars = _bars(rows, "gain", "gain_low", "gain_high")
-        figure.add_bar(**bars, name=as_label(name), marker_color=colour)
+        by_run = {"marker_color": colour} if len(runs) > 1 else {}
+        figure.add_bar(**bars | by_run, name=as_label(name))
     figure.update_layout(legend={"orientation": "h", "y": -0.15})
     return figure.update_xaxes(title="Accuracy over mean pooling (points)")
 
@@ -113,6 +113,8 @@ def _bars(rows: pd.DataFrame, value: str, low: str, high: str) -> dict[str, Any]
         "x": rows[value],
         "y": rows["pooling"].map(POOLING_LABELS),
         "orientation": "h",
+        "marker_color": [_MARKERS[pooling]["color"] for pooling in rows["pooling"]],
+        "marker_opacity": 0.7,
         "error_x": {**whiskers, "thickness": 1, "width": 2} if rows[low].notna().any() else None,
         "hovertemplate": "%{y}: %{x:.1f}<extra></extra>",
     }

@@ -37,7 +37,7 @@ def _styled(table: pd.DataFrame, lower_is_better: Collection[object], escape: st
         merit = column.round(1) * (-1 if column.name in lower_is_better else 1)
         shares = ((merit - merit.min()) / (merit.max() - merit.min() or 1)).fillna(0)
         colours = np.rint(255 + np.outer(shares, _DARKEST - 255)).astype(int)
-        fonts = {1: "font-weight: bold", 2: "font-style: italic"}
+        fonts = {1: "font-weight: bold", 2: "font-style: italic"} if shares.any() else {}
         return [
             "background-color: #{:02x}{:02x}{:02x}; ".format(*colour) + fonts.get(rank, "")
             for colour, rank in zip(

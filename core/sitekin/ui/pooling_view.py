@@ -25,7 +25,10 @@ def show_results(found: Results, others: dict[str, str]) -> None:
     """All of some results, which can be laid beside others."""
     figures, report = found.figures, found.report
     if report:
-        st.caption("  \n".join(map(as_text, [*tables.describe(report), *report.notes])))
+        headline, *details = map(as_text, tables.describe(report))
+        st.expander(headline).markdown("  \n".join(details))
+        if report.notes:
+            st.caption(as_text(" ".join(report.notes)))
         _skipped(report)
     else:
         st.warning(NOTICE)

@@ -19,6 +19,7 @@ def recommend(report: Report, source: str, probe: str, budget: int | None = None
     """The smallest pooling within a budget of numbers a chip that is not clearly behind the best.
 
     It goes by the spatial split if there is one, since that is nearer to use on new ground.
+    Among those of one size, mean pooling comes first, as it is what everyone else uses.
     """
     split = "spatial" if "spatial" in report.splits else "random"
     scores = [s for s in report.results if (s.source, s.probe, s.split) == (source, probe, split)]
@@ -27,7 +28,7 @@ def recommend(report: Report, source: str, probe: str, budget: int | None = None
         return Advice(None, f"No pooling of this run is under {smallest:,} numbers a chip.")
     best = max(fitting, key=lambda s: (s.accuracy, -s.dimensions))
     level = [score for score in fitting if mcnemar(score.is_right, best.is_right) >= 0.05]
-    chosen = min(level, key=lambda s: (s.dimensions, -s.accuracy))
+    chosen = min(level, key=lambda s: (s.dimensions, s.pooling != "mean", -s.accuracy))
     reason = f"Use {_brief(chosen)} on the {split} split"
     if gain := chosen.versus_mean:
         low, high = (100 * end for end in gain.interval)
