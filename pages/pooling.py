@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from sitekin.ui import pooling_controls as controls
+from sitekin.ui.pooling_controls import POOLING, new_benchmark
 from sitekin.ui.pooling_view import show_results
 
 st.header("Pooling benchmark", anchor=False)
@@ -10,7 +10,9 @@ st.caption(
     "How should a patch of pixel embeddings become one vector? Each pooling is judged by how well "
     "a simple classifier does with it, on chips held out at random and on ground held out whole."
 )
-controls.launcher()
-found, others = controls.chosen_results()
+with st.expander("New benchmark"):
+    new_benchmark()
+POOLING.watch()
+found, others = POOLING.choose_results()
 if found:
     show_results(found, others)

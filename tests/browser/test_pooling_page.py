@@ -28,7 +28,7 @@ def test_a_benchmark_is_launched_cancelled_run_again_and_shows_its_charts(
     page.goto(f"{fresh_server}/pooling")
     start(page, folder)
     page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_text("This run was cancelled.")).to_be_visible(timeout=90_000)
+    expect(page.get_by_text("The newest run was cancelled.")).to_be_visible(timeout=90_000)
 
     page.reload()
     start(page, folder)

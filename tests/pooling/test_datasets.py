@@ -111,6 +111,8 @@ def test_images_in_train_and_test_folders_keep_that_split(tmp_path):
     assert (train, test) == (["train/a/1.png", "train/b/1.PNG"], ["test/a/2.jpg"])
     with pytest.raises(InputError, match="no spatial split"):
         bench_pooling(tmp_path, splits="spatial")
+    (tmp_path / "test").rename(tmp_path / "results")
+    assert open_dataset(tmp_path).labels == ["a", "b", "b"]
 
 
 @pytest.mark.parametrize(

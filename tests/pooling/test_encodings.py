@@ -30,6 +30,28 @@ def test_alphaearths_integers_are_recognised_and_dequantised(tmp_path):
     np.testing.assert_array_equal(read(shifted, "raw")[0], CODES + 127.0)
 
 
+def test_an_undeclared_fill_is_no_data_and_does_not_hide_the_product(tmp_path):
+    stored = (CODES.astype("i2") + 127).astype("u1")
+    stored[:4] = 0
+    values, has_data = read(write_tif(tmp_path / "a.tif", stored))
+    assert has_data.sum() == 10
+    np.testing.assert_allclose(values[4:], alphaearth_values(CODES)[4:], 1e-6)
+
+
+def test_a_named_encoding_takes_real_values_as_they_are_and_refuses_widened_codes(tmp_path):
+    real = alphaearth_values(CODES).astype("f4")
+    np.testing.assert_array_equal(read(write_tif(tmp_path / "a.tif", real), "alphaearth")[0], real)
+    for dtype in ("i2", "f4"):
+        with pytest.raises(InputError, match="reads 8 bits"):
+            read(write_tif(tmp_path / "b.tif", CODES.astype(dtype)), "alphaearth")
+
+
+def test_an_array_with_its_bands_first_is_refused(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((384, 16, 16)))
+    with pytest.raises(InputError, match="bands last"):
+        read(tmp_path / "a.npy")
+
+
 def test_another_product_of_64_integers_is_not_taken_for_alphaearth(tmp_path):
     other = TESSERA[..., :64]
     np.testing.assert_array_equal(read(write_tif(tmp_path / "a.tif", other))[0], other)
@@ -51,6 +73,7 @@ def test_tesseras_chips_lose_their_offset_and_their_padding_unless_raw(tmp_path)
     values, has_data = read(path, "raw")
     assert has_data.all()
     np.testing.assert_array_equal(values, stored)
+    assert read(write_tif(path, stored, nodata=128), "tessera")[1].sum() == 24
 
 
 @pytest.mark.parametrize("shape", [(6, 5), (6, 5, 128)])

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from sitekin.benchmarks.pooling import runs, tables
+from sitekin.benchmarks import runs
+from sitekin.benchmarks.pooling import tables
 from sitekin.benchmarks.pooling.advice import recommend
 from sitekin.benchmarks.pooling.paper import published_figures
 from sitekin.benchmarks.pooling.report import Report
@@ -62,7 +63,9 @@ def test_names_stay_text_in_every_export(report):
 
 
 def test_the_shipped_runs_open_and_hold_what_their_scores_say():
-    reports = {file.stem: runs.read_report(file) for file in runs.shipped_reports()}
+    reports = {
+        file.stem: runs.read_report(Report, file) for file in runs.shipped_reports("pooling")
+    }
     assert list(reports["eurosat"].sources) == [
         "pixels",
         "microsoft/resnet-50",
@@ -77,6 +80,6 @@ def test_the_shipped_runs_open_and_hold_what_their_scores_say():
 def test_a_run_of_format_1_opens_whole(tmp_path, monkeypatch):
     monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
     shutil.unpack_archive(Path(__file__).parents[1] / "data" / "pooling-format-1.zip", tmp_path)
-    (run,) = runs.benchmark_runs()
-    read = runs.read_report(run.result).model_dump(mode="json", exclude_unset=True)
+    (run,) = runs.runs_of("pooling")
+    read = runs.read_report(Report, run.result).model_dump(mode="json", exclude_unset=True)
     assert (run.state().status, read) == ("finished", json.loads(run.result.read_bytes()))

@@ -78,8 +78,7 @@ def pool_polygons(
                 "such as --prefix y2024_."
             )
         outlines = zonal.in_pixels(frame.geometry, opened)
-        if encoding == "auto":
-            encoding = opened.recognise(zonal.tiles_under(outlines, opened)) or "plain"
+        encoding = opened.encoding_for(encoding, zonal.tiles_under(outlines, opened)) or "plain"
         progress = on_progress or (lambda *_: None)
         zones = zonal.pool_zones(opened, encoding, outlines, statistics, progress)
     if not zones.pixels.any():
@@ -118,7 +117,8 @@ def _extent(crs: str, bounds: Bounds, path: Path) -> str:
 
 
 def _notes(zones: zonal.Zones, raster: EmbeddingRaster, encoding: str) -> list[str]:
-    notes = [f"{raster.path.name}: {len(raster.bands)} × {describe(raster.dtype, encoding)}."]
+    bands = len(raster.bands)
+    notes = [f"{raster.path.name}: {bands} × {describe(raster.dtype, bands, encoding)}."]
     has_data = zones.pixels > 0
     for what, rows in {
         "Rows without values, being off the raster's data or no polygon": ~has_data,

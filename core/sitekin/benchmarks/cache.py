@@ -23,11 +23,11 @@ def entry(*causes: object) -> Path:
 
 
 def fingerprint(files: Iterable[Path]) -> list[object]:
-    """What changes when one of some files, or the scales beside it, is replaced."""
+    """What changes when one of some files, or a sidecar that is read with it, is replaced."""
     marks: list[object] = []
     for file in files:
         marks.append(str(file))
-        for each in (file, scales_file(file)) if file.suffix == ".npy" else (file,):
+        for each in (file, scales_file(file), Path(f"{file}.aux.xml"), Path(f"{file}.msk")):
             with suppress(OSError, ValueError):  # reported when the chip is read
                 status = each.stat()
                 marks.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))

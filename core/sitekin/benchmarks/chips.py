@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,14 +44,16 @@ def survey(files: Files) -> Reader:
     """The reader for most of some evenly spread chips."""
     readers: Counter[Reader] = Counter()
     sample = spread(files.paths, _SURVEYED)
+    problem = InputError(f"None of {len(sample)} chips, such as {sample[0].name}, has data.")
     for path in sample:
-        with suppress(InputError), open_embeddings(path) as raster:
-            tiles = raster.whole.split(256)
-            if encoding := raster.recognise(tiles) if files.encoding == "auto" else files.encoding:
-                readers[Reader(len(raster.bands), raster.dtype, encoding)] += 1
+        try:
+            with open_embeddings(path) as raster:
+                if encoding := raster.encoding_for(files.encoding, raster.whole.split(256)):
+                    readers[Reader(len(raster.bands), raster.dtype, encoding)] += 1
+        except InputError as error:
+            problem = error
     if not readers:
-        with open_embeddings(sample[0]):  # says what is wrong with it, if it cannot be opened
-            raise InputError(f"None of {len(sample)} chips, such as {sample[0].name}, has data.")
+        raise problem
     return readers.most_common(1)[0][0]
 
 

@@ -22,7 +22,7 @@ class Layer:
     number: int | None
     channels: int
     map_px: int
-    weights_digest: float
+    weights_digest: str
     description: str
 
     def map_of(self, reader: Reader, chip: Path) -> Path:

@@ -1,5 +1,6 @@
 """Frozen ResNets and vision transformers from the Hugging Face hub, as makers of feature maps."""
 
+import hashlib
 import json
 import math
 from dataclasses import dataclass
@@ -43,9 +44,12 @@ class Backbone:
         return self.model.config.num_channels
 
     @property
-    def weights_digest(self) -> float:
-        """Changes when the weights do."""
-        return sum(float(weights.double().abs().sum()) for weights in self.model.parameters())
+    def weights_digest(self) -> str:
+        """Changes when the weights or the scaling do."""
+        digest = hashlib.sha256()
+        for tensor in (self.mean, self.std, *self.model.state_dict().values()):
+            digest.update(tensor.cpu().numpy().tobytes())
+        return digest.hexdigest()
 
     def feature_maps(self, images: list[Floats]) -> Floats:
         """Maps (n, channels, map_px, map_px) of images (bands, height, width) in 0 to 1."""

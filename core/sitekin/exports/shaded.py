@@ -26,6 +26,7 @@ def to_html(table: pd.DataFrame, lower_is_better: Collection[object] = ()) -> st
 
 def to_latex(table: pd.DataFrame, caption: str, lower_is_better: Collection[object] = ()) -> str:
     """A table for the packages booktabs and xcolor (with its option table)."""
+    # pandas escapes LaTeX only in a table's cells.
     escaped = pd.DataFrame([[caption]]).style.format(escape="latex").hide().hide(axis=1).to_string()
     return _styled(table, lower_is_better, "latex").to_latex(
         caption=escaped.strip(), convert_css=True, hrules=True, multicol_align="c"

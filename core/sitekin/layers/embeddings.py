@@ -18,6 +18,7 @@ from rasterio.windows import Window
 from sitekin.errors import InputError
 from sitekin.grid.pixels import Tile
 from sitekin.layers import quantisation
+from sitekin.layers.quantisation import TESSERA_BANDS
 from sitekin.types import Bounds, Floats, Mask
 
 _GDAL = {
@@ -49,16 +50,30 @@ class EmbeddingRaster(ABC):
     def read(self, tile: Tile, encoding: str) -> tuple[Floats, Mask]:
         """Float32 values of shape (bands, height, width), and which pixels have data."""
 
-    def recognise(self, tiles: Iterable[Tile]) -> str | None:
-        """Its encoding, from the first of some tiles that has data. None if none has."""
-        if not quantisation.may_be_alphaearth(self.dtype, len(self.bands)):
-            return "plain"
+    def encoding_for(self, wanted: str, tiles: Iterable[Tile]) -> str | None:
+        """The encoding to read it in. None if that takes data to tell, and the tiles have none."""
+        if wanted == "auto":
+            if not quantisation.may_be_alphaearth(self.dtype, len(self.bands)):
+                return "plain"
+            if (pixels := self._first_pixels(tiles, "alphaearth")) is None:
+                return None
+            return "alphaearth" if quantisation.has_unit_length(pixels) else "plain"
+        if wanted in ("plain", "raw") or "int8" in self.dtype:
+            return wanted
+        if (pixels := self._first_pixels(tiles, "plain")) is None:
+            return None
+        if "float" not in self.dtype or (pixels == np.rint(pixels)).all():
+            raise InputError(
+                f"{self.path.name} holds whole numbers as {self.dtype}, and the encoding {wanted} "
+                "reads 8 bits. Convert it, or choose the encoding plain."
+            )
+        return "plain"  # an export that is already real
+
+    def _first_pixels(self, tiles: Iterable[Tile], encoding: str) -> Floats | None:
         for tile in tiles:
-            values, has_data = self.read(tile, "alphaearth")
+            values, has_data = self.read(tile, encoding)
             if has_data.any():
-                return (
-                    "alphaearth" if quantisation.has_unit_length(values[:, has_data]) else "plain"
-                )
+                return values[:, has_data]
         return None
 
 
@@ -88,8 +103,8 @@ class _GdalRaster(EmbeddingRaster):
         values = quantisation.decode(stored, encoding)
         has_data = quantisation.is_real(values, encoding)
         if (nodata := dataset.nodata) is not None:
-            # Real pixels have 0 and 255 in some of their bands.
-            has_data &= ~(np.all if nodata in (0, 255) else np.any)(stored == nodata, axis=0)
+            # Real pixels have any small number in some of their bands.
+            has_data &= ~(np.all if -128 < nodata <= 255 else np.any)(stored == nodata, axis=0)
         if self._has_mask:
             has_data &= dataset.read_masks(1, window=window) > 0
         if len(self._indexes) < dataset.count:
@@ -108,6 +123,10 @@ class _NumpyRaster(EmbeddingRaster):
         if self._stored.ndim != 3 or not self._stored.size:
             raise InputError(f"{path.name} is not an array of height × width × bands.")
         height, width, bands = self._stored.shape
+        if width == bands != height and not scales_file(path).exists():
+            raise InputError(
+                f"{path.name} seems to be bands × height × width. Save it with the bands last."
+            )
         self.whole, self.dtype = Tile(0, 0, height, width), self._stored.dtype.name
         self.bands = [str(n) for n in range(bands)]
         self._scales_file = scales_file(path)
@@ -117,6 +136,11 @@ class _NumpyRaster(EmbeddingRaster):
             if self._scales.shape not in [(height, width, 1), (height, width, bands)]:
                 raise InputError(f"{self._scales_file.name} does not fit the shape of {path.name}.")
 
+    def encoding_for(self, wanted: str, tiles: Iterable[Tile]) -> str | None:
+        """With its scales, a tile is real whatever its product."""
+        is_scaled = self._scales is not None and wanted != "raw"
+        return "plain" if is_scaled else super().encoding_for(wanted, tiles)
+
     def read(self, tile: Tile, encoding: str) -> tuple[Floats, Mask]:
         """Float32 values of shape (bands, height, width), and which pixels have data."""
         part = tile.within(self.whole)
@@ -124,7 +148,7 @@ class _NumpyRaster(EmbeddingRaster):
         if self._scales is not None:
             scales = np.moveaxis(self._scales[part], 2, 0)
             values *= np.where(np.isfinite(scales), 1 if encoding == "raw" else scales, np.nan)
-        elif encoding != "raw" and (self.dtype, len(self.bands)) == ("int8", 128):
+        elif (encoding, self.dtype, len(self.bands)) == ("plain", "int8", TESSERA_BANDS):
             raise InputError(
                 f"{self.path.name} needs {self._scales_file.name} beside it, or the encoding raw."
             )

@@ -5,20 +5,23 @@ import numpy as np
 from sitekin.types import Floats, Mask
 
 ENCODINGS = {
-    "plain": "as stored, with any scale and offset that the file declares",
+    "plain": "as stored, with any scale and offset that come with the file",
     "raw": "the stored numbers, not dequantised",
     "alphaearth": "AlphaEarth's integers, dequantised",
     "tessera": "Tessera's integers about zero, without the scales that these files lack",
 }
 """What each makes of a file's values."""
 
+TESSERA_BANDS = 128
 _ALPHAEARTH_BANDS = 64
 _FILLED_FROM_BANDS = 32
 
 
-def describe(dtype: str, encoding: str) -> str:
+def describe(dtype: str, bands: int, encoding: str) -> str:
     """How a file's values are read."""
-    return f"{dtype}, {ENCODINGS[encoding if 'int8' in dtype or encoding == 'raw' else 'plain']}"
+    could_be_tessera = (dtype, bands, encoding) == ("uint8", TESSERA_BANDS, "plain")
+    hint = " (for Tessera's, choose the encoding tessera)" if could_be_tessera else ""
+    return f"{dtype}, {ENCODINGS[encoding]}{hint}"
 
 
 def may_be_alphaearth(dtype: str, bands: int) -> bool:
@@ -32,8 +35,8 @@ def has_unit_length(values: Floats) -> bool:
 
 
 def decode(stored: np.ndarray, encoding: str) -> Floats:
-    """Float32 values, with NaN where the product marks no data. Floats are already real."""
-    if stored.itemsize > 1 or encoding in ("plain", "raw"):
+    """Float32 values, with NaN where the product marks no data."""
+    if encoding in ("plain", "raw"):
         with np.errstate(over="ignore"):  # float64's usual filler becomes infinite
             return stored.astype("f4")
     is_signed = stored.dtype.kind == "i"
@@ -49,5 +52,5 @@ def is_real(values: Floats, encoding: str) -> Mask:
     low, high = values.min(axis=0), values.max(axis=0)
     real = (low > -1e30) & (high < 1e30) & ~((low == -9999) & (high == -9999))
     if encoding != "raw" and len(values) >= _FILLED_FROM_BANDS:  # black is a colour, in an image
-        real &= (low != 0) | (high != 0)
+        real &= low != high
     return real

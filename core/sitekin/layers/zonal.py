@@ -120,7 +120,8 @@ class _TileReader:
             tile = Tile(*corner, _TILE_PX, _TILE_PX).overlap(self._whole) or piece
             (image, is_real), part = self._read(tile), piece.within(tile)
             found = image[:, *part][:, mask & is_real[part]]
-            values[:, filled : (filled := filled + found.shape[1])] = found
+            values[:, filled : filled + found.shape[1]] = found
+            filled += found.shape[1]
             has_data.append(is_real[part][mask])
         places -= places.min(axis=0)
         height, width = (places.max(axis=0) + 1).tolist()

@@ -5,7 +5,6 @@ from html import escape
 
 import pandas as pd
 import streamlit as st
-from plotly.graph_objects import Figure
 
 from sitekin.benchmarks.pooling import tables
 from sitekin.benchmarks.pooling.advice import recommend
@@ -16,20 +15,18 @@ from sitekin.exports import pooling as files
 from sitekin.exports import shaded
 from sitekin.exports.charts import confusion_chart, radar_chart
 from sitekin.exports.pooling_charts import gain_chart, source_table
+from sitekin.ui.benchmark_controls import Results
+from sitekin.ui.benchmark_view import downloads, grid, summary, tabs
 from sitekin.ui.charts import show_exportable
-from sitekin.ui.pooling_controls import Results, load
+from sitekin.ui.pooling_controls import POOLING
 from sitekin.ui.session import as_text
 
 
-def show_results(found: Results, others: dict[str, str]) -> None:
+def show_results(found: Results[Report], others: dict[str, str]) -> None:
     """All of some results, which can be laid beside others."""
     figures, report = found.figures, found.report
     if report:
-        headline, *details = map(as_text, tables.describe(report))
-        st.expander(headline).markdown("  \n".join(details))
-        if report.notes:
-            st.caption(as_text(" ".join(report.notes)))
-        _skipped(report)
+        summary(tables.describe(report), report.notes, report.skipped)
     else:
         st.warning(NOTICE)
     sources = list(dict.fromkeys([tables.overall_source(figures), *figures["source"]]))
@@ -41,7 +38,7 @@ def show_results(found: Results, others: dict[str, str]) -> None:
             format_func=PROBE_LABELS.__getitem__,
             horizontal=True,
         )
-        _downloads(found)
+        downloads("pooling", report, files.FORMATS, files.PUBLISHED)
     sections = {
         "Charts": partial(_charts, found, source, probe),
         "Tables": partial(_tables, found, source, probe),
@@ -53,19 +50,12 @@ def show_results(found: Results, others: dict[str, str]) -> None:
             "Chips": partial(_chips, report, source),
             "Which to use": partial(_advice, report, source, probe),
         }
-    for tab, draw in zip(
-        st.tabs(list(sections), key="pooling-tab", on_change="rerun"),
-        sections.values(),
-        strict=True,
-    ):
-        if tab.open:
-            with tab:
-                draw()
+    tabs(sections, "pooling-tab")
 
 
-def _charts(found: Results, source: str, probe: str) -> None:
+def _charts(found: Results[Report], source: str, probe: str) -> None:
     figures, tag = found.figures, "" if found.report else " (published)"
-    _grid(files.overview_charts(figures, source, probe, tag))
+    grid(files.overview_charts(figures, source, probe, tag))
     if found.report:
         st.caption(
             "Whiskers are 95% intervals over the test chips. Each chart's camera saves it as SVG."
@@ -77,7 +67,7 @@ def _charts(found: Results, source: str, probe: str) -> None:
             _radar(by_source, f"Sources (%), {split} split: {PROBE_LABELS[probe]}{tag}", "sources")
 
 
-def _tables(found: Results, source: str, probe: str) -> None:
+def _tables(found: Results[Report], source: str, probe: str) -> None:
     st.caption(files.LEGEND)
     for each in found.figures["probe"].unique():
         st.subheader(PROBE_LABELS[each] + ("" if found.report else " (published)"), anchor=False)
@@ -92,10 +82,10 @@ def _tables(found: Results, source: str, probe: str) -> None:
         st.dataframe(details, hide_index=True, height="content")
 
 
-def _compare(found: Results, source: str, probe: str, others: dict[str, str]) -> None:
+def _compare(found: Results[Report], source: str, probe: str, others: dict[str, str]) -> None:
     left, right = st.columns(2)
     key = left.selectbox("Beside", list(others), len(others) - 1, format_func=others.__getitem__)
-    if not (other := load(key, others[key])):
+    if not (other := POOLING.load(key, others[key])):
         return
     if not other.report:
         st.warning(NOTICE)
@@ -179,33 +169,3 @@ def _radar(table: pd.DataFrame, title: str, key: str) -> None:
     usual = [name for name in files.HEADLINE_POOLINGS if name in table.index]
     if rings := st.multiselect(f"Poolings on the radar of {key}", table.index, usual):
         show_exportable(radar_chart(table.loc[rings], title), key)
-
-
-def _grid(charts: dict[str, Figure]) -> None:
-    columns = [column for _ in range(0, len(charts), 2) for column in st.columns(2)]
-    for column, (name, chart) in zip(columns, charts.items(), strict=False):
-        with column:
-            show_exportable(chart, name)
-
-
-def _skipped(report: Report) -> None:
-    if report.skipped:
-        with st.expander(
-            f"Chips that were skipped: {len(report.skipped):,}", icon=":material/warning:"
-        ):
-            rows = pd.DataFrame(report.skipped.items(), columns=["Chip", "Why"])
-            st.dataframe(rows, hide_index=True)
-
-
-def _downloads(found: Results) -> None:
-    with st.popover("Download"):
-        for suffix, kind in files.FORMATS.items():
-            if found.report:
-                content, name = partial(kind.write, found.report), "pooling"
-            elif suffix in files.PUBLISHED:
-                content, name = partial(files.PUBLISHED[suffix]), "pooling-published"
-            else:
-                continue
-            st.download_button(
-                kind.label, content, name + suffix, kind.media_type, on_click="ignore"
-            )

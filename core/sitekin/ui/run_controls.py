@@ -33,13 +33,18 @@ def watch_runs(find: Callable[[], list[Run]]) -> None:
     follow()
 
 
-def run_details(run: Run) -> None:
-    """How a run ended if that was not well, and its settings, versions and log."""
+def run_ending(run: Run, subject: str = "This run") -> None:
+    """How a run ended, if that was not well."""
     state = run.state()
     if state.status == "failed":
-        st.error(as_text(f"This run failed. {state.message}"))
+        st.error(as_text(f"{subject} failed. {state.message}"))
     elif state.status == "cancelled":
-        st.info("This run was cancelled.")
+        st.info(f"{subject} was cancelled.")
+
+
+def run_details(run: Run) -> None:
+    """Its ending, settings, versions and log."""
+    run_ending(run)
     with st.expander("Settings and log"):
         st.json(run.record.model_dump(mode="json"), expanded=2)
         if run.log.exists():

@@ -36,8 +36,9 @@ def sources_of(dataset: str) -> tuple[list[str], list[str]]:
         return list(langtang.SOURCES), list(langtang.SOURCES[:1])
     if dataset == eurosat.NAME:
         return list(eurosat.PRODUCTS), list(eurosat.PAPER_PRODUCTS)
-    names = list(eurosat.products_in(Path(dataset))) or [PIXELS]
-    return names, names
+    if present := list(eurosat.products_in(Path(dataset))):
+        return list(dict.fromkeys([*present, *eurosat.PRODUCTS])), present
+    return [PIXELS], [PIXELS]
 
 
 def open_dataset(

@@ -35,7 +35,9 @@ def products_in(folder: Path) -> dict[str, Path]:
     found = {}
     for product in PRODUCTS:
         name = f"eurosat-{product}"
-        places = [folder / name, folder / f"{name}.tar.gz", *[folder] * (folder.name == name)]
+        places = [folder / name, folder / f"{name}.tar.gz"]
+        if folder.name == name:
+            places.append(folder)
         if place := next(filter(Path.exists, places), None):
             found[product] = place
     return found
@@ -145,4 +147,5 @@ def _unpacked(place: Path, product: str, progress: Progress) -> Path:
                     progress(f"Unpacking {place.name} (MB)", stream.tell() // 10**6, size_mb)
         except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile):
             raise InputError(f"{place} is damaged or cut short. Download it again.") from None
-    return next((inner for inner in [root / f"eurosat-{product}"] if inner.is_dir()), root)
+    inner = root / f"eurosat-{product}"
+    return inner if inner.is_dir() else root

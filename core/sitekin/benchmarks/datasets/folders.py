@@ -14,7 +14,7 @@ from sitekin.types import Floats, Progress
 PIXELS = "pixels"
 """The name of a folder's one source."""
 _SUFFIXES = {".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".webp", ".bmp", ".npy"}
-_PARTS = {"train", "test", "val", "valid", "validation"}
+_HELD_OUT = ("test", "val", "valid", "validation")
 _MOST_CHIPS = 1_000_000
 
 
@@ -58,22 +58,20 @@ def own_splits(
 
 
 def index_of_classes(folder: Path) -> Index:
-    """The chips in sub-folders that are named after classes, maybe within train and test."""
-    children = _subfolders(folder)
-    parts = {child.name.lower() for child in children}
-    has_parts = {"train", "test"} <= parts <= _PARTS
-    paths, labels, in_part = [], [], []
-    for part in children if has_parts else [folder]:
-        for group in _subfolders(part):
-            chips = _chips(group)
-            paths += chips
-            labels += [group.name] * len(chips)
-            in_part += [part.name.lower()] * len(chips)
-    splits = {}
-    if has_parts:
-        train, test = (np.flatnonzero(np.array(in_part) == name) for name in ("train", "test"))
-        splits["random"] = Split(train, test, "the folders train and test")
-    return Index(paths, labels, None, splits, [])
+    """The chips in sub-folders that are named after classes, maybe within train and test or val."""
+    parts = {child.name.lower(): child for child in _subfolders(folder)}
+    held_out = next((name for name in _HELD_OUT if name in parts), None)
+    if "train" not in parts or not held_out:
+        return Index(*_by_class(folder), None, {}, [])
+    (train, known), (test, unknown) = _by_class(parts["train"]), _by_class(parts[held_out])
+    rows = np.arange(len(train) + len(test))
+    split = Split(rows[: len(train)], rows[len(train) :], f"the folders train and {held_out}")
+    return Index(train + test, known + unknown, None, {"random": split}, [])
+
+
+def _by_class(folder: Path) -> tuple[list[Path], list[str]]:
+    labelled = {chip: group.name for group in _subfolders(folder) for chip in _chips(group)}
+    return list(labelled), list(labelled.values())
 
 
 def _subfolders(folder: Path) -> list[Path]:

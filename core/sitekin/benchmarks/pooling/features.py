@@ -32,6 +32,11 @@ class Shard:
         """Float32, with a row for each chip. A bad chip's is zero."""
         return self.folder / f"{statistic}.npy"
 
+    def problems(self) -> dict[int, str]:
+        """What has been found wrong with its chips, by position."""
+        file = self.folder / _PROBLEMS
+        return dict(json.loads(file.read_bytes())) if file.exists() else {}
+
 
 @dataclass(frozen=True)
 class Features:
@@ -81,7 +86,7 @@ def pool_shards(
     return {
         n * _SHARD_CHIPS + position: problem
         for n, shard in enumerate(shards)
-        for position, problem in json.loads((shard.folder / _PROBLEMS).read_bytes())
+        for position, problem in shard.problems().items()
     }
 
 
@@ -91,16 +96,17 @@ def _pool_shard(shard: Shard, statistics: Sequence[str]) -> None:
         name: np.zeros((len(shard.paths), width_of([name], shard.reader.bands)), "f4")
         for name in statistics
     }
-    problems = []
+    # A chip that failed before has zeros in the earlier statistics, so it stays bad.
+    problems = shard.problems()
     for position, path in enumerate(shard.paths):
         try:
             patch = Patch.from_image(*shard.reader.read(path))
         except InputError as error:
-            problems.append((position, str(error)))
+            problems[position] = str(error)
             continue
         for name, rows in pooled.items():
             rows[position] = patch.statistic(name)
     with cache.staged(shard.folder / _PROBLEMS) as partial:
-        partial.write_text(json.dumps(problems))
+        partial.write_text(json.dumps(list(problems.items())))
     for name, rows in pooled.items():
         cache.save_array(shard.file(name), rows)

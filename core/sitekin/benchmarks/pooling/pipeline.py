@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import psutil
 
 from sitekin.benchmarks.chips import spread
 from sitekin.benchmarks.datasets.catalogue import open_dataset
@@ -13,14 +14,14 @@ from sitekin.benchmarks.pooling import samples, scoring
 from sitekin.benchmarks.pooling.features import Features, Shard, pool_shards, shards_of
 from sitekin.benchmarks.pooling.fitted import PCA, Fitted, fit_and_pool
 from sitekin.benchmarks.pooling.names import FITTED
-from sitekin.benchmarks.pooling.probes import FOLDS, NEIGHBOURS
+from sitekin.benchmarks.pooling.probes import FOLDS, NEIGHBOURS, memory_bytes
 from sitekin.benchmarks.pooling.report import Report, SourceReport, SplitReport
 from sitekin.benchmarks.pooling.settings import Settings
 from sitekin.benchmarks.pooling.sources import Source, prepare_source
 from sitekin.benchmarks.pooling.trials import Trial, run_trials
 from sitekin.build.workers import Workers, start_workers
 from sitekin.errors import InputError
-from sitekin.pooling import POOLINGS, statistics_of
+from sitekin.pooling import POOLINGS, statistics_of, width_of
 from sitekin.types import Ints, Mask, Progress
 
 _MOST_CLASSES = 200
@@ -53,13 +54,15 @@ def run_benchmark(settings: Settings, progress: Progress) -> Report:
             f"{dataset.title} has {len(classes):,} different labels, and at most {_MOST_CLASSES} "
             "classes can be told apart. Check that the labels are classes."
         )
-    _splits(settings, dataset, np.ones(len(labels), bool), [])  # refuses before the long work
+    planned = _splits(settings, dataset, np.ones(len(labels), bool), [])  # before the long work
     notes, pooled = list(dataset.notes), []
     problems: dict[int, str] = {}
     sources = [prepare_source(choice, dataset, progress) for choice in settings.sources]
     with start_workers(progress, most=_MOST_READERS) as workers:
         for source in sources:
-            each = _Pooled(source, shards_of(source), _possible(settings, source, notes), {}, {})
+            each = _Pooled(
+                source, shards_of(source), _possible(settings, source, planned, notes), {}, {}
+            )
             needed = statistics_of(name for name in each.poolings if name in POOLINGS)
             found = pool_shards(source.name, each.shards, needed, workers)
             problems = found | source.problems | problems
@@ -131,14 +134,20 @@ def _splits(
     return splits
 
 
-def _possible(settings: Settings, source: Source, notes: list[str]) -> list[str]:
+def _possible(
+    settings: Settings, source: Source, splits: Mapping[str, Split], notes: list[str]
+) -> list[str]:
     channels, reasons = source.reader.bands, {}
+    for name, statistics in POOLINGS.items():
+        needed = max(memory_bytes(width_of(statistics, channels), s) for s in splits.values())
+        if name != "mean" and needed > psutil.virtual_memory().total:
+            reasons[name] = f"{needed / 1e9:.0f} GB of memory to probe"
     if channels < FITTED[PCA]:
-        reasons[PCA] = f"at least {FITTED[PCA]}"
+        reasons[PCA] = f"at least {FITTED[PCA]} channels, not {channels}"
     if channels > _COVARIANCE_CHANNELS:
-        reasons["flattened_cov"] = f"at most {_COVARIANCE_CHANNELS}"
+        reasons["flattened_cov"] = f"at most {_COVARIANCE_CHANNELS} channels, not {channels}"
     notes += [
-        f"{name} is left out for {source.name}: it takes {needed} channels, not {channels}."
+        f"{name} is left out for {source.name}: it takes {needed}."
         for name, needed in reasons.items()
         if name in settings.poolings
     ]
@@ -157,7 +166,8 @@ def _add_features(
             notes.append(f"{PCA} is left out: it takes at least {FITTED[PCA]} training chips.")
         else:
             found = fit_and_pool(pooled.source.name, pooling, pooled.shards, trains, workers)
-            for split, (pooled.fitted[pooling], features) in found.items():
+            for split, (fitted, features) in found.items():
+                pooled.fitted.setdefault(pooling, fitted)  # the first split's is the one timed
                 pooled.features[pooling, split] = features
 
 

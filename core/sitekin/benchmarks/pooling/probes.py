@@ -1,7 +1,7 @@
 """The paper's two probes.
 
-Features with more columns than there are training chips are never held whole. Both probes depend
-on them only through inner products, which add up block by block.
+Features with far more columns than there are training chips are never held whole. Both probes
+depend on them only through inner products, which add up block by block.
 """
 
 import time
@@ -51,12 +51,17 @@ def predict(probe: str, features: Features, labels: Ints, split: Split) -> Predi
 def memory_bytes(width: int, split: Split) -> int:
     """About the most that `predict` takes."""
     train, chips = len(split.train), len(split.train) + len(split.test)
-    return 4 * (9 * train * chips if width > train else 3 * width * chips)
+    return 4 * (9 * train * chips if _is_wide(width, train) else 3 * width * chips)
+
+
+def _is_wide(width: int, train: int) -> bool:
+    """Whether inner products take less memory than the columns."""
+    return width > 3 * train
 
 
 def _knn(blocks: Iterable[Floats], width: int, labels: Ints) -> Ints:
     train = len(labels)
-    if width <= train:
+    if not _is_wide(width, train):
         rows = _joined(blocks, width)
         knn = KNeighborsClassifier(NEIGHBOURS, metric="cosine").fit(rows[:train], labels)
         with sklearn.config_context(working_memory=128):
@@ -73,7 +78,7 @@ def _knn(blocks: Iterable[Floats], width: int, labels: Ints) -> Ints:
 
 def _linear(blocks: Iterable[Floats], width: int, labels: Ints) -> tuple[Ints, float]:
     train = len(labels)
-    if width <= train:
+    if not _is_wide(width, train):
         rows, tolerance = _joined(_standardised(blocks, train), width), _TOLERANCE
     else:
         # The solver stops by the gradient's largest entry, and the same gradient now has fewer.
@@ -96,7 +101,8 @@ def _joined(blocks: Iterable[Floats], width: int) -> Floats:
     rows, start = np.empty((0, width), "f4"), 0
     for block in blocks:
         rows = rows if start else np.empty((len(block), width), "f4")
-        rows[:, start : (start := start + block.shape[1])] = block
+        rows[:, start : start + block.shape[1]] = block
+        start += block.shape[1]
     return rows
 
 

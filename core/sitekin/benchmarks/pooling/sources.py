@@ -36,7 +36,8 @@ def prepare_source(choice: Choice, dataset: Dataset, progress: Progress) -> Sour
     files = dataset.sources[choice.files]
     reader = survey(replace(files, encoding=choice.encoding or files.encoding))
     if not choice.model:
-        return Source(choice.name, files.paths, reader, describe(reader.dtype, reader.encoding))
+        description = describe(reader.dtype, reader.bands, reader.encoding)
+        return Source(choice.name, files.paths, reader, description)
     with start_workers(progress, most=_MOST_BACKBONES, share_cores=True) as workers:
         task = choice.model, choice.layer, reader
         [layer] = workers.map(f"Loading {choice.name}", feature_maps.inspect_layer, [task])
