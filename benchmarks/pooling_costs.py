@@ -23,6 +23,7 @@ from sitekin.benchmarks.pooling.features import Features, pool_shards, shards_of
 from sitekin.benchmarks.pooling.settings import check_settings
 from sitekin.benchmarks.pooling.sources import prepare_source
 from sitekin.build.workers import start_workers
+from sitekin.layers.quantisation import decode
 from sitekin.pooling import POOLINGS, Patch, choose, statistics_of
 from tests.pooling import chips, reference
 
@@ -42,11 +43,12 @@ def main() -> None:
 def speed() -> None:
     """All 11 training-free poolings on one core, beside their plain definitions one by one."""
     with start_workers(quiet, most=1) as workers:
-        [(ours, plain)] = workers.map("Timing", _median_ms, [()])
-    print(f"Sitekin {ours:.1f} ms a chip, NumPy {plain:.1f} ms: {plain / ours:.1f} times as fast")
+        times = workers.map("Timing", _median_ms, [(False,), (True,)])
+    for kind, (ours, plain) in zip(["int8", "dequantised"], times, strict=True):
+        print(f"{kind}: {ours:.1f} ms a chip, NumPy {plain:.1f} ms: {plain / ours:.1f} times")
 
 
-def _median_ms() -> list[float]:
+def _median_ms(is_dequantised: bool) -> list[float]:
     def together(chip: np.ndarray) -> object:
         patch = Patch.from_image(np.moveaxis(chip, 2, 0), np.ones(chip.shape[:2], bool))
         return [patch.pool(name) for name in POOLINGS]
@@ -59,7 +61,8 @@ def _median_ms() -> list[float]:
         work(chip)
         return time.perf_counter() - started
 
-    generated = np.random.default_rng(0).integers(-127, 128, (200, 64, 64, 64), "i1")
+    codes = np.random.default_rng(0).integers(-127, 128, (200, 64, 64, 64), "i1")
+    generated = decode(codes, "alphaearth") if is_dequantised else codes
     times = [[seconds(work, chip) for work in (together, one_by_one)] for chip in generated]
     return (1000 * np.median(times, axis=0)).tolist()
 

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 from sitekin.errors import AtlasError, InputError, SearchError, SitekinError
 
 if TYPE_CHECKING:
+    from sitekin.api.backbones import bench_backbones
     from sitekin.api.benchmarks import bench_pooling
     from sitekin.api.building import build_atlas
     from sitekin.api.evaluating import evaluate_atlas
     from sitekin.api.mapping import EmbeddingMap
     from sitekin.api.pooling import pool_pixels, pool_polygons
+    from sitekin.api.probing import bench_probe
     from sitekin.api.searching import Atlas, SearchResult, open_atlas
     from sitekin.api.towns import TownRanking
 
@@ -26,7 +28,9 @@ __all__ = [
     "SearchResult",
     "SitekinError",
     "TownRanking",
+    "bench_backbones",
     "bench_pooling",
+    "bench_probe",
     "build_atlas",
     "evaluate_atlas",
     "open_atlas",
@@ -44,6 +48,8 @@ _HOMES = {
     "build_atlas": "sitekin.api.building",
     "evaluate_atlas": "sitekin.api.evaluating",
     "bench_pooling": "sitekin.api.benchmarks",
+    "bench_backbones": "sitekin.api.backbones",
+    "bench_probe": "sitekin.api.probing",
     "pool_pixels": "sitekin.api.pooling",
     "pool_polygons": "sitekin.api.pooling",
 }

@@ -49,7 +49,9 @@ class Patch:
             values = values.compress(has_data.ravel(), axis=1)
         height, width = has_data.shape
         rows, cols = np.nonzero(has_data)
-        return cls(np.ascontiguousarray(values, "f4"), rows, cols, (height, width))
+        return cls(
+            np.ascontiguousarray(values).astype("f4", copy=False), rows, cols, (height, width)
+        )
 
     def statistic(self, name: str) -> Floats:
         """One of the statistics in POOLINGS, as float32."""
@@ -73,8 +75,13 @@ class Patch:
         return sums / len(self.rows)
 
     @cached_property
-    def _sorted(self) -> Floats:
-        # NumPy's vectorised sort of contiguous rows is faster than even one partition.
+    def _sorted(self) -> Floats | Ints:
+        # Bytes get a radix sort, which is several times as fast as the vectorised one for floats.
+        if self.values[0, 0].is_integer():
+            with np.errstate(invalid="ignore"):
+                codes = self.values.astype("i1" if self.values.min() < 0 else "u1")
+            if (codes == self.values).all():
+                return np.sort(codes, axis=1, kind="stable")
         return np.sort(self.values, axis=1)
 
     def _centred_blocks(self) -> Iterator[Floats]:

@@ -42,6 +42,13 @@ def test_pixels_without_data_are_left_out(shape, offset, share, seed):
         np.testing.assert_array_equal(pool_pixels(masked, pooling), pool_pixels(holed, pooling))
 
 
+@pytest.mark.parametrize(("low", "high"), [(0, 256), (-128, 128), (-5, 200), (0, 257), (0, 10**12)])
+def test_whole_numbers_are_sorted_rightly_whether_or_not_they_fit_in_a_byte(low, high):
+    chip = np.random.default_rng(0).integers(low, high, (30, 30, 4))
+    expected = reference.pool(chip.astype("f8"), "percentiles")
+    np.testing.assert_allclose(pool_pixels(chip, "percentiles"), expected, 1e-6)
+
+
 def test_known_answers():
     patch = np.array([[[1.0, -2], [3, 2]]])
     assert pool_pixels(patch, "Stats").tolist() == [1, -2, 3, 2, 2, 0, 1, 2]

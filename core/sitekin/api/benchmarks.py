@@ -1,4 +1,4 @@
-"""Running benchmarks."""
+"""Comparing the ways to pool pixel embeddings."""
 
 from collections.abc import Sequence
 from pathlib import Path

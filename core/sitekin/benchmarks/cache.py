@@ -16,10 +16,15 @@ from sitekin.layers.embeddings import scales_file
 _VERSION = 1  # raise it when a change to the code would change a cached result
 
 
+def folder() -> Path:
+    """Where it all is."""
+    return data_home() / "cache"
+
+
 def entry(*causes: object) -> Path:
     """The folder for the results of these causes, which may not exist yet."""
     digest = hashlib.sha256(repr((_VERSION, *causes)).encode()).hexdigest()
-    return data_home() / "cache" / digest[:24]
+    return folder() / digest[:24]
 
 
 def fingerprint(files: Iterable[Path]) -> list[object]:
@@ -56,9 +61,9 @@ def save_array(path: Path, array: np.ndarray) -> None:
 
 def require_space(size_bytes: int, remedy: str) -> None:
     """Refuses work that would fill the disk."""
-    (folder := data_home() / "cache").mkdir(parents=True, exist_ok=True)
-    if size_bytes > (free := shutil.disk_usage(folder).free):
+    folder().mkdir(parents=True, exist_ok=True)
+    if size_bytes > (free := shutil.disk_usage(folder()).free):
         raise InputError(
-            f"This needs {size_bytes / 1e9:.1f} GB in {folder}, which has {free / 1e9:.1f} GB. "
+            f"This needs {size_bytes / 1e9:.1f} GB in {folder()}, which has {free / 1e9:.1f} GB. "
             f"Empty that folder, set SITEKIN_HOME to a larger disk, or {remedy}."
         )

@@ -35,9 +35,11 @@ def inspect_layer(model: str, number: int | None, reader: Reader) -> Layer:
     from sitekin.encoders.backbones import load_backbone
 
     backbone = load_backbone(model, number)
-    if backbone.bands != reader.bands or not (reader.dtype == "uint8" or "float" in reader.dtype):
+    if backbone.model.bands != reader.bands or not (
+        reader.dtype == "uint8" or "float" in reader.dtype
+    ):
         raise InputError(
-            f"{model} takes {backbone.bands} bands of 8 bits, or of floats from 0 to 1. "
+            f"{model} takes {backbone.model.bands} bands of 8 bits, or of floats from 0 to 1. "
             f"These chips have {reader.bands} of {reader.dtype}."
         )
     description = (
@@ -45,7 +47,7 @@ def inspect_layer(model: str, number: int | None, reader: Reader) -> Layer:
         f"maps of {backbone.map_px} × {backbone.map_px}"
     )
     return Layer(
-        model, number, backbone.channels, backbone.map_px, backbone.weights_digest, description
+        model, number, backbone.channels, backbone.map_px, backbone.model.digest, description
     )
 
 

@@ -3,7 +3,7 @@
 import click
 from rich.table import Table
 
-from sitekin.cli import bench_pooling
+from sitekin.cli import bench_backbones, bench_pooling, bench_probe
 from sitekin.cli.console import json_option, print_json, print_table, progress_bars
 
 
@@ -12,7 +12,8 @@ def command() -> None:
     """Run a benchmark."""
 
 
-command.add_command(bench_pooling.command)
+for _module in (bench_backbones, bench_pooling, bench_probe):
+    command.add_command(_module.command)
 
 
 @command.command("search")

@@ -4,24 +4,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from rich.table import Table
 
 from sitekin.benchmarks.pooling.names import POOLING_LABELS, PROBE_LABELS
 from sitekin.cli.console import (
     console,
     json_option,
     print_json,
-    print_note,
-    print_table,
     progress_bars,
 )
+from sitekin.cli.reporting import outputs_option, print_frame, print_remarks, storable
 from sitekin.types import Progress
 
 if TYPE_CHECKING:
     from sitekin.benchmarks.pooling.report import Report
     from sitekin.runs.store import Run
-
-_NAMED_CHIPS = 20
 
 
 @click.command("pooling")
@@ -48,14 +44,7 @@ _NAMED_CHIPS = 20
 @click.option("--raw", is_flag=True, help="Pool stored integers as they are, as the paper does.")
 @click.option("--download", is_flag=True, help="Fetch what is missing of EuroSAT-Embed.")
 @click.option("--seed", default=0, show_default=True, help="For the bootstrap and a made split.")
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    type=click.Path(path_type=Path),
-    multiple=True,
-    help="Also save a .csv, .tex, .html or .json file. Repeatable.",
-)
+@outputs_option
 @json_option
 def command(dataset: str, outputs: tuple[Path, ...], as_json: bool, **options: Any) -> None:  # noqa: ANN401
     """Compare 13 ways to pool pixel embeddings, by how well probes classify the chips.
@@ -69,19 +58,12 @@ def command(dataset: str, outputs: tuple[Path, ...], as_json: bool, **options: A
 
     for output in outputs:
         check_output(output, FORMATS)
-    run = create_benchmark(
-        dataset, {k: list(v) if type(v) is tuple else v for k, v in options.items()}
-    )
+    run = create_benchmark(dataset, storable(options))
     with progress_bars() as progress:
-        report = execute_benchmark(run, progress)
+        report = execute_pooling(run, progress)
     for output in outputs:
         save_bytes(FORMATS[output.suffix.lower()].write(report), output)
-    for note in report.notes:
-        print_note(note)
-    for chip, problem in list(report.skipped.items())[:_NAMED_CHIPS]:
-        print_note(f"Skipped {chip}: {problem}")
-    if len(report.skipped) > _NAMED_CHIPS:
-        print_note(f"In all, {len(report.skipped):,} chips were skipped. The JSON names them.")
+    print_remarks(report.notes, report.skipped)
     if as_json:
         print_json({**report.without_pictures().model_dump(mode="json"), "run": run.id})
     else:
@@ -89,7 +71,7 @@ def command(dataset: str, outputs: tuple[Path, ...], as_json: bool, **options: A
         console().print(f"Kept as run {run.id}, after {report.seconds:.0f} s.")
 
 
-def execute_benchmark(run: "Run", show: Progress) -> "Report":
+def execute_pooling(run: "Run", show: Progress) -> "Report":
     """Does the work of a run."""
     from sitekin.runs.process import execute
 
@@ -112,10 +94,7 @@ def _print_report(report: "Report") -> None:
         for probe in figures["probe"].unique():
             rows = tables.detail_table(report, figures, source, probe)
             title = f"{source}, {PROBE_LABELS[probe]}: accuracy in % (95% interval)"
-            table = Table(*rows.columns, box=None, title=title, title_justify="left")
-            for row in rows.itertuples(index=False):
-                table.add_row(*row)
-            print_table(table)
+            print_frame(rows, title)
             console().print(recommend(report, source, probe).reason + "\n", soft_wrap=True)
     for line in tables.describe(report):
         console().print(line, soft_wrap=True)

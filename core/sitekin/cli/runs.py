@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import click
 from rich.table import Table
 
-from sitekin.cli.bench_pooling import execute_benchmark
+from sitekin.cli.bench_backbones import execute_backbones
+from sitekin.cli.bench_pooling import execute_pooling
 from sitekin.cli.console import json_option, print_json, print_table
 from sitekin.cli.evaluate import execute_evaluation
 from sitekin.types import Progress
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 
 _EXECUTORS: dict[str, Callable[["Run", Progress], object]] = {
     "evaluate": execute_evaluation,
-    "pooling": execute_benchmark,
+    "pooling": execute_pooling,
+    "backbones": execute_backbones,
+    "probe": execute_backbones,
 }
 
 

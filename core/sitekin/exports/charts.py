@@ -31,36 +31,46 @@ def new_figure(title: str, height: int = 420) -> go.Figure:
             "title": {"text": as_label(title), "font": {"size": 14}},
             "height": height,
             "colorway": COLOURS,
-            "margin": {"t": 50, "b": 50},
+            "margin": {"t": 70, "b": 50},
         }
     )
 
 
-def radar_chart(table: pd.DataFrame, title: str) -> go.Figure:
-    """A ring for each row, over an axis for each column."""
-    figure, ring = new_figure(title, 460), [*range(table.shape[1]), 0]
+def radar_chart(
+    table: pd.DataFrame, title: str, span: tuple[float, float] | None = None, decimals: int = 1
+) -> go.Figure:
+    """A ring for each row, over an axis for each column. Under three columns give bars.
+
+    Args:
+        table: The values.
+        title: The chart's.
+        span: The ends of the axes. By default they fit percentages.
+        decimals: Of a value under the pointer.
+    """
+    figure, axes = new_figure(title, 460), [as_label(name) for name in table.columns]
+    span = span or (max(0, table.min().min() - 5), min(100, table.max().max() + 2))
     for n, (name, row) in enumerate(table.iterrows()):
+        if len(axes) < 3:
+            figure.add_bar(x=axes, y=row.tolist(), name=as_label(name))
+            continue
         figure.add_scatterpolar(
-            r=row.iloc[ring].tolist(),
-            theta=[as_label(axis) for axis in row.index[ring]],
+            r=[*row, row.iloc[0]],
+            theta=[*axes, axes[0]],
             name=as_label(name),
             mode="lines+markers",
             line={"color": COLOURS[n % len(COLOURS)], "dash": "dot" if n >= len(COLOURS) else None},
-            hovertemplate="%{theta}: %{r:.1f}",
+            hovertemplate=f"%{{theta}}: %{{r:.{decimals}f}}",
         )
-    low, high = table.min().min(), table.max().max()
+    between_axes = 90 - 180 / len(axes)
     return figure.update_layout(
         polar={
-            "radialaxis": {
-                "range": [max(0, low - 5), min(100, high + 2)],
-                "angle": 90,
-                "tickangle": 90,
-            },
+            "radialaxis": {"range": span, "angle": between_axes, "tickangle": between_axes},
             "angularaxis": {"type": "category", "direction": "clockwise"},
         },
+        xaxis_type="category",
         showlegend=True,
         legend={"orientation": "h"},
-        margin={"l": 110, "r": 110, "t": 70},
+        margin={"l": 110, "r": 110, "t": 80},
     )
 
 

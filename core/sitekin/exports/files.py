@@ -42,13 +42,13 @@ def column_name(prefix: str, measure: Measure) -> str:
     return f"{prefix}_{measure.name}{_UNIT_SUFFIXES.get(measure.unit, '')}"
 
 
-def write_csv(table: pd.DataFrame, target: Path | io.BytesIO) -> None:
+def write_csv(table: pd.DataFrame, target: Path | io.BytesIO, encoding: str = "utf-8-sig") -> None:
     """UTF-8 with the mark that spreadsheets look for. No text can turn into a formula."""
     plain = pd.DataFrame(table.drop(columns=table.select_dtypes("geometry").columns))
     for column in plain.select_dtypes(["object", "string", "category"]):
         plain[column] = plain[column].astype("string").str.replace(_FORMULA, "'", regex=True)
     plain.columns = plain.columns.astype(str).str.replace(_FORMULA, "'", regex=True)
-    plain.to_csv(target, index=False, encoding="utf-8-sig")
+    plain.to_csv(target, index=False, encoding=encoding)
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:

@@ -5,7 +5,6 @@ from html import escape
 
 import pandas as pd
 from plotly.graph_objects import Figure
-from plotly.offline import get_plotlyjs
 
 from sitekin.benchmarks.pooling import tables
 from sitekin.benchmarks.pooling.names import POOLING_LABELS, PROBE_LABELS
@@ -13,11 +12,12 @@ from sitekin.benchmarks.pooling.paper import NOTICE, published_figures
 from sitekin.benchmarks.pooling.report import Report
 from sitekin.exports import pooling_charts as charts
 from sitekin.exports import shaded
-from sitekin.exports.charts import confusion_chart, radar_chart, svg_button
+from sitekin.exports.charts import confusion_chart, radar_chart
 from sitekin.exports.files import Format, csv_bytes
+from sitekin.exports.reports import charts_html, report_formats, report_page
 
 LEGEND = (
-    "Accuracy in %. Darker is better within a column; the best is bold and the next italic. "
+    f"Accuracy in %. {shaded.LEGEND} "
     "The gap is the random split's accuracy less the spatial split's."
 )
 HEADLINE_POOLINGS = [POOLING_LABELS[name] for name in ("mean", "stats", "flattened_cov")]
@@ -45,7 +45,7 @@ def comparison_html(runs: Mapping[str, pd.DataFrame]) -> str:
 
 def tables_latex(figures: pd.DataFrame, subject: str) -> bytes:
     """Both of them."""
-    parts = ["% Needs \\usepackage{booktabs} and \\usepackage[table]{xcolor}."]
+    parts = [shaded.LATEX_NEEDS]
     for probe in figures["probe"].unique():
         table = tables.paper_table(figures, probe)
         caption = f"{PROBE_LABELS[probe]}. {subject} {LEGEND}"
@@ -84,11 +84,9 @@ def _gap_columns(table: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def _to_html(report: Report) -> bytes:
-    """A page of all tables and charts that needs no network. Each chart can be saved as SVG."""
     figures = tables.figures_of(report)
     split, overall = tables.hardest_split(figures), tables.overall_source(figures)
-    parts = [f"<p>{escape(line)}</p>" for line in [*tables.describe(report), *report.notes]]
-    parts.append(f"<script>{get_plotlyjs()}</script>")
+    parts = []
     for probe in figures["probe"].unique():
         parts += [f"<h2>{PROBE_LABELS[probe]}</h2><p>{LEGEND}</p>", table_html(figures, probe)]
         for source in dict.fromkeys([overall, *report.sources]):
@@ -106,35 +104,17 @@ def _to_html(report: Report) -> bytes:
             drawn["confusion"] = confusion_chart(counts, f"{POOLING_LABELS[best]}, {subject}")
             details = tables.detail_table(report, figures, source, probe)
             parts += [f"<h3>{escape(source)}</h3>", details.to_html(index=False, border=0)]
-            parts += [
-                chart.update_layout(template="plotly_white", width=600).to_html(
-                    full_html=False, include_plotlyjs=False, config=svg_button(f"{name}-{probe}")
-                )
-                for name, chart in drawn.items()
-            ]
-    title = f"Pooling benchmark: {escape(report.dataset)}"
-    style = (
-        "body {font: 15px sans-serif; margin: 2rem} td, th {padding: 2px 10px; text-align: right}"
-        "div:has(> .plotly-graph-div) {display: inline-block}"
-    )
-    head = f'<!doctype html><meta charset="utf-8"><title>{title}</title><style>{style}</style>'
-    return "\n".join([head, f"<h1>{title}</h1>", *parts]).encode()
+            parts.append(charts_html(drawn, probe))
+    lines = [*tables.describe(report), *report.notes]
+    return report_page(f"Pooling benchmark: {report.dataset}", lines, parts)
 
 
-FORMATS: dict[str, Format[Report]] = {
-    ".csv": Format(
-        "Results (CSV)", "text/csv", lambda report: csv_bytes(tables.flat_table(report))
-    ),
-    ".tex": Format(
-        "Tables (LaTeX)",
-        "application/x-tex",
-        lambda report: tables_latex(tables.figures_of(report), tables.describe(report)[0]),
-    ),
-    ".html": Format("Figures (HTML)", "text/html", _to_html),
-    ".json": Format(
-        "Everything (JSON)", "application/json", lambda r: r.model_dump_json().encode()
-    ),
-}
+FORMATS: dict[str, Format[Report]] = report_formats(
+    lambda report: csv_bytes(tables.flat_table(report)),
+    lambda report: tables_latex(tables.figures_of(report), tables.describe(report)[0]),
+    _to_html,
+    lambda report: report.model_dump_json().encode(),
+)
 PUBLISHED: dict[str, Callable[[], bytes]] = {
     ".csv": lambda: csv_bytes(
         published_figures()[tables.COLUMNS[:6]].rename(columns={"value": "published_pct"})

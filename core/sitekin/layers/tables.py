@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import geopandas as gpd
@@ -13,6 +14,10 @@ from sitekin.errors import InputError
 from sitekin.grid.coordinates import parse_degrees
 from sitekin.grid.pixels import DEGREES
 
+NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–")
+"""What people and programs leave in an empty cell, in lower case."""
+
+_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+"
 _HEADINGS = {"lat": ("lat", "latitude", "y"), "lon": ("lon", "lng", "long", "longitude", "x")}
 _HEADER_WITHIN = 50
 _LARGEST_MB = 200
@@ -74,20 +79,55 @@ def read_degrees(path: Path, line: int, row: Mapping[str, str], axis: str) -> fl
     return degrees
 
 
+def read_numbers(path: Path, typed: Mapping[int, str]) -> dict[int, float]:
+    """A column's numbers by line. Their decimals may follow a comma, where that is beyond doubt."""
+    with_commas = {line: text for line, text in typed.items() if "," in text}
+    could_be_thousands = all(re.fullmatch(_THOUSANDS, text) for text in with_commas.values())
+    if with_commas and (could_be_thousands or any("." in text for text in typed.values())):
+        line, text = next(iter(with_commas.items()))
+        raise InputError(
+            f"{path.name}, line {line}: the comma in {text!r} could mark thousands or decimals. "
+            "Write numbers such as 1234.5."
+        )
+    numbers = {}
+    for line, text in typed.items():
+        if (number := parse_number(text)) is None:
+            raise InputError(f"{path.name}, line {line}: {text!r} is not a number. Correct it.")
+        numbers[line] = number
+    return numbers
+
+
+def parse_number(text: str) -> float | None:
+    """With a point or a comma before its decimals. True is 1 and false is 0."""
+    plain = text.lower().replace(",", ".").replace("−", "-")
+    if plain in ("true", "false"):
+        return float(plain == "true")
+    return float(plain) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", plain) else None
+
+
+def find_header(
+    text: str, is_header: Callable[[list[str]], bool]
+) -> tuple[int, str, list[str]] | None:
+    """How many lines come before a table's header, its separator and its headings."""
+    for skipped, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]):
+        for separator in ",;\t|":
+            with suppress(csv.Error):  # with the wrong separator, a long line is too long a field
+                header = _headings(next(csv.reader([line], delimiter=separator), []))
+                if is_header(header):
+                    return skipped, separator, header
+    return None
+
+
 def _header_and_rows(
     text: str, is_header: Callable[[list[str]], bool]
 ) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    for skipped, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]):
-        for separator in ",;\t|":
-            header = _headings(next(csv.reader([line], delimiter=separator), []))
-            if is_header(header):
-                body = io.StringIO(text.split("\n", skipped)[-1])
-                reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
-                rows = [(skipped + reader.line_num, [v.strip() for v in row]) for row in reader]
-                return header, [
-                    (n, row) for n, row in rows if any(row) and _headings(row) != header
-                ]
-    return [], []
+    if not (found := find_header(text, is_header)):
+        return [], []
+    skipped, separator, header = found
+    body = io.StringIO(text.split("\n", skipped)[-1])
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+    rows = [(skipped + reader.line_num, [v.strip() for v in row]) for row in reader]
+    return header, [(n, row) for n, row in rows if any(row) and _headings(row) != header]
 
 
 def _headings(fields: list[str]) -> list[str]:

@@ -38,6 +38,7 @@ def entry_point(library: Library) -> Callable[[], None]:
                 st.Page(pages / "towns.py", title="Compare towns"),
                 st.Page(pages / "encoders.py", title="Encoders"),
                 st.Page(pages / "pooling.py", title="Pooling benchmark"),
+                st.Page(pages / "backbones.py", title="Backbone benchmark"),
                 st.Page(pages / "atlas.py", title="About this atlas"),
             ],
             position="top",

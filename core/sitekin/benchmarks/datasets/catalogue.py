@@ -3,29 +3,33 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sitekin.benchmarks.datasets import eurosat, langtang
+from sitekin.benchmarks.datasets import eurosat, langtang, relief, ssl4eo
 from sitekin.benchmarks.datasets.dataset import Dataset
 from sitekin.benchmarks.datasets.folders import PIXELS, read_folder
+from sitekin.benchmarks.datasets.samples import Samples, read_samples
 from sitekin.config import data_home
 from sitekin.errors import InputError
 from sitekin.types import Progress
 
 NAMED = (langtang.NAME, eurosat.NAME)
+"""Chips with classes, for the pooling benchmark."""
+NAMED_SAMPLES = (langtang.NAME, ssl4eo.NAME)
+"""Imagery with numbers to predict, for the backbone benchmark."""
 
 
-def find_dataset(name: str | Path) -> str:
-    """One of NAMED, or else the whole path of a folder."""
+def find_dataset(name: str | Path, named: Sequence[str] = NAMED) -> str:
+    """One of the named datasets, or else the whole path of a folder."""
     path = Path(name).expanduser()
-    is_named = isinstance(name, str) and name.lower() in NAMED
+    is_named = isinstance(name, str) and name.lower() in named
     # A folder here that is called langtang is more likely the atlas than chips.
-    if is_named and not (name == eurosat.NAME and path.is_dir()):
+    if is_named and (str(name).lower() == langtang.NAME or not path.is_dir()):
         return str(name).lower()
     if path.name.lower() == "index.csv" and path.is_file():
         path = path.parent
     if not (str(name).strip() and path.is_dir()):
         raise InputError(
             f"There is no dataset at or named {str(name)!r}. Give a folder of chips, "
-            f"or one of {', '.join(NAMED)}."
+            f"or one of {', '.join(named)}."
         )
     return str(path.resolve())
 
@@ -58,3 +62,15 @@ def open_dataset(
             "of gigabytes, or give the folder that holds it."
         )
     return eurosat.read_eurosat(folder, sources, seed, progress)
+
+
+def open_samples(dataset: str, *, download: bool, progress: Progress) -> Samples:
+    """A dataset that `find_dataset` found among NAMED_SAMPLES, or in a folder."""
+    if dataset == langtang.NAME:
+        return relief.read_relief(progress)
+    folder = data_home() / "datasets" / dataset if dataset == ssl4eo.NAME else Path(dataset)
+    if dataset != ssl4eo.NAME and not ssl4eo.is_laid_out(folder):
+        return read_samples(folder)
+    if download:
+        ssl4eo.download(folder, progress)
+    return ssl4eo.read_ssl4eo(folder)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sitekin.benchmarks.datasets.dataset import SPLITS, Dataset, Files, Split
-from sitekin.benchmarks.datasets.index import Index, read_index
+from sitekin.benchmarks.datasets.index import Index, find_index, read_index
 from sitekin.benchmarks.datasets.splits import centre_longitude, random_split, spatial_split
 from sitekin.errors import InputError
 from sitekin.types import Floats, Progress
@@ -20,8 +20,7 @@ _MOST_CHIPS = 1_000_000
 
 def read_folder(folder: Path, seed: int, progress: Progress) -> Dataset:
     """The dataset in a folder. Splits that it does not bring are made."""
-    files = [file for file in folder.iterdir() if file.name.lower() == "index.csv"]
-    index = read_index(files[0]) if files else index_of_classes(folder)
+    index = read_index(file) if (file := find_index(folder)) else index_of_classes(folder)
     if len(set(index.labels)) < 2:
         raise InputError(
             f"{folder.name} does not have chips of two classes. Give it a sub-folder of images or "

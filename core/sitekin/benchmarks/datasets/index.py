@@ -38,14 +38,19 @@ class Index:
     notes: list[str]
 
 
+def find_index(folder: Path) -> Path | None:
+    """A folder's index.csv, in whatever case."""
+    return next((file for file in folder.iterdir() if file.name.lower() == "index.csv"), None)
+
+
 def read_index(file: Path) -> Index:
     """Reads an index as a spreadsheet or a script wrote it."""
     header, table = read_table(
         file,
-        lambda names: {"path", "label"} <= set(_columns(names)),
+        lambda names: {"path", "label"} <= set(find_columns(names)),
         'a path and a label. Start it with a row such as "path,label,lon,lat"',
     )
-    columns = _columns(header)
+    columns = find_columns(header)
     for name, heading in columns.items():
         if header.count(heading) > 1:
             raise InputError(f"{file.name} has two columns for {name}. Remove one.")
@@ -78,7 +83,7 @@ def read_index(file: Path) -> Index:
     return Index(list(lines), labels, longitudes, splits, notes)
 
 
-def _columns(header: list[str]) -> dict[str, str]:
+def find_columns(header: list[str]) -> dict[str, str]:
     """The heading of each column that is there."""
     plain = {re.sub(r"[\W_]", "", heading): heading for heading in header}
     found = {name: [plain[w] for w in words if w in plain] for name, words in _SPELLINGS.items()}

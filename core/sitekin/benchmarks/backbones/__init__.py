@@ -1,0 +1,1 @@
+"""Which layer of which frozen backbone, pooled how, predicts the most."""

@@ -1,0 +1,100 @@
+"""Each sample's embeddings from all layers and poolings of a model, cached in shards."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sitekin.benchmarks import cache
+from sitekin.benchmarks.backbones.imagery import Imagery, Recipe, recipe_for
+from sitekin.benchmarks.backbones.report import Model
+from sitekin.benchmarks.backbones.shards import shard_files
+from sitekin.build.workers import Workers
+from sitekin.errors import InputError
+
+_SHARD_SAMPLES = 64
+_BATCH, _GPU_BATCH = 8, 64
+Chips = Mapping[str, Sequence[Path]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A model that is known to load and to take the chips."""
+
+    name: str
+    loadable: str
+    recipe: Recipe
+    shards: list[Chips]
+    model: Model
+    is_on_gpu: bool
+
+
+def plan_extraction(
+    name: str, loadable: str, chips: Chips, imagery: Imagery, offset: float
+) -> Plan:
+    """Fetches a model. This runs in a worker."""
+    from sitekin.encoders.backbones import load_layered
+    from sitekin.encoders.device import best_device
+
+    layered = load_layered(loadable)
+    recipe, digest, ids = recipe_for(name, layered.bands, imagery, offset), layered.digest, [*chips]
+    shards: list[Chips] = [
+        {each: chips[each] for each in ids[start : start + _SHARD_SAMPLES]}
+        for start in range(0, len(ids), _SHARD_SAMPLES)
+    ]
+    model = Model(
+        family=layered.family,
+        widths=layered.widths,
+        has_cls=layered.prefix_tokens > 0,
+        description=recipe.description,
+        shards=[
+            cache.entry(digest, recipe, {i: cache.fingerprint(f) for i, f in shard.items()}).name
+            for shard in shards
+        ],
+    )
+    return Plan(name, loadable, recipe, shards, model, best_device().type != "cpu")
+
+
+def extract(plan: Plan, workers: Workers) -> dict[str, str]:
+    """Caches what is missing, and tells what is wrong with any sample."""
+    files = shard_files(plan.model)
+    tasks = [
+        (plan.loadable, plan.recipe, shard, file, _GPU_BATCH if plan.is_on_gpu else _BATCH)
+        for shard, file in zip(plan.shards, files, strict=True)
+        if not file.exists()
+    ]
+    size = len(tasks) * _SHARD_SAMPLES * sum(plan.model.widths.values()) * 4 * 4
+    cache.require_space(size, "take fewer samples")
+    workers.map(f"Running {plan.name}", _extract_shard, tasks)
+    problems: dict[str, str] = {}
+    for file in files:
+        with np.load(file) as shard:
+            problems |= json.loads(shard["problems"].item())
+    return problems
+
+
+def _extract_shard(loadable: str, recipe: Recipe, chips: Chips, file: Path, batch: int) -> None:
+    from sitekin.encoders.backbones import load_layered
+
+    layered, problems, counts = load_layered(loadable), {}, {}
+    waiting, pooled = [], []
+    for n, (sample, paths) in enumerate(chips.items(), 1):
+        try:
+            seasons = recipe.images(paths)
+            counts[sample] = len(seasons)
+            waiting += seasons
+        except InputError as error:
+            problems[sample] = str(error)
+        while len(waiting) >= batch or (waiting and n == len(chips)):
+            pooled.append(layered.pooled(waiting[:batch]))
+            del waiting[:batch]
+    sizes = np.array(list(counts.values()), int)
+    averaged = {}
+    for layer, pooling in pooled[0] if pooled else ():
+        rows = np.vstack([each[layer, pooling] for each in pooled])
+        sums = np.add.reduceat(rows, sizes.cumsum() - sizes)
+        averaged[f"{pooling}{layer}"] = (sums / sizes[:, None]).astype("f4")
+    with cache.staged(file) as partial:
+        np.savez(partial, ids=list(counts), problems=json.dumps(problems), **averaged)

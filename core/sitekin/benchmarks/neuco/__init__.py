@@ -1,0 +1,1 @@
+"""NeuCo-Bench's protocol: its files, its linear probe and its ranking."""
