@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test test-geo lint
 
 run: .venv/installed
 	$(BIN)/sitekin app $(ARGS)
@@ -10,6 +10,10 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest tests/encoders
 	$(BIN)/pytest --ignore tests/encoders --numprocesses 2 --dist loadfile
+
+# The extra geo needs torchvision, so it is tested in an environment of its own.
+test-geo: .venv-geo/installed
+	.venv-geo/bin/pytest tests/geo
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -26,4 +30,10 @@ lint: .venv/installed-dev
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
 	$(BIN)/pip install -r requirements-dev.txt
+	touch $@
+
+.venv-geo/installed: requirements-geo.txt
+	$(PYTHON) -m venv .venv-geo
+	.venv-geo/bin/pip install --no-compile -r requirements-geo.txt
+	.venv-geo/bin/pip install --no-deps -e .
 	touch $@

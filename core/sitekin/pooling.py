@@ -49,9 +49,8 @@ class Patch:
             values = values.compress(has_data.ravel(), axis=1)
         height, width = has_data.shape
         rows, cols = np.nonzero(has_data)
-        return cls(
-            np.ascontiguousarray(values).astype("f4", copy=False), rows, cols, (height, width)
-        )
+        values = np.ascontiguousarray(values).astype("f4", copy=False)
+        return cls(values, rows, cols, (height, width))
 
     def statistic(self, name: str) -> Floats:
         """One of the statistics in POOLINGS, as float32."""

@@ -79,3 +79,8 @@ class Dashboard:
             self.page.get_by_role("button", name=label).click()
         self.page.keyboard.press("Escape")
         return pending.value
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option).click()

@@ -1,14 +1,10 @@
 import pandas as pd
 from playwright.sync_api import expect
 
+from tests.browser.dashboard import choose
 from tests.pooling import chips
 
 LABEL = "<img src=x onerror=alert(1)>"
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option).click()
 
 
 def start(page, folder):

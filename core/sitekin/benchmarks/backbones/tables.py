@@ -69,14 +69,13 @@ def layer_curves(
     """
     rows = figures[figures["task"] == task] if task else figures
     values = rows[measure] if task else rows[measure].clip(lower=0)
-    curves = values.groupby([rows[key] for key in ("model", "pooling", "layer")], sort=False).mean()
-    columns = {}
-    for (model, pooled), curve in curves.groupby(level=["model", "pooling"], sort=False):
+    columns: dict[str, pd.Series] = {}
+    for (model, pooled), group in values.groupby([rows["model"], rows["pooling"]], sort=False):
+        curve = group.groupby(rows["layer"]).mean()
         if pooled == pooling:
-            columns[model] = curve.droplevel(["model", "pooling"])
+            columns[model] = curve
         elif (pooled, pooling) == (SIZE_MATCHED, "mean"):  # it ends where it is the last layer
-            last = curves[model, "mean"].tail(1)
-            columns[f"{model}, size-matched"] = pd.concat([curve.droplevel([0, 1]), last])
+            columns[f"{model}, size-matched"] = pd.concat([curve, columns[model].tail(1)])
     return pd.DataFrame(columns).sort_index()
 
 

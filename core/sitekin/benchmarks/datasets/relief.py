@@ -17,8 +17,7 @@ from sitekin.benchmarks.datasets.samples import Samples, read_samples
 from sitekin.layers.geotiff import read_tile
 from sitekin.types import Floats, Progress
 
-CHIPS = 900
-"""About so many."""
+CHIPS = 836
 _CHIP_PX = 44
 _SUNS_DEG = (315, 75, 195)
 

@@ -80,6 +80,7 @@ def read_cube(path: Path) -> np.ndarray:
     import zarr
 
     try:
+        zipfile.ZipFile(path).close()  # a ZipStore that fails to open also fails to close
         with zarr.storage.ZipStore(path, mode="r") as store:
             cube = zarr.open_array(store, path="bands", mode="r")
             if cube.ndim < 3 or cube.shape[-3] != len(BANDS) or not 0 < cube.size <= _MOST_VALUES:

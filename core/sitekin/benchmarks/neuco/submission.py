@@ -62,8 +62,8 @@ def read_submission(path: Path, notes: list[str]) -> Submission:
         )
     if is_bad.any():
         notes.append(
-            f"{path.name}: cells without a number are taken as 0: {is_bad.sum():,} in "
-            f"{is_bad.any(axis=1).sum():,} rows, from {first(is_bad)}."
+            f"{path.name}: cells without a number are taken as 0: {is_bad.sum():,}, "
+            f"from {first(is_bad)}."
         )
     values[is_bad] = 0
     return Submission(ids, values)
