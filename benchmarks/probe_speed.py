@@ -21,6 +21,7 @@ from sitekin import bench_probe
 from sitekin.benchmarks.neuco.config import Config
 
 SIZES = [(600, 64), (2000, 1024)]
+REPEATS = 3
 TASKS = ("a__regr", "b__cls")
 
 
@@ -38,25 +39,24 @@ def write_inputs(folder: Path, count: int, width: int) -> None:
 
 
 def compare(folder: Path) -> tuple[float, float, float]:
-    """Their seconds a task, ours, and the largest difference in any split's score."""
+    """Their median seconds a task, ours, and the largest difference in any split's score."""
     theirs = import_module("evaluation.evaluation")
     vars(theirs)["save_loss_curve"] = lambda _, out, task, **__: (out / task).mkdir(exist_ok=True)
     config = Config(output_fold_results=True).model_dump() | {"enable_plots": False}
     files = folder / "embeddings.csv", folder / "labels"
-    started = time.process_time()
-    theirs.evaluate(*files, "reference", folder, "out", config)
-    between = time.process_time()
-    ours = bench_probe(*files)["tasks"]
-    ended = time.process_time()
+    times = []
+    for _ in range(REPEATS):
+        started = time.process_time()
+        theirs.evaluate(*files, "reference", folder, "out", config)
+        between = time.process_time()
+        ours = bench_probe(*files)["tasks"]
+        times.append([between - started, time.process_time() - between])
     differences = [
         np.subtract(json.loads(file.read_bytes())["q_t"], ours[file.parent.name]["split_scores"])
         for file in folder.glob("out/*/*/*_result.json")
     ]
-    return (
-        (between - started) / len(TASKS),
-        (ended - between) / len(TASKS),
-        np.abs(differences).max(),
-    )
+    slow, fast = np.median(times, axis=0) / len(TASKS)
+    return slow, fast, np.abs(differences).max()
 
 
 def main() -> None:

@@ -32,7 +32,7 @@ class Charts:
 
     def radar(self, table: pd.DataFrame, subject: str) -> Figure:
         """A ring for each row of a table by task."""
-        top = 1 if self.measure.endswith("mean") else 1.05 * max(1, table.max().max())
+        top = 1.1 * max(0.1, table.max().max())
         figure = radar_chart(
             table.clip(lower=0),
             f"{self.label}: {subject}{self.tag}",

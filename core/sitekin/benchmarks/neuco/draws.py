@@ -17,16 +17,23 @@ class Draws:
     def __init__(self, seed: int) -> None:
         self._random = np.random.RandomState(seed)
 
-    def for_splits(
-        self, splits: int, width: int, epochs: int, train: int, test: int
-    ) -> tuple[Floats, Ints]:
-        """First weights (splits, width + 1), and orders of shape (train, splits, epochs)."""
+    def for_splits(self, trains: Ints, test: int, width: int, epochs: int) -> tuple[Floats, Ints]:
+        """First weights (splits, width + 1), and shuffled training rows (epochs, splits, rows).
+
+        Args:
+            trains: Each split's training rows.
+            test: How many test rows a split has. NeuCo-Bench shuffles those too.
+            width: The embeddings' dimensions.
+            epochs: Of each split.
+        """
+        splits, train = trains.shape
         an_epoch = 2 * _LOADER_SEED + (train - 1) + (test - 1)
         words = self._words(splits, width + 1 + epochs * an_epoch)
         by_epoch = words[:, width + 1 :].reshape(splits, epochs, an_epoch)
         shuffling = by_epoch[..., _LOADER_SEED : _LOADER_SEED + train - 1]
-        orders = _permutations(shuffling.reshape(splits * epochs, train - 1))
-        return _weights(words[:, : width + 1]), orders.reshape(train, splits, epochs)
+        orders = trains.T.astype("i4").repeat(epochs, axis=1)
+        _shuffle(orders, shuffling.reshape(splits * epochs, train - 1))
+        return _weights(words[:, : width + 1]), orders.reshape(train, splits, epochs).T
 
     def for_refit(self, width: int, epochs: int) -> Floats:
         """First weights (1, width + 1) of a probe that takes all rows unshuffled."""
@@ -42,14 +49,13 @@ def _weights(words: Ints) -> Floats:
     return ((2 * shares - 1) / np.sqrt(words.shape[1] - 1)).astype("f4")
 
 
-def _permutations(words: Ints) -> Ints:
-    """A column for each row of words, by torch.randperm's Fisher–Yates shuffle."""
-    count, length = len(words), words.shape[1] + 1
+def _shuffle(columns: Ints, words: Ints) -> None:
+    """Shuffles each column in place by its row of words, as torch.randperm's Fisher–Yates does."""
+    length, count = columns.shape
     jumps = np.ascontiguousarray((words % np.arange(length, 1, -1, dtype="u4")).T)
-    orders = np.arange(length, dtype="i4").repeat(count).reshape(length, count)
-    columns = np.arange(count)
+    own, flat = np.arange(count), columns.reshape(-1)
     for place, jump in enumerate(jumps):
-        rest, others = orders[place:].ravel(), jump * count + columns
-        chosen = rest[others]
-        rest[others], orders[place] = orders[place].copy(), chosen
-    return orders
+        rest, others = flat[place * count :], jump * count + own
+        chosen = rest.take(others)
+        rest[others] = columns[place].copy()
+        columns[place] = chosen

@@ -96,38 +96,44 @@ def _score(task: Task, rows: Floats, labels: Floats, config: Config, draws: Draw
     splits = ShuffleSplit(config.k_folds, test_size=0.1, random_state=SEED).split(rows)
     trains, tests = map(np.array, zip(*splits, strict=True))
     at_once = max(1, _MOST_DRAWS // (training.epochs * len(rows)))
-    figures = np.empty((4, training.epochs, config.k_folds))
+    figures = np.empty((3, training.epochs, config.k_folds))
     for start in range(0, config.k_folds, at_once):
         some = slice(start, start + at_once)
-        parts = trains[some], tests[some]
-        weights, orders = draws.for_splits(
-            len(parts[0]), width, training.epochs, trains.shape[1], tests.shape[1]
-        )
-        for split, positions in enumerate(parts[0]):
-            orders[:, split] = positions[orders[:, split]]
-        for epoch, found in enumerate(
-            train(rows, labels, task.is_binary, weights, orders, training)
-        ):
-            outputs = found @ rows.T
-            for n, part in enumerate(parts):
-                figures[n::2, epoch, some] = _judge(outputs, labels, part, task.is_binary)
+        weights, orders = draws.for_splits(trains[some], tests.shape[1], width, training.epochs)
+        epochs = train(rows, labels, task.is_binary, weights, orders, training)
+        for epoch, found in enumerate(epochs):
+            figures[:, epoch, some] = _judge(found @ rows.T, labels, tests[some], task.is_binary)
     refitted = None
     if config.store_probes:
-        in_order = np.arange(len(rows))[:, None, None].repeat(training.epochs, axis=2)
+        in_order = np.broadcast_to(np.arange(len(rows)), (training.epochs, 1, len(rows)))
         first = draws.for_refit(width, training.epochs)
         *_, (refitted,) = train(rows, labels, task.is_binary, first, in_order, training)
-    _, test_scores, train_losses, test_losses = figures
+    test_scores, train_losses, test_losses = figures
     return Outcome(task, len(rows), test_scores, train_losses, test_losses, refitted)
 
 
-def _judge(outputs: Floats, labels: Floats, part: Ints, is_binary: bool) -> tuple[Floats, Floats]:
-    """Each probe's score and loss on its own rows, with the special cases of torchmetrics."""
-    outputs, labels = np.take_along_axis(outputs, part, 1).astype("f8"), labels[part].astype("f8")
+def _judge(outputs: Floats, labels: Floats, tests: Ints, is_binary: bool) -> list[Floats]:
+    """Each probe's test score, training loss and test loss, from its outputs for all rows."""
+    if is_binary:  # np.logaddexp is many times slower
+        losses = np.log1p(np.exp(-abs(outputs))) + np.maximum(outputs, 0) - outputs * labels
+    else:
+        losses = np.square(outputs - labels)
+    on_test = np.take_along_axis(losses, tests, 1).sum(axis=1, dtype="f8")
+    on_train = losses.sum(axis=1, dtype="f8") - on_test
     if is_binary:
-        look_like_chances = ((outputs >= 0) & (outputs <= 1)).all(axis=1, keepdims=True)
-        is_called = outputs > np.where(look_like_chances, 0.5, 0)
-        f1 = 2 * (is_called * labels).sum(axis=1) / (is_called + labels).sum(axis=1).clip(min=1)
-        return f1, (np.logaddexp(0, outputs) - outputs * labels).mean(axis=1)
-    missed, total = np.square(outputs - labels).sum(axis=1), labels.var(axis=1) * part.shape[1]
-    r2 = np.select([missed <= _NEAR_ZERO, total <= _NEAR_ZERO], [1, 0], 1 - missed / total)
-    return r2, missed / part.shape[1]
+        scores = _f1(np.take_along_axis(outputs, tests, 1), labels[tests])
+    else:
+        scores = _r2(on_test, labels[tests].var(axis=1, dtype="f8") * tests.shape[1])
+    return [scores, on_train / (len(labels) - tests.shape[1]), on_test / tests.shape[1]]
+
+
+def _f1(logits: Floats, labels: Floats) -> Floats:
+    """As in torchmetrics, which takes logits that all lie in 0 to 1 for probabilities."""
+    look_like_chances = ((logits >= 0) & (logits <= 1)).all(axis=1, keepdims=True)
+    is_called = logits > np.where(look_like_chances, 0.5, 0)
+    return 2 * (is_called * labels).sum(axis=1) / (is_called + labels).sum(axis=1).clip(min=1)
+
+
+def _r2(missed: Floats, total: Floats) -> Floats:
+    """From two sums of squares, with the special cases of torchmetrics."""
+    return np.where(missed <= _NEAR_ZERO, 1, np.where(total <= _NEAR_ZERO, 0, 1 - missed / total))
