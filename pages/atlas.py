@@ -34,7 +34,3 @@ st.dataframe(
 )
 for line in (*manifest.notes, *manifest.credits):
     st.text(line)
-
-st.subheader("Your own region", anchor=False)
-st.markdown("Build it in a terminal. It then appears in the list of atlases.")
-st.code("sitekin build my-region --dem elevation.tif --osm region.osm.pbf", "bash")

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from sitekin.ui.access import may_start
 from sitekin.ui.backbone_controls import BACKBONES, new_benchmark, new_scoring
 from sitekin.ui.backbone_view import show_results
 
@@ -10,10 +11,11 @@ st.caption(
     "Which model, layer and pooling make the most useful embedding of an image? Each is judged by "
     "how well a linear probe predicts the tasks from it, by NeuCo-Bench's protocol."
 )
-with st.expander("New benchmark"):
-    new_benchmark()
-with st.expander("Score your own embeddings"):
-    new_scoring()
+if may_start("no benchmark can be started here"):
+    with st.expander("New benchmark"):
+        new_benchmark()
+    with st.expander("Score your own embeddings"):
+        new_scoring()
 BACKBONES.watch()
 found, others = BACKBONES.choose_results()
 if found:

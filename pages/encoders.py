@@ -23,7 +23,8 @@ with training:
     st.caption(
         "The encoders that this atlas searches with. Two views of one place should grow alike."
     )
-    show_training({f.feature.label: f.encoder.epochs for f in manifest.features}, "encoders")
+    if curves := {f.feature.label: f.encoder.epochs for f in manifest.features if f.encoder.epochs}:
+        show_training(curves, "encoders")
     if manifest.fusion:
         st.subheader("The learned blend, on its validation cells", anchor=False)
         show_training({"Learned blend": manifest.fusion.encoder.epochs}, "fusion")

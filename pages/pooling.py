@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from sitekin.ui.access import may_start
 from sitekin.ui.pooling_controls import POOLING, new_benchmark
 from sitekin.ui.pooling_view import show_results
 
@@ -10,8 +11,9 @@ st.caption(
     "How should a patch of pixel embeddings become one vector? Each pooling is judged by how well "
     "a simple classifier does with it, on chips held out at random and on ground held out whole."
 )
-with st.expander("New benchmark"):
-    new_benchmark()
+if may_start("no benchmark can be started here"):
+    with st.expander("New benchmark"):
+        new_benchmark()
 POOLING.watch()
 found, others = POOLING.choose_results()
 if found:

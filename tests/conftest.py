@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import sitekin
+from sitekin.opendata.services import SERVICES
 from tests import landscape
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -30,8 +31,11 @@ def home(tmp_path_factory):
         assert not isinstance(address, tuple) or address[0] in ("127.0.0.1", "::1", "localhost")
         return connect(self, address)
 
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as closed:
         patch.setenv("SITEKIN_HOME", str(folder))
+        closed.bind(("127.0.0.1", 0))  # nothing listens, and nothing else can take the port
+        for service in SERVICES:
+            patch.setenv(service.variable, f"http://127.0.0.1:{closed.getsockname()[1]}")
         patch.setattr(socket.socket, "connect", connect_locally)
         yield folder
 

@@ -6,13 +6,14 @@ The names in `__all__` are the public API; every submodule is internal.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sitekin.errors import AtlasError, InputError, SearchError, SitekinError
+from sitekin.errors import AtlasError, DownloadError, InputError, SearchError, SitekinError
 
 if TYPE_CHECKING:
     from sitekin.api.backbones import bench_backbones
     from sitekin.api.benchmarks import bench_pooling
-    from sitekin.api.building import build_atlas
+    from sitekin.api.building import add_layers, build_atlas
     from sitekin.api.evaluating import evaluate_atlas
+    from sitekin.api.inspecting import inspect_file
     from sitekin.api.mapping import EmbeddingMap
     from sitekin.api.pooling import pool_pixels, pool_polygons
     from sitekin.api.probing import bench_probe
@@ -22,17 +23,20 @@ if TYPE_CHECKING:
 __all__ = [
     "Atlas",
     "AtlasError",
+    "DownloadError",
     "EmbeddingMap",
     "InputError",
     "SearchError",
     "SearchResult",
     "SitekinError",
     "TownRanking",
+    "add_layers",
     "bench_backbones",
     "bench_pooling",
     "bench_probe",
     "build_atlas",
     "evaluate_atlas",
+    "inspect_file",
     "open_atlas",
     "pool_pixels",
     "pool_polygons",
@@ -46,6 +50,8 @@ _HOMES = {
     "TownRanking": "sitekin.api.towns",
     "open_atlas": "sitekin.api.searching",
     "build_atlas": "sitekin.api.building",
+    "add_layers": "sitekin.api.building",
+    "inspect_file": "sitekin.api.inspecting",
     "evaluate_atlas": "sitekin.api.evaluating",
     "bench_pooling": "sitekin.api.benchmarks",
     "bench_backbones": "sitekin.api.backbones",

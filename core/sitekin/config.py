@@ -7,6 +7,8 @@ from platformdirs import user_data_path
 
 SAMPLES = ("langtang", "liechtenstein")
 """The first is the one that the dashboard opens on."""
+READ_ONLY = "SITEKIN_READ_ONLY"
+"""The environment variable that makes a dashboard read-only or, with 0, writable."""
 LEAFLET = Path(__file__).parent / "vendor" / "leaflet"
 """Leaflet 1.9.4, which ships with Sitekin so that maps need no network."""
 

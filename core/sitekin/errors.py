@@ -1,5 +1,7 @@
 """Errors that users can act on. Each message names the cause and the remedy."""
 
+import shlex
+
 
 class SitekinError(Exception):
     """The base of every error that Sitekin raises on purpose."""
@@ -7,6 +9,18 @@ class SitekinError(Exception):
 
 class InputError(SitekinError):
     """An input file or a setting cannot be used."""
+
+
+class OptionNeededError(InputError):
+    """A file can be read in several ways, and one of the options of a source would settle it."""
+
+    def __init__(self, problem: str, option: str = "", example: object = "") -> None:
+        super().__init__(problem)
+        self.option, self.example = option, shlex.quote(str(example))
+
+
+class DownloadError(SitekinError):
+    """A service cannot be reached, or does not answer as it should."""
 
 
 class AtlasError(SitekinError):

@@ -1,8 +1,11 @@
 """The features that places are compared by, as people read them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+CLASS = "class"
+"""The unit of a measure that holds class codes."""
 _COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 
 
@@ -19,6 +22,8 @@ class Measure:
     label: str
     unit: str
     decimals: int = 0
+    classes: tuple[str, ...] = ()
+    """If the unit is CLASS: the names of classes 1, 2 and so on, unless they go by their codes."""
 
     @property
     def topic(self) -> str:
@@ -34,7 +39,9 @@ class Measure:
             return compass(value)
         if self.unit == "yes/no":
             return "yes" if value else "no"
-        gap = "" if self.unit in ("%", "°") else " "
+        if self.unit == CLASS:
+            return self.classes[round(value) - 1] if self.classes else f"{value:.0f}"
+        gap = "" if self.unit in ("", "%", "°") else " "
         return f"{value:z,.{self.decimals}f}{gap}{self.unit}"
 
     def format_range(self, percentiles: tuple[float, float, float] | None) -> str:
@@ -54,11 +61,16 @@ class Feature:
     label: str
     description: str
     window: Measure
-    """The layer's mean over a cell's window."""
+    """The layer's mean over a cell's window or, for classes, their variety in it."""
     own: tuple[Measure, ...]
     """Values of the cell itself."""
     is_distance: bool = False
     """The layer is the distance to the feature in kilometres, so a low value is more of it."""
+
+    @property
+    def is_classes(self) -> bool:
+        """Whether the layer holds class codes."""
+        return self.own[0].unit == CLASS
 
 
 TOPOGRAPHY = Feature(
@@ -87,10 +99,20 @@ VEGETATION = Feature(
     Measure("vegetation", "Tree cover", "%"),
     (Measure("tree_cover", "Tree cover", "%"),),
 )
+SETTLED = Measure("settled", "Settled", "yes/no")
+BUILT_UP = Measure("built_up", "Built up", "%")
 ROADS = Feature(
     "roads",
     "Roads",
     "The density and layout of roads. A main road counts for more than a street, a path for less.",
     Measure("roads", "Roads, by class", "km/km²", 1),
-    (Measure("road_density", "Roads", "km/km²", 1), Measure("settled", "Settled", "yes/no")),
+    (Measure("road_density", "Roads", "km/km²", 1), SETTLED),
 )
+STANDARD = {feature.name: feature for feature in (TOPOGRAPHY, WATER, VEGETATION, ROADS)}
+"""The paper's four, in the order in which an atlas lists them."""
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Each once: the standard ones, and then the others as they come."""
+    given = dict.fromkeys(names)
+    return list(dict.fromkeys(name for name in STANDARD if name in given) | given)

@@ -95,6 +95,8 @@ class Method:
         budget = self.epochs or epochs, self.samples or samples
         if self.recipe != "published":
             return Training(*budget, seed, relative, skewed)
+        if feature not in PAPER:  # the paper has no recipe for a further layer
+            return Training(*BUDGETS["sitekin"], seed, relative, skewed)
         paper = PAPER[feature]
         edges = self.bins.get(feature, paper.bins)
         published = replace(

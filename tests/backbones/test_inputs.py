@@ -6,6 +6,7 @@ import pytest
 import rasterio
 
 from sitekin import InputError
+from sitekin.benchmarks.backbones.extraction import cut_shards
 from sitekin.benchmarks.backbones.imagery import recipe_for, survey_imagery
 from sitekin.benchmarks.datasets import relief
 from sitekin.benchmarks.datasets.catalogue import open_samples
@@ -105,3 +106,30 @@ def test_the_sample_has_real_targets_and_needs_no_other_data(langtang):
     assert labels["elevation"].max() > 5000
     assert labels["tree_cover"][labels["elevation"] > 5000].max() < 1
     assert 20 < labels["slope"].mean() < 35
+
+
+def test_a_chip_whose_bands_are_named_in_another_order_is_refused(tmp_path):
+    for name, bands in [("a", ["red", "green", "blue"]), ("b", ["blue", "green", "red"])]:
+        with rasterio.open(
+            write_tif(tmp_path / f"{name}.tif", np.ones((4, 4, 3), "u1")), "r+"
+        ) as f:
+            f.descriptions = bands
+    recipe = recipe_for("The model", 3, survey_imagery([[tmp_path / "a.tif"]], (), None, []), None)
+    with pytest.raises(InputError, match="does not name its bands as the other chips do"):
+        recipe.images([tmp_path / "b.tif"])
+
+
+def test_ids_and_coordinates_are_no_targets_and_are_noted(tmp_path):
+    rows = "".join(f"{n},{n}.tif,47,9,{n},{n},{n / 9}\n" for n in range(3))
+    (tmp_path / "index.csv").write_text("sample_id,path,lat,lon,x,y,ndvi\n" + rows)
+    samples = read_samples(tmp_path)
+    assert [task.name for task in samples.tasks] == ["ndvi"]
+    assert samples.notes[-1].endswith("no targets: sample_id, lat, lon, x, y.")
+
+
+def test_leaving_a_sample_out_keeps_all_other_shards():
+    chips = {f"chip {n}": [] for n in range(1000)}
+    before = {tuple(shard) for shard in cut_shards(chips)}
+    del chips["chip 0"]
+    assert len(before) > 8
+    assert len(before - {tuple(shard) for shard in cut_shards(chips)}) == 1

@@ -14,8 +14,7 @@ class Dashboard:
         expect(page.locator(ready).first).to_be_visible(timeout=120_000)
 
     def choose(self, label, option):
-        self.page.get_by_role("combobox", name=label).click()
-        self.page.get_by_role("option", name=option).click()
+        choose(self.page, label, option)
 
     def on_screen(self, *, lat, lon):
         box = self.map.bounding_box()

@@ -9,7 +9,8 @@ import shapely
 import sitekin
 from sitekin import InputError, SearchError
 from sitekin.atlas.reader import read_atlas
-from sitekin.build.pipeline import build
+from sitekin.build.pipeline import Notes, build
+from sitekin.build.preflight import preflight
 from sitekin.build.settings import Settings
 from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES
@@ -49,7 +50,8 @@ def test_cells_have_true_values(atlas):
 
 def test_the_same_seed_gives_the_same_atlas_whatever_the_tiles(data, inputs, tmp_path):
     layers = {"topography": [inputs["dem"]], "water": [inputs["water"]]}
-    build(tmp_path, Settings("again", layers, method=Method(epochs=2), tile_px=256), print, print)
+    settings = Settings(title="again", layers=layers, method=Method(epochs=2), tile_px=256)
+    build(tmp_path, preflight(tmp_path, settings, print), print, Notes(print))
     again = read_atlas(tmp_path)
     rows = data.rows_of(again.cells)
     assert rows.min() >= 0
@@ -147,7 +149,7 @@ def test_a_folder_with_a_quality_mask_beside_the_heights_is_refused(tmp_path):
 
 
 def test_the_manifest_records_the_inputs(data, inputs):
-    assert data.manifest.options["layers"]["roads"] == [str(inputs["roads"])]
+    assert data.manifest.options["layers"]["roads"] == {"files": [str(inputs["roads"])]}
 
 
 def test_the_published_recipe_builds_an_atlas_that_can_be_searched(inputs, tmp_path):

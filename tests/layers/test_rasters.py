@@ -4,6 +4,7 @@ import rasterio.shutil
 from affine import Affine
 
 from sitekin import InputError
+from sitekin.build.recipes import RECIPES
 from sitekin.grid.pixels import DEGREES, Grid, transformer
 from sitekin.layers import raster_meaning as meaning
 from sitekin.layers.rasters import inspect_raster, raster_addresses
@@ -11,6 +12,7 @@ from tests.landscape import CRS, HEIGHT_M, SOUTH, WEST, hills, pixel_centres, wr
 
 X, Y = pixel_centres()
 EAST = X > 6000
+TREES, WATER = (RECIPES[name].from_rasters for name in ("vegetation", "water"))
 
 
 def mosaic(path, read=meaning.as_elevation, note=print):
@@ -67,7 +69,7 @@ def test_holes_never_leak_into_heights(tmp_path, filler, tag):
 )
 def test_tree_cover_is_read_on_its_own_scale(tmp_path, grid, notes, pixels, tag, said):
     path = write_raster(tmp_path / "a.tif", pixels, nodata=tag)
-    drawn = mosaic(path, meaning.as_tree_cover, notes.append).draw(grid, grid.whole)
+    drawn = mosaic(path, TREES, notes.append).draw(grid, grid.whole)
     assert (drawn.min(), drawn.mean(), drawn.max()) == pytest.approx((0, 50, 100), abs=0.1)
     assert said in notes[0]
 
@@ -75,7 +77,7 @@ def test_tree_cover_is_read_on_its_own_scale(tmp_path, grid, notes, pixels, tag,
 def test_a_thin_river_survives_coarser_pixels(tmp_path):
     path = write_raster(tmp_path / "a.tif", (abs(X - 3012.5) < 1).astype("u1"))
     coarse = Grid(CRS, WEST, SOUTH + HEIGHT_M, 200, 50, 60)
-    assert mosaic(path, meaning.as_water).draw(coarse, coarse.whole).max(axis=1).all()
+    assert mosaic(path, WATER).draw(coarse, coarse.whole).max(axis=1).all()
 
 
 def test_a_road_mask_gives_its_length(tmp_path, grid):
@@ -87,8 +89,8 @@ def test_a_road_mask_gives_its_length(tmp_path, grid):
 @pytest.mark.parametrize(
     ("pixels", "options", "read", "message"),
     [
-        ((X // 3000 * 30).astype("u1"), {}, meaning.as_tree_cover, "class codes"),
-        (X.astype("f4"), {}, meaning.as_water, "outside 0 to 100"),
+        ((X // 3000 * 30).astype("u1"), {}, TREES, "class codes"),
+        (X.astype("f4"), {}, WATER, "outside 0 to 100"),
         (X.astype("f4") * 10, {}, meaning.as_elevation, "too high for metres"),
         (np.full(X.shape, np.nan, "f4"), {}, meaning.as_elevation, "nothing but no-data"),
         (X.astype("f4"), {"crs": None}, meaning.as_elevation, "coordinate system"),

@@ -136,3 +136,19 @@ def test_the_command_writes_neuco_benchs_files_and_ranks_its_runs_too(files):
     assert {"weighted_score", "q::heat", "acc::heat", "overall_q_score"} < set(board)
     table = run("bench", "probe", *f"{options} {more}".split(), cwd=files).stdout
     assert f"{printed['tasks']['heat']['q']:.2f}" in table
+
+
+def test_one_gap_among_decimal_commas_costs_one_cell(files):
+    edit(files / "embeddings.csv", lambda text: re.sub(r"(?<=s0001,)[^,]+", "0", text))
+    expected = probe(files)["tasks"]
+    edit(files / "embeddings.csv", lambda text: text.replace(",", ";").replace(".", ","))
+    edit(files / "embeddings.csv", lambda text: text.replace("s0001;0;", "s0001;NA;"))
+    assert probe(files)["tasks"] == expected
+
+
+def test_a_task_of_other_samples_is_left_out_with_a_note(files):
+    expected = probe(files)["tasks"]
+    (files / "labels" / "abroad__regr.csv").write_text("id,label\nx,1\ny,2\n")
+    found = probe(files)
+    assert found["tasks"] == expected
+    assert "Tasks whose labels match no sample are left out: abroad." in found["notes"]

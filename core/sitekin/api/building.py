@@ -1,18 +1,23 @@
-"""Building an atlas."""
+"""Building an atlas, and adding layers to one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from sitekin.api.searching import Atlas
-from sitekin.atlas.catalogue import Sample, destination, find_atlas
+from sitekin.atlas.catalogue import Sample, destination, find_atlas, own_copy
 from sitekin.atlas.manifest import MANIFEST
 from sitekin.atlas.reader import read_atlas
-from sitekin.build.pipeline import build
-from sitekin.build.settings import Settings
-from sitekin.layers.crs import parse_crs
-from sitekin.methods import Method
+from sitekin.build.adding import add
+from sitekin.build.pipeline import Notes, build
+from sitekin.build.preflight import Checked, planned_features, preflight
+from sitekin.build.settings import NAMED_FILES, NAMES, REGION_FIELDS, Settings, layer_name
+from sitekin.build.settings_files import overlaid, read_settings
+from sitekin.errors import InputError
+from sitekin.opendata.nominatim import find_place
 from sitekin.search.finder import Finder
 from sitekin.towns.outlines import Towns
 from sitekin.towns.ranking import Ranker
@@ -20,25 +25,37 @@ from sitekin.towns.survey import STORED_FROM_TOWNS
 from sitekin.types import Bounds, Note, Progress
 
 File = str | Path
+Source = File | Sequence[File] | Mapping[str, Any]
+"""Files, or a mapping of "files" and the options for reading them."""
+Options = Mapping[str, Mapping[str, Any]]
+OnEstimate = Callable[[dict[str, Any]], None]
 
 
 def build_atlas(
     out: File,
     *,
-    dem: File | Sequence[File] = (),
+    config: File | None = None,
+    place: str | None = None,
+    place_id: str | None = None,
+    download: bool | str | Sequence[str] | None = None,
+    alphaearth: int | None = None,
+    refresh: bool = False,
+    dem: Source = (),
     osm: File | None = None,
-    water: File | None = None,
-    vegetation: File | None = None,
-    roads: File | None = None,
-    boundary: File | None = None,
+    water: Source | None = None,
+    vegetation: Source | None = None,
+    roads: Source | None = None,
+    layers: Mapping[str, Source] | None = None,
+    options: Options | None = None,
+    boundary: Source | None = None,
     bbox: Bounds | None = None,
-    towns: File | None = None,
-    places: File | None = None,
+    towns: Source | None = None,
+    places: Source | None = None,
     encoders: File | None = None,
     crs: str | None = None,
-    pixel_m: float = 25,
-    seed: int = 0,
-    recipe: str = "sitekin",
+    pixel_m: float | None = None,
+    seed: int | None = None,
+    recipe: str | None = None,
     epochs: int | None = None,
     samples: int | None = None,
     backbone: str | None = None,
@@ -50,57 +67,165 @@ def build_atlas(
     credit: str | Sequence[str] = (),
     on_progress: Progress | None = None,
     on_note: Note | None = None,
+    on_estimate: OnEstimate | None = None,
 ) -> Atlas:
     """Builds an atlas and opens it. An earlier atlas at `out` stays whole until the new one is.
 
     `out` is a folder, or a bare name for the user's data folder. The other arguments are the
-    options of `sitekin build`, apart from two callbacks: `on_progress` gets a stage's name, its
-    steps done and its steps in all, and `on_note` gets each remark on how an input was read.
+    options of `sitekin build`: `layers` is `--layer` by name, `options` is `--set` by name, and
+    `download` is True or what `--only` takes.
+
+    There are three callbacks. `on_progress` gets a stage's name, its steps done and its steps in
+    all. `on_note` gets each remark on how an input was read. `on_estimate` gets what `--dry-run`
+    prints before anything large is fetched, and stops the build by raising.
 
     Raises:
         InputError: A file or an option cannot be used.
+        DownloadError: A service cannot be reached.
         AtlasError: The folder cannot be written.
     """
-    folder = destination(out)
-    given = {"topography": dem, "water": water, "vegetation": vegetation, "roads": roads}
-    settings = Settings(
-        title=title or folder.name,
-        layers={name: _paths(files) for name, files in given.items() if files},
-        osm=_path(osm),
-        boundary=_path(boundary),
-        bbox=bbox,
-        towns=_path(towns),
-        places=_path(places),
-        encoders=find_atlas(encoders) if encoders else None,
-        crs=parse_crs(crs) if crs else None,
-        pixel_m=float(pixel_m),
-        seed=seed,
-        method=Method(recipe, epochs, samples, backbone, triplets, loss, bins or {}, imagenet),
-        credits=[credit] if isinstance(credit, str) else credit,
-    )
-    return _build(folder, settings, on_progress or _ignore, on_note or _ignore)
+    method = {"recipe": recipe, "epochs": epochs, "samples": samples, "backbone": backbone}
+    method |= {"triplets": triplets, "loss": loss}
+    given = {
+        "title": title or None,
+        "place": place,
+        "place_id": place_id,
+        "bbox": None if bbox is None else tuple(bbox),
+        "boundary": boundary,
+        "towns": towns,
+        "places": places,
+        "osm": osm,
+        "pixel_m": pixel_m,
+        "seed": seed,
+        "method": {**method, "bins": bins or None, "imagenet": imagenet or None},
+        "layers": _layers(dem, water, vegetation, roads, layers),
+        **_shared(download, alphaearth, refresh, encoders, crs, credit),
+    }
+    folder, notes = destination(out), Notes(on_note or _ignore)
+    settings = overlaid(read_settings(config) if config else Settings(), given, options or {})
+    settings.check()
+    named = {"title": settings.title or folder.name}
+    if settings.place:
+        found = find_place(settings.place, settings.place_id, settings.refresh)
+        named = {"title": settings.title or found.name, "place_id": found.id}
+    checked = preflight(folder, settings.model_copy(update=named), notes)
+    _announce(checked, notes, on_estimate)
+    build(folder, checked, on_progress or _ignore, notes)
+    return _indexed(folder, on_progress or _ignore)
+
+
+def add_layers(
+    atlas: File,
+    *,
+    config: File | None = None,
+    download: bool | str | Sequence[str] | None = None,
+    alphaearth: int | None = None,
+    refresh: bool = False,
+    dem: Source = (),
+    water: Source | None = None,
+    vegetation: Source | None = None,
+    roads: Source | None = None,
+    layers: Mapping[str, Source] | None = None,
+    options: Options | None = None,
+    replace: bool = False,
+    encoders: File | None = None,
+    crs: str | None = None,
+    epochs: int | None = None,
+    credit: str | Sequence[str] = (),
+    on_progress: Progress | None = None,
+    on_note: Note | None = None,
+    on_estimate: OnEstimate | None = None,
+) -> Atlas:
+    """Adds features to an atlas, whose cells and other features stay as they are, and opens it.
+
+    The arguments and errors are those of `build_atlas`. `download=True` fetches the standard
+    features that the atlas lacks, and `replace` allows a feature that it has. A sample is not
+    changed: its copy in the user's data folder is.
+    """
+    base, notes = read_atlas(find_atlas(atlas)), Notes(on_note or _ignore)
+    given = _shared(download, alphaearth, refresh, encoders, crs, credit)
+    given |= {
+        "layers": _layers(dem, water, vegetation, roads, layers),
+        "method": {"epochs": epochs},
+    }
+    settings = overlaid(read_settings(config) if config else Settings(), given, options or {})
+    for name in (name for name in (*REGION_FIELDS, *NAMED_FILES, "osm") if getattr(settings, name)):
+        raise InputError(f"Adding a layer cannot change the {name}. Build the atlas again.")
+    has = {NAMES, *base.features} if settings.download is True else {NAMES}
+    folder, title = own_copy(base.path, base.manifest.title)
+    settled = {
+        "title": title,
+        "pixel_m": base.manifest.grid.pixel_m,
+        "seed": base.manifest.seed,
+        "download": tuple(name for name in settings.downloads if name not in has),
+    }
+    if not (names := planned_features(settings := settings.model_copy(update=settled))):
+        raise InputError("There is nothing to add. Give a file, as in --layer noise=noise.tif.")
+    if not replace and (taken := [name for name in names if name in base.features]):
+        raise InputError(f"This atlas has {taken[0]} already. To replace it, add --replace.")
+    checked = preflight(folder, settings, notes, base.outline, base.manifest.grid)
+    _announce(checked, notes, on_estimate)
+    add(base, folder, checked, on_progress or _ignore, notes)
+    return _indexed(folder, on_progress or _ignore)
 
 
 def build_sample(sample: Sample, on_progress: Progress, *, retrain: bool = False) -> Atlas:
     """Builds a sample with its shipped encoders unless that is done, or anew with fresh ones."""
-    recipe, source = sample.recipe, sample.source
-    settings = Settings(
-        title=recipe["title"],
-        layers={name: [source / file] for name, file in recipe.get("layers", {}).items()},
-        osm=source / recipe["osm"] if "osm" in recipe else None,
-        places=source / recipe["places"] if "places" in recipe else None,
-        encoders=None if retrain else source / "encoders",
-        credits=recipe["credits"],
-    )
+    encoders = None if retrain else sample.source / "encoders"
+    settings = overlaid(read_settings(sample.source / "sample.toml"), {"encoders": encoders}, {})
     sample.atlas.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(sample.atlas.parent / f".{sample.name}.lock"):  # two tabs may ask at once
         if (sample.atlas / MANIFEST).exists() and not retrain:
             return Atlas(read_atlas(sample.atlas))
-        return _build(sample.atlas, settings, on_progress, _ignore)
+        notes = Notes(_ignore)
+        build(sample.atlas, preflight(sample.atlas, settings, notes), on_progress, notes)
+        return _indexed(sample.atlas, on_progress)
 
 
-def _build(folder: Path, settings: Settings, progress: Progress, note: Note) -> Atlas:
-    build(folder, settings, progress, note)
+def _layers(
+    dem: Source,
+    water: Source | None,
+    vegetation: Source | None,
+    roads: Source | None,
+    others: Mapping[str, Source] | None,
+) -> dict[str, Source]:
+    named = {"topography": dem, "water": water, "vegetation": vegetation, "roads": roads}
+    layers = {name: source for name, source in named.items() if source}
+    for name, source in (others or {}).items():
+        if layer_name(name) in layers:
+            raise InputError(f"The layer {name} is given twice.")
+        layers[layer_name(name)] = source
+    return layers
+
+
+def _shared(
+    download: bool | str | Sequence[str] | None,
+    alphaearth: int | None,
+    refresh: bool,
+    encoders: File | None,
+    crs: str | None,
+    credit: str | Sequence[str],
+) -> dict[str, Any]:
+    return {
+        "download": download,
+        "alphaearth": alphaearth,
+        "refresh": refresh or None,
+        "encoders": find_atlas(encoders) if encoders else None,
+        "crs": crs or None,
+        "credits": credit or None,
+    }
+
+
+def _announce(checked: Checked, notes: Notes, on_estimate: OnEstimate | None) -> None:
+    if on_estimate:
+        size = asdict(checked.estimate) if checked.estimate else {}
+        features = planned_features(checked.settings)
+        on_estimate(
+            {"title": checked.settings.title, "features": features, **size, "notes": notes.kept}
+        )
+
+
+def _indexed(folder: Path, progress: Progress) -> Atlas:
     data = read_atlas(folder)
     progress("Indexing", 0, 1)
     Finder(data).index()
@@ -108,14 +233,6 @@ def _build(folder: Path, settings: Settings, progress: Progress, note: Note) -> 
         Ranker(Towns.of_atlas(data)).survey(whole_area=False)
     progress("Indexing", 1, 1)
     return Atlas(data)
-
-
-def _path(file: File | None) -> Path | None:
-    return None if file is None else Path(file).expanduser()
-
-
-def _paths(files: File | Sequence[File]) -> list[Path]:
-    return [Path(file).expanduser() for file in ([files] if isinstance(files, File) else files)]
 
 
 def _ignore(*_: object) -> None:

@@ -44,6 +44,7 @@ class EmbeddingMap:
             "kind": self._painting.kind,
             "explained_variance": self.explained_variance,
             "legend": [asdict(entry) for entry in self.legend],
+            "credits": self._painting.blend.atlas.manifest.credits,
         }
 
     def save(self, path: str | Path) -> None:

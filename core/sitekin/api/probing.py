@@ -46,6 +46,8 @@ def bench_probe(
         if leaderboard or found.config.update_leaderboard:
             board = save_leaderboard(output, phase, document["notes"])
             document["leaderboard"] = board.iloc[:, :4].to_dict("records")
+    elif found.config.update_leaderboard:
+        document["notes"].append("update_leaderboard needs a folder of results; see --output-dir.")
     return document
 
 

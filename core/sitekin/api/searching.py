@@ -1,7 +1,6 @@
 """Opening an atlas, and what can be asked of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,7 +45,7 @@ class SearchResult:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `sitekin search --json` prints it."""
-        return asdict(self._found)
+        return formats.to_dict(self._found, self._data)
 
     def to_geodataframe(self) -> gpd.GeoDataFrame:
         """A row and a point for each result."""

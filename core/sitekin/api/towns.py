@@ -37,7 +37,7 @@ class TownRanking:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `sitekin towns --json` prints it."""
-        return self._ranking.to_dict()
+        return self._ranking.to_dict() | {"credits": self._ranker.towns.atlas.manifest.credits}
 
     def to_geodataframe(self) -> gpd.GeoDataFrame:
         """A row and an outline for each result."""

@@ -81,3 +81,12 @@ def ready_sample(name: str) -> Path:
             reason = done.stderr.strip().rpartition("\n")[-1]
             raise AtlasError(f"The sample {name} could not be prepared. {reason}")
     return atlas
+
+
+def own_copy(atlas: Path, title: str) -> tuple[Path, str]:
+    """The folder and the title of an atlas once it is changed. A sample itself never is."""
+    for name in (name for name in SAMPLES if Sample(name).atlas == atlas):
+        if (copy := data_home() / "atlases" / name).joinpath(MANIFEST).exists():
+            raise AtlasError(f"You have an atlas {name} of your own already. Add to that one.")
+        return copy, title.removesuffix(" (sample)")
+    return atlas, title

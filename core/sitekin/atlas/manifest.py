@@ -42,7 +42,7 @@ class _Record(BaseModel):
 class EncoderRecord(_Record):
     """What is needed to run an encoder's weights, and how they were trained."""
 
-    architecture: Literal["dense-1", "published-1"] = "dense-1"
+    architecture: Literal["dense-1", "published-1", "pooled-1"] = "dense-1"
     """Any change to what a model's weights mean needs a new name."""
     relative: bool
     skewed: bool
@@ -53,6 +53,10 @@ class EncoderRecord(_Record):
     epochs: list[dict[str, float]]
     """Each epoch's loss, and its positive and negative similarity."""
     published: Published | None = None
+    reads: str = ""
+    """For a pooled layer, which has no epochs: what is pooled, and how."""
+    classes: list[int] = []
+    """The class code of each of its numbers, for a layer of classes."""
 
     @property
     def training(self) -> Training:

@@ -1,12 +1,13 @@
 """What an atlas holds, as plain data."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sitekin.atlas.reader import AtlasData
-from sitekin.types import Floats
+from sitekin.atlas.manifest import Manifest, StoredFeature
+from sitekin.atlas.reader import AtlasData, FeatureData
 
 
 def summarise(atlas: AtlasData) -> dict[str, Any]:
@@ -14,7 +15,6 @@ def summarise(atlas: AtlasData) -> dict[str, Any]:
     atlas.require_files()
     manifest = atlas.manifest
     stored = {record.feature.name: record for record in manifest.features}
-    files = (file for file in (atlas.path / manifest.folder).rglob("*") if file.is_file())
     return {
         "format_version": manifest.format_version,
         "title": manifest.title,
@@ -27,9 +27,13 @@ def summarise(atlas: AtlasData) -> dict[str, Any]:
         "places": manifest.places,
         "pixel_m": manifest.grid.pixel_m,
         "seed": manifest.seed,
-        "size_bytes": sum(file.stat().st_size for file in files),
+        "size_bytes": size_bytes(atlas.path, manifest),
         "coverage": {name: round(record.coverage, 4) for name, record in stored.items()},
-        "ranges": {name: _range(data.values[name]) for name, data in atlas.features.items()},
+        "ranges": {name: _range(data) for name, data in atlas.features.items()},
+        "units": {name: record.feature.window.unit for name, record in stored.items()},
+        "classes": {
+            name: _classes(record) for name, record in stored.items() if record.feature.is_classes
+        },
         "sources": {name: record.sources for name, record in stored.items()},
         "training": {name: record.encoder.epochs for name, record in stored.items()},
         "encoders": {name: asdict(record.encoder.training) for name, record in stored.items()},
@@ -39,5 +43,18 @@ def summarise(atlas: AtlasData) -> dict[str, Any]:
     }
 
 
-def _range(values: Floats) -> list[float]:
-    return [round(float(extreme(values)), 2) for extreme in (np.nanmin, np.nanmax)]
+def size_bytes(atlas: Path, manifest: Manifest) -> int:
+    """What an atlas takes on disk."""
+    return sum(
+        file.stat().st_size for file in (atlas / manifest.folder).rglob("*") if file.is_file()
+    )
+
+
+def _range(data: FeatureData) -> list[float]:
+    window = data.record.feature.window
+    extremes = (extreme(data.values[window.name]) for extreme in (np.nanmin, np.nanmax))
+    return [round(float(value), max(2, window.decimals)) for value in extremes]
+
+
+def _classes(record: StoredFeature) -> dict[str, str]:
+    return {str(code): record.feature.own[0].format(code) for code in record.encoder.classes}

@@ -5,7 +5,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,13 +53,7 @@ def drafting(atlas: Path) -> Iterator[Draft]:
         raise AtlasError(f"{atlas} exists and is not an atlas. Choose a new or empty folder.")
     is_new = not atlas.exists()
     atlas.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(atlas / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise AtlasError(
-            f"Another build is writing to {atlas}. Wait for it, or choose another folder."
-        ) from None
-    with lock:
+    with _locked(atlas):
         tag = secrets.token_hex(6)
         draft = Draft(atlas, atlas / f"data-{tag}", atlas / f"scratch-{tag}")
         try:
@@ -73,6 +67,28 @@ def drafting(atlas: Path) -> Iterator[Draft]:
                 with suppress(OSError):
                     (atlas / _LOCK).unlink()
                     atlas.rmdir()
+
+
+def remove(atlas: Path) -> None:
+    """Deletes an atlas. Any other files that its owner keeps in the folder stay."""
+    if atlas.is_symlink():
+        atlas.unlink()
+        return
+    with _locked(atlas):
+        (atlas / MANIFEST).unlink(missing_ok=True)
+        _sweep(atlas)
+    with suppress(OSError):
+        (atlas / _LOCK).unlink(missing_ok=True)
+        atlas.rmdir()
+
+
+def _locked(atlas: Path) -> AbstractContextManager[object]:
+    try:
+        return FileLock(atlas / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise AtlasError(
+            f"Another build is writing to {atlas}. Wait for it, or choose another folder."
+        ) from None
 
 
 def _sweep(atlas: Path, ours: Draft | None = None) -> None:

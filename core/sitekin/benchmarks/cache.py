@@ -1,16 +1,14 @@
 """Results that are kept under a digest of all that they depend on, so that runs resume."""
 
 import hashlib
-import secrets
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from sitekin import storage
 from sitekin.config import data_home
-from sitekin.errors import InputError
 from sitekin.layers.embeddings import scales_file
 
 _VERSION = 1  # raise it when a change to the code would change a cached result
@@ -39,31 +37,12 @@ def fingerprint(files: Iterable[Path]) -> list[object]:
     return marks
 
 
-@contextmanager
-def staged(path: Path) -> Iterator[Path]:
-    """Where to write a file or a folder, which gets its name only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(6)}{path.suffix}")
-    try:
-        yield partial
-        if not path.is_dir():  # another process may have been quicker
-            partial.replace(path)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.unlink(missing_ok=True)
-
-
 def save_array(path: Path, array: np.ndarray) -> None:
     """Writes an .npy file in one step."""
-    with staged(path) as partial:
+    with storage.staged(path) as partial:
         np.save(partial, array)
 
 
 def require_space(size_bytes: int, remedy: str) -> None:
     """Refuses work that would fill the disk."""
-    folder().mkdir(parents=True, exist_ok=True)
-    if size_bytes > (free := shutil.disk_usage(folder()).free):
-        raise InputError(
-            f"This needs {size_bytes / 1e9:.1f} GB in {folder()}, which has {free / 1e9:.1f} GB. "
-            f"Empty that folder, set SITEKIN_HOME to a larger disk, or {remedy}."
-        )
+    storage.require_space(folder(), size_bytes, remedy)

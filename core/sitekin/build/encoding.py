@@ -13,6 +13,7 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.encoders import StoredEncoder
 from sitekin.atlas.manifest import EncoderRecord, Part
 from sitekin.atlas.writer import Draft
+from sitekin.build import pooled
 from sitekin.build.cells import ids_piece, join_pieces
 from sitekin.build.logs import TrainingLog, epochs_done
 from sitekin.build.plan import LayerPlan
@@ -39,7 +40,7 @@ def make_encoders(
     records = {}
     untrained = []
     for layer in layers:
-        if stored := reused.get(layer.recipe.feature.name):
+        if stored := reused.get(layer.name):
             shutil.copyfile(stored.weights, layer.folder / files.WEIGHTS)
             records[layer.folder] = stored.record
         else:
@@ -47,7 +48,7 @@ def make_encoders(
 
     def epochs() -> tuple[int, int]:
         done = epochs_done(_log(layer) for layer, _ in untrained)
-        return done, sum(training.epochs for _, training in untrained)
+        return done, sum(t.epochs for layer, t in untrained if not layer.recipe.is_pooled) or 1
 
     tasks = [(*pair, settings.title, draft.folder / files.CELLS) for pair in untrained]
     trained = workers.map("Training encoders", _train, tasks, epochs)
@@ -102,13 +103,16 @@ def _windows(layer: LayerPlan, ids: CellIds, means: Floats) -> Windows:
 
 
 def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -> EncoderRecord:
-    from sitekin.encoders.fitting import fit
-    from sitekin.encoders.weights import save_weights
-
-    means = np.load(layer.folder / files.VALUES, mmap_mode="r")[layer.recipe.feature.name]
+    means = np.load(layer.folder / files.VALUES, mmap_mode="r")[layer.name]
     rows = np.random.default_rng(training.seed).permutation(np.flatnonzero(~np.isnan(means)))
     rows = np.sort(rows[:MOST_SAMPLES])
     windows = _windows(layer, np.load(cells_file, mmap_mode="r")[rows], means[rows])
+    if layer.recipe.is_pooled:
+        return pooled.fit(layer, windows.centres, title, training.seed)
+
+    from sitekin.encoders.fitting import fit
+    from sitekin.encoders.weights import save_weights
+
     encoder, training = fit(windows, training, _log(layer).add)
     save_weights(encoder, layer.folder / files.WEIGHTS)
     return EncoderRecord(
@@ -127,6 +131,23 @@ def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -
 def _encode_tile(
     layer: LayerPlan, record: EncoderRecord, tile: Tile, ids_file: Path
 ) -> dict[str, int]:
+    means = np.load(layer.piece("values", tile))[layer.name]
+    valid = ~np.isnan(means)
+    windows = _windows(layer, np.load(ids_file), means).take(valid)
+    if layer.recipe.is_pooled:
+        found = pooled.encode(layer, record, windows.centres)
+        widths = {"whole": found.shape[1]}
+    else:
+        found, widths = _run_network(layer, record, tile, windows)
+    codes = np.full((len(means), found.shape[1]), files.NO_CODE, "i1")
+    codes[valid] = found
+    np.save(layer.piece("codes", tile), codes)
+    return widths
+
+
+def _run_network(
+    layer: LayerPlan, record: EncoderRecord, tile: Tile, windows: Windows
+) -> tuple[Codes, dict[str, int]]:
     from sitekin.encoders import dense, fitting
     from sitekin.encoders.channels import STRIDE
     from sitekin.encoders.model import Encoder
@@ -134,20 +155,13 @@ def _encode_tile(
 
     encoder = load_encoder(layer.folder / files.WEIGHTS, record.training)
     widths = fitting.stored_parts(encoder)
-    means = np.load(layer.piece("values", tile))[layer.recipe.feature.name]
-    valid = ~np.isnan(means)
-    windows = _windows(layer, np.load(ids_file), means).take(valid)
-    codes = np.full((len(means), sum(widths.values())), files.NO_CODE, "i1")
-    if valid.any() and isinstance(encoder, Encoder):
-        height, width = (-(-side // STRIDE) * STRIDE for side in tile.shape)
-        around = Tile(tile.row, tile.col, height, width).grown(MARGIN_PX)
-        with rasterio.open(windows.layer) as dataset:
-            pixels = read_tile(dataset, around)[0]
-        rows, cols = (windows.centres - (around.row, around.col)).T
-        codes[valid] = dense.narrow(
-            encoder, *dense.embed(encoder, pixels, rows, cols, windows.means)
-        )
-    elif valid.any():
-        codes[valid] = fitting.encode(encoder, windows)[0]
-    np.save(layer.piece("codes", tile), codes)
-    return widths
+    if not len(windows):
+        return np.empty((0, sum(widths.values())), "i1"), widths
+    if not isinstance(encoder, Encoder):
+        return fitting.encode(encoder, windows)[0], widths
+    height, width = (-(-side // STRIDE) * STRIDE for side in tile.shape)
+    around = Tile(tile.row, tile.col, height, width).grown(MARGIN_PX)
+    with rasterio.open(windows.layer) as dataset:
+        pixels = read_tile(dataset, around)[0]
+    rows, cols = (windows.centres - (around.row, around.col)).T
+    return dense.narrow(encoder, *dense.embed(encoder, pixels, rows, cols, windows.means)), widths

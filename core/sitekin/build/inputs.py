@@ -1,25 +1,27 @@
-"""Checking a build's files and deciding its region, before any long work begins."""
+"""Each feature's files, checked, with the recipe that suits them and the user's options."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
 import shapely
 
-from sitekin.build.recipes import RECIPES, Recipe
+from sitekin.build import kinds
+from sitekin.build.recipes import RECIPES, Recipe, further_recipe
 from sitekin.build.settings import Settings
-from sitekin.errors import InputError
-from sitekin.grid.globe import area_km2, bearing_and_km
-from sitekin.grid.pixels import WINDOW_PX
+from sitekin.errors import InputError, OptionNeededError
+from sitekin.layers import attributes, burn
+from sitekin.layers.classes import Legend
+from sitekin.layers.embedding_mosaic import EmbeddingMosaic, holds_embeddings, inspect_embeddings
+from sitekin.layers.mosaic import Mosaic
 from sitekin.layers.osm import Extract
-from sitekin.layers.rasters import Mosaic, inspect_raster, raster_addresses, refuse_stacked
-from sitekin.layers.vectors import Kind, VectorFile, inspect_vector, is_vector
+from sitekin.layers.raster_meaning import metres_in
+from sitekin.layers.rasters import RasterFile, inspect_rasters, raster_addresses
+from sitekin.layers.source import Source, options_after
+from sitekin.layers.vectors import VectorFile, column_of, inspect_vector, is_vector
 from sitekin.types import Note
-
-LONGEST_SIDE_KM = 2_000
-MOST_PIXELS = 2e9
-_LEAST_SPAN = 0.6
-_VECTOR_SUFFIXES = (".shp", ".geojson", ".json", ".kml", ".fgb", ".parquet", ".geoparquet")
 
 
 @dataclass(frozen=True)
@@ -28,142 +30,128 @@ class Input:
 
     recipe: Recipe
     names: list[str]
-    data: Mosaic | VectorFile
+    rasters: tuple[Mosaic | EmbeddingMosaic, ...] = ()
+    """One for each band."""
+    vectors: tuple[VectorFile, ...] = ()
     coverage: shapely.Geometry | None = None
     """For vectors: the ground in degrees where they are complete, if that is not everywhere."""
+    fill: float | None = None
+
+    @property
+    def reach(self) -> shapely.Geometry:
+        """The ground that it tells of, in degrees."""
+        parts = [*self.rasters[:1], *self.vectors]
+        return self.coverage or shapely.union_all([part.footprint for part in parts])
 
 
 def inspect_files(settings: Settings, note: Note) -> dict[str, Input]:
     """The features that have files of their own."""
-    return {
-        name: _inspect(RECIPES[name], paths, settings, note)
-        for name, paths in settings.layers.items()
-    }
+    inputs = {}
+    for name, source in settings.layers.items():
+        with options_after(f"--set {name}."):
+            inputs[name] = inspect_source(name, source, settings.crs, note)
+    return inputs
 
 
-def add_extract(
-    inputs: dict[str, Input], extract: Extract, name: str, note: Note
+def inspect_source(name: str, source: Source, crs: str | None, note: Note) -> Input:
+    """One feature's files, in whichever form they are."""
+    names, standard = [path.name for path in source.files], RECIPES.get(name)
+    if not standard and is_embeddings(source):
+        source.refuse_others("kind label crs pooling quantisation", "pixel embeddings")
+        recipe = further_recipe(name, "embeddings", label=source.label, pooling=source.pooling)
+        return Input(recipe, names, (inspect_embeddings(source.files, crs, source, note),))
+
+    shapes = [path for path in source.files if holds_shapes(path)]
+    rasters = [inspect_rasters(path, crs, source) for path in source.files if path not in shapes]
+    recipe = standard or kinds.recipe_for(name, source, rasters, shapes, crs, note)
+    if rasters and shapes and not recipe.merges:
+        raise InputError(f"The files of {name} must all be rasters, or all be vectors.")
+    allowed = "layer crs nodata fill unit" + " classes" * bool(recipe.legend)
+    allowed += " band" * bool(rasters) + " attribute weights encoding" * bool(shapes)
+    form = "vectors" if shapes else "rasters"
+    source.refuse_others(allowed + " kind label" * (not standard), f"{name} from {form}")
+    vectors = tuple(inspect_vector(path, recipe.kinds, crs, source) for path in shapes)
+    if vectors:
+        recipe = _weighing(recipe, source, vectors)
+    mosaics = (_mosaic(recipe, source, rasters, note),) if rasters else ()
+    return Input(recipe, names, mosaics, vectors, fill=source.fill)
+
+
+def is_embeddings(source: Source) -> bool:
+    """Whether the user says so or, failing that, the files do."""
+    if source.kind or source.band:
+        return source.kind == "embeddings"
+    return bool(source.pooling) or holds_embeddings(source.files[0])
+
+
+def holds_shapes(path: Path) -> bool:
+    """Whether a file, a zip or a folder is to be read as vectors."""
+    is_container = path.is_dir() or path.suffix.lower() == ".zip"
+    return not (is_container and raster_addresses(path)) and is_vector(path)
+
+
+def from_extract(
+    extract: Extract, name: str, features: Sequence[str], note: Note
 ) -> dict[str, Input]:
-    """The inputs, with the extract for each feature that has no file, in the features' order."""
-    joined = {}
-    for feature, recipe in RECIPES.items():
-        if feature in inputs:
-            joined[feature] = inputs[feature]
-        elif recipe.legend and feature in extract.files:
-            shapes = inspect_vector(extract.files[feature], recipe.legend.kinds, None)
-            joined[feature] = Input(recipe, [name], shapes, extract.coverage)
+    """Those of some features that an OpenStreetMap extract has."""
+    inputs = {}
+    for feature in features:
+        recipe = RECIPES[feature]
+        if feature in extract.files:
+            shapes = inspect_vector(extract.files[feature], recipe.kinds, None)
+            inputs[feature] = Input(recipe, [name], vectors=(shapes,), coverage=extract.coverage)
         elif recipe.legend:
-            note(f"{name} has no {feature}, so the atlas goes without.")
-    return joined
+            note(f"{name} has no {feature} here.")
+    return inputs
 
 
-def stated_region(settings: Settings) -> shapely.Geometry | None:
-    """The region of --bbox or --boundary, in degrees."""
-    if settings.bbox:
-        return shapely.box(*settings.bbox)
-    if settings.boundary:
-        outlines = inspect_vector(settings.boundary, [Kind.POLYGONS], settings.crs).read()
-        if outlines.empty:
-            raise InputError(f"{settings.boundary.name} holds no polygons to use as a boundary.")
-        return outlines.union_all()
-    return None
+def _mosaic(recipe: Recipe, source: Source, rasters: list[list[RasterFile]], note: Note) -> Mosaic:
+    files = [file for group in rasters for file in group]
+    if source.classes:
+        return replace(recipe.from_rasters(files, note, source.classes), greatest=recipe.merges)
+    # Two masks to be merged need not mark their pixels alike, so each is read by itself.
+    groups = rasters if recipe.merges else [files]
+    return Mosaic.merged([recipe.from_rasters(group, note) for group in groups])
 
 
-def covered_region(inputs: Sequence[Input]) -> shapely.Geometry:
-    """The ground that the rasters span or, without any, the box around the vectors."""
-    if rasters := [source for source in inputs if isinstance(source.data, Mosaic)]:
-        region = shapely.union_all([source.data.footprint for source in rasters])
-        apart = [s for s in rasters if not s.data.footprint.intersects(rasters[0].data.footprint)]
-        if apart:
-            raise _elsewhere(apart[0], rasters[0].data.footprint)
-        return region
-    return shapely.union_all([source.data.footprint for source in inputs]).envelope
-
-
-def check_region(
-    region: shapely.Geometry, inputs: Sequence[Input], pixel_m: float, note: Note
-) -> None:
-    """Refuses a region that is too large, or that an input does not reach."""
-    if region.area == 0:
-        raise InputError("The inputs cover no area. Give the region with --boundary or --bbox.")
-    west, _, east, _ = region.bounds
-    if east - west > 180 or east > 180.01:
-        raise InputError(
-            "The region crosses the antimeridian or spans half the globe. "
-            "Choose a part on one side with --bbox or --boundary."
+def _weighing(recipe: Recipe, source: Source, vectors: Sequence[VectorFile]) -> Recipe:
+    """The recipe with the user's column in place of the usual classes."""
+    first, name = vectors[0].first_batch(), recipe.feature.name
+    weights = dict.fromkeys(source.classes, 1.0) | source.weights
+    if not source.attribute:
+        if recipe.legend and not weights:
+            return recipe
+        columns = first.columns.drop("geometry")
+        raise OptionNeededError(
+            f"Which column of {source.name} holds the {'classes' if weights else 'values'} for "
+            f"{name}? It has: {', '.join(columns) or 'none'}.",
+            "attribute",
+            next(iter(columns), "name"),
         )
-    sides = _sides_km(region)
-    if max(sides) > LONGEST_SIDE_KM or sides[0] * sides[1] * 1e6 / pixel_m**2 > MOST_PIXELS:
-        raise InputError(
-            f"The region is {sides[0]:,.0f} × {sides[1]:,.0f} km. An atlas may be "
-            f"{LONGEST_SIDE_KM:,} km across and hold {MOST_PIXELS:,.0f} pixels. "
-            "Choose a part with --bbox or --boundary."
+    column, *_ = (column_of(each.first_batch(), source.attribute, each.path) for each in vectors)
+    if recipe.feature.is_classes:
+        classes = recipe.feature.own[0].classes
+        return replace(recipe, amounts=partial(attributes.class_numbers, source.attribute, classes))
+    if weights and recipe.legend:
+        return replace(recipe, legend=Legend.stated(recipe.kinds, source.attribute, weights))
+    return _with_numbers(recipe, source, column)
+
+
+def _with_numbers(recipe: Recipe, source: Source, column: pd.Series) -> Recipe:
+    """The column as heights, as each polygon's cover, or as a factor of each shape's density."""
+    is_cover, factor = recipe.burn is burn.cover_percent, 1.0
+    # Codes look like amounts, so a column only counts as cover or as a road's weight if it is said.
+    is_plain = not recipe.legend or recipe.burn is burn.density or (is_cover and source.unit == "%")
+    if not (is_plain and attributes.holds_numbers(column)):
+        seen = ", ".join(column.dropna().astype(str).unique()[:12])
+        problem = f"The column {column.name} of {source.name} holds {seen or 'nothing'}."
+        if not recipe.legend:
+            raise InputError(f"{problem} {recipe.feature.label} needs a column of numbers.")
+        percent = " If they are percentages of cover, give the unit %." * is_cover
+        raise OptionNeededError(
+            f"{problem}{percent} Which of these count?", "classes", column.iloc[0]
         )
-    for source in inputs:
-        is_vector_file = isinstance(source.data, VectorFile) and source.coverage is None
-        if is_vector_file and source.recipe.feature.is_distance:
-            continue  # water beside the region counts too
-        reach = source.coverage or source.data.footprint
-        if not reach.intersects(region):
-            raise _elsewhere(source, region)
-        span = area_km2(reach & region) / area_km2(region)
-        if is_vector_file and span < _LEAST_SPAN:
-            note(
-                f"{source.names[0]} spans only {span:.0%} of the region. A vector file cannot mark "
-                f"missing data, so the rest counts as having no {source.recipe.feature.name}. "
-                "If it is not mapped there, narrow the region with --boundary or --bbox."
-            )
-
-
-def _inspect(recipe: Recipe, paths: Sequence[Path], settings: Settings, note: Note) -> Input:
-    names = [path.name for path in paths]
-    rasters = {path: raster_addresses(path) for path in paths}
-    if len(paths) == 1 and _is_vector(paths[0], bool(rasters[paths[0]])):
-        if recipe.legend is None:
-            raise InputError(
-                f"{names[0]} is a vector file, and {recipe.feature.name} needs a raster. "
-                "Interpolate contours or spot heights to an elevation model first."
-            )
-        return Input(recipe, names, inspect_vector(paths[0], recipe.legend.kinds, settings.crs))
-    for path in (path for path in paths if not rasters[path]):
-        raise InputError(f"{path} holds no rasters, such as .tif or .hgt files.")
-    if recipe.legend and paths[0].suffix.lower() in _VECTOR_SUFFIXES:
-        inspect_vector(paths[0], recipe.legend.kinds, settings.crs)  # says why it is unreadable
-
-    files = []
-    for path, found in rasters.items():
-        files += (its := [inspect_raster(*raster, settings.crs) for raster in found])
-        refuse_stacked(path, its)
-    mosaic = recipe.from_rasters(files, note)
-    width, height = _sides_km(mosaic.footprint)
-    if min(width, height) < (window_km := WINDOW_PX * settings.pixel_m / 1000) * 0.99:
-        raise InputError(
-            f"{names[0]} covers {width:.2f} × {height:.2f} km, which is smaller than the "
-            f"{window_km:g} km window that describes one cell. "
-            "Give a larger raster, or a smaller --pixel-m."
-        )
-    return Input(recipe, names, mosaic)
-
-
-def _is_vector(path: Path, holds_rasters: bool) -> bool:
-    if path.is_dir() or path.suffix.lower() == ".zip":
-        return not holds_rasters and is_vector(path)
-    return is_vector(path)
-
-
-def _sides_km(area: shapely.Geometry) -> tuple[float, float]:
-    west, south, east, north = area.bounds
-    lat = (south + north) / 2
-    _, per_degree = bearing_and_km(lat=lat, lon=0, to_lat=lat, to_lon=1)
-    _, height = bearing_and_km(lat=south, lon=0, to_lat=north, to_lon=0)
-    return float(per_degree) * (east - west), float(height)
-
-
-def _elsewhere(source: Input, region: shapely.Geometry) -> InputError:
-    def box(area: shapely.Geometry) -> str:
-        return ",".join(f"{edge:.3f}" for edge in area.bounds)
-
-    return InputError(
-        f"{source.names[0]} ({box(source.coverage or source.data.footprint)}) does not overlap the "
-        f"region ({box(region)}, as W,S,E,N). Check the files and their coordinate systems."
-    )
+    if recipe.relative and not (factor := metres_in(source.unit or "")):
+        raise InputError(f"Heights must be in metres or feet, not in {source.unit!r}.")
+    draw = partial(burn.zone_values, gaps=0) if is_cover else recipe.burn
+    return replace(recipe, amounts=partial(attributes.numbers, source, factor), burn=draw)

@@ -1,51 +1,90 @@
-"""What a build is asked to do."""
+"""What a build is asked to do. The same fields make a settings file and an atlas's record."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any
+import re
+from typing import Annotated, Any, Literal
 
-import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from sitekin import features
 from sitekin.errors import InputError
+from sitekin.layers.source import Crs, File, OneOrMore, Source
 from sitekin.methods import Method, check_seed
+from sitekin.pooling import choose
 from sitekin.types import Bounds
 
+FORMAT_VERSION = 1
+NAMES, ALPHAEARTH = "names", "alphaearth"
+OPEN_DATA = (*features.STANDARD, NAMES)
+"""What can be downloaded, besides AlphaEarth."""
+REGION_FIELDS = ("place", "place_id", "bbox", "boundary")
+NAMED_FILES = ("boundary", "towns", "places")
+MOST_LAYERS = 24
+_OWN_VALUES = [own.name for feature in features.STANDARD.values() for own in feature.own]
+_TAKEN = (*_OWN_VALUES, features.BUILT_UP.name, *NAMED_FILES, NAMES, "fusion", "geometry")
 
-@dataclass(frozen=True)
-class Settings:
-    """A build's inputs and options, checked as far as can be without reading any file."""
 
-    title: str
-    layers: Mapping[str, Sequence[Path]] = field(default_factory=dict)
-    """Files or folders by feature. They take the place of the extract's data for that feature."""
-    osm: Path | None = None
-    boundary: Path | None = None
+class Settings(BaseModel):
+    """A build's inputs and options. docs/building.md explains each."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format_version: Literal[1] = 1
+    title: str = ""
+    place: str | None = None
+    place_id: str | None = None
     bbox: Bounds | None = None
-    towns: Path | None = None
-    places: Path | None = None
-    encoders: Path | None = None
-    crs: str | None = None
+    download: bool | tuple[str, ...] | None = None
+    """All of OPEN_DATA, or some. None is all if there is a place, and else nothing."""
+    alphaearth: Annotated[int, Field(ge=2017, le=2100)] | None = None
+    refresh: bool = Field(default=False, exclude=True)
+    osm: File | None = None
+    encoders: File | None = None
+    crs: Crs | None = None
     pixel_m: float = 25
     seed: int = 0
-    method: Method = field(default_factory=Method)
-    credits: Sequence[str] = ()
-    tile_px: int = 1024
-    """A multiple of 256. The atlas does not depend on it."""
+    credits: Annotated[tuple[str, ...], OneOrMore] = ()
+    tile_px: Annotated[int, Field(gt=0, le=2048, multiple_of=256)] = 1024
+    """The atlas does not depend on it."""
+    boundary: Source | None = None
+    towns: Source | None = None
+    places: Source | None = None
+    layers: dict[str, Source] = {}
+    """By feature. They take the place of the extract's data and of downloads."""
+    method: Method = Method()
 
-    def __post_init__(self) -> None:
-        if not self.layers and not self.osm:
+    @property
+    def downloads(self) -> list[str]:
+        """Those of OPEN_DATA that are asked for, and that no file gives."""
+        asked = bool(self.place) if self.download is None else self.download
+        given = set(self.layers)
+        if self.osm:
+            given |= set(OPEN_DATA) - {features.TOPOGRAPHY.name}
+        if self.towns and self.places:
+            given.add(NAMES)
+        wanted = OPEN_DATA if asked is True else asked or ()
+        return [name for name in OPEN_DATA if name in wanted and name not in given]
+
+    def check(self) -> None:
+        """Refuses what can be seen to be wrong without reading a file."""
+        if not (self.layers or self.osm or self.alphaearth or set(self.downloads) - {NAMES}):
             raise InputError(
-                "There is nothing to build from. "
-                "Give at least one of --dem, --osm, --water, --vegetation and --roads."
+                "There is nothing to build from. Give --place to use open data, or at least one "
+                "of --dem, --osm, --water, --vegetation, --roads and --layer."
             )
-        layer_files = [path for paths in self.layers.values() for path in paths]
-        for path in filter(None, [*layer_files, self.osm, self.boundary, self.towns, self.places]):
+        named = {name: source for name in NAMED_FILES if (source := getattr(self, name))}
+        files = [path for each in (*self.layers.values(), *named.values()) for path in each.files]
+        for path in filter(None, [*files, self.osm]):
             if not path.exists():
                 raise InputError(f"{path} does not exist. Check the path.")
-        if self.boundary and self.bbox:
-            raise InputError("Give --boundary or --bbox, not both.")
+        for name, source in named.items():
+            if len(source.files) > 1:
+                raise InputError(f"Give one file for {name}. Merge them first.")
+        if sum(map(bool, [self.place, self.boundary, self.bbox])) > 1:
+            raise InputError("Give --place, --boundary or --bbox, not both or all three.")
+        if self.place_id and not self.place:
+            raise InputError("--place-id chooses among the places of a name. Give --place too.")
+        if self.alphaearth and ALPHAEARTH in self.layers:
+            raise InputError("Give --alphaearth or a layer called alphaearth, not both.")
         if self.bbox:
             _check_bbox(self.bbox)
         if not 2 <= self.pixel_m <= 250:
@@ -53,12 +92,44 @@ class Settings:
         check_seed(self.seed)
 
     def as_record(self) -> dict[str, Any]:
-        """Plain data, with absolute paths."""
-        return json.loads(json.dumps(asdict(self), default=_plain))
+        """Plain data with absolute paths, and without what is at its default."""
+        record = self.model_dump(mode="json", exclude_defaults=True)
+        return {"format_version": FORMAT_VERSION, **record}
+
+    @field_validator("format_version", mode="before")
+    @classmethod
+    def _check_version(cls, version: object) -> object:
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(f"The settings have format version {version}. Upgrade Sitekin.")
+        return version
+
+    @field_validator("download", mode="before")
+    @classmethod
+    def _split_downloads(cls, given: object) -> object:
+        if not isinstance(given, str | list | tuple):
+            return given
+        return choose(given if isinstance(given, str) else map(str, given), OPEN_DATA, "download")
+
+    @field_validator("layers")
+    @classmethod
+    def _name_layers(cls, layers: dict[str, Source]) -> dict[str, Source]:
+        named = {layer_name(name): source for name, source in layers.items()}
+        if len(named) < len(layers) or len(named) > MOST_LAYERS:
+            raise InputError(f"Give each layer a name of its own, and at most {MOST_LAYERS}.")
+        return named
 
 
-def _plain(value: Path | np.generic) -> object:
-    return str(value.resolve()) if isinstance(value, Path) else value.item()
+def layer_name(typed: str) -> str:
+    """A feature's name, which must suit a folder, a column and --weights."""
+    name = re.sub(r"[\s-]+", "_", typed.strip().lower())
+    if not re.fullmatch(r"[^\W\d_]\w{0,29}", name):
+        raise InputError(
+            f"{typed!r} cannot name a layer. Start with a letter, and use up to 30 letters, "
+            "digits and underscores."
+        )
+    if name in _TAKEN or name.endswith("_here"):
+        raise InputError(f"Sitekin uses the name {name} itself. Call the layer something else.")
+    return features.TOPOGRAPHY.name if name == "dem" else name
 
 
 def _check_bbox(bbox: Bounds) -> None:

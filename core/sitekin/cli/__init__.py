@@ -6,6 +6,7 @@ import sys
 import click
 
 from sitekin.cli import (
+    add,
     app,
     bench,
     build,
@@ -13,6 +14,7 @@ from sitekin.cli import (
     embedding_map,
     evaluate,
     info,
+    inspection,
     pool,
     runs,
     sample,
@@ -29,6 +31,7 @@ def sitekin() -> None:
 
 
 for _module in (
+    add,
     app,
     bench,
     build,
@@ -36,6 +39,7 @@ for _module in (
     embedding_map,
     evaluate,
     info,
+    inspection,
     pool,
     runs,
     sample,

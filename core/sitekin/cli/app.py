@@ -1,11 +1,12 @@
 """`sitekin app`."""
 
+import os
 import threading
 from contextlib import suppress
 
 import click
 
-from sitekin.config import SAMPLES
+from sitekin.config import READ_ONLY, SAMPLES
 from sitekin.errors import AtlasError
 
 
@@ -14,8 +15,17 @@ from sitekin.errors import AtlasError
 @click.option("--port", type=click.IntRange(1, 65535), help="[default: 8501, or the next free one]")
 @click.option("--address", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
-def command(atlas: str | None, port: int | None, address: str, no_browser: bool) -> None:
+@click.option(
+    "--read-only/--writable",
+    default=None,
+    help="Turn off building, launching and deleting.  [default: read-only beyond loopback]",
+)
+def command(
+    atlas: str | None, port: int | None, address: str, no_browser: bool, read_only: bool | None
+) -> None:
     """Open the dashboard."""
+    if read_only is not None:
+        os.environ[READ_ONLY] = str(int(read_only))
     if atlas is None:
         _start_preparing(SAMPLES[0])
 

@@ -41,6 +41,8 @@ def command(as_json: bool, **options: Any) -> None:  # noqa: ANN401
     """Score a CSV of embeddings with NeuCo-Bench's linear probe."""
     from sitekin.api.probing import bench_probe
 
+    if not options["config"] and Path("config.yaml").exists():
+        print_note("NeuCo-Bench would read config.yaml here. To do so, add --config config.yaml.")
     with progress_bars() as progress:
         found = bench_probe(**options, on_progress=progress)
     for note in found["notes"]:

@@ -1,28 +1,19 @@
 """`sitekin build`."""
 
-import shlex
-import time
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from sitekin.cli.console import json_option, print_json, print_note, print_summary, progress_bars
-from sitekin.cli.options import bins_option, imagenet_option, seed_option
+from sitekin.cli.building import Command, can_ask, data_options, run_command
+from sitekin.cli.options import bins_option, imagenet_option
+from sitekin.grid.coordinates import parse_box
 from sitekin.methods import BACKBONES, LOSSES, RECIPES, TRIPLETS
 from sitekin.types import Bounds
 
-Command = Callable[..., None]
-
 
 def _bbox(_: click.Context, __: click.Parameter, text: str | None) -> Bounds | None:
-    if text is None:
-        return None
-    try:
-        west, south, east, north = map(float, text.split(","))
-    except ValueError:
-        raise click.BadParameter("give W,S,E,N in degrees, such as 9.47,47.05,9.64,47.27") from None
-    return west, south, east, north
+    return None if text is None else parse_box(text)
 
 
 def _once(_: click.Context, option: click.Parameter, files: tuple[str, ...]) -> str | None:
@@ -37,49 +28,39 @@ def _file_option(name: str, text: str) -> Callable[[Command], Command]:
 
 @click.command("build")
 @click.argument("out")
-@click.option(
-    "--dem",
-    metavar="FILE",
-    multiple=True,
-    help="Elevation: a raster or a folder of tiles. Repeatable.",
-)
-@_file_option("--osm", "An OpenStreetMap extract: water, forest, roads, places and towns.")
-@_file_option("--water", "Water as lines and polygons, or as a raster mask.")
-@_file_option("--vegetation", "Forest as polygons, or a raster of tree cover.")
-@_file_option("--roads", "Roads as lines, or a raster of their density.")
-@_file_option("--boundary", "The region as polygons.")
+@click.option("--place", metavar="NAME", help="The region by name. Fetches open data for it.")
+@click.option("--place-id", metavar="ID", help="Which of several places of that name.")
 @click.option("--bbox", metavar="W,S,E,N", callback=_bbox, help="The region as a box in degrees.")
+@_file_option("--boundary", "The region as polygons.")
+@_file_option("--osm", "An OpenStreetMap extract: water, forest, roads, places and towns.")
 @_file_option("--towns", "Municipalities as named polygons.")
 @_file_option("--places", "Named points, or a CSV with name, lat and lon.")
-@click.option("--encoders", metavar="ATLAS", help="Reuse this atlas's encoders, and train none.")
-@click.option("--crs", metavar="CRS", help="The coordinate system of files that state none.")
-@click.option("--pixel-m", default=25.0, show_default=True, help="A window is 64 of these across.")
-@seed_option
-@click.option("--recipe", type=click.Choice(RECIPES), default=RECIPES[0], help="How to encode.")
-@click.option("--epochs", type=int, help="How long to train.  [default: 6; published: 50]")
+@data_options
+@click.option("--title", help="The atlas's name in the dashboard.")
+@click.option("--pixel-m", type=float, help="A window is 64 of these across.  [default: 25]")
+@click.option("--seed", type=int, help="Fixes the training.  [default: 0]")
+@click.option("--recipe", type=click.Choice(RECIPES), help="How to encode.  [default: sitekin]")
 @click.option("--samples", type=int, help="Windows an epoch.  [default: 4096; published: 10000]")
 @click.option("--backbone", type=click.Choice(BACKBONES), help="For the published recipe.")
 @click.option("--triplets", type=click.Choice(TRIPLETS), help="For the published recipe.")
 @click.option("--loss", type=click.Choice(LOSSES), help="For the published recipe.")
 @bins_option
 @imagenet_option
-@click.option("--title", help="The atlas's name in the dashboard.")
-@click.option("--credit", multiple=True, help="A data credit for maps and exports. Repeatable.")
-@json_option
-def command(out: str, as_json: bool, **options: Any) -> None:  # noqa: ANN401
-    """Build an atlas from your own files.
+def command(out: str, **options: Any) -> None:  # noqa: ANN401
+    """Build an atlas from open data or from your own files.
 
     OUT is a folder such as ./li, or a bare name such as li, which goes to your data folder and
     appears in the dashboard.
     """
-    started = time.monotonic()
     from sitekin.api.building import build_atlas
+    from sitekin.opendata.nominatim import AmbiguousPlaceError
 
-    with progress_bars() as progress:
-        atlas = build_atlas(out, **options, on_progress=progress, on_note=print_note)
-    seconds = time.monotonic() - started
-    if as_json:
-        print_json({**atlas.info(), "seconds": round(seconds, 1)})
-    else:
-        print_summary(atlas.info(), seconds)
-        click.echo(f"Open it with: sitekin app --atlas {shlex.quote(out)}")
+    try:
+        run_command(build_atlas, out, **options)
+    except AmbiguousPlaceError as error:
+        if not can_ask():
+            raise
+        for n, place in enumerate(error.places, 1):
+            click.echo(f"{n}. {place.label}", err=True)
+        n = click.prompt("Which one", type=click.IntRange(1, len(error.places)), err=True)
+        run_command(build_atlas, out, **options | {"place_id": error.places[n - 1].id})

@@ -54,13 +54,17 @@ def progress_bars() -> Iterator[Progress]:
 
     def report(stage: str, done: int, total: int) -> None:
         if stage not in stages:
+            display.start()  # not before, or it would garble a question
             stages[stage] = display.add_task(stage, total=total)
             if display.disable:
                 errors.print(f"{stage}...")
         display.update(stages[stage], completed=done)
 
-    with display:
+    try:
         yield report
+    finally:
+        if stages:
+            display.stop()
 
 
 def print_summary(info: Mapping[str, Any], seconds: float | None = None) -> None:
@@ -76,16 +80,21 @@ def print_summary(info: Mapping[str, Any], seconds: float | None = None) -> None
         "Feature", "Coverage", "Window means", "Loss", "Positive", "Negative", "Source", box=None
     )
     for name in info["features"]:
-        first, last = info["training"][name][0], info["training"][name][-1]
         table.add_row(
             name,
             f"{info['coverage'][name]:.1%}",
             "{:,g} to {:,g}".format(*info["ranges"][name]),
-            f"{first['loss']:.2f} to {last['loss']:.2f}",
-            f"{last['positive']:.2f}",
-            f"{last['negative']:z.2f}",
+            *_training_figures(info["training"][name]),
             textwrap.shorten(", ".join(info["sources"][name]), 80),
         )
     print_table(table)
     for line in (*info["credits"], f"Folder: {info['path']}"):
         out.print(line, soft_wrap=True)
+
+
+def _training_figures(epochs: list[dict[str, float]]) -> list[str]:
+    if not epochs:  # a pooled layer has no network
+        return ["–"] * 3
+    first, last = epochs[0], epochs[-1]
+    losses = f"{first['loss']:.2f} to {last['loss']:.2f}"
+    return [losses, f"{last['positive']:.2f}", f"{last['negative']:z.2f}"]

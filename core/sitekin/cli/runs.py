@@ -8,6 +8,7 @@ from rich.table import Table
 
 from sitekin.cli.bench_backbones import execute_backbones
 from sitekin.cli.bench_pooling import execute_pooling
+from sitekin.cli.building import execute_build
 from sitekin.cli.console import json_option, print_json, print_table
 from sitekin.cli.evaluate import execute_evaluation
 from sitekin.types import Progress
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from sitekin.runs.store import Run
 
 _EXECUTORS: dict[str, Callable[["Run", Progress], object]] = {
+    "build": execute_build,
+    "add": execute_build,
     "evaluate": execute_evaluation,
     "pooling": execute_pooling,
     "backbones": execute_backbones,

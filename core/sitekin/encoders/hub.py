@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from pickle import UnpicklingError
 
 import numpy as np
 import torch
@@ -76,7 +77,11 @@ def _fetch(name: str) -> tuple[transformers.PreTrainedModel, dict[str, list[floa
             name, "preprocessor_config.json", _raise_exceptions_for_missing_entries=False
         )
         scaling = json.loads(Path(file).read_bytes()) if file else {}
-    except (OSError, ValueError, ImportError, SafetensorError):
+    except (RuntimeError, UnpicklingError, SafetensorError):
+        raise InputError(
+            f"The weights of {name} are damaged, or do not fit its config.json. Fetch them again."
+        ) from None
+    except (OSError, ValueError, ImportError):
         raise InputError(
             f"{name} could not be loaded from huggingface.co or from a folder. Check the id and "
             "the connection, and that it is a transformers model such as microsoft/resnet-50."

@@ -49,7 +49,13 @@ class Settings:
             raise InputError(
                 f"This atlas has no feature {name!r}. It has {', '.join(atlas.features)}."
             )
-        return [name for name in atlas.features if name in self.features or not self.features]
+        chosen = [name for name in atlas.features if name in self.features or not self.features]
+        judged = [name for name in chosen if name in RECIPES]
+        if not judged or (self.features and judged != chosen):
+            raise InputError(
+                f"The evaluation follows the paper, and judges only {', '.join(RECIPES)}."
+            )
+        return judged
 
     def trainings(self, atlas: AtlasData, feature: str) -> dict[str, Training]:
         """A feature's encoders by method. The atlas's own recipe stands for its kind."""

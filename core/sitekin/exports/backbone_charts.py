@@ -30,9 +30,9 @@ class Charts:
         """The measure's."""
         return tables.measures_of(self.figures)[self.measure]
 
-    def radar(self, table: pd.DataFrame, subject: str) -> Figure:
-        """A ring for each row of a table by task."""
-        top = 1.1 * max(0.1, table.max().max())
+    def radar(self, table: pd.DataFrame, subject: str, *, reach: float = 0) -> Figure:
+        """A ring for each row of a table by task. Radars that share a reach share their scale."""
+        top = 1.1 * max(0.1, reach, table.max().max())
         figure = radar_chart(
             table.clip(lower=0),
             f"{self.label}: {subject}{self.tag}",
@@ -51,19 +51,24 @@ class Charts:
                 f"{FAMILY_LABELS.get(family, 'Backbones')}, last layer, mean pooling"
                 if group["family"].any()
                 else "embeddings",
+                reach=rows[self.measure].max(),
             )
             for family, group in groups.items()
         }
 
     def by_pooling(self) -> dict[str, Figure]:
         """Radars of the last layers under each pooling, averaged over a family's models."""
-        return {
-            f"poolings-{family}": self.radar(
-                tables.by_task(group, self.measure, "pooling").rename(POOLING_LABELS),
-                f"Poolings of the last {FAMILY_LABELS[family]} layer",
-            )
+        by_family = {
+            family: tables.by_task(group, self.measure, "pooling").rename(POOLING_LABELS)
             for family, group in self._families(tables.last_layers(self.figures)).items()
             if group["pooling"].nunique() > 1
+        }
+        reach = max((table.max().max() for table in by_family.values()), default=0)
+        return {
+            f"poolings-{family}": self.radar(
+                table, f"Poolings of the last {FAMILY_LABELS[family]} layer", reach=reach
+            )
+            for family, table in by_family.items()
         }
 
     def by_layer(self, pooling: str = "mean", task: str | None = None) -> dict[str, Figure]:

@@ -80,7 +80,9 @@ def to_png(painting: Painting) -> bytes:
         bar.set_ticks([0, 1], labels=painting.ends)
     else:
         keys = [Patch(color=each.colour, label=_key(each, painting)) for each in legend(painting)]
-        axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False)
+        box = axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False)
+        for text in box.get_texts():
+            text.set_parse_math(False)
     credit = textwrap.fill("; ".join(manifest.credits), 120)
     figure.supxlabel(credit, fontsize=7, parse_math=False)
     buffer = io.BytesIO()

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError
@@ -11,8 +12,13 @@ from sitekin.exports.files import Format, save_bytes
 from sitekin.search.results import Findings
 
 
-def _to_json(found: Findings, _: AtlasData) -> bytes:
-    return json.dumps(asdict(found), indent=2, ensure_ascii=False).encode()
+def to_dict(found: Findings, atlas: AtlasData) -> dict[str, Any]:
+    """Plain data, with the credits."""
+    return asdict(found) | {"credits": atlas.manifest.credits}
+
+
+def _to_json(found: Findings, atlas: AtlasData) -> bytes:
+    return json.dumps(to_dict(found, atlas), indent=2, ensure_ascii=False).encode()
 
 
 def _to_html(found: Findings, atlas: AtlasData) -> bytes:

@@ -29,7 +29,7 @@ def file_name(text: str) -> str:
 
 def save_results(found: Evaluation, output: Path, phase: str, method: str) -> Path:
     """Writes a new folder <output>/<phase>/<method>_<time>, and gives its path."""
-    folder = _unused(output / file_name(phase), f"{file_name(method)}_{_now()}")
+    folder = _unused(output / _phase_folder(phase), f"{file_name(method)}_{_now()}")
     for outcome in found.outcomes:
         _save_task(found, outcome, folder / outcome.task.name)
     document = found.to_dict()
@@ -47,13 +47,15 @@ def save_results(found: Evaluation, output: Path, phase: str, method: str) -> Pa
 
 def save_leaderboard(output: Path, phase: str, notes: list[str]) -> pd.DataFrame:
     """Ranks all results of a phase, NeuCo-Bench's own too, and writes the table."""
-    runs = pd.DataFrame(map(_summary, sorted((output / file_name(phase)).glob(f"*/{_SUMMARY}"))))
+    runs = pd.DataFrame(
+        map(_summary, sorted((output / _phase_folder(phase)).glob(f"*/{_SUMMARY}")))
+    )
     q_scores, others = runs.filter(regex="^q::"), runs.filter(regex="^acc::|^overall")
     ranks = rank(q_scores)
     if dropped := runs["experiment"].drop(ranks.index).tolist():
         notes.append(f"The leaderboard leaves out runs that lack a task: {', '.join(dropped)}.")
     board = pd.concat([runs["experiment"], ranks, q_scores, others], axis=1).loc[ranks.index]
-    (folder := output / "leaderboards" / file_name(phase)).mkdir(parents=True, exist_ok=True)
+    (folder := output / "leaderboards" / _phase_folder(phase)).mkdir(parents=True, exist_ok=True)
     write_csv(board, _unused(folder, f"leaderboard_{_now()}", ".csv"), encoding="utf-8")
     return board
 
@@ -71,6 +73,11 @@ def save_labels(tasks: Iterable[Task], folder: Path) -> None:
         labels = pd.DataFrame({"id": task.ids, "label": task.labels})
         # NeuCo-Bench would take a byte-order mark for part of the first heading.
         write_csv(labels, folder / "{}__{}.csv".format(*name), encoding="utf-8")
+
+
+def _phase_folder(phase: str) -> str:
+    """NeuCo-Bench keeps spaces, and its earlier results must be found."""
+    return " ".join(map(file_name, phase.split())) or file_name(phase)
 
 
 def _save_task(found: Evaluation, outcome: Outcome, folder: Path) -> None:

@@ -2,6 +2,9 @@
 
 import re
 
+from sitekin.errors import InputError
+from sitekin.types import Bounds
+
 _NUMBER = r"(\d+(?:[.,]\d+)?(?:E[-+]\d\d)?)"
 _MINUTES_AND_SECONDS = rf"""{_NUMBER}\s*['\u2032\u2019]\s*(?:{_NUMBER}\s*(?:["\u2033\u201d]|''))?"""
 _DEGREES = re.compile(
@@ -41,3 +44,14 @@ def parse_point(text: str) -> tuple[float, float] | None:
             if lat is not None and lon is not None:
                 readings.add((lat, lon))
     return readings.pop() if len(readings) == 1 else None
+
+
+def parse_box(text: str) -> Bounds:
+    """West, south, east and north, from four numbers with commas, semicolons or spaces between."""
+    text = text.strip().strip("()[]")
+    for separator in (r"\s*;\s*", r"\s*,\s*", r",?\s+"):
+        if len(edges := re.split(separator, text)) == 4:
+            west, south, east, north = map(parse_degrees, edges, ("lon", "lat") * 2)
+            if west is not None and south is not None and east is not None and north is not None:
+                return west, south, east, north
+    raise InputError("A box must be W,S,E,N in degrees, such as 9.47,47.05,9.64,47.27.")

@@ -11,13 +11,15 @@ from affine import Affine
 from numpy.typing import ArrayLike
 from pyproj import Transformer
 
-from sitekin.types import Bounds, Floats, Ints
+from sitekin.types import Bounds, Floats, Ints, Mask
 
 DEGREES = "EPSG:4326"
 WINDOW_PX = 64
 """The side of the window of pixels that describes a cell."""
 MARGIN_PX = 64
 """How far layers reach beyond the region, so that cells on its border have whole windows."""
+DISTANCE_REACH_PX = 1024
+"""How far beyond the grid water, or whatever a distance is measured to, is looked for."""
 
 
 @lru_cache(maxsize=64)
@@ -41,6 +43,17 @@ class Tile:
     col: int
     height: int
     width: int
+
+    @classmethod
+    def around(cls, rows: Ints, cols: Ints) -> "Tile":
+        """The smallest tile that holds these pixels."""
+        row, col = int(rows.min()), int(cols.min())
+        return cls(row, col, int(rows.max()) - row + 1, int(cols.max()) - col + 1)
+
+    def holds(self, rows: Ints | Floats, cols: Ints | Floats) -> Mask:
+        """Which of these positions lie in it."""
+        is_in_rows = (rows >= self.row) & (rows < self.row + self.height)
+        return is_in_rows & (cols >= self.col) & (cols < self.col + self.width)
 
     @property
     def name(self) -> str:

@@ -62,6 +62,26 @@ def road_density(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
     return np.reshape(bands, (2, *tile.shape)).astype("f4")
 
 
+def density(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
+    """Per km², the weights of the points, or the weighted kilometres of the lines."""
+    geometries, weights = shapes.within(grid.bounds(tile.grown(1)))
+    if (shapely.get_dimensions(geometries) == Kind.LINES).any():
+        return road_density(shapes, grid, tile)[0]
+    flat, within = _pixels_under(shapely.get_coordinates(geometries), grid, tile)
+    sums = np.bincount(flat, weights[within], tile.height * tile.width)
+    return (sums * 1e6 / grid.pixel_m**2).reshape(tile.shape).astype("f4")
+
+
+def zone_values(shapes: Shapes, grid: Grid, tile: Tile, gaps: float = np.nan) -> Floats:
+    """The weight of the smallest polygon at each pixel's centre, since zones are often nested."""
+    polygons, weights = shapes.within(grid.bounds(tile))
+    order = np.lexsort((weights, -shapely.area(polygons)))
+    clipped = shapely.clip_by_rect(polygons[order], *grid.bounds(tile.grown(1)))
+    zones = [zone for zone in zip(clipped, weights[order], strict=True) if not zone[0].is_empty]
+    pixels = np.full(tile.shape, gaps, "f4")
+    return rasterize(zones, out=pixels, transform=grid.transform(tile)) if zones else pixels
+
+
 def _steps(lines: Geometries, grid: Grid) -> tuple[Floats, Floats, Ints]:
     """Cuts lines into steps far shorter than a pixel: their middles, lengths and lines."""
     dense = shapely.segmentize(lines, grid.pixel_m / _SUBPIXELS)

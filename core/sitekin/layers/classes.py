@@ -23,6 +23,15 @@ class Legend:
     weights: Mapping[str, float]
     unknown: float = 0
     """The weight of a class that is not listed."""
+    is_stated: bool = False
+    """The user named the column and its classes, so nothing is assumed of them."""
+
+    @classmethod
+    def stated(cls, kinds: tuple[Kind, ...], column: str, weights: Mapping[str, float]) -> "Legend":
+        """The user's own legend."""
+        names = class_names(pd.Series(list(weights)))
+        table = dict(zip(names, weights.values(), strict=True))
+        return cls(kinds, (column.strip().lower(),), table, is_stated=True)
 
     def classes(self, frame: pd.DataFrame) -> pd.Series:
         """Each row's class, or "". Of several, the heaviest known one counts."""
@@ -30,12 +39,19 @@ class Legend:
         columns = columns or [name for name in _CLASS_COLUMNS if name in frame]
         best, most = pd.Series("", index=frame.index), pd.Series(-2.0, index=frame.index)
         for column in columns:
-            names = frame[column].astype("string").fillna("").str.strip().str.lower()
-            names = names.str.replace(r"[ -]", "_", regex=True)
-            names = names.str.replace(r"_(link|grade\d|intermittent)$", "", regex=True)
+            names = class_names(frame[column])
+            if not self.is_stated:
+                names = names.str.replace(r"_(link|grade\d|intermittent)$", "", regex=True)
             weights = names.map({"": -2, **self.weights}).astype(float).fillna(-1)
             best, most = best.mask(weights > most, names), most.clip(lower=weights)
         return best
+
+
+def class_names(column: pd.Series) -> pd.Series:
+    """A column as text in which case, spacing and a code's form (311, 311.0, 0311) do not show."""
+    names = column.astype("string").fillna("").str.strip().str.lower()
+    names = names.str.replace(r"^0*(\d+?)(\.0*)?$", r"\1", regex=True)
+    return names.str.replace(r"[ -]", "_", regex=True)
 
 
 def _each(weight: float, names: str) -> dict[str, float]:

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from affine import Affine
 from pyproj import CRS
 from pyproj.exceptions import CRSError, ProjError
+from shapely.affinity import affine_transform, translate
 
 from sitekin.errors import InputError
-from sitekin.grid.pixels import DEGREES, transformer
+from sitekin.grid.pixels import DEGREES, reproject, transformer
 from sitekin.types import Bounds
 
 _IS_DEFINITION = re.compile(r"^\d+$|[:=\[]")
@@ -41,10 +43,31 @@ def file_crs(path: Path, declared: str | None, bounds: Bounds, fallback: str | N
         return crs.to_wkt()
     if fallback is None:
         raise InputError(
-            f"{path.name} {problem}. Save it with its CRS (a shapefile's is its .prj) or, in a "
-            "command, name that with --crs, such as --crs EPSG:2056."
+            f"{path.name} {problem}. Save it with its CRS (a shapefile's is its .prj), or name "
+            "that, as in --crs EPSG:2056."
         )
     return file_crs(path, fallback, bounds, None)
+
+
+def placed_raster(
+    path: Path,
+    transform: Affine,
+    shape: tuple[int, int],
+    declared: str | None,
+    fallback: str | None,
+) -> tuple[str, Affine, shapely.Geometry]:
+    """A raster's CRS, its transform with longitudes up to 180, and its outline in degrees."""
+    if transform.is_identity:
+        raise InputError(
+            f"{path.name} does not say where it lies or in which coordinate system. "
+            "Georeference it, or put its world file beside it."
+        )
+    outline = affine_transform(shapely.box(0, 0, shape[1], shape[0]), transform.to_shapely())
+    crs = CRS(file_crs(path, declared, outline.bounds, fallback)).to_2d()
+    if crs.is_geographic and outline.bounds[0] >= 180:
+        transform, outline = Affine.translation(-360, 0) @ transform, translate(outline, -360)
+    box = bounds_in_degrees(path, wkt := crs.to_wkt(), outline.bounds)
+    return wkt, transform, reproject(outline, wkt, DEGREES) if box.geom_type == "Polygon" else box
 
 
 def bounds_in_degrees(path: Path, crs: str, bounds: Bounds) -> shapely.Geometry:

@@ -37,6 +37,8 @@ class EmbeddingRaster(ABC):
     dtype: str
     crs: str | None = None
     transform = Affine.identity()
+    is_scaled = False
+    """Whether its header declares a scale or an offset."""
 
     @property
     def bounds(self) -> Bounds:
@@ -95,6 +97,7 @@ class _GdalRaster(EmbeddingRaster):
         self.crs, self.transform = dataset.crs.to_wkt() if dataset.crs else None, dataset.transform
         self._has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
         self._scales = np.array([dataset.scales, dataset.offsets], "f4")[:, : len(names)]
+        self.is_scaled = bool((self._scales[0] != 1).any() or self._scales[1].any())
 
     def read(self, tile: Tile, encoding: str) -> tuple[Floats, Mask]:
         """Float32 values of shape (bands, height, width), and which pixels have data."""
@@ -109,8 +112,8 @@ class _GdalRaster(EmbeddingRaster):
             has_data &= dataset.read_masks(1, window=window) > 0
         if len(self._indexes) < dataset.count:
             has_data &= dataset.read(dataset.count, window=window) > 0
-        scale, offset = self._scales[..., None, None]
-        if encoding == "plain" and ((scale != 1).any() or offset.any()):
+        if encoding == "plain" and self.is_scaled:
+            scale, offset = self._scales[..., None, None]
             values = np.where(has_data, values, 0) * scale + offset
         return values, has_data
 

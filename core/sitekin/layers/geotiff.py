@@ -16,7 +16,13 @@ _BLOCK_PX = 256
 
 
 def write_layer(
-    path: Path, grid: Grid, bands: int, tiles: Iterable[tuple[Tile, Floats]], scratch: Path
+    path: Path,
+    grid: Grid,
+    bands: int,
+    tiles: Iterable[tuple[Tile, Floats]],
+    scratch: Path,
+    *,
+    is_classes: bool = False,
 ) -> None:
     """Joins tiles of shape (bands, height, width). GDAL needs a plain copy first, at `scratch`."""
     with rasterio.open(
@@ -44,7 +50,7 @@ def write_layer(
         level=1,
         predictor="floating_point",
         blocksize=_BLOCK_PX,
-        overview_resampling="average",
+        overview_resampling="mode" if is_classes else "average",
         bigtiff="if_safer",
     )
     scratch.unlink()

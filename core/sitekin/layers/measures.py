@@ -11,6 +11,8 @@ from sitekin.types import Floats, Ints, Mask
 _SETTLED_ACROSS_M = 400
 _SETTLED_KM_PER_KM2 = 6
 """Over twice what one road through the square gives, so that a country lane settles nothing."""
+_SETTLED_BUILT_UP_PERCENT = 12
+"""Over twice what one road through the square covers."""
 _FLAT_DEG = 0.5
 
 
@@ -58,6 +60,38 @@ def road_values(bands: Floats, spots: Spots) -> list[Floats]:
     """Plain km of road per km², and 1 where streets are as dense as in a settlement."""
     around = spots.mean(bands[-1], _SETTLED_ACROSS_M)
     return [spots.mean(bands[-1], CELL_M), np.heaviside(around - _SETTLED_KM_PER_KM2, 1)]
+
+
+def cover_values(bands: Floats, spots: Spots) -> list[Floats]:
+    """Tree cover, built-up land, and 1 where there is as much of that as in a settlement."""
+    around = spots.mean(bands[1], _SETTLED_ACROSS_M)
+    own = [spots.mean(band, CELL_M) for band in bands]
+    return [*own, np.heaviside(around - _SETTLED_BUILT_UP_PERCENT, 1)]
+
+
+def window_mean(bands: Floats, spots: Spots) -> Floats:
+    """The first band's mean over each window."""
+    return spots.window_mean(bands[0])
+
+
+def class_shares(pixels: Floats, classes: Floats, spots: Spots) -> Floats:
+    """Shape (cells, classes): each one's share of the window."""
+    shares = np.zeros((len(spots.rows), len(classes)), "f4")
+    for n in np.flatnonzero(np.isin(classes, pixels)):
+        shares[:, n] = spots.window_mean(np.where(np.isnan(pixels), pixels, pixels == classes[n]))
+    return shares
+
+
+def class_variety(bands: Floats, spots: Spots) -> Floats:
+    """How many equally common classes would make a window as mixed as it is."""
+    classes = np.unique(bands[0][~np.isnan(bands[0])])
+    sameness = np.square(class_shares(bands[0], classes, spots)).sum(axis=1)
+    return 1 / np.where(sameness > 0, sameness, np.nan)
+
+
+def class_values(bands: Floats, spots: Spots) -> list[Floats]:
+    """The class at the cell's centre."""
+    return [bands[0][spots.rows.astype(int), spots.cols.astype(int)]]
 
 
 def _box_sums(pixels: Floats | Mask, top: Ints, left: Ints, side: int) -> Floats:

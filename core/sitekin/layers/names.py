@@ -1,15 +1,15 @@
 """Named places and municipalities."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
 import shapely
 
-from sitekin.errors import InputError
-from sitekin.layers.tables import read_point_table
-from sitekin.layers.vectors import Kind, inspect_vector
+from sitekin.errors import OptionNeededError
+from sitekin.layers.source import AS_IS, Reading
+from sitekin.layers.vectors import Kind, column_of, inspect_vector
+from sitekin.types import Note
 
 PLACE_KINDS = ("city", "town", "village", "suburb", "hamlet", "quarter", "neighbourhood")
 """From the most prominent down. A place's rank is its position here."""
@@ -17,22 +17,21 @@ UNKNOWN_RANK = PLACE_KINDS.index("village")
 _NAME_COLUMNS = ("name", "nom", "nome", "nombre", "naam", "navn", "place", "town", "municipality")
 
 
-def read_places(path: Path, near: shapely.Geometry, crs: str | None) -> pd.DataFrame:
+def read_places(
+    path: Path, near: shapely.Geometry, crs: str | None, reading: Reading = AS_IS
+) -> pd.DataFrame:
     """Places near an area in degrees, most prominent first: name, lat, lon and rank."""
-    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        frame = read_point_table(path)
-    else:
-        frame = inspect_vector(path, [Kind.POINTS, Kind.POLYGONS], crs).read(near.envelope)
-    return as_places(_named(frame[frame.intersects(near)], path))
+    frame = inspect_vector(path, [Kind.POINTS, Kind.POLYGONS], crs, reading).read(near.envelope)
+    return as_places(_named(frame[frame.intersects(near)], path, reading.attribute))
 
 
 def read_towns(
-    path: Path, near: shapely.Geometry, crs: str | None, note: Callable[[str], None]
+    path: Path, near: shapely.Geometry, crs: str | None, note: Note, reading: Reading = AS_IS
 ) -> gpd.GeoDataFrame:
     """Municipalities that touch an area in degrees: name and geometry."""
-    frame = inspect_vector(path, [Kind.POLYGONS], crs).read(near.envelope)
+    frame = inspect_vector(path, [Kind.POLYGONS], crs, reading).read(near.envelope)
     frame = frame[frame.intersects(near)]
-    towns = _named(frame, path)
+    towns = _named(frame, path, reading.attribute)
     if unnamed := len(frame) - len(towns):
         note(f"{path.name}: left out for lack of a name: {unnamed:,} of {len(frame):,} areas.")
     if len(repeated := towns["name"][towns["name"].duplicated()].unique()):
@@ -58,10 +57,16 @@ def as_places(frame: gpd.GeoDataFrame) -> pd.DataFrame:
     return ordered.drop(columns="people").reset_index(drop=True)
 
 
-def _named(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
+def _named(frame: gpd.GeoDataFrame, path: Path, attribute: str | None) -> gpd.GeoDataFrame:
     """The rows that have a name, which is put in the column `name`."""
     if not len(frame):
         return frame.assign(name="")
+    column = column_of(frame, attribute or _name_column(frame, path), path)
+    names = column.astype("string").fillna("").str.split().str.join(" ")
+    return frame.assign(name=names)[names != ""]
+
+
+def _name_column(frame: gpd.GeoDataFrame, path: Path) -> str:
     columns = [column for column in frame if column != "geometry"]
     if "place" in frame and frame["place"].astype(str).str.lower().isin(PLACE_KINDS).any():
         columns.remove("place")  # it holds kinds of place, not names
@@ -71,9 +76,10 @@ def _named(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
     distinct = [c for c in texts if "name" in c and 2 * frame[c].nunique() >= frame[c].count()]
     options = options or distinct or texts
     if len(options) != 1:
-        raise InputError(
+        raise OptionNeededError(
             f"{path.name} has no one column of names among: {', '.join(columns) or 'none'}. "
-            'Call the right one "name".'
+            'Call the right one "name".',
+            "attribute",
+            next(iter(options), "name"),
         )
-    names = frame[options[0]].astype("string").fillna("").str.split().str.join(" ")
-    return frame.assign(name=names)[names != ""]
+    return options[0]

@@ -1,33 +1,32 @@
 """Streaming an OpenStreetMap extract into plain vector files."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
 import osmium
+import pandas as pd
 import pyogrio
 import shapely
-from osmium.osm import Area, Node, TagList, Way
 
 from sitekin.errors import InputError
 from sitekin.grid.pixels import DEGREES
-from sitekin.layers import classes
 from sitekin.layers.boundaries import mapped_part, municipalities, outline_of
 from sitekin.layers.coast import sea_within
-from sitekin.layers.names import PLACE_KINDS
+from sitekin.layers.osm_objects import Row, read_rows
 from sitekin.layers.shapes import append_shapes
 from sitekin.layers.vectors import Kind, tidy
-from sitekin.types import Floats, Geometries, Note
+from sitekin.types import Floats, Geometries, Note, Progress
 
 CREDIT = "© OpenStreetMap contributors (ODbL)"
 
 _BATCH = 20_000
-_KEYS = ("highway", "waterway", "natural", "landuse", "landcover", "place", "boundary")
-_WATERWAYS = ("river", "stream", "canal", "tidal_channel")
-_LEVELS = tuple("23456789")
+_STAGE = "Reading OpenStreetMap"
+_THEMES = ("roads", "water", "vegetation", "places", "towns")
 _COLUMNS = ["class", "name", "population"]
 
 
@@ -39,28 +38,42 @@ class Extract:
     """Those of roads, water, vegetation, places and towns that it has."""
     coverage: shapely.Geometry
     """Where it is complete, in degrees. Beyond this, land would look roadless and treeless."""
-    land: shapely.Geometry
-    """The coverage without the sea."""
+    sea: shapely.Geometry
+
+    @property
+    def land(self) -> shapely.Geometry:
+        """The coverage without the sea."""
+        return self.coverage - self.sea
 
 
-def read_extract(path: Path, folder: Path, note: Note) -> Extract:
+def stated_box(path: Path) -> shapely.Geometry | None:
+    """The bounds in an extract's header, if it has any."""
+    with _reading(path), osmium.io.Reader(path, osmium.osm.NOTHING) as reader:
+        box = reader.header().box()
+    low, high = box.bottom_left, box.top_right
+    return shapely.box(low.lon, low.lat, high.lon, high.lat) if box.valid() else None
+
+
+def read_part(
+    paths: Sequence[Path],
+    folder: Path,
+    near: shapely.Geometry,
+    coverage: shapely.Geometry,
+    progress: Progress,
+) -> Extract:
+    """Splits what lies near an area in several extracts, taking once what they share."""
+    _split(paths, folder, near.envelope, progress)
+    return _finish(folder, _areas_by_level(folder / "boundaries.gpkg"), coverage)
+
+
+def read_extract(
+    path: Path, folder: Path, note: Note, progress: Progress = lambda *_: None
+) -> Extract:
     """Splits an .osm.pbf or .osm file into GeoPackages in a folder."""
-    try:
-        with osmium.io.Reader(path, osmium.osm.NOTHING) as reader:
-            header = reader.header().box()
-        sample = _split(path, folder)
-    except (RuntimeError, ValueError) as error:
-        raise InputError(
-            f"{path.name} cannot be read as an OpenStreetMap extract ({error}). "
-            "It must be a complete .osm.pbf or .osm file."
-        ) from None
+    box, sample = stated_box(path), _split([path], folder, None, progress)
     if not len(sample):
         raise InputError(f"{path.name} has no roads, water or forest. Check the extract.")
-
-    if header.valid():
-        low, high = header.bottom_left, header.top_right
-        box = shapely.box(low.lon, low.lat, high.lon, high.lat)
-    else:
+    if box is None:
         # Ways that cross the edge of an extract are kept whole, and some run far beyond it.
         low_high = np.quantile(sample, [0.002, 0.998], axis=0, method="nearest")
         box = shapely.box(*low_high[0, :2], *low_high[1, 2:])
@@ -72,13 +85,15 @@ def read_extract(path: Path, folder: Path, note: Note) -> Extract:
         coverage = mapped_part(middles, box, shapely.union_all(_sea(folder, box)))
         part = "the box" if coverage is box else "the part of its box that has anything mapped"
         note(f"{path.name} has no outline, so it counts as complete in {part}. See --boundary.")
-    sea = _sea(folder, coverage)
-    _write([("sea", None, None, part.wkb) for part in sea], folder / "water.gpkg")
-    append_shapes(municipalities(areas), folder / "towns.gpkg")
+    return _finish(folder, areas, coverage)
 
-    themes = ("roads", "water", "vegetation", "places", "towns")
-    files = {theme: file for theme in themes if (file := folder / f"{theme}.gpkg").exists()}
-    return Extract(files, coverage, coverage - shapely.union_all(sea))
+
+def _finish(folder: Path, areas: gpd.GeoDataFrame, coverage: shapely.Geometry) -> Extract:
+    sea = _sea(folder, coverage)
+    _write(_frame([(0, "sea", None, None, part.wkb) for part in sea]), folder / "water.gpkg")
+    append_shapes(municipalities(areas), folder / "towns.gpkg")
+    files = {theme: file for theme in _THEMES if (file := folder / f"{theme}.gpkg").exists()}
+    return Extract(files, coverage, shapely.union_all(sea))
 
 
 def _sea(folder: Path, area: shapely.Geometry) -> Geometries:
@@ -95,94 +110,58 @@ def _areas_by_level(path: Path) -> gpd.GeoDataFrame:
     return areas.assign(level=areas["class"].astype(int))
 
 
-_Row = tuple[str, str | None, str | None, str | bytes]
-
-
-def _split(path: Path, folder: Path) -> Floats:
+def _split(
+    paths: Sequence[Path], folder: Path, box: shapely.Geometry | None, progress: Progress
+) -> Floats:
     """Writes the themes' files. Returns the bounds of a sample of the ways and areas."""
-    pending: defaultdict[str, list[_Row]] = defaultdict(list)
     sample: list[Floats] = [np.empty((0, 4))]
-
-    def flush(theme: str) -> None:
-        bounds = _write(pending.pop(theme), folder / f"{theme}.gpkg")
-        if theme in ("roads", "water", "vegetation"):
-            sample.append(bounds[:: len(bounds) // 2000 + 1])
-
-    for theme, row in _rows(path, folder / "nodes.bin"):
-        pending[theme].append(row)
-        if len(pending[theme]) == _BATCH:
-            flush(theme)
-    for theme in list(pending):
-        flush(theme)
+    written: defaultdict[str, list[pd.Index]] = defaultdict(list)
+    for n, path in enumerate(paths):
+        earlier = {theme: ids[0].append(ids[1:]).unique() for theme, ids in written.items()}
+        progress(_STAGE, n, len(paths))
+        for theme, rows in _batches(path, folder / "nodes.bin"):
+            progress(_STAGE, n, len(paths))  # so that a run can be cancelled
+            frame = _frame(rows)
+            if box:
+                frame = frame[shapely.intersects(box, frame.geometry.values.envelope)]
+            if theme in earlier:
+                frame = frame[earlier[theme].get_indexer(frame.index) < 0]
+            written[theme].append(frame.index)
+            bounds = _write(frame, folder / f"{theme}.gpkg")
+            if theme in ("roads", "water", "vegetation"):
+                sample.append(bounds[:: len(bounds) // 2000 + 1])
+        (folder / "nodes.bin").unlink(missing_ok=True)
+    progress(_STAGE, len(paths), len(paths))
     return np.concatenate(sample)
 
 
-def _rows(path: Path, node_cache: Path) -> Iterator[tuple[str, _Row]]:
-    wkb = osmium.geom.WKBFactory()
-    objects = (
-        osmium.FileProcessor(path)
-        # On disk, since a country has tens of millions of nodes. Osmium splits its name at commas.
-        .with_locations("flex_mem" if "," in str(node_cache) else f"sparse_file_array,{node_cache}")
-        .with_areas(osmium.filter.KeyFilter(*_KEYS))
-        .with_filter(osmium.filter.KeyFilter(*_KEYS))
-    )
-    for item in objects:
-        tags = item.tags
-        if isinstance(item, Node):
-            if tags.get("place") in PLACE_KINDS and "name" in tags:
-                point = wkb.create_point(item)
-                yield "places", (tags["place"], tags["name"], tags.get("population"), point)
-        elif isinstance(item, Way) and (found := _line_theme(tags)):
-            try:
-                lines = [wkb.create_linestring(item)]
-            except (osmium.InvalidLocationError, RuntimeError):
-                lines = list(_runs_with_locations(item))
-            for line in lines:
-                yield found[0], (found[1], None, None, line)
-        elif isinstance(item, Area) and (found := _area_theme(tags)) and item.num_rings()[0]:
-            yield found[0], (found[1], tags.get("name"), None, wkb.create_multipolygon(item))
+def _batches(path: Path, node_cache: Path) -> Iterator[tuple[str, list[Row]]]:
+    pending: defaultdict[str, list[Row]] = defaultdict(list)
+    with _reading(path):
+        for theme, row in read_rows(path, node_cache):
+            pending[theme].append(row)
+            if len(pending[theme]) == _BATCH:
+                yield theme, pending.pop(theme)
+    yield from pending.items()
 
 
-def _runs_with_locations(way: Way) -> Iterator[str]:
-    """The pieces of a way that an extract cut at its edge without keeping all of its nodes."""
-    runs: list[list[tuple[float, float]]] = [[]]
-    for node in way.nodes:
-        if node.location.valid():
-            runs[-1].append((node.lon, node.lat))
-        else:
-            runs.append([])
-    return (shapely.LineString(run).wkb_hex for run in runs if len(run) > 1)
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{path.name} cannot be read as an OpenStreetMap extract ({error}). "
+            "It must be a complete .osm.pbf or .osm file."
+        ) from None
 
 
-def _line_theme(tags: TagList) -> tuple[str, str] | None:
-    if tags.get("natural") == "coastline":
-        return "water", "coastline"
-    if tags.get("tunnel") in ("yes", "flooded"):  # neither a road nor a river of the land above
-        return None
-    road = tags.get("highway", "").removesuffix("_link")  # type: ignore[union-attr]
-    if classes.ROADS.weights.get(road) and tags.get("area") != "yes":
-        return "roads", road
-    if tags.get("waterway") in _WATERWAYS:
-        return "water", tags["waterway"]
-    return None
+def _frame(rows: list[Row]) -> gpd.GeoDataFrame:
+    table = np.array(rows, dtype=object).reshape(-1, 5)
+    columns = pd.DataFrame(table[:, 1:4], table[:, 0].astype("i8"), _COLUMNS, dtype="string")
+    return gpd.GeoDataFrame(columns, geometry=shapely.from_wkb(table[:, 4]), crs=DEGREES)
 
 
-def _area_theme(tags: TagList) -> tuple[str, str] | None:
-    natural, landuse = tags.get("natural"), tags.get("landuse")
-    if natural == "wood" or landuse == "forest" or tags.get("landcover") == "trees":
-        return "vegetation", "forest"
-    if natural == "water" or landuse == "reservoir" or tags.get("waterway") == "riverbank":
-        return "water", "water"
-    level = tags.get("admin_level")
-    if tags.get("boundary") == "administrative" and level in _LEVELS:
-        return ("boundaries", str(level)) if "name" in tags else None
-    return None
-
-
-def _write(rows: list[_Row], path: Path) -> Floats:
-    table = np.array(rows, dtype=object).reshape(-1, 4)
-    columns = gpd.pd.DataFrame(table[:, :3], columns=_COLUMNS, dtype="string")
-    frame = gpd.GeoDataFrame(columns, geometry=shapely.from_wkb(table[:, 3]), crs=DEGREES)
-    frame = tidy(frame, list(Kind))
-    append_shapes(frame, path)
+def _write(frame: gpd.GeoDataFrame, path: Path) -> Floats:
+    append_shapes(frame := tidy(frame.reset_index(drop=True), list(Kind)), path)
     return frame.bounds.to_numpy()

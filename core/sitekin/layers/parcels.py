@@ -4,24 +4,19 @@ from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
-from pyarrow import ArrowException
 
 from sitekin.errors import InputError
 from sitekin.layers.crs import file_crs
-from sitekin.layers.vectors import WHOLE_NUMBERS, Kind, inspect_vector
+from sitekin.layers.source import Reading, options_after
+from sitekin.layers.vectors import Kind, inspect_vector
 
 
 def read_parcels(path: Path, layer: str | None, crs: str | None) -> gpd.GeoDataFrame:
     """Every row of a vector file or a GeoParquet file."""
     if not path.exists():
         raise InputError(f"There is no file {path}.")
-    if not path.suffix.lower().endswith("parquet"):
-        return inspect_vector(path, [Kind.POLYGONS], crs, layer).as_stored()
-    try:
-        frame = gpd.read_parquet(path, to_pandas_kwargs={"types_mapper": WHOLE_NUMBERS.get})
-    except (ArrowException, OSError, ValueError):
-        raise InputError(f"{path.name} is damaged, or is Parquet without geometry.") from None
-    return placed(frame.reset_index(drop=not any(frame.index.names)), path, crs)
+    with options_after("--"):
+        return inspect_vector(path, [Kind.POLYGONS], crs, Reading(layer=layer)).as_stored()
 
 
 def placed(frame: gpd.GeoDataFrame, path: Path, crs: str | None) -> gpd.GeoDataFrame:

@@ -13,7 +13,7 @@ ENCODINGS = {
 """What each makes of a file's values."""
 
 TESSERA_BANDS = 128
-_ALPHAEARTH_BANDS = 64
+ALPHAEARTH_BANDS = 64
 _FILLED_FROM_BANDS = 32
 
 
@@ -26,7 +26,7 @@ def describe(dtype: str, bands: int, encoding: str) -> str:
 
 def may_be_alphaearth(dtype: str, bands: int) -> bool:
     """Whether a file has the shape of AlphaEarth's quantised ones."""
-    return dtype in ("int8", "uint8") and bands == _ALPHAEARTH_BANDS
+    return dtype in ("int8", "uint8") and bands == ALPHAEARTH_BANDS
 
 
 def has_unit_length(values: Floats) -> bool:

@@ -5,12 +5,16 @@ Files rarely say, so this is told from their values. Whatever fits no reading is
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 from rasterio.enums import Resampling
 
-from sitekin.errors import InputError
-from sitekin.layers.rasters import Conversion, Mosaic, RasterFile
+from sitekin.errors import InputError, OptionNeededError
+from sitekin.layers.mosaic import Conversion, Mosaic
+from sitekin.layers.rasters import RasterFile
 from sitekin.types import Floats, Note
 
 _METRES_IN = {
@@ -25,24 +29,31 @@ _LEAST_CLIFF_M = 20
 _MOST_CLASSES = 48  # CORINE, the largest common legend, has 44
 _FIRST_FLAG = 250  # byte rasters of percentages mark cloud and the outside with 253 to 255
 _FILES_SAMPLED = 8
+_LEAST_STEPS, _GRADUAL = 8, 0.9
+
+
+def metres_in(unit: str) -> float:
+    """The length of a unit of height, or 0 for any other unit."""
+    return _METRES_IN.get(unit.lower(), 0)
 
 
 def as_elevation(files: Sequence[RasterFile], note: Note) -> Mosaic:
     """Heights in metres."""
     for file in files:
-        if file.unit not in _METRES_IN:
+        if not metres_in(file.unit):
             raise InputError(
                 f"{file.path.name} gives its values in {file.unit!r}. "
                 "An elevation model must be in metres or feet."
             )
     first = files[0]
-    heights = _distinct_values(files) * _METRES_IN[first.unit]
+    heights = distinct_values(files) * metres_in(first.unit)
     if np.mean(heights > _HIGHEST_M) > 0.05:
-        raise InputError(
-            f"{first.path.name} has heights up to {heights.max():,.0f}, too high for metres. "
-            "Convert it to metres, or set the band's unit, such as ft."
+        raise OptionNeededError(
+            f"{first.path.name} has heights up to {heights.max():,.0f}, too high for metres.",
+            "unit",
+            "ft",
         )
-    if _METRES_IN[first.unit] != 1:
+    if metres_in(first.unit) != 1:
         note(f"{first.path.name}: heights were converted from {first.unit} to metres.")
     if first.dtype == "uint8" and first.is_integer:
         note(f"{first.path.name} holds bytes, as a hillshade does. They were read as metres.")
@@ -54,25 +65,58 @@ def as_elevation(files: Sequence[RasterFile], note: Note) -> Mosaic:
     return Mosaic(tuple(files), _to_metres, Resampling.cubic)
 
 
-def as_water(files: Sequence[RasterFile], note: Note) -> Mosaic:
-    """1 where there is water at least half of the time, else 0."""
-    share = _read_share(files, "water", note, wanted=_is_wet)
+def as_presence(
+    what: str, files: Sequence[RasterFile], note: Note, classes: Sequence[str] = ()
+) -> Mosaic:
+    """1 where a thing is there at least half of the time, else 0."""
+    share = _read_share(files, what, note, _is_present, classes)
     # A river one pixel wide must survive being resampled.
     return Mosaic(tuple(files), share, Resampling.nearest, Resampling.max)
 
 
-def as_tree_cover(files: Sequence[RasterFile], note: Note) -> Mosaic:
-    """Tree cover in percent."""
-    return Mosaic(tuple(files), _read_share(files, "trees", note, _percent), Resampling.bilinear)
+def as_cover(
+    what: str, files: Sequence[RasterFile], note: Note, classes: Sequence[str] = ()
+) -> Mosaic:
+    """The ground that a thing covers, in percent."""
+    share = _read_share(files, what, note, _percent, classes)
+    return Mosaic(tuple(files), share, Resampling.bilinear)
 
 
-def as_road_density(files: Sequence[RasterFile], note: Note) -> Mosaic:
+def as_numbers(files: Sequence[RasterFile], _: Note) -> Mosaic:
+    """The values as they are."""
+    return Mosaic(tuple(files), unchanged, Resampling.bilinear)
+
+
+def as_classes(files: Sequence[RasterFile], note: Note) -> Mosaic:
+    """Class codes, which are never interpolated."""
+    values, name = distinct_values(files), files[0].path.name
+    if (values != np.rint(values)).any():
+        raise InputError(f"{name} has fractions, so it does not hold class codes.")
+    zero = " 0 is one of them, unless the option nodata names it." if 0 in values else ""
+    note(f"{name} was read as {len(values)} classes.{zero}")
+    return Mosaic(tuple(files), unchanged, Resampling.nearest, Resampling.mode)
+
+
+def kind_of(files: Sequence[RasterFile]) -> Literal["value", "cover", "classes"] | None:
+    """What a raster of an unknown subject holds, or None if that could be numbers or classes."""
+    values = distinct_values(files)
+    if _as_mask(values, _percent):
+        return "cover"
+    if files[0].has_palette:
+        return "classes"
+    return None if _may_be_classes(files, values) else "value"
+
+
+def as_road_density(files: Sequence[RasterFile], note: Note, classes: Sequence[str] = ()) -> Mosaic:
     """Kilometres of road per km², from such densities or from a mask of one-pixel lines."""
-    values, name = _distinct_values(files), files[0].path.name
+    if classes:
+        lines = _read_share(files, "roads drawn one pixel wide", note, _line_density, classes)
+        return Mosaic(tuple(files), lines, Resampling.bilinear)
+    values, name = distinct_values(files), files[0].path.name
     if mask := _as_mask(values, _line_density):
         note(f"{name} was read as a mask of roads drawn one pixel wide, all of one class.")
         return Mosaic(tuple(files), mask, Resampling.bilinear)
-    _refuse_classes(files[0], values, "roads")
+    _refuse_classes(files, values, "roads")
     if values.min() < 0:
         raise InputError(f"{name} has negative values, so it is not a mask or a density of roads.")
     note(f"{name} was read as kilometres of road per km².")
@@ -94,8 +138,19 @@ class _Share:
         return self.then(share, file)
 
 
-def _read_share(files: Sequence[RasterFile], what: str, note: Note, wanted: Conversion) -> _Share:
-    values, name = _distinct_values(files), files[0].path.name
+def _read_share(
+    files: Sequence[RasterFile], what: str, note: Note, wanted: Conversion, classes: Sequence[str]
+) -> Conversion:
+    values, name = distinct_values(files), files[0].path.name
+    if classes:
+        codes = pd.to_numeric(pd.Series(classes), errors="coerce").to_numpy(float)
+        if np.isnan(codes).any() or not (found := values[np.isin(values, codes)]).size:
+            raise InputError(
+                f"{name} does not have the classes {_listed(classes)}. "
+                f"Its codes are {_listed(values, _MOST_CLASSES)}."
+            )
+        note(f"{name}: the classes {_listed(found)} were read as {what}, and the others as none.")
+        return partial(_in_classes, codes, wanted)
     if mask := _as_mask(values, wanted):
         empty = ", and no-data pixels as none" if mask.holes_are_zero else ""
         note(f"{name} was read as a mask, with {mask.full:g} as {what}{empty}.")
@@ -103,12 +158,14 @@ def _read_share(files: Sequence[RasterFile], what: str, note: Note, wanted: Conv
     if files[0].is_integer and values.max() <= 255:
         values = values[values < _FIRST_FLAG]
     if not len(values) or values.min() < 0 or values.max() > 100.1:
-        raise InputError(
+        raise OptionNeededError(
             f"{name} has values outside 0 to 100, so it is not a mask or a percentage of {what}. "
-            f"Reclassify it to 1 for {what} and 0 for the rest."
+            "If they are class codes, say which count.",
+            "classes",
+            "311-313",
         )
-    _refuse_classes(files[0], values, what)
-    is_fraction = values.max() <= 1.001 and files[0].unit not in ("%", "percent")
+    _refuse_classes(files, values, what)
+    is_fraction = values.max() <= 1.001 and files[0].unit.lower() not in ("%", "percent")
     hides_zeros = files[0].nodata == 0
     empty = ", and no-data pixels as none" if hides_zeros else ""
     note(f"{name} was read as {what} from 0 to {'1' if is_fraction else '100%'}{empty}.")
@@ -124,16 +181,48 @@ def _as_mask(values: Floats, then: Conversion) -> _Share | None:
     return None
 
 
-def _refuse_classes(file: RasterFile, values: Floats, what: str) -> None:
-    if file.is_integer and 1 < len(values) <= _MOST_CLASSES and not file.unit:
-        listed = ", ".join(f"{value:g}" for value in values[:6])
-        raise InputError(
-            f"{file.path.name} seems to hold class codes ({listed}, …), not amounts. Reclassify it "
-            f"to 1 for {what} and 0 for the rest. If they are amounts, save it as floating point."
+def _may_be_classes(files: Sequence[RasterFile], values: Floats) -> bool:
+    is_few = 1 < len(values) <= _MOST_CLASSES and (values == np.rint(values)).all()
+    if not (is_few and files[0].is_integer) or files[0].unit:
+        return False
+    # An amount passes through each value on its way to the next, and a class borders on any other.
+    steps = np.abs(np.diff(np.searchsorted(values, pixels := files[0].sample())))
+    steps = steps[(steps > 0) & ~np.isnan(np.diff(pixels))]
+    is_gradual = len(values) >= _LEAST_STEPS and len(steps) and np.mean(steps == 1) > _GRADUAL
+    return files[0].has_palette or not is_gradual
+
+
+def _refuse_classes(files: Sequence[RasterFile], values: Floats, what: str) -> None:
+    if _may_be_classes(files, values):
+        raise OptionNeededError(
+            f"{files[0].path.name} seems to hold class codes ({_listed(values)}), not amounts. If "
+            f"they are amounts, name their unit. Otherwise say which codes are {what}.",
+            "classes",
+            "23-25",
         )
 
 
-def _distinct_values(files: Sequence[RasterFile]) -> Floats:
+def _listed(values: Floats | Sequence[str], most: int = 6) -> str:
+    texts = [value if isinstance(value, str) else f"{value:.10g}" for value in values[:most]]
+    return ", ".join(texts + ["…"] * (len(values) > most))
+
+
+def _in_classes(codes: Floats, then: Conversion, values: Floats, file: RasterFile) -> Floats:
+    return then(np.where(np.isnan(values), values, np.isin(values, codes)), file)
+
+
+def percent_in(codes: Sequence[int], values: Floats, file: RasterFile) -> Floats:
+    """100 for the pixels of some classes, and 0 for the others."""
+    return _in_classes(np.array(codes, float), _percent, values, file)
+
+
+def unchanged(values: Floats, _: RasterFile) -> Floats:
+    """The conversion that does nothing."""
+    return values
+
+
+def distinct_values(files: Sequence[RasterFile]) -> Floats:
+    """Those of a sample of the pixels, sorted."""
     spread = files[:: -(-len(files) // _FILES_SAMPLED)]
     values = np.unique(np.concatenate([np.unique(file.sample()) for file in spread]))
     if np.isnan(values).all():
@@ -142,11 +231,11 @@ def _distinct_values(files: Sequence[RasterFile]) -> Floats:
 
 
 def _to_metres(values: Floats, file: RasterFile) -> Floats:
-    metres = values * _METRES_IN[file.unit]
+    metres = values * metres_in(file.unit)
     return np.where((metres > _LOWEST_M) & (metres < _HIGHEST_M), metres, np.nan)
 
 
-def _is_wet(share: Floats, _: RasterFile) -> Floats:
+def _is_present(share: Floats, _: RasterFile) -> Floats:
     return np.floor(share + 0.5)
 
 

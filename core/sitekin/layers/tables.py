@@ -9,8 +9,9 @@ from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
+from pyproj import CRS
 
-from sitekin.errors import InputError
+from sitekin.errors import InputError, OptionNeededError
 from sitekin.grid.coordinates import parse_degrees
 from sitekin.grid.pixels import DEGREES
 
@@ -18,29 +19,35 @@ NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–")
 """What people and programs leave in an empty cell, in lower case."""
 
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+"
-_HEADINGS = {"lat": ("lat", "latitude", "y"), "lon": ("lon", "lng", "long", "longitude", "x")}
+_HEADINGS = {
+    "lat": ("northing", "lat", "latitude", "y"),
+    "lon": ("easting", "lon", "lng", "long", "longitude", "x"),
+}
 _HEADER_WITHIN = 50
 _LARGEST_MB = 200
 
 
-def read_point_table(path: Path) -> gpd.GeoDataFrame:
-    """A CSV's rows as points. The header is the first row that names a latitude and a longitude."""
+def read_point_table(path: Path, crs: str | None, encoding: str | None) -> gpd.GeoDataFrame:
+    """A CSV's rows as points: in degrees if they can be, and else in the CRS, if there is one."""
     header, rows = read_table(
         path,
         lambda names: names.count("lat") == names.count("lon") == 1,
         'one latitude and one longitude. Start it with a row such as "name,lat,lon"',
+        encoding,
     )
-    records = [
-        {**row, **{axis: read_degrees(path, line, row, axis) for axis in _HEADINGS}}
-        for line, row in rows.items()
-    ]
-    table = pd.DataFrame(records, columns=[name for name in dict.fromkeys(header) if name])
-    points = gpd.points_from_xy(table.pop("lon"), table.pop("lat"))
-    return gpd.GeoDataFrame(table, geometry=points, crs=DEGREES)
+    table = pd.DataFrame(rows.values(), columns=[name for name in dict.fromkeys(header) if name])
+    if crs and all(parse_degrees(row.get("lat", ""), "lat") is None for row in rows.values()):
+        typed = ({line: row.get(axis, "") for line, row in rows.items()} for axis in _HEADINGS)
+        y, x = (list(read_numbers(path, column).values()) for column in typed)
+    else:
+        y, x = ([read_degrees(path, *row, axis) for row in rows.items()] for axis in _HEADINGS)
+        crs = crs if crs and CRS(crs).is_geographic else DEGREES
+    points = gpd.points_from_xy(x, y)
+    return gpd.GeoDataFrame(table.drop(columns=list(_HEADINGS)), geometry=points, crs=crs)
 
 
 def read_table(
-    path: Path, is_header: Callable[[list[str]], bool], wanted: str
+    path: Path, is_header: Callable[[list[str]], bool], wanted: str, encoding: str | None = None
 ) -> tuple[list[str], dict[int, dict[str, str]]]:
     """A CSV's headings in lower case, and its rows by line number.
 
@@ -48,13 +55,18 @@ def read_table(
         path: The file.
         is_header: Tells the header from any title above it.
         wanted: What a header must have, for the message if there is none.
+        encoding: That of its text, if it is not UTF-8.
     """
     if path.stat().st_size > _LARGEST_MB * 1e6:
         raise InputError(f"{path.name} is over {_LARGEST_MB} MB, the most that a CSV may have.")
     try:
-        header, rows = _header_and_rows(path.read_text(encoding="utf-8-sig"), is_header)
-    except UnicodeDecodeError:
-        raise InputError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+        text = path.read_text(encoding or "utf-8").removeprefix("\ufeff")
+        header, rows = _header_and_rows(text, is_header)
+    except UnicodeError:
+        problem = (
+            f'{path.name} is not {(encoding or "utf-8").upper()} text. Save it as "CSV UTF-8".'
+        )
+        raise OptionNeededError(problem, "encoding", "cp1252") from None
     except csv.Error as error:
         raise InputError(f"{path.name} is not a well-formed CSV: {error}.") from None
     if not header:

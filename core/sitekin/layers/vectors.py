@@ -3,6 +3,7 @@
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path, PurePosixPath
@@ -16,13 +17,17 @@ import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
-from sitekin.errors import InputError
+from sitekin.errors import InputError, OptionNeededError
 from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.layers.crs import bounds_in_degrees, file_crs
+from sitekin.layers.source import AS_IS, Reading
+from sitekin.layers.tables import read_point_table
 from sitekin.types import Bounds
 
 _BATCH = 50_000
-WHOLE_NUMBERS = {
+_TABLES = (".csv", ".tsv", ".txt")
+_SUFFIXES = (".shp", ".geojson", ".json", ".kml", ".gml", ".fgb", ".parquet", ".geoparquet")
+_WHOLE_NUMBERS = {
     pa.int16(): pd.Int16Dtype(),
     pa.int32(): pd.Int32Dtype(),
     pa.int64(): pd.Int64Dtype(),
@@ -37,7 +42,7 @@ class Kind(IntEnum):
     POLYGONS = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class VectorFile:
     """The layers of a file that hold the wanted kinds of geometry."""
 
@@ -47,6 +52,9 @@ class VectorFile:
     crs: str
     footprint: shapely.Geometry
     """The box around its contents, in degrees."""
+    encoding: str | None = None
+    table: gpd.GeoDataFrame | None = None
+    """All rows of a CSV or a GeoParquet file, which GDAL does not read for us."""
 
     def batches(self, near: shapely.Geometry | None = None) -> Iterator[gpd.GeoDataFrame]:
         """Valid, flat shapes of the wanted kinds, in degrees, with lower-case column names.
@@ -56,7 +64,7 @@ class VectorFile:
         """
         box = None if near is None else reproject(near, DEGREES, self.crs).bounds
         for layer in self.layers:
-            for frame in _read(self.path, layer, box):
+            for frame in self._frames(layer, box):
                 frame = frame.set_crs(self.crs, allow_override=True).to_crs(DEGREES)
                 if len(frame := tidy(frame, self.kinds)):
                     yield frame
@@ -66,52 +74,70 @@ class VectorFile:
         empty = gpd.GeoDataFrame(geometry=[], crs=DEGREES)
         return pd.concat([empty, *self.batches(near)], ignore_index=True)
 
+    def first_batch(self) -> gpd.GeoDataFrame:
+        """Enough rows to tell what the file holds."""
+        for frame in self.batches():
+            return frame
+        raise _holds_none(self.path, self.kinds)
+
     def as_stored(self) -> gpd.GeoDataFrame:
         """Every row, with its own columns, shape and CRS. A GeoPackage's key is a column too."""
-        frames = [frame for layer in self.layers for frame in _read(self.path, layer, None, True)]
-        return pd.concat(frames, ignore_index=True).set_crs(self.crs)
+        frames = [frame for layer in self.layers for frame in self._frames(layer, None, True)]
+        return pd.concat(frames, ignore_index=True).set_crs(self.crs, allow_override=True)
+
+    def _frames(
+        self, layer: str, box: Bounds | None, verbatim: bool = False
+    ) -> Iterator[gpd.GeoDataFrame]:
+        if self.table is None:
+            return _read(self.path, layer, box, self.encoding, verbatim)
+        return iter([self.table.cx[box[0] : box[2], box[1] : box[3]] if box else self.table])
 
 
 def is_vector(path: Path) -> bool:
-    """Whether GDAL finds a layer with geometry in the file."""
+    """Whether a file's name says that it holds shapes, or GDAL finds a layer of them in it."""
+    if path.suffix.lower() in (*_TABLES, *_SUFFIXES):
+        return True
     try:
         return any(kind for _, kind in pyogrio.list_layers(_address(path)))
-    except (DataSourceError, DataLayerError):
+    except (DataSourceError, DataLayerError, UnicodeError):
         return False
 
 
 def inspect_vector(
-    path: Path, kinds: Sequence[Kind], fallback_crs: str | None, layer_name: str | None = None
+    path: Path, kinds: Sequence[Kind], fallback_crs: str | None, reading: Reading = AS_IS
 ) -> VectorFile:
     """Picks the file's layer, and refuses a file where that or its CRS is in doubt."""
-    wanted = " or ".join(kind.name.lower() for kind in kinds)
-    address = _address(path)
-    try:
-        layers = [
-            pyogrio.read_info(address, name, force_feature_count=True, force_total_bounds=True)
-            for name, geometry_type in pyogrio.list_layers(address)
-            if geometry_type and _may_hold(geometry_type, kinds)
-        ]
-    except (DataSourceError, DataLayerError):
-        raise _unreadable(path) from None
-    layers = [layer for layer in layers if layer["features"] and layer["total_bounds"]]
-    if not layers:
-        raise InputError(f"{path.name} holds no {wanted}. Check that it is the right file.")
-    if layer_name is not None:
-        known = ", ".join(layer["layer_name"] for layer in layers)
-        layers = [each for each in layers if each["layer_name"].lower() == layer_name.lower()]
-        if not layers:
-            raise InputError(f"{path.name} has no {wanted} in {layer_name!r}, but in: {known}.")
-    names = tuple(layer["layer_name"] for layer in layers)
-    if len(layers) > 1 and "KML" not in layers[0]["driver"]:  # KML's layers are only folders
-        raise InputError(
-            f"{path.name} has several layers of {wanted}: {', '.join(names)}. "
-            "Save the one that you mean as a file of its own or, to pool, name it with --layer."
-        )
-    bounds = shapely.box(*np.transpose([layer["total_bounds"] for layer in layers]))
-    extent: Bounds = tuple(shapely.total_bounds(bounds).tolist())
-    crs = file_crs(path, layers[0]["crs"], extent, fallback_crs)
-    return VectorFile(path, names, tuple(kinds), crs, bounds_in_degrees(path, crs, extent))
+    if (frame := _table(path, reading.crs or fallback_crs, reading.encoding)) is not None:
+        declared = frame.crs.to_wkt() if frame.crs else None
+        found = [{"layer_name": path.stem, "crs": declared, "total_bounds": frame.total_bounds}]
+    else:
+        found = _gdal_layers(path, kinds, reading.encoding)
+    found = [layer for layer in found if np.isfinite(layer["total_bounds"]).all()]
+    if not found:
+        raise _holds_none(path, kinds)
+    names = [layer["layer_name"] for layer in found]
+    if reading.layer:
+        found = [each for each in found if each["layer_name"].lower() == reading.layer.lower()]
+    is_folders = found and "KML" in found[0].get("driver", "")
+    if len(found) != 1 and not is_folders:
+        has = f"no {_words(kinds)} in {reading.layer!r}, but in" if reading.layer else ""
+        has = has or f"several layers of {_words(kinds)}"
+        raise OptionNeededError(f"{path.name} has {has}: {', '.join(names)}.", "layer", names[0])
+    boxes = shapely.box(*np.transpose([layer["total_bounds"] for layer in found]))
+    extent: Bounds = tuple(shapely.total_bounds(boxes).tolist())
+    stated = None if path.suffix.lower() in _TABLES else reading.crs  # a table has weighed it
+    crs = file_crs(path, stated or found[0]["crs"], extent, fallback_crs)
+    layers = tuple(layer["layer_name"] for layer in found)
+    footprint = bounds_in_degrees(path, crs, extent)
+    return VectorFile(path, layers, tuple(kinds), crs, footprint, reading.encoding, frame)
+
+
+def column_of(frame: pd.DataFrame, attribute: str, path: Path) -> pd.Series:
+    """The column that the user named, in any letter case."""
+    if (name := attribute.strip().lower()) not in frame or name == "geometry":
+        known = ", ".join(frame.columns.drop("geometry")) or "none"
+        raise InputError(f"{path.name} has no column {attribute!r}. Its columns are: {known}.")
+    return frame[name]
 
 
 def tidy(frame: gpd.GeoDataFrame, kinds: Sequence[Kind]) -> gpd.GeoDataFrame:
@@ -137,36 +163,75 @@ def _regroup(collections: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     return parts.dissolve([parts.index, shapely.get_dimensions(shapes.to_numpy())])
 
 
+def _table(path: Path, crs: str | None, encoding: str | None) -> gpd.GeoDataFrame | None:
+    if path.suffix.lower() in _TABLES:
+        return read_point_table(path, crs, encoding)
+    if path.suffix.lower().endswith("parquet"):
+        try:
+            frame = gpd.read_parquet(path, to_pandas_kwargs={"types_mapper": _WHOLE_NUMBERS.get})
+        except (pa.ArrowException, OSError, ValueError):
+            raise InputError(f"{path.name} is damaged, or is Parquet without geometry.") from None
+        return frame.reset_index(drop=not any(frame.index.names))
+    return None
+
+
+def _gdal_layers(path: Path, kinds: Sequence[Kind], encoding: str | None) -> list[dict[str, Any]]:
+    address, whole = _address(path), {"force_feature_count": True, "force_total_bounds": True}
+    with _reading(path):
+        layers = [
+            pyogrio.read_info(address, name, encoding, **whole)
+            for name, geometry_type in pyogrio.list_layers(address)
+            if geometry_type and _may_hold(geometry_type, kinds)
+        ]
+    return [layer for layer in layers if layer["features"] and layer["total_bounds"]]
+
+
 def _address(path: Path) -> Path | str:
-    """What GDAL must open. It looks for shapefiles only at the top of a zip, not in its folder."""
+    """What GDAL must open. By itself, it finds only shapefiles at the top of a zip."""
     if path.suffix.lower() != ".zip" or not zipfile.is_zipfile(path):
         return path
     with zipfile.ZipFile(path) as archive:
-        members = map(PurePosixPath, archive.namelist())
-    folders = {m.parent for m in members if m.suffix.lower() == ".shp" and m.name[0] != "."}
-    if len(folders) != 1 or not (folder := folders.pop()).name:
+        members = [m for m in map(PurePosixPath, archive.namelist()) if m.name[:1] != "."]
+    found = {m.parent for m in members if m.suffix.lower() in (".shp", ".gdbtable")}
+    found = found or {m for m in members if m.suffix.lower() in (".gpkg", *_SUFFIXES)}
+    if len(found) != 1 or not (inner := found.pop()).name:
         return path
-    return f"/vsizip/{path.resolve()}/{folder}"
+    return f"/vsizip/{path.resolve()}/{inner}"
 
 
 def _read(
-    path: Path, layer: str, box: Bounds | None, verbatim: bool = False
+    path: Path, layer: str, box: Bounds | None, encoding: str | None, verbatim: bool
 ) -> Iterator[gpd.GeoDataFrame]:
-    options: dict[str, Any] = {"layer": layer, "bbox": box, "batch_size": _BATCH}
+    options: dict[str, Any] = {"layer": layer, "bbox": box, "encoding": encoding}
     options["return_fids"] = verbatim and path.suffix.lower() == ".gpkg"
     # One empty value would turn a column of long ids into rounded floats.
-    types = WHOLE_NUMBERS.get if verbatim else None
+    types = _WHOLE_NUMBERS.get if verbatim else None
+    with (
+        _reading(path),
+        pyogrio.open_arrow(_address(path), batch_size=_BATCH, use_pyarrow=True, **options) as found,
+    ):
+        meta, reader = found
+        column = meta["geometry_name"] or "wkb_geometry"
+        for batch in reader:
+            wkb = batch[column].to_numpy(zero_copy_only=False)
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+                shapes = shapely.from_wkb(wkb, on_invalid="fix")
+            (columns := batch.drop_columns(column)).validate(full=True)
+            yield gpd.GeoDataFrame(columns.to_pandas(types_mapper=types), geometry=shapes)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with pyogrio.open_arrow(_address(path), use_pyarrow=True, **options) as (meta, reader):
-            column = meta["geometry_name"] or "wkb_geometry"
-            for batch in reader:
-                wkb = batch[column].to_numpy(zero_copy_only=False)
-                with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-                    shapes = shapely.from_wkb(wkb, on_invalid="fix")
-                columns = batch.drop_columns(column).to_pandas(types_mapper=types)
-                yield gpd.GeoDataFrame(columns, geometry=shapes)
+        yield
+    except (UnicodeError, pa.ArrowInvalid):
+        problem = f"{path.name} has text in another encoding than it was read in."
+        raise OptionNeededError(problem, "encoding", "cp1252") from None
     except (DataSourceError, DataLayerError, OSError, ValueError):
-        raise _unreadable(path) from None
+        raise InputError(
+            f"{path.name} cannot be read as a vector file. Check that it is complete (a shapefile "
+            "needs its .shx and .dbf beside it) and in a format such as GeoPackage or GeoJSON."
+        ) from None
 
 
 def _may_hold(geometry_type: str, kinds: Sequence[Kind]) -> bool:
@@ -174,10 +239,9 @@ def _may_hold(geometry_type: str, kinds: Sequence[Kind]) -> bool:
     return all(kind in kinds for kind, word in words.items() if word in geometry_type)
 
 
-def _unreadable(path: Path) -> InputError:
-    if path.suffix.lower().endswith("parquet"):
-        return InputError(f"{path.name}: GeoParquet cannot be read. Save it as a GeoPackage.")
-    return InputError(
-        f"{path.name} cannot be read as a vector file. Check that it is complete (a shapefile "
-        "needs its .shx and .dbf beside it) and in a format such as GeoPackage or GeoJSON."
-    )
+def _words(kinds: Sequence[Kind]) -> str:
+    return " or ".join(kind.name.lower() for kind in kinds)
+
+
+def _holds_none(path: Path, kinds: Sequence[Kind]) -> InputError:
+    return InputError(f"{path.name} holds no {_words(kinds)}. Check that it is the right file.")

@@ -12,6 +12,7 @@ from sitekin.atlas.reader import AtlasData, FeatureData
 from sitekin.layers.classes import LEAST_ROAD, RIVER
 from sitekin.layers.shapes import Shapes
 from sitekin.layers.vectors import Kind
+from sitekin.maps.inputs import InputLayer
 from sitekin.maps.views import Cutout, View
 from sitekin.types import Floats, Geometries
 
@@ -38,6 +39,8 @@ def draw_base(atlas: AtlasData, view: View) -> Image.Image:
     """The map in RGBA, transparent where the atlas has no data."""
     if view.extent is None:
         return Image.new("RGBA", view.shape[::-1])
+    if not atlas.features.keys() & _PAINTERS:
+        return InputLayer.of(next(iter(atlas.features.values()))).draw(view)
     canvas = _Canvas(view)
     for name, painter in _PAINTERS.items():
         if data := atlas.features.get(name):

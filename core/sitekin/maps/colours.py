@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sitekin.types import Floats
+from sitekin.types import Floats, Ints
 
 RAMP = np.array([(40, 20, 90), (50, 100, 140), (40, 165, 135), (150, 215, 80), (255, 240, 110)])
 """From dark blue to yellow, evenly lighter."""
@@ -39,3 +39,10 @@ def to_hex(colour: Floats) -> str:
 
 
 RAMP_HEX = [to_hex(colour) for colour in RAMP]
+
+
+def of_classes(positions: Ints) -> Floats:
+    """A colour for each position in a list of classes. After eight they repeat in other tints."""
+    rounds, first = np.divmod(positions, len(CLASSES))
+    tint = np.array([255, 0, 160])[(rounds - 1) % 3, None]
+    return np.where(rounds[..., None], (CLASSES[first] + tint) / 2, CLASSES[first])

@@ -35,7 +35,11 @@ class InputLayer:
         """The layer in RGBA."""
         if not view.extent:
             return Image.new("RGBA", view.shape[::-1])
-        values = Cutout.read(self.data.folder / files.LAYER, view).show()
-        shares = np.nan_to_num((values - self.dark) / (self.light - self.dark))
-        pixels = np.dstack([colours.ramp(shares), ~np.isnan(values) * 255])
+        classes = self.data.record.encoder.classes
+        values = Cutout.read(self.data.folder / files.LAYER, view).show(smooth=not classes)
+        if classes:
+            painted = colours.of_classes(np.searchsorted(classes, values))
+        else:
+            painted = colours.ramp(np.nan_to_num((values - self.dark) / (self.light - self.dark)))
+        pixels = np.dstack([painted, ~np.isnan(values) * 255])
         return Image.fromarray(pixels.round().astype("u1"))

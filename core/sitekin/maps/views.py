@@ -130,10 +130,10 @@ class Cutout:
         at = view.on_grid * scale[:, None, None] - corner[:, None, None]
         return cls(pixels, view.grid.pixel_m / scale.mean(), at)
 
-    def show(self, values: Floats | None = None) -> Floats:
+    def show(self, values: Floats | None = None, *, smooth: bool = True) -> Floats:
         """The pixels, or values worked out from them, in the view. NaN where there is no data."""
         values = self.pixels if values is None else values
-        return map_coordinates(values, self.at, order=1, cval=np.nan)
+        return map_coordinates(values, self.at, order=int(smooth), cval=np.nan)
 
 
 def to_png(image: Image.Image) -> bytes:

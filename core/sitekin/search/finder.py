@@ -140,8 +140,10 @@ class Finder:
             own: dict[str, float | None] = {}
             for name, data in self.atlas.features.items():
                 stored = data.values[row]
-                values[name] = _number(stored[name], 3)
-                own |= {m.name: _number(stored[m.name], 3) for m in data.record.feature.own}
+                feature = data.record.feature
+                decimals = max(3, feature.window.decimals + 1)
+                values[name] = _number(stored[name], decimals)
+                own |= {m.name: _number(stored[m.name], decimals) for m in feature.own}
             place, town = self.gazetteer.describe(lat=lat, lon=lon), self.gazetteer.town_at(row)
             sites.append(Site(s2.token(cell), lat, lon, place, town, values, own))
         return sites

@@ -15,7 +15,8 @@ from sitekin.benchmarks.backbones.tables import figures_of
 from sitekin.benchmarks.datasets import langtang, ssl4eo
 from sitekin.errors import SitekinError
 from sitekin.geo_models import GEO_MODELS
-from sitekin.ui.benchmark_controls import Benchmark, is_private, pills, start_button
+from sitekin.ui.access import is_private
+from sitekin.ui.benchmark_controls import Benchmark, pills, start_button
 from sitekin.ui.session import as_text
 
 BACKBONES = Benchmark(

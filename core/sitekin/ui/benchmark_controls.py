@@ -12,6 +12,7 @@ from sitekin.benchmarks.runs import Report, read_report, runs_of, shipped_report
 from sitekin.errors import SitekinError
 from sitekin.runs.process import launch
 from sitekin.runs.store import Run
+from sitekin.ui.access import is_private
 from sitekin.ui.run_controls import run_details, run_ending, run_label, watch_runs
 from sitekin.ui.session import as_text
 
@@ -109,11 +110,6 @@ def pills(label: str, names: Mapping[str, str]) -> list[str]:
     return st.pills(
         label, keys, selection_mode="multi", default=keys, format_func=names.__getitem__
     )
-
-
-def is_private() -> bool:
-    """Whether only this computer can reach the dashboard. Others may not name folders or models."""
-    return st.get_option("server.address") in ("127.0.0.1", "::1", "localhost")
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)

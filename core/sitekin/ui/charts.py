@@ -9,7 +9,7 @@ from plotly.graph_objects import Figure
 
 from sitekin.evaluation import tables
 from sitekin.evaluation.report import Evaluation
-from sitekin.exports.charts import COLOURS, svg_button
+from sitekin.exports.charts import COLOURS, as_label, svg_button
 
 Curves = Mapping[str, Sequence[Mapping[str, float]]]
 """Each encoder's figures by epoch."""
@@ -30,7 +30,7 @@ def show_exportable(figure: Figure, key: str) -> None:
 def training_chart(curves: Curves) -> Figure:
     """Each encoder's loss and similarities by epoch."""
     points = pd.DataFrame(
-        {"Encoder": encoder, "Epoch": n + 1, "curve": title, "value": epoch[name]}
+        {"Encoder": as_label(encoder), "Epoch": n + 1, "curve": title, "value": epoch[name]}
         for encoder, epochs in curves.items()
         for n, epoch in enumerate(epochs)
         for name, title in CURVES.items()

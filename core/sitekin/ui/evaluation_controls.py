@@ -11,7 +11,9 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.errors import RunError
 from sitekin.evaluation import runs
 from sitekin.evaluation.report import Evaluation
+from sitekin.features import STANDARD
 from sitekin.runs.process import launch
+from sitekin.ui.access import may_start
 from sitekin.ui.run_controls import run_details, run_label, watch_runs
 from sitekin.ui.session import as_text
 
@@ -24,8 +26,14 @@ _BUDGETS: dict[str, dict[str, JsonValue]] = {
 
 def launcher(atlas: AtlasData, other_atlases: dict[str, Path]) -> None:
     """The form that starts an evaluation, and the progress of those that have not ended."""
+    if may_start("no evaluation can be started here"):
+        _form(atlas, other_atlases)
+    watch_runs(partial(runs.evaluations_of, atlas.path))
+
+
+def _form(atlas: AtlasData, other_atlases: dict[str, Path]) -> None:
     with st.expander("New evaluation"), st.form("evaluation", border=False):
-        names = list(atlas.features)
+        names = [name for name in atlas.features if name in STANDARD]
         features = st.pills(
             "Features", names, selection_mode="multi", default=names, format_func=str.capitalize
         )
@@ -50,7 +58,6 @@ def launcher(atlas: AtlasData, other_atlases: dict[str, Path]) -> None:
                 "encoders": str(other_atlases[other]) if other else None,
             }
             launch(runs.create_evaluation(atlas.path, options))
-    watch_runs(partial(runs.evaluations_of, atlas.path))
 
 
 def chosen_evaluation(atlas: AtlasData) -> Evaluation | None:

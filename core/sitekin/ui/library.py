@@ -59,6 +59,7 @@ class Library:
             raise AtlasError("That atlas is not here. Choose another.")
         changed = (folder / MANIFEST).stat().st_mtime_ns
         with self._lock:
+            self._opened = {at: held for at, held in self._opened.items() if at.exists()}
             if folder not in self._opened or self._opened[folder][0] != changed:
                 self._opened[folder] = changed, Finder(read_atlas(folder))
             return self._opened[folder][1]

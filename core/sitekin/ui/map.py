@@ -1,6 +1,7 @@
 """The map widget. It lives in the browser across reruns, so it never reloads or loses its view."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import streamlit as st
 
@@ -36,15 +37,7 @@ def show_map(
     """
     manifest, addresses = opened.finder.atlas.manifest, opened.addresses
     west, south, east, north = manifest.bounds
-    key = f"{widget}-map"
-
-    def clicked() -> None:
-        click = st.session_state[key]["click"]
-        on_click(click["lat"], click["lon"])
-
     data = {
-        "root": root(),
-        "widget": widget,
         "atlas": {
             "key": opened.key,
             "bounds": [[south, west], [north, east]],
@@ -57,6 +50,19 @@ def show_map(
         "online": None if base_map == base_maps.OWN else base_maps.online_layer(base_map),
         **content,
     }
+    return draw_widget(widget, data, lambda sent: on_click(sent["lat"], sent["lon"]))
+
+
+def draw_widget(
+    widget: str, data: Mapping[str, object], on_message: Callable[[dict[str, Any]], None]
+) -> bool:
+    """Draws any of the map scripts, and passes on what it sends."""
+    key = f"{widget}-map"
     draw = st.components.v2.component("sitekin_map", js=_LOADER, isolate_styles=False)
-    state = draw(key=key, data=data, on_click_change=clicked, on_press_change=lambda: None)
+    state = draw(
+        key=key,
+        data={"root": root(), "widget": widget, **data},
+        on_message_change=lambda: on_message(st.session_state[key]["message"]),
+        on_press_change=lambda: None,
+    )
     return bool(state.get("press"))

@@ -58,10 +58,19 @@ def _beside(opened: OpenAtlas, name: str) -> dict[str, object] | None:
     if name in (BASE_MAP, NOTHING):
         return {"label": "Base map"} if name == BASE_MAP else None
     layer = input_layer_of(opened.finder.atlas, name)
-    measure = layer.data.record.feature.window
+    feature, tiles = layer.data.record.feature, f"input/{name}/{{z}}/{{x}}/{{y}}.png"
+    if codes := layer.data.record.encoder.classes:
+        shown = map(colours.to_hex, colours.of_classes(np.arange(len(codes))))
+        classes = list(zip(map(feature.own[0].format, codes), shown, strict=True))
+        return {
+            "label": f"Input: {feature.label}",
+            "tiles": opened.addresses.of(tiles),
+            "classes": classes,
+        }
+    measure = feature.window
     return {
         "label": f"Input: {measure.topic}",
-        "tiles": opened.addresses.of(f"input/{name}/{{z}}/{{x}}/{{y}}.png"),
+        "tiles": opened.addresses.of(tiles),
         "ends": [measure.format(layer.dark), measure.format(layer.light)],
     }
 

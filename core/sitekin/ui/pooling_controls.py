@@ -13,7 +13,8 @@ from sitekin.benchmarks.pooling.report import Report
 from sitekin.benchmarks.pooling.runs import KIND, create_benchmark
 from sitekin.benchmarks.pooling.tables import figures_of
 from sitekin.errors import SitekinError
-from sitekin.ui.benchmark_controls import Benchmark, is_private, pills, start_button
+from sitekin.ui.access import is_private
+from sitekin.ui.benchmark_controls import Benchmark, pills, start_button
 from sitekin.ui.session import as_text
 
 POOLING = Benchmark((KIND,), Report, figures_of, "The paper's Tables 1 and 2", published_figures)

@@ -139,10 +139,13 @@ def _outline(atlas: AtlasData, _: Request) -> Response:
 
 
 def _rings(area: shapely.Geometry, atlas: AtlasData) -> list[list[list[float]]]:
-    """As Leaflet takes them, with no more detail than a map of the atlas needs."""
     west, south, east, north = atlas.manifest.bounds
-    area = area.simplify(max(east - west, north - south) / _OUTLINE_DETAIL)
-    rings = shapely.get_rings(shapely.get_parts(area))
+    return rings_of(area, max(east - west, north - south) / _OUTLINE_DETAIL)
+
+
+def rings_of(area: shapely.Geometry, detail_deg: float) -> list[list[list[float]]]:
+    """As Leaflet takes them, with no more detail than a map needs."""
+    rings = shapely.get_rings(shapely.get_parts(area.simplify(detail_deg)))
     return [shapely.get_coordinates(ring)[:, ::-1].round(5).tolist() for ring in rings]
 
 

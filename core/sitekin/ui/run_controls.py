@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from sitekin.runs.store import Run
+from sitekin.ui.access import is_read_only
 from sitekin.ui.session import as_text
 
 _LOG_CHARACTERS = 4000
@@ -15,7 +16,7 @@ def run_label(run: Run) -> str:
     return f"{run.record.created.astimezone():%d %b %Y, %H:%M:%S}"
 
 
-def watch_runs(find: Callable[[], list[Run]]) -> None:
+def watch_runs(find: Callable[[], list[Run]], label: Callable[[Run], str] = run_label) -> None:
     """Follows the active runs, and reruns the page when one of them ends."""
     active = [run for run in reversed(find()) if run.state().is_active]
 
@@ -27,8 +28,9 @@ def watch_runs(find: Callable[[], list[Run]]) -> None:
             bar, button = st.columns([5, 1], vertical_alignment="bottom")
             stage = f"{state.message} ({state.done} of {state.total})"
             doing = stage if state.status == "running" else state.status.capitalize()
-            bar.progress(state.done / state.total, as_text(f"{run_label(run)}: {doing}"))
-            button.button("Cancel", key=run.id, on_click=run.cancel, disabled=run.is_cancelled)
+            bar.progress(state.done / state.total, as_text(f"{label(run)}: {doing}"))
+            if not is_read_only():
+                button.button("Cancel", key=run.id, on_click=run.cancel, disabled=run.is_cancelled)
 
     follow()
 

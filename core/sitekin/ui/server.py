@@ -36,6 +36,7 @@ def entry_point(library: Library) -> Callable[[], None]:
                 st.Page(pages / "find.py", title="Find similar sites", default=True),
                 st.Page(pages / "maps.py", title="Embedding maps"),
                 st.Page(pages / "towns.py", title="Compare towns"),
+                st.Page(pages / "regions.py", title="Regions"),
                 st.Page(pages / "encoders.py", title="Encoders"),
                 st.Page(pages / "pooling.py", title="Pooling benchmark"),
                 st.Page(pages / "backbones.py", title="Backbone benchmark"),

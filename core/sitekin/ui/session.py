@@ -21,6 +21,7 @@ class OpenAtlas:
     finder: Finder
     others: dict[str, Path]
     """The folders of the other atlases that are built, by title."""
+    library: Library
 
     @property
     def addresses(self) -> Addresses:
@@ -34,7 +35,7 @@ def choose_atlas(library: Library) -> None:
     if st.session_state.get("atlas") not in titles:
         linked = st.query_params.get("atlas", library.first)
         linked = linked if linked in titles else sample_key(linked)
-        if linked not in titles:
+        if linked not in titles and "atlas" in st.query_params:
             st.query_params.clear()
             st.toast("The atlas in that link is not here, so another is shown.", duration="long")
         st.session_state["atlas"] = linked if linked in titles else library.first
@@ -52,7 +53,7 @@ def choose_atlas(library: Library) -> None:
         others = {
             titles[k]: folder for k, folder in library.built().items() if k in titles and k != key
         }
-        st.session_state["open_atlas"] = OpenAtlas(key, library.open(key), others)
+        st.session_state["open_atlas"] = OpenAtlas(key, library.open(key), others, library)
     except AtlasError as error:
         st.error(as_text(str(error)))
         st.stop()
@@ -63,9 +64,9 @@ def open_atlas() -> OpenAtlas:
     return st.session_state["open_atlas"]
 
 
-def open_search_page() -> None:
+def open_search_page(key: str | None = None) -> None:
     """Leaves this page for the search. A switch resets the chooser, so the link names the atlas."""
-    st.switch_page(bundled("pages") / "find.py", query_params={"atlas": open_atlas().key})
+    st.switch_page(bundled("pages") / "find.py", query_params={"atlas": key or open_atlas().key})
 
 
 def as_text(text: str) -> str:

@@ -82,7 +82,9 @@ def distributions(names: Sequence[str], contrasts: Sequence[Contrast]) -> go.Fig
                 hovertemplate="%{y:.0f}% of the land",
             )
             figure.add_trace(bars, row=1, col=column)
-        figure.update_xaxes(title=_plain(f"{measure.label} ({measure.unit})"), col=column)
+        figure.update_xaxes(
+            title=_plain(f"{measure.label} ({measure.unit})".removesuffix(" ()")), col=column
+        )
     figure.update_yaxes(title="% of the land", col=1)
     return figure.update_layout(barmode="overlay", bargap=0, legend=_LEGEND, height=270)
 

@@ -12,6 +12,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from sitekin.errors import InputError
 from sitekin.exports import files
 from sitekin.exports import towns as town_files
+from sitekin.regions.uploads import store_uploads
 from sitekin.towns.outlines import Towns
 from sitekin.towns.ranking import Ranker
 from sitekin.towns.results import Options, Ranking
@@ -23,7 +24,6 @@ from sitekin.ui.find_state import Question
 from sitekin.ui.session import OpenAtlas
 
 _PRESETS = {DEFAULT: "Sitekin's", PAPER: "CivicEmbed's", PAPER_PCA: "CivicEmbed's, 32-D PCA"}
-_SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg", ".qmd", ".qix", ".sbn", ".sbx", ".shp.xml")
 _MOST_LISTED = 50
 
 
@@ -169,10 +169,7 @@ def _matrix(_ranker: Ranker, _ranking: Ranking, key: object, towns: list[int]) -
 
 def _read(opened: OpenAtlas, uploads: list[UploadedFile]) -> Towns:
     with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, Path(upload.name).name) for upload in uploads]
-        for path, upload in zip(paths, uploads, strict=True):
-            path.write_bytes(upload.getbuffer())
-        main = [path for path in paths if not path.name.lower().endswith(_SHAPEFILE_PARTS)]
+        main = store_uploads([(upload.name, upload) for upload in uploads], Path(folder, "towns"))
         if len(main) != 1:
             raise InputError("Upload one file of boundaries, or all the parts of one shapefile.")
         return Towns.of_file(opened.finder.atlas, main[0])

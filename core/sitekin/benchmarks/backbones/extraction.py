@@ -1,7 +1,8 @@
 """Each sample's embeddings from all layers and poolings of a model, cached in shards."""
 
 import json
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sitekin.benchmarks.backbones.report import Model
 from sitekin.benchmarks.backbones.shards import shard_files
 from sitekin.build.workers import Workers
 from sitekin.errors import InputError
+from sitekin.storage import staged
 
 _SHARD_SAMPLES = 64
 _BATCH, _GPU_BATCH = 8, 64
@@ -32,18 +34,20 @@ class Plan:
 
 
 def plan_extraction(
-    name: str, loadable: str, chips: Chips, imagery: Imagery, offset: float
+    name: str,
+    loadable: str,
+    chips: Chips,
+    imagery: Imagery,
+    offset: float | None,
+    usual_offset: float,
 ) -> Plan:
     """Fetches a model. This runs in a worker."""
     from sitekin.encoders.backbones import load_layered
     from sitekin.encoders.device import best_device
 
     layered = load_layered(loadable)
-    recipe, digest, ids = recipe_for(name, layered.bands, imagery, offset), layered.digest, [*chips]
-    shards: list[Chips] = [
-        {each: chips[each] for each in ids[start : start + _SHARD_SAMPLES]}
-        for start in range(0, len(ids), _SHARD_SAMPLES)
-    ]
+    recipe = recipe_for(name, layered.bands, imagery, offset, usual_offset)
+    digest, shards = layered.digest, list(cut_shards(chips))
     model = Model(
         family=layered.family,
         widths=layered.widths,
@@ -55,6 +59,18 @@ def plan_extraction(
         ],
     )
     return Plan(name, loadable, recipe, shards, model, best_device().type != "cpu")
+
+
+def cut_shards(chips: Chips) -> Iterator[Chips]:
+    """The ids decide where shards end, so that leaving a sample out keeps the other shards."""
+    shard = {}
+    for sample, files in chips.items():
+        shard[sample] = files
+        if zlib.crc32(sample.encode()) % _SHARD_SAMPLES == 0 or len(shard) == 4 * _SHARD_SAMPLES:
+            yield shard
+            shard = {}
+    if shard:
+        yield shard
 
 
 def extract(plan: Plan, workers: Workers) -> dict[str, str]:
@@ -96,5 +112,5 @@ def _extract_shard(loadable: str, recipe: Recipe, chips: Chips, file: Path, batc
         rows = np.vstack([each[layer, pooling] for each in pooled])
         sums = np.add.reduceat(rows, sizes.cumsum() - sizes)
         averaged[f"{pooling}{layer}"] = (sums / sizes[:, None]).astype("f4")
-    with cache.staged(file) as partial:
+    with staged(file) as partial:
         np.savez(partial, ids=list(counts), problems=json.dumps(problems), **averaged)

@@ -37,6 +37,7 @@ class Imagery:
     """The stored number of white, or of a reflectance of 1."""
     sample_bytes: int
     """Without compression."""
+    is_named_by_files: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,14 @@ class Recipe:
     scale: float
     is_clipped: bool
     description: str
+    own_names: tuple[str, ...] = ()
+    """What each file must call its bands, if the order was taken from one of them."""
 
     def images(self, files: Sequence[Path]) -> list[Floats]:
         """A sample's seasons."""
+        for file in files if self.own_names else ():
+            if _own_names(file) != self.own_names:
+                raise InputError(f"{file.name} does not name its bands as the other chips do.")
         images = [image[list(self.indexes)] for f in files for image in _read(self.reader, f)]
         scaled = [(image + np.float32(self.offset)) / np.float32(self.scale) for image in images]
         return [image.clip(0, 1) for image in scaled] if self.is_clipped else scaled
@@ -75,16 +81,26 @@ def survey_imagery(
     if problem and not seen:
         raise problem
     images = [seasons[0] for seasons in seen.values()]
-    bands = _band_names(typed_bands, images, next(iter(seen)) if reader else None, notes)
+    named = _own_names(first := next(iter(seen))) if reader and not typed_bands else ()
+    bands = named or _band_names(typed_bands, images, notes)
+    if reader and _declares_scaling(first):
+        notes.append(
+            f"The scale and offset in {first.name} are not applied. See --scale, --offset."
+        )
     dtype = reader.dtype if reader else "int16"
     [(files, _)] = Counter(map(len, samples)).most_common(1)
     values = files * int(np.median([seasons.size for seasons in seen.values()]))
-    scale = scale or _scale(dtype, bands, max(float(image.max()) for image in images))
-    return Imagery(reader, bands, scale, values * np.dtype(dtype).itemsize)
+    scale = scale or _scale(dtype, bands, np.concatenate([image.ravel() for image in images]))
+    return Imagery(reader, bands, scale, values * np.dtype(dtype).itemsize, bool(named))
 
 
-def recipe_for(model: str, takes: int, imagery: Imagery, offset: float) -> Recipe:
-    """A model of 3 bands takes true colour, and one of 13 takes Sentinel-2 in its usual order."""
+def recipe_for(
+    model: str, takes: int, imagery: Imagery, offset: float | None, usual_offset: float = 0
+) -> Recipe:
+    """A model of 3 bands takes true colour, and one of 13 takes Sentinel-2 in its usual order.
+
+    Without the user's offset, the dataset's usual one is added, except for true colour.
+    """
     bands, scale = imagery.bands, imagery.scale
     wanted = {len(_RGB): _RGB, len(BANDS): BANDS}.get(takes, ())
     if wanted and set(wanted) <= set(bands):
@@ -100,10 +116,12 @@ def recipe_for(model: str, takes: int, imagery: Imagery, offset: float) -> Recip
             "as in --bands blue,green,red,nir or --bands eurosat."
         )
     is_brightened = takes == len(_RGB) and (scale == _REFLECTANCE or len(bands) >= 10)
-    scale, offset = scale * (_WHITE if is_brightened else 1), 0 if is_brightened else offset
+    scale, usual_offset = (scale * _WHITE, 0) if is_brightened else (scale, usual_offset)
+    offset = usual_offset if offset is None else offset
     shifted = f", plus {offset:g}," if offset else ""
     description = f"{chosen}{shifted} over {scale:,g}"
-    return Recipe(imagery.reader, indexes, offset, scale, is_brightened, description)
+    names = bands if imagery.is_named_by_files else ()
+    return Recipe(imagery.reader, indexes, offset, scale, is_brightened, description, names)
 
 
 def _read(reader: Reader | None, path: Path) -> Floats:
@@ -117,18 +135,24 @@ def _read(reader: Reader | None, path: Path) -> Floats:
     return values[None]
 
 
+def _own_names(file: Path) -> tuple[str, ...]:
+    with open_embeddings(file) as raster:
+        return names if set(_RGB) <= set(names := _spelt(raster.bands)) else ()
+
+
+def _declares_scaling(file: Path) -> bool:
+    with open_embeddings(file) as raster:
+        return raster.is_scaled
+
+
 def _band_names(
-    typed: Sequence[str], images: Sequence[Floats], file: Path | None, notes: list[str]
+    typed: Sequence[str], images: Sequence[Floats], notes: list[str]
 ) -> tuple[str, ...]:
     count = len(images[0])
     if names := _spelt(typed):
         if len(names) != count or len(set(names)) < count:
             raise InputError(f"--bands must name each of the chips' {count} bands once.")
         return names
-    if file:
-        with open_embeddings(file) as raster:
-            if set(_RGB) <= set(names := _spelt(raster.bands)):
-                return names
     if count == len(BANDS):
         # The air absorbs the cirrus band, so it is by far the darkest. Its place tells the order.
         darkest = np.median([image.mean(axis=(1, 2)) for image in images], axis=0).argmin()
@@ -146,14 +170,17 @@ def _spelt(typed: Sequence[str]) -> tuple[str, ...]:
     return tuple(_COLOURS.get(name, name) for name in names)
 
 
-def _scale(dtype: str, bands: Sequence[str], largest: float) -> float:
+def _scale(dtype: str, bands: Sequence[str], values: Floats) -> float:
+    largest = float(values.max())
     if dtype == "uint8":
         return 255
-    if "float" in dtype and largest <= 3:  # clouds and snow stray above 1
+    if (
+        "float" in dtype and largest <= 3 and np.median(values) >= 0
+    ):  # clouds and snow stray above 1
         return 1
     if len(bands) >= 10 and largest > 255:
         return _REFLECTANCE
     raise InputError(
-        f"The chips hold {dtype} up to {largest:,g}, which could be on several scales. Give the "
-        "number that stands for white or a reflectance of 1, as in --scale 10000."
+        f"The chips hold {dtype} from {values.min():,g} to {largest:,g}, which could be on several "
+        "scales. Give the number that stands for white or a reflectance of 1, as in --scale 10000."
     )

@@ -18,6 +18,7 @@ from sitekin.benchmarks.neuco.scoring import Outcome, score_tasks, summarise
 from sitekin.benchmarks.neuco.tasks import Task
 from sitekin.build.workers import start_workers
 from sitekin.errors import InputError
+from sitekin.storage import staged
 from sitekin.types import Progress
 
 _MOST_BACKBONES = 3  # each takes up to 1 GB
@@ -34,10 +35,10 @@ def run_benchmark(settings: Settings, progress: Progress) -> Report:
     chips = {each: files for each, files in samples.files.items() if each in labelled}
     bands = settings.bands or samples.bands
     imagery = survey_imagery(list(chips.values()), bands, settings.scale, notes)
-    offset = samples.offset if settings.offset is None else settings.offset
+    offsets = settings.offset, samples.offset
     # All models are fetched and checked before the long work.
     with start_workers(progress, most=1, share_cores=True) as workers:
-        loads = [(*model, chips, imagery, offset) for model in settings.models.items()]
+        loads = [(*model, chips, imagery, *offsets) for model in settings.models.items()]
         plans = workers.map("Loading the models", plan_extraction, loads)
     models = {plan.name: plan.model for plan in plans}
     designs = list_designs(settings, models)
@@ -122,5 +123,5 @@ def _probe(
     file: Path,
 ) -> None:
     outcomes = score_tasks(embeddings_of(design, models, skipped), tasks, config, seed)
-    with cache.staged(file) as partial:
+    with staged(file) as partial:
         partial.write_bytes(_RESULTS.dump_json(results_of(design, outcomes)))

@@ -12,7 +12,7 @@ from sitekin.benchmarks.datasets.catalogue import NAMED_SAMPLES, find_dataset
 from sitekin.benchmarks.datasets.samples import Samples
 from sitekin.benchmarks.neuco.config import Config, read_config
 from sitekin.benchmarks.neuco.scoring import SEED
-from sitekin.benchmarks.neuco.tasks import Task, chosen_tasks
+from sitekin.benchmarks.neuco.tasks import Task, chosen_tasks, scorable
 from sitekin.errors import InputError
 from sitekin.geo_models import GEO_MODELS, REMEDY, geo_model
 from sitekin.pooling import choose
@@ -73,6 +73,9 @@ def check_settings(
     if not _listed(concat) and len(loadable) <= MOST_PAIRED_MODELS:
         pairs = [((first, None), (second, None)) for first, second in combinations(loadable, 2)]
     notes: list[str] = []
+    probe = read_config(Path(config).expanduser(), notes) if config else Config()
+    if probe.embedding_dim:
+        notes.append("embedding_dim is not applied: each layer is probed at its own width.")
     return Settings(
         found,
         loadable,
@@ -84,7 +87,7 @@ def check_settings(
         _listed(bands),
         scale,
         offset,
-        read_config(Path(config).expanduser(), notes) if config else Config(),
+        probe.model_copy(update={"embedding_dim": None}),
         seed,
         download,
         notes,
@@ -97,10 +100,9 @@ def tasks_of(samples: Samples, settings: Settings, notes: list[str]) -> list[Tas
     tasks = []
     for task in chosen_tasks(samples.tasks, names):
         tasks.append(task.among(samples.files))
-        tasks[-1].check()
         if absent := len(task.ids) - len(tasks[-1].ids):
             notes.append(f"{task.name}: labels without imagery are left out: {absent:,}.")
-    return tasks
+    return scorable(tasks, notes)
 
 
 def _listed(typed: Names) -> list[str]:

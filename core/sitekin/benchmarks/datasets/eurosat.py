@@ -12,6 +12,7 @@ from sitekin.benchmarks import cache
 from sitekin.benchmarks.datasets.dataset import Dataset, Files, Split
 from sitekin.benchmarks.datasets.folders import index_of_classes, own_splits
 from sitekin.errors import InputError
+from sitekin.storage import staged
 from sitekin.types import Ints, Progress
 
 NAME = "eurosat-embed"
@@ -137,7 +138,7 @@ def _unpacked(place: Path, product: str, progress: Progress) -> Path:
         cache.require_space(size_mb * 10**6, f"unpack {place.name} where it is")
         try:
             with (
-                cache.staged(root) as partial,
+                staged(root) as partial,
                 place.open("rb") as stream,
                 tarfile.open(fileobj=stream, mode="r:gz") as archive,
             ):

@@ -18,6 +18,7 @@ from sitekin.benchmarks.datasets.dataset import Dataset, Files
 from sitekin.benchmarks.datasets.folders import own_splits
 from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES, Grid, transformer
+from sitekin.storage import staged
 from sitekin.types import Ints, Progress
 
 NAME = "langtang"
@@ -34,7 +35,7 @@ def read_langtang(seed: int, progress: Progress) -> Dataset:
     atlas = read_atlas(ready_sample(NAME))
     folder = cache.entry(NAME, atlas.path.name)
     if not folder.exists():
-        with cache.staged(folder) as partial:
+        with staged(folder) as partial:
             _cut_chips(atlas, partial)
     progress("Preparing the sample", 1, 1)
     index = pd.read_csv(folder / "chips.csv")

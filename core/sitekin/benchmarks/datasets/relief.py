@@ -15,6 +15,7 @@ from sitekin.benchmarks import cache
 from sitekin.benchmarks.datasets.langtang import NAME
 from sitekin.benchmarks.datasets.samples import Samples, read_samples
 from sitekin.layers.geotiff import read_tile
+from sitekin.storage import staged
 from sitekin.types import Floats, Progress
 
 CHIPS = 836
@@ -27,7 +28,7 @@ def read_relief(progress: Progress) -> Samples:
     progress("Preparing the sample", 0, 1)
     atlas = read_atlas(ready_sample(NAME))
     if not (folder := cache.entry("relief", atlas.path.name)).exists():
-        with cache.staged(folder) as partial:
+        with staged(folder) as partial:
             _cut_chips(atlas, partial)
     progress("Preparing the sample", 1, 1)
     found = read_samples(folder)

@@ -1,5 +1,6 @@
 """Imagery with a number to predict for each sample: a folder with an index.csv of targets."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,9 @@ from sitekin.errors import InputError
 from sitekin.layers.tables import NO_VALUE, parse_number, read_table
 
 _SEASONS = ("season", "date", "time", "month")
-_NOT_TARGETS = ("", "id", "lon", "lat", "year", "fold", "index", "fid", *_SEASONS)
+_NOT_TARGETS = re.compile(
+    "|".join([r"(.*[_ ])?id|unnamed.*|lon|lat|x|y|year|fold|index|fid", *_SEASONS])
+)
 Rows = Mapping[int, Mapping[str, str]]
 
 
@@ -56,12 +59,18 @@ def read_samples(folder: Path) -> Samples:
     files = _files(file, ids, paths, has_seasons=bool(set(header) & set(_SEASONS)))
     if (folder / "labels").is_dir():
         return Samples(folder.name, files, read_tasks(folder / "labels", notes), notes=notes)
-    targets = [name for name in header if name not in (*_NOT_TARGETS, *columns.values())]
+    others = [name for name in header if name and name not in columns.values()]
+    targets = [name for name in others if not _NOT_TARGETS.fullmatch(name)]
     tasks = [task for name in sorted(targets) if (task := _task(file, name, rows, ids, notes))]
     if not tasks and "label" in columns:  # beside other targets, it would be a class
         tasks = [task] if (task := _task(file, columns["label"], rows, ids, notes)) else []
+        if tasks and not tasks[0].is_binary:
+            notes.append(f"{columns['label']} is predicted as an amount, which classes are not.")
     if not tasks:
         raise InputError(f"{file.name} has no column of numbers to predict. Add one.")
+    used = "", "id", columns["path"], tasks[0].name, *targets
+    if unused := [name for name in header if name not in used]:
+        notes.append(f"By their names, these columns are no targets: {', '.join(unused)}.")
     return Samples(folder.name, files, tasks, notes=notes)
 
 

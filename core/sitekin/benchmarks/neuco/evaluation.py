@@ -11,7 +11,7 @@ import numpy as np
 from sitekin.benchmarks.neuco.config import Config, read_config
 from sitekin.benchmarks.neuco.scoring import SEED, Outcome, score_tasks, summarise
 from sitekin.benchmarks.neuco.submission import Submission, read_excluded, read_submission
-from sitekin.benchmarks.neuco.tasks import Task, read_tasks
+from sitekin.benchmarks.neuco.tasks import Task, read_tasks, scorable
 from sitekin.errors import InputError
 from sitekin.types import Progress
 
@@ -56,13 +56,11 @@ def evaluate(
         raise InputError("The seed must be a whole number from 0 to 4,294,967,295.")
     notes: list[str] = []
     config = read_config(config_file, notes) if config_file else Config()
-    tasks = read_tasks(labels, notes)
+    tasks = read_tasks(labels, notes, config.task_filter)
     excluded = read_excluded(exclude_file) if exclude_file else set()
     submission = read_submission(embeddings, notes)
     submission, tasks = _matched(submission, tasks, excluded, notes)
-    tasks = _filtered(tasks, config.task_filter, notes)
-    for task in tasks:
-        task.check()
+    tasks = scorable(_filtered(tasks, config.task_filter, notes), notes)
     outcomes: list[Outcome] = []
     for outcome in score_tasks(submission, tasks, config, seed):
         outcomes.append(outcome)
@@ -84,6 +82,7 @@ def _matched(
 
     ids = submission.ids
     if all(map(str.isdecimal, ids)):  # pandas and spreadsheets drop a number's leading zeros
+        note("Ids whose leading zeros are ignored, and which NeuCo-Bench may drop", _padded(ids))
         ids, excluded = _unpadded(ids), set(_unpadded(list(excluded)))
         tasks = [replace(task, ids=_unpadded(task.ids)) for task in tasks]
     labelled, present = {each for task in tasks for each in task.ids}, set(ids)
@@ -105,6 +104,10 @@ def _matched(
     kept = [n for n, each in enumerate(ids) if each in usable]
     matched = Submission([ids[n] for n in kept], submission.values[kept])
     return matched, [task.among(usable) for task in tasks]
+
+
+def _padded(ids: Sequence[str]) -> list[str]:
+    return [each for each in ids if each != "0" and each.startswith("0")]
 
 
 def _unpadded(ids: Sequence[str]) -> list[str]:

@@ -26,7 +26,7 @@ class Submission:
 
 def read_submission(path: Path, notes: list[str]) -> Submission:
     """A cell without a number is 0, as in NeuCo-Bench, but is noted."""
-    header, table = _read(path)
+    header, decimal, table = _read(path)
     table = table[table.notna().any(axis=1)]
     ids = table.pop(header.index("id")).fillna("").map(plain_id)
     named = [n for n in table if header[n]]
@@ -44,7 +44,8 @@ def read_submission(path: Path, notes: list[str]) -> Submission:
     texts = cells.select_dtypes(exclude="number").columns
     is_filled = cells.notna().to_numpy()
     for column in texts:
-        cells[column] = pd.to_numeric(cells[column], errors="coerce")
+        typed = cells[column].astype(str).str.replace(decimal, ".")
+        cells[column] = pd.to_numeric(typed, errors="coerce")
     with np.errstate(over="ignore"):
         values = cells.to_numpy("f4", copy=True)
 
@@ -77,8 +78,8 @@ def read_excluded(path: Path) -> set[str]:
         raise InputError(f"{path} is not there, or is not UTF-8 text with an id a line.") from None
 
 
-def _read(path: Path) -> tuple[list[str], pd.DataFrame]:
-    """The headings, and the cells under them with their columns numbered."""
+def _read(path: Path) -> tuple[list[str], str, pd.DataFrame]:
+    """The headings, the decimal mark, and the cells under them with their columns numbered."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     if path.stat().st_size > _LARGEST_GB * 1e9:
@@ -94,18 +95,25 @@ def _read(path: Path) -> tuple[list[str], pd.DataFrame]:
             for _ in range(skipped + 1):
                 file.readline()
             has_commas = separator != "," and "," in head.split("\n", skipped + 1)[-1]
+            decimal = "," if has_commas else "."
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 warnings.simplefilter("error", pd.errors.ParserWarning)
-                return header, pd.read_csv(
-                    file,
-                    sep=separator,
-                    decimal="," if has_commas else ".",
-                    names=range(len(header)),
-                    index_col=False,
-                    dtype={header.index("id"): str},
-                    skipinitialspace=True,
-                    keep_default_na=False,
-                    na_values={n: [""] if h == "id" else NO_VALUE for n, h in enumerate(header)},
+                return (
+                    header,
+                    decimal,
+                    pd.read_csv(
+                        file,
+                        sep=separator,
+                        decimal=decimal,
+                        names=range(len(header)),
+                        index_col=False,
+                        dtype={header.index("id"): str},
+                        skipinitialspace=True,
+                        keep_default_na=False,
+                        na_values={
+                            n: [""] if h == "id" else NO_VALUE for n, h in enumerate(header)
+                        },
+                    ),
                 )
     except UnicodeDecodeError:
         raise InputError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8".') from None

@@ -48,12 +48,22 @@ class Task:
 
 
 def plain_id(text: str) -> str:
-    """Without the suffix of the file that it names."""
-    return re.sub(r"\.zarr(\.zip)?", "", text.strip())
+    """Without its file's suffix, or the apostrophe with which an export keeps it text."""
+    return re.sub(r"\.zarr(\.zip)?|^'(?=[=+@-])", "", text.strip())
 
 
-def read_tasks(folder: Path, notes: list[str]) -> list[Task]:
-    """The tasks of a folder, or of one file, in alphabetical order."""
+def scorable(tasks: Sequence[Task], notes: list[str]) -> list[Task]:
+    """The tasks that have any rows, as in NeuCo-Bench. One that has too few is refused."""
+    kept = [task for task in tasks if task.ids] or list(tasks)
+    for task in kept:
+        task.check()
+    if empty := [task.name for task in tasks if not task.ids]:
+        notes.append(f"Tasks whose labels match no sample are left out: {', '.join(empty)}.")
+    return kept
+
+
+def read_tasks(folder: Path, notes: list[str], scored: Collection[str] | None = None) -> list[Task]:
+    """The tasks of a folder or a file, alphabetically. Only scored ones need a known type."""
     if not folder.exists():
         raise InputError(f"There is no folder of labels {folder}.")
     tasks: dict[str, Task] = {}
@@ -61,7 +71,7 @@ def read_tasks(folder: Path, notes: list[str]) -> list[Task]:
         if file.suffix.lower() != ".csv" or file.name.startswith("."):
             continue
         name, _, kind = file.stem.partition("__")
-        if kind.lower() not in TYPES or not name:
+        if not name or (kind.lower() not in TYPES and (scored is None or name in scored)):
             raise InputError(f"{file.name} must be named <task>__regr.csv or <task>__cls.csv.")
         if name in tasks:
             raise InputError(f"{folder.name} has two files for the task {name}. Rename one.")
@@ -72,7 +82,7 @@ def read_tasks(folder: Path, notes: list[str]) -> list[Task]:
         )
         ids = {line: plain_id(row.get("id", "")) for line, row in rows.items()}
         typed = {line: row.get("label", "") for line, row in rows.items()}
-        tasks[name] = task_of(file, name, TYPES[kind.lower()], ids, typed, notes)
+        tasks[name] = task_of(file, name, TYPES.get(kind.lower(), False), ids, typed, notes)
     if not tasks:
         raise InputError(f"{folder.name} has no files such as biomass__regr.csv.")
     return [tasks[name] for name in sorted(tasks)]

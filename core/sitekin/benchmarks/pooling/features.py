@@ -13,6 +13,7 @@ from sitekin.benchmarks.pooling.sources import Source
 from sitekin.build.workers import Workers
 from sitekin.errors import InputError
 from sitekin.pooling import Patch, width_of
+from sitekin.storage import staged
 from sitekin.types import Floats, Ints
 
 _SHARD_CHIPS = 128
@@ -106,7 +107,7 @@ def _pool_shard(shard: Shard, statistics: Sequence[str]) -> None:
             continue
         for name, rows in pooled.items():
             rows[position] = patch.statistic(name)
-    with cache.staged(shard.folder / _PROBLEMS) as partial:
+    with staged(shard.folder / _PROBLEMS) as partial:
         partial.write_text(json.dumps(list(problems.items())))
     for name, rows in pooled.items():
         cache.save_array(shard.file(name), rows)

@@ -16,6 +16,7 @@ from sitekin.benchmarks.pooling.sources import good_patches
 from sitekin.build.workers import Workers
 from sitekin.errors import InputError
 from sitekin.pooling import Patch
+from sitekin.storage import staged
 from sitekin.types import Floats, Ints
 
 PCA, BOVW = FITTED
@@ -105,7 +106,7 @@ def _fit(pooling: str, shards: Sequence[Shard], train: Ints, file: Path) -> None
         paths = [path for shard in shards for path in shard.paths]
         shuffled = [paths[row] for row in np.random.default_rng(_SEED).permutation(train)]
         fitted = fit_words(patch for _, patch in good_patches(shards[0].reader, shuffled))
-    with cache.staged(file) as partial:
+    with staged(file) as partial:
         np.savez(partial, vectors=fitted.vectors, centre=fitted.centre, seconds=fitted.seconds)
 
 

@@ -13,6 +13,7 @@ from sitekin.benchmarks.datasets.dataset import Split
 from sitekin.benchmarks.pooling import probes
 from sitekin.benchmarks.pooling.features import Features
 from sitekin.build.workers import start_workers
+from sitekin.storage import staged
 from sitekin.types import Ints, Progress
 
 _MEMORY_BYTES, _WORKER_BYTES = 3.2e9, 2.5e8
@@ -50,5 +51,5 @@ def _file(trial: Trial) -> Path:
 
 def _run(trial: Trial, file: Path) -> None:
     prediction = probes.predict(trial.probe, trial.features, trial.labels, trial.split)
-    with cache.staged(file) as partial:
+    with staged(file) as partial:
         partial.write_text(json.dumps(vars(prediction)))

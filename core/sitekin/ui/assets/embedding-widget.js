@@ -12,6 +12,7 @@ import { Swipe } from "./swipe.js";
 
 const table = (rows) => el("table", {}, rows.map(([label, value]) => el("tr", {}, el("th", {}, label), el("td", {}, value))));
 const picture = ({ picture }) => el("img", { class: "sk-picture", src: picture, alt: "Map of the ground around the cell" });
+const classList = (classes) => el("div", { class: "sk-classes" }, classes.map(([name, colour]) => el("span", {}, el("i", { style: `background: ${colour}` }), name)));
 
 export const render = mount(() => new Widget());
 
@@ -33,8 +34,9 @@ class Widget {
   update({ atlas, online, title, caption, tiles, colours, ends, entries, beside, site }) {
     this.atlasMap.update(atlas, online);
     this.swipe.update(beside, { label: "Embedding", tiles }, atlas.bounds);
-    this.inputLegend.hidden = !beside?.ends;
-    if (beside?.ends) this.inputLegend.replaceChildren(el("b", {}, beside.label), ramp(colours, beside.ends));
+    const key = beside?.ends ? ramp(colours, beside.ends) : beside?.classes && classList(beside.classes);
+    this.inputLegend.hidden = !key;
+    if (key) this.inputLegend.replaceChildren(el("b", {}, beside.label), key);
     this.showSite(site);
     if (this.tiles === tiles) return;
     this.tiles = tiles;

@@ -16,7 +16,8 @@ export function mount(create) {
     widget ??= create();
     if (widget.node.parentNode !== parentElement) parentElement.append(widget.node);
     // The time makes a second click on the same spot a change too.
-    widget.send = (lat, lon) => setStateValue("click", { lat, lon, time: Date.now() });
+    widget.tell = (message) => setStateValue("message", { ...message, time: Date.now() });
+    widget.send = (lat, lon) => widget.tell({ lat, lon });
     widget.press = () => setTriggerValue("press", true);
     widget.update(data);
   };

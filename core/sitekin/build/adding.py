@@ -1,0 +1,73 @@
+"""Adding layers to an atlas. Its cells stay, and its other features are not built again."""
+
+import os
+import shutil
+from pathlib import Path
+
+from sitekin.atlas import manifest as files
+from sitekin.atlas.reader import AtlasData
+from sitekin.build.cells import measure_known_cells
+from sitekin.build.drawing import draw_layers
+from sitekin.build.pipeline import Notes, building, now
+from sitekin.build.plan import make_plan
+from sitekin.build.preflight import Checked
+from sitekin.build.records import encode_features, with_fusion
+from sitekin.build.settings import Settings
+from sitekin.layers.source import validated
+from sitekin.types import Progress
+
+_SHARED = (files.CELLS, files.CELL_TOWNS, files.PLACES, files.TOWNS, files.OUTLINE)
+
+
+def add(base: AtlasData, atlas: Path, checked: Checked, progress: Progress, notes: Notes) -> None:
+    """Writes `base` with more layers to a folder, which may be its own."""
+    settings, old = checked.settings, base.manifest
+    with building(atlas, progress) as (draft, workers):
+        base.require_files()  # another build may have ended before this one got the lock
+        plan = make_plan(checked, draft, progress, notes)
+        for name in _SHARED:
+            _share(base.path / old.folder / name, draft.folder / name)
+        kept = []
+        for name, data in base.features.items():
+            if not (folder := draft.folder / name).exists():
+                shutil.copytree(data.folder, folder, copy_function=_share)
+                kept.append(
+                    data.record.model_copy(update={"folder": f"{draft.folder.name}/{name}"})
+                )
+        draw_layers(plan, settings.tile_px, workers)
+        tiles = measure_known_cells(plan, draft, workers)
+        added = encode_features(plan.layers, tiles, checked, draft, workers, notes)
+        features, fusion = with_fusion(kept + added, settings, draft, workers)
+        changes = {
+            "title": settings.title,
+            "built": now(),
+            "folder": draft.folder.name,
+            "features": features,
+            "fusion": fusion,
+            "credits": list(dict.fromkeys(old.credits + plan.credits)),
+            "options": _joined(validated(Settings, old.options), settings).as_record(),
+            "notes": list(dict.fromkeys(old.notes + notes.kept)),
+        }
+        draft.publish(old.model_copy(update=changes))
+
+
+def _share(source: str | Path, target: str | Path) -> None:
+    """An atlas's files never change, so both builds can name the same ones."""
+    try:
+        os.link(source, target)
+    except OSError:  # another disk, or one without links
+        shutil.copyfile(source, target)
+
+
+def _joined(old: Settings, new: Settings) -> Settings:
+    """The settings that would build the whole in one go."""
+    replaced = {*new.downloads, *["alphaearth"] * bool(new.alphaearth)}
+    crs = {"crs": new.crs} if new.crs and not old.crs else {}
+    changes = {
+        "title": new.title,
+        "layers": {k: v for k, v in old.layers.items() if k not in replaced} | new.layers,
+        "download": (*old.downloads, *new.downloads) if new.downloads else old.download,
+        "alphaearth": None if "alphaearth" in new.layers else new.alphaearth or old.alphaearth,
+        "credits": tuple(dict.fromkeys(old.credits + new.credits)),
+    }
+    return old.model_copy(update=changes | crs)

@@ -1,0 +1,104 @@
+"""From layers whose cells are measured to the features that a manifest lists."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sitekin.atlas import manifest as files
+from sitekin.atlas.encoders import StoredEncoder, read_encoders, read_fusion
+from sitekin.atlas.manifest import StoredFeature, StoredFusion
+from sitekin.atlas.writer import Draft
+from sitekin.build import pooled
+from sitekin.build.encoding import encode_cells, make_encoders
+from sitekin.build.fusion import fuse_features
+from sitekin.build.plan import LayerPlan
+from sitekin.build.preflight import Checked
+from sitekin.build.settings import Settings
+from sitekin.build.workers import Workers
+from sitekin.errors import InputError
+from sitekin.features import STANDARD, Feature, in_order
+from sitekin.grid.pixels import Tile
+from sitekin.types import Floats, Note
+
+
+def encode_features(
+    layers: list[LayerPlan],
+    tiles: list[Tile],
+    checked: Checked,
+    draft: Draft,
+    workers: Workers,
+    note: Note,
+) -> list[StoredFeature]:
+    """Gives each layer its encoder and its codes."""
+    means = [_window_values(layer) for layer in layers]
+    reused = {
+        layer.name: stored
+        for layer in layers
+        if (stored := checked.reused.get(layer.name)) and _suits(stored, layer)
+    }
+    for layer in (layer for layer in layers if checked.reused and layer.name not in reused):
+        note(f"--encoders has no {layer.name} encoder for such data, so one is trained.")
+    encoders = make_encoders(layers, reused, checked.settings, draft, workers)
+    for layer, record in zip(layers, encoders, strict=True):
+        if record.published and record.published.bins:
+            edges = " and ".join(f"{edge:.3g}" for edge in record.published.bins)
+            note(f"The {layer.name} encoder's triplets were binned at {edges}.")
+    parts = encode_cells(layers, encoders, tiles, draft, workers)
+    return [
+        StoredFeature(
+            feature=_with_decimals(layer.recipe.feature, means[n]),
+            folder=layer.folder.relative_to(draft.atlas).as_posix(),
+            sources=layer.names,
+            coverage=float(np.mean(~np.isnan(means[n]))),
+            parts=parts[n],
+            encoder=encoders[n],
+        )
+        for n, layer in enumerate(layers)
+    ]
+
+
+def with_fusion(
+    features: list[StoredFeature], settings: Settings, draft: Draft, workers: Workers
+) -> tuple[list[StoredFeature], StoredFusion | None]:
+    """All of an atlas's features in order, and their learned blend."""
+    by_name = {stored.feature.name: stored for stored in features}
+    ordered, taken = [], set[str]()
+    for stored in map(by_name.__getitem__, in_order(by_name)):
+        # Built-up land and roads can both tell what is settled. The first to do so counts.
+        own = tuple(measure for measure in stored.feature.own if measure.name not in taken)
+        taken |= {measure.name for measure in own}
+        ordered.append(stored.model_copy(update={"feature": replace(stored.feature, own=own)}))
+    folders = {stored.feature.name: draft.atlas / stored.folder for stored in ordered}
+    trained = read_fusion(settings.encoders) if settings.encoders else None
+    theirs = read_encoders(settings.encoders) if settings.encoders else {}
+    fits = trained and trained.record.features == list(folders)
+    fits = fits and all(theirs[name].record == by_name[name].encoder for name in folders)
+    return ordered, fuse_features(folders, trained if fits else None, settings, draft, workers)
+
+
+def _suits(stored: StoredEncoder, layer: LayerPlan) -> bool:
+    record, recipe = stored.record, layer.recipe
+    is_alike = layer.name in STANDARD or record.skewed == recipe.skewed
+    # Another region may have classes that this one's encoder has no place for.
+    return is_alike and record.reads == pooled.signature(layer) and not record.classes
+
+
+def _window_values(layer: LayerPlan) -> Floats:
+    values = np.load(layer.folder / files.VALUES, mmap_mode="r")[layer.name]
+    if np.isnan(values).all():
+        raise InputError(
+            f"{layer.names[0]} has too little data in the region to give any cell its "
+            f"{layer.name}. Check the file, or build without it."
+        )
+    return values
+
+
+def _with_decimals(feature: Feature, values: Floats) -> Feature:
+    """A further feature's values are shown to two digits of their spread."""
+    if feature.name in STANDARD:
+        return feature
+    spread = float(np.nanstd(values, dtype="f8")) or 1
+    decimals = min(max(1 - math.floor(math.log10(spread)), 0), 12)
+    window, own = (replace(each, decimals=decimals) for each in (feature.window, *feature.own))
+    return replace(feature, window=window, own=(own,))

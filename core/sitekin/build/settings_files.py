@@ -1,0 +1,89 @@
+"""Settings from a TOML file, an example or an atlas, with a command's options laid over them."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from sitekin.atlas.catalogue import find_atlas
+from sitekin.atlas.manifest import read_manifest
+from sitekin.build.settings import NAMED_FILES, REGION_FIELDS, Settings, layer_name
+from sitekin.config import bundled
+from sitekin.errors import AtlasError, InputError
+from sitekin.layers.source import validated
+
+Fields = dict[str, Any]
+
+
+def read_settings(config: str | Path) -> Settings:
+    """Those of a file, of an atlas or of a shipped example, whose paths start in this folder."""
+    examples = {file.stem: file for file in sorted(bundled("data").glob("examples/*.toml"))}
+    if (file := Path(config).expanduser()).is_file():
+        return _from_toml(file, file.absolute().parent)
+    try:
+        return validated(Settings, read_manifest(find_atlas(config)).options)
+    except AtlasError:
+        if config in examples:
+            return _from_toml(examples[str(config)], Path.cwd())
+    raise InputError(
+        f"{config} is not a settings file, an atlas or an example ({', '.join(examples)})."
+    )
+
+
+def as_toml(settings: Settings) -> str:
+    """The file that `read_settings` reads back."""
+    return tomlkit.dumps(settings.as_record())
+
+
+def overlaid(
+    base: Settings, given: Mapping[str, Any], options: Mapping[str, Mapping[str, Any]]
+) -> Settings:
+    """Settings with others in their place.
+
+    Args:
+        base: What holds where nothing is given.
+        given: Fields of Settings, with None for those to leave. A region replaces any other.
+        options: By input, options for reading it that are added to those it has.
+    """
+    fields, given = base.as_record(), _without_none(given)
+    if given.keys() & set(REGION_FIELDS) - {"place_id"}:
+        fields["download"] = bool(base.place) or None if base.download is None else base.download
+        fields = {name: value for name, value in fields.items() if name not in REGION_FIELDS}
+    layers = {layer_name(name): source for name, source in given.pop("layers", {}).items()}
+    merged = {
+        "layers": fields.get("layers", {}) | layers,
+        "method": fields.get("method", {}) | _without_none(given.pop("method", {})),
+    }
+    fields = validated(Settings, fields | given | merged).as_record()
+    for typed, reading in options.items():
+        if typed.lower() in NAMED_FILES:
+            source = fields.get(typed.lower())
+        else:
+            source = fields.get("layers", {}).get(layer_name(typed))
+        if source is None:
+            raise InputError(f"There are options for {typed}, but no file is given for it.")
+        source |= reading
+    return validated(Settings, fields | {"refresh": given.get("refresh", base.refresh)})
+
+
+def _without_none(fields: Mapping[str, Any]) -> Fields:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _from_toml(file: Path, folder: Path) -> Settings:
+    try:
+        fields = tomllib.loads(file.read_text("utf-8-sig"))
+        if isinstance(name := fields.get("encoders"), str) and not (folder / name).exists():
+            fields["encoders"] = find_atlas(name)
+        return validated(Settings, fields, folder)
+    except UnicodeDecodeError:
+        raise InputError(f"{file.name} is not UTF-8 text. Save it as that.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{file.name} is not valid TOML: {error}. Texts need quotes, and a path with "
+            "backslashes needs single ones."
+        ) from None
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from None

@@ -1,0 +1,153 @@
+"""What `sitekin build` and `sitekin add` share: their options, their questions and their runs."""
+
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sitekin.cli.console import (
+    console,
+    json_option,
+    print_json,
+    print_note,
+    print_summary,
+    progress_bars,
+)
+from sitekin.regions.sizes import describe_estimate
+from sitekin.types import Progress
+
+if TYPE_CHECKING:
+    from sitekin.api.searching import Atlas
+    from sitekin.runs.store import Run
+
+Command = Callable[..., None]
+
+
+def parse_pairs(texts: Sequence[str], example: str) -> Iterator[tuple[str, str]]:
+    """The two sides of each NAME=VALUE."""
+    for text in texts:
+        name, _, value = text.partition("=")
+        if not (name.strip() and value.strip()):
+            raise click.BadParameter(f"{text!r} needs a name and a value, as in {example}")
+        yield name.strip(), value.strip()
+
+
+def _layers(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, list[str]]:
+    layers: dict[str, list[str]] = {}
+    for name, file in parse_pairs(texts, "noise=noise.tif"):
+        layers.setdefault(name.lower(), []).append(file)
+    return layers
+
+
+def _options(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    options: dict[str, dict[str, str]] = {}
+    for target, value in parse_pairs(texts, example := "vegetation.classes=23-25"):
+        name, _dot, option = target.lower().rpartition(".")
+        if not name or option in options.setdefault(name, {}):
+            raise click.BadParameter(f"name an input and an option, once, as in {example}")
+        options[name][option] = value
+    return options
+
+
+def _files_option(name: str, text: str) -> Callable[[Command], Command]:
+    return click.option(name, metavar="FILE", multiple=True, help=f"{text} Repeatable.")
+
+
+def data_options(command: Command) -> Command:
+    """The options that give features their data."""
+    options = [
+        click.option("--config", metavar="FILE", help="A TOML file, an atlas or an example."),
+        click.option("--download", is_flag=True, help="Fetch open data for what has no file."),
+        click.option(
+            "--only", metavar="NAME,...", help="Fetch only these, such as topography,water."
+        ),
+        click.option("--alphaearth", metavar="YEAR", type=int, help="Fetch its embeddings too."),
+        click.option("--refresh", is_flag=True, help="Fetch OpenStreetMap's data anew."),
+        _files_option("--dem", "Elevation: a raster, a folder of tiles, or contours."),
+        _files_option("--water", "Water as lines and polygons, or as a raster."),
+        _files_option("--vegetation", "Forest as polygons, or a raster of tree cover."),
+        _files_option("--roads", "Roads as lines, or a raster of their density."),
+        click.option(
+            "--layer",
+            "layers",
+            metavar="NAME=FILE",
+            multiple=True,
+            callback=_layers,
+            help="A further feature, from any raster or vector file. Repeatable.",
+        ),
+        click.option(
+            "--set",
+            "options",
+            metavar="NAME.OPTION=VALUE",
+            multiple=True,
+            callback=_options,
+            help="How to read an input: its layer, band, attribute, classes, weights, crs, "
+            "encoding, nodata, fill, unit, kind, label, pooling or quantisation. Repeatable.",
+        ),
+        click.option(
+            "--crs", metavar="CRS", help="The coordinate system of files that state none."
+        ),
+        click.option("--encoders", metavar="ATLAS", help="Reuse this atlas's encoders."),
+        click.option("--epochs", type=int, help="How long to train.  [default: 6; published: 50]"),
+        click.option("--credit", multiple=True, help="A credit for maps and exports. Repeatable."),
+        click.option("--dry-run", is_flag=True, help="Check all inputs, print the size, and stop."),
+        click.option("--yes", "-y", is_flag=True, help="Do not ask before downloading."),
+        json_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def can_ask() -> bool:
+    """Whether somebody is there to answer."""
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def run_command(work: Callable[..., "Atlas"], atlas: str, **options: Any) -> None:  # noqa: ANN401
+    """Calls `build_atlas` or `add_layers` with a command's options."""
+    started = time.monotonic()
+    as_json, dry_run, yes = (options.pop(name) for name in ("as_json", "dry_run", "yes"))
+    options["download"] = options.pop("only") or options["download"] or None
+
+    def announce(estimate: dict[str, Any]) -> None:
+        nonlocal started
+        if dry_run and as_json:
+            print_json(estimate)
+        else:
+            for label, text in describe_estimate(estimate).items():
+                console(stderr=not dry_run).print(f"{label}: {text}", soft_wrap=True)
+        if dry_run:
+            raise click.exceptions.Exit
+        if any(estimate.get("downloads", {}).values()) and can_ask() and not yes:
+            click.confirm("Go on?", default=True, abort=True, err=True)
+            started = time.monotonic()
+
+    with progress_bars() as progress:
+        calls = {"on_progress": progress, "on_note": print_note, "on_estimate": announce}
+        info = work(atlas, **options, **calls).info()
+    seconds = time.monotonic() - started
+    if as_json:
+        print_json({**info, "seconds": round(seconds, 1)})
+    else:
+        print_summary(info, seconds)
+        click.echo(f"Open it with: sitekin app --atlas {shlex.quote(atlas)}")
+
+
+def execute_build(run: "Run", show: Progress) -> None:
+    """Does the work of a run that the Regions page made."""
+    from sitekin.api.building import add_layers, build_atlas
+    from sitekin.regions.builds import BUILD, Built
+    from sitekin.runs.process import execute
+
+    def work(progress: Progress) -> Built:
+        function = build_atlas if run.record.kind == BUILD else add_layers
+        settings: dict[str, Any] = dict(run.record.settings)
+        credit = settings.pop("credits", ())
+        atlas = function(run.record.subject, **settings, credit=credit, on_progress=progress)
+        return Built(folder=atlas.path)
+
+    execute(run, work, show)

@@ -1,0 +1,52 @@
+"""The encoder of layers that need no network: a fixed projection of a window's pooled vector."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from sitekin.types import Codes, Floats
+
+DIMS = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Standardises a vector, and turns it into a unit vector along some axes."""
+
+    centre: Floats
+    scale: Floats
+    axes: Floats
+
+    @classmethod
+    def fit(cls, vectors: Floats) -> "Projection":
+        """Onto the first 128 principal components. Those that the sample lacks are left at 0."""
+        centre, scale = vectors.mean(axis=0, dtype="f8"), vectors.std(axis=0, dtype="f8")
+        scale = np.where(scale > 1e-4 * scale.max(), scale, np.inf)
+        _, strengths, found = np.linalg.svd((vectors - centre) / scale, full_matrices=False)
+        found = found[strengths > 1e-4 * strengths[0]][:DIMS]
+        signs = np.sign(found[np.arange(len(found)), abs(found).argmax(axis=1)])
+        axes = np.zeros((len(centre), DIMS))
+        axes[:, : len(found)] = found.T * signs
+        return cls(centre, scale, axes)
+
+    @classmethod
+    def unchanged(cls, width: int) -> "Projection":
+        """For vectors that already are of unit length."""
+        return cls(np.zeros(width), np.ones(width), np.eye(width))
+
+    @classmethod
+    def load(cls, path: Path) -> "Projection":
+        """What `save` wrote."""
+        return cls(**load_file(path))
+
+    def save(self, path: Path) -> None:
+        """As safetensors."""
+        path.write_bytes(save({k: np.ascontiguousarray(v, "f4") for k, v in asdict(self).items()}))
+
+    def codes(self, vectors: Floats) -> Codes:
+        """Unit vectors as an atlas stores them."""
+        turned = (vectors - self.centre) / self.scale @ self.axes
+        lengths = np.linalg.norm(turned, axis=1, keepdims=True)
+        return np.rint(127 * turned / np.maximum(lengths, 1e-12)).astype("i1")

@@ -1,0 +1,8 @@
+"""How much one atlas, and one upload, may hold."""
+
+LONGEST_SIDE_KM = 2_000
+MOST_PIXELS = 2e9
+UPLOAD_MB = 1_000
+"""Of one file. `maxUploadSize` in ui/streamlit.toml says the same."""
+UNPACKED_MB, UNPACKED_FILES = 4_000, 2_000
+"""Of all that is uploaded for one input."""

@@ -1,0 +1,1 @@
+"""What the Regions page does: taking uploads, starting builds, and listing and deleting atlases."""

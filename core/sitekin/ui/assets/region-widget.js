@@ -1,0 +1,77 @@
+// A world map that shows a region, or on which a box is drawn. Its data (see region_choice.py) is:
+//   tiles, credit  the base map
+//   rings          the region's outline
+//   canDraw        whether there is a button to draw a box with
+import { el } from "./dom.js";
+import { mount } from "./mount.js";
+
+const STYLE = { color: "#d9480f", weight: 2, fillOpacity: 0.12, interactive: false, className: "sk-region" };
+
+export const render = mount(() => new Widget());
+
+class Widget {
+  constructor() {
+    this.mapNode = el("div", { class: "sk-map" });
+    const map = (this.map = L.map(this.mapNode, { center: [30, 10], zoom: 2, minZoom: 1, worldCopyJump: true }));
+    map.attributionControl.setPrefix("Leaflet");
+    this.mapNode.leaflet = map; // lets a browser test read the view
+    this.outline = L.polygon([], STYLE).addTo(map);
+    this.button = el("button", { class: "sk-draw", onclick: () => this.arm(!this.isArmed) });
+    this.node = el("div", { class: "sk-widget sk-world" }, el("div", { class: "sk-stage" }, this.mapNode, this.button));
+    this.arm(false);
+    for (const name of ["down", "move", "up"]) {
+      this.mapNode.addEventListener(`pointer${name}`, (event) => this.isArmed && this[name](event));
+    }
+    new ResizeObserver(() => this.settle()).observe(this.mapNode);
+  }
+
+  update({ tiles, credit, rings, canDraw }) {
+    // OpenStreetMap refuses tiles that are asked for without a referrer.
+    this.base ??= L.tileLayer(tiles, { attribution: credit, referrerPolicy: "origin" }).addTo(this.map);
+    this.button.hidden = !canDraw;
+    if (!canDraw) this.arm(false);
+    if (this.shown === (this.shown = JSON.stringify(rings))) return;
+    this.outline.setLatLngs(rings);
+    this.needsFit = rings.length && !this.wasDrawn;
+    this.wasDrawn = false;
+    this.settle();
+  }
+
+  settle() {
+    if (!this.mapNode.clientWidth) return;
+    this.map.invalidateSize();
+    const points = this.outline.getLatLngs().flat();
+    if (this.needsFit) this.map.fitBounds(points, { padding: [20, 20], animate: false });
+    this.needsFit = false;
+  }
+
+  arm(isArmed) {
+    this.isArmed = isArmed;
+    this.corner = null;
+    this.button.textContent = isArmed ? "Drag across the region" : "Draw the box";
+    this.node.classList.toggle("sk-armed", isArmed);
+    this.map.dragging[isArmed ? "disable" : "enable"]();
+  }
+
+  down(event) {
+    if (event.target.closest(".leaflet-control")) return;
+    this.corner = this.map.mouseEventToLatLng(event);
+    this.mapNode.setPointerCapture(event.pointerId);
+  }
+
+  move(event) {
+    if (!this.corner) return null;
+    const box = L.latLngBounds(this.corner, this.map.mouseEventToLatLng(event));
+    this.outline.setLatLngs([box.getNorthWest(), box.getNorthEast(), box.getSouthEast(), box.getSouthWest()]);
+    return box;
+  }
+
+  up(event) {
+    const box = this.move(event);
+    if (!box || box.getWest() === box.getEast()) return;
+    this.arm(false);
+    this.wasDrawn = true;
+    const [low, high] = [box.getSouthWest().wrap(), box.getNorthEast().wrap()];
+    this.tell({ box: [low.lng, low.lat, high.lng, high.lat] });
+  }
+}

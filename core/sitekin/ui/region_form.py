@@ -1,0 +1,181 @@
+"""The forms that start a build or add a layer: choose, check, and only then start."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from sitekin.atlas.manifest import read_manifest
+from sitekin.errors import InputError, SitekinError
+from sitekin.features import STANDARD
+from sitekin.regions.builds import ADD, BUILD, Request, new_folder
+from sitekin.regions.shelf import new_upload_folder
+from sitekin.regions.sizes import describe_estimate
+from sitekin.runs.process import launch
+from sitekin.ui.region_choice import choose_region
+from sitekin.ui.region_files import Upload, upload_control
+from sitekin.ui.session import as_text
+
+_FEATURES = {
+    "topography": ("Topography", "An elevation model, or contours"),
+    "water": ("Water", "Rivers and lakes"),
+    "vegetation": ("Vegetation", "Forest, tree cover or land cover"),
+    "roads": ("Roads", "Lines"),
+}
+_OTHERS = {
+    "osm": ("OpenStreetMap extract", "An .osm.pbf, for water, forest, roads and names"),
+    "towns": ("Towns", "Named polygons"),
+    "places": ("Places", "Named points"),
+}
+_FURTHER = "further"
+_FIRST_ALPHAEARTH_YEAR = 2017
+
+
+def build_form() -> None:
+    """A new atlas."""
+    left, right = st.columns(2, gap="large")
+    region = None
+    with left, _showing_errors():
+        region = choose_region()
+    with right:
+        can_download = region is None or region.suits_open_data
+        settings, uploads = _choose_data(BUILD, list(STANDARD), _FEATURES | _OTHERS, can_download)
+        title = st.text_input(
+            "Name of the atlas", region.title if region else "", max_chars=80
+        ).strip()
+    if region is None:
+        st.button("Check", disabled=True)
+        return
+    if settings["download"]:
+        settings["download"].append("names")
+    uploads |= {"boundary": region.boundary} if region.boundary else {}
+    settings |= region.settings | {"title": title or "My region"}
+    _check_and_start(BUILD, lambda: new_folder(settings["title"]), settings, uploads)
+
+
+def addition_form(atlas: Path) -> None:
+    """More layers for an atlas."""
+    has = {stored.feature.name for stored in read_manifest(atlas).features}
+    missing = {name: texts for name, texts in _FEATURES.items() if name not in has}
+    settings, uploads = _choose_data(ADD, list(missing), missing, bool(missing))
+    _check_and_start(ADD, lambda: atlas, settings, uploads)
+
+
+def for_the_page(message: str) -> str:
+    """A message without its hints for the command line."""
+    message = re.sub(r", as in --set \S+?=(.*)", r" under “How to read it”, such as \1.", message)
+    message = re.sub(r"as in --crs (\S+)", r"under “How to read it”, such as \1", message)
+    return re.sub(r" \(--[^()]*\)| (with|using) --b\w+ or --b\w+", "", message)
+
+
+def _choose_data(
+    form: str, open_data: list[str], inputs: dict[str, tuple[str, str]], can_download: bool
+) -> tuple[dict[str, Any], dict[str, Upload]]:
+    settings: dict[str, Any] = {"download": []}
+    if can_download:
+        settings["download"] = st.pills(
+            "From open data",
+            open_data,
+            selection_mode="multi",
+            default=open_data,
+            format_func=lambda name: STANDARD[name].label,
+            help="Copernicus DEM, Global Surface Water, ESA WorldCover and OpenStreetMap.",
+        )[:]
+        years = range(date.today().year - 1, _FIRST_ALPHAEARTH_YEAR - 1, -1)
+        hint = "What a model has learned from a year of satellite images. A large download."
+        if year := st.selectbox(
+            "AlphaEarth embeddings", years, None, placeholder="None", help=hint
+        ):
+            settings["alphaearth"] = year
+    labels = {name: label for name, (label, _) in inputs.items()} | {_FURTHER: "Another layer"}
+    chosen = st.pills(
+        "From my own files",
+        list(labels),
+        selection_mode="multi",
+        format_func=labels.__getitem__,
+        help="A file of yours takes the place of the open data.",
+    )
+    found = {
+        name: upload_control(name if form == BUILD else f"{form} {name}", *inputs[name])
+        for name in chosen
+        if name != _FURTHER
+    }
+    uploads = {name: upload for name, upload in found.items() if upload}
+    # A filled slot makes way for the next.
+    for n in count() if _FURTHER in chosen else ():
+        key = f"{form} {_FURTHER} {n}"
+        if not (
+            upload := upload_control(key, "Another layer", "Any raster or shapes", has_kind=True)
+        ):
+            break
+        usual = Path(upload.files[0].name).name.partition(".")[0][:30]
+        label = st.text_input("Name of this layer", usual, max_chars=30, key=f"name {key}").strip()
+        name = re.sub(r"\W+", "_", label.lower()).strip("_")
+        name = (
+            name
+            if name[:1].isalpha() and name not in (*_FEATURES, *_OTHERS, *uploads, "boundary")
+            else f"layer_{n + 1}"
+        )
+        uploads[name] = Upload(upload.files, {"label": label or name, **upload.options})
+    if uploads and (credit := st.text_input("Credit for your data", key=f"credit {form}").strip()):
+        settings["credits"] = [credit]
+    return settings, uploads
+
+
+def _check_and_start(
+    kind: str, folder: Callable[[], Path], settings: dict[str, Any], uploads: dict[str, Upload]
+) -> None:
+    key = f"checked {kind}"
+    mark = repr((folder(), settings, {name: upload.mark for name, upload in uploads.items()}))
+    checked = st.session_state.get(key)
+    if checked is None or checked[0] != mark:
+        if st.button("Check", type="primary", key=f"check {kind}", help="Nothing is built yet."):
+            with _showing_errors(), st.spinner("Checking the inputs…"):
+                st.session_state[key] = mark, *_check(Request(kind, folder(), settings), uploads)
+                st.rerun(scope="app" if kind == BUILD else "fragment")
+        return
+    _, request, estimate = checked
+    with st.container(horizontal=True, border=True):
+        for label, text in describe_estimate(estimate).items():
+            st.metric(label, text.removeprefix("about "))
+    st.caption(as_text(f"Estimates, for {', '.join(estimate['features'])}."))
+    for note in estimate["notes"]:
+        st.caption(as_text(for_the_page(note)))
+    if st.button("Build" if kind == BUILD else "Add", type="primary", key=f"start {kind}"):
+        with _showing_errors():
+            launch(run := request.create())
+            st.session_state.setdefault("watched builds", set()).add(run.id)
+            del st.session_state[key]
+            st.rerun()
+
+
+def _check(request: Request, uploads: dict[str, Upload]) -> tuple[Request, dict[str, Any]]:
+    folder = new_upload_folder()
+    settings: dict[str, Any] = request.settings | {"layers": {}}
+    try:
+        for name, upload in uploads.items():
+            source = upload.store(folder / name)
+            if name == "osm" and len(source["files"]) > 1:
+                raise InputError("Upload one OpenStreetMap extract.")
+            place = settings if name in (*_OTHERS, "boundary") else settings["layers"]
+            place[name] = source["files"][0] if name == "osm" else source
+        request = replace(request, settings=settings)
+        return request, request.check()
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+@contextmanager
+def _showing_errors() -> Iterator[None]:
+    try:
+        yield
+    except (SitekinError, OSError) as error:
+        st.error(as_text(for_the_page(str(error))))

@@ -1,0 +1,23 @@
+"""The atlases that there are, and building more."""
+
+import streamlit as st
+
+from sitekin.limits import LONGEST_SIDE_KM, MOST_PIXELS
+from sitekin.ui import session
+from sitekin.ui.access import may_start
+from sitekin.ui.region_form import build_form
+from sitekin.ui.region_list import show_atlases, show_builds
+
+library = session.open_atlas().library
+
+st.header("Regions", anchor=False)
+if may_start("regions cannot be built, changed or deleted here"):
+    st.subheader("A new region", anchor=False)
+    st.caption(
+        f"Anywhere on Earth, up to {LONGEST_SIDE_KM:,} km across and "
+        f"{MOST_PIXELS * 25**2 / 1e6:,.0f} km²."
+    )
+    build_form()
+show_builds(library)
+st.subheader("Atlases", anchor=False)
+show_atlases(library)

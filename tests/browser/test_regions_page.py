@@ -1,0 +1,120 @@
+import re
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect
+
+import sitekin
+from tests.browser.conftest import serving
+from tests.landscape import MARKUP, hills, write_raster
+from tests.opendata.standin import standing_in
+from tests.opendata.world import write_coast, write_liechtenstein
+
+
+@pytest.fixture
+def regions_page(new_page, atlas, tmp_path, monkeypatch):
+    """Opens the page of a dashboard that has only the twins, and the services of a folder."""
+    shutil.copytree(atlas.path, tmp_path / "home/atlases/twins")
+    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path / "home"))
+    with ExitStack() as stack:
+
+        def open_page(world=tmp_path, *arguments):
+            services = stack.enter_context(standing_in(world))
+            for name, url in services.environment.items():
+                monkeypatch.setenv(name, url)
+            address = stack.enter_context(serving(tmp_path, "--atlas=twins", *arguments))
+            (page := new_page()).goto(f"{address}/regions")
+            return page, services
+
+        yield open_page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_region_is_built_by_name_and_opened(regions_page, real_data, tmp_path):
+    page, services = regions_page(write_liechtenstein(tmp_path / "world", real_data))
+    page.get_by_label("Town, district or country").first.fill("Liechtenstein")
+    page.keyboard.press("Enter")
+    expect(page.locator(".sk-region")).to_be_visible()
+    press(page, "Check")
+    expect(page.get_by_test_id("stMetricValue")).to_contain_text(["160 km²", "10,000"])
+    assert not [r for r in services.requests if r.method == "GET" and "pbf" in r.path]
+    press(page, "Build")
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    expect(page.get_by_text("Liechtenstein is ready.")).to_be_visible(timeout=400_000)
+    press(page, "Open it")
+    expect(page.locator(".sk-card")).to_have_count(10)
+    expect(page.locator(".leaflet-control-attribution")).to_contain_text("ESA WorldCover")
+
+    atlas = sitekin.open_atlas("liechtenstein")
+    vaduz = atlas.search(lat=47.141, lon=9.521, k=1).query
+    assert (atlas.info()["towns"], vaduz.town, vaduz.cell_values["settled"]) == (11, "Vaduz", 1)
+    assert vaduz.values["topography"] == pytest.approx(520, abs=40)
+
+
+def test_a_drawn_box_is_checked_and_its_build_cancelled(regions_page, tmp_path):
+    page, _ = regions_page(write_coast(tmp_path / "world"))
+    page.get_by_text("Draw a box").click()
+    world = page.locator(".sk-map")
+    world.evaluate("node => void node.leaflet.setView([-22.96, -43], 12, {animate: false})")
+    press(page, "Draw the box")
+    box = world.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x - 80, y - 40)
+    page.mouse.down()
+    page.mouse.move(x + 80, y + 40, steps=3)
+    page.mouse.up()
+    edges = re.compile(r"-43\.02\d+, -22\.97\d+, -42\.97\d+, -22\.94\d+")
+    expect(page.get_by_label("West, south, east, north")).to_have_value(edges)
+    press(page, "Check")
+    press(page, "Build")
+    press(page, "Cancel")
+    expect(page.get_by_text("was cancelled")).to_be_visible(timeout=60_000)
+    assert [folder.name for folder in (tmp_path / "home/atlases").iterdir()] == ["twins"]
+
+
+def test_an_upload_becomes_a_slider_and_the_atlas_is_deleted_on_confirming(regions_page, tmp_path):
+    page, _ = regions_page()
+    press(page.locator(".st-key-atlas-twins"), "Add a layer")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_text("Another layer").click()
+    noise = write_raster(tmp_path / "noise.tif", hills() / 20, crs=None)
+    dialog.locator("input[type=file]").set_input_files(noise)
+    dialog.get_by_label("Name of this layer").fill(label := MARKUP[:28])
+    page.keyboard.press("Enter")
+    press(dialog, "Check")
+    expect(dialog.get_by_text("does not say which coordinate system")).to_be_visible()
+    dialog.get_by_text("How to read it", exact=True).click()
+    dialog.get_by_label("CRS").fill("EPSG:32632")
+    page.keyboard.press("Enter")
+    press(dialog, "Check")
+    press(dialog, "Add")
+    expect(page.get_by_text("twins is ready.")).to_be_visible(timeout=300_000)
+    press(page, "Open it")
+    expect(page.get_by_role("slider")).to_have_count(6)
+    expect(page.locator(".sk-site")).to_contain_text(label)
+
+    page.get_by_role("link", name="Regions").click()
+    press(page, "Delete")
+    press(page, "Keep it")
+    expect(dialog).to_have_count(0)
+    assert len(list((tmp_path / "home/uploads").iterdir())) == 1
+    press(page, "Delete")
+    press(page, "Delete for good")
+    expect(page.locator(".st-key-atlas-twins")).to_have_count(0, timeout=120_000)
+    assert not [*(tmp_path / "home").glob("atlases/*"), *(tmp_path / "home").glob("uploads/*")]
+
+
+def test_a_read_only_dashboard_offers_nothing_to_start_or_delete(regions_page, tmp_path):
+    page, _ = regions_page(tmp_path, "--read-only")
+    expect(page.locator(".st-key-atlas-twins")).to_contain_text("Topography: dem.tif")
+    for link in ("Regions", "Encoders", "Pooling benchmark", "Backbone benchmark"):
+        page.get_by_role("link", name=link).click()
+        expect(page.get_by_role("heading", name=link).first).to_be_visible()
+        expect(page.get_by_text("This dashboard is read-only")).to_be_visible()
+        expect(page.get_by_text(re.compile("^(New \\w+|Check|Delete|Add a layer)$"))).to_have_count(
+            0
+        )

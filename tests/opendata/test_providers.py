@@ -1,0 +1,103 @@
+import geopandas as gpd
+import numpy as np
+import pytest
+import shapely
+
+from sitekin import InputError
+from sitekin.build.downloads import plan_downloads
+from sitekin.build.settings import Settings
+from sitekin.grid.pixels import DEGREES, Grid, transformer
+from sitekin.opendata import alphaearth, copernicus, nominatim, surface_water
+from sitekin.opendata.geofabrik import choose_extracts
+from tests.opendata.world import COAST, SHORE_LAT, coast_heights
+
+
+def drawn_heights(box):
+    grid = Grid.around(region := shapely.box(*box), 25)
+    downloads = plan_downloads(Settings(download="topography"), region, grid, print)
+    downloads.fetch(print)
+    found = downloads.inputs(None, print)["topography"]
+    rows, cols = np.indices((tile := grid.whole.grown(-24)).shape) + 0.5
+    lon, lat = transformer(grid.crs, DEGREES).transform(*grid.transform(tile) @ (cols, rows))
+    return found.names, found.rasters[0].draw(grid, tile), lon, lat
+
+
+def test_withheld_land_comes_from_the_coarser_model_and_only_the_rest_is_sea(services):
+    names, heights, lon, lat = drawn_heights((-43.04, -23.02, -42.96, -22.94))
+    assert names == ["Copernicus DEM GLO-30", "Copernicus DEM GLO-90"]
+    assert np.isnan(heights).mean() < 0.003  # at most a seam between the two models
+    assert np.nanmax(abs(heights - coast_heights(lon, lat))) < 25
+    assert np.nanmean(abs(heights - coast_heights(lon, lat))) < 0.2
+    assert (heights[lat < -23.001] == 0).all()
+    assert np.nanmin(heights[lat > SHORE_LAT + 0.01]) > 20
+
+
+def test_the_narrower_tiles_of_high_latitudes_land_where_they_belong(services):
+    _, heights, _, lat = drawn_heights((18.94, 69.64, 18.95, 69.66))
+    np.testing.assert_allclose(heights, 9000 * (lat - 69.6), atol=0.4)  # half a pixel is 1.25 m
+
+
+def test_open_sea_is_refused(services):
+    with pytest.raises(InputError, match="open sea"):
+        copernicus.order(shapely.box(-30.5, 10.2, -30.4, 10.3))
+
+
+@pytest.mark.parametrize(
+    ("lat", "lon", "name"),
+    [(46.9, 7.4, "0E_50N"), (-25, -55, "60W_20S"), (-5, -5, "10W_0N"), (75, 175, "170E_80N")],
+)
+def test_water_tiles_are_named_by_their_north_west_corner(services, monkeypatch, lat, lon, name):
+    monkeypatch.setattr(surface_water.Remote, "order", lambda remote, _: remote.url)
+    [url] = surface_water.order(shapely.Point(lon, lat).buffer(0.1))
+    assert url.endswith(f"/occurrence_{name}v1_4_2021.tif")
+    assert surface_water.order(shapely.Point(lon, 81).buffer(0.1)) == []
+
+
+def test_only_the_windows_that_are_needed_are_read(services):
+    [order] = copernicus.order(shapely.box(-43.5, -22.5, -43.49, -22.49))
+    order.fetch(print)
+    size = next((services.folder / "copernicus_30").glob("*W044*/*.tif")).stat().st_size
+    assert len(order.files) == 1
+    assert sum(request.sent for request in services.requests) < size / 2
+
+
+def test_the_smallest_extracts_that_cover_an_area_are_chosen():
+    outlines = {
+        "continent": (0, 0, 20, 20),
+        "mountains": (1, 1, 9, 9),
+        "large": (2, 2, 6, 6),
+        "beside": (5.9, 2, 8, 6),
+        "tiny": (5.8, 3, 6.1, 3.3),
+        "north": (2, 6, 8, 8),
+    }
+    index = gpd.GeoDataFrame(
+        {"url": list(outlines)}, geometry=shapely.box(*zip(*outlines.values(), strict=True))
+    )
+
+    def chosen(*box):
+        return set(choose_extracts(index, shapely.box(*box))["url"])
+
+    assert chosen(5.85, 3.1, 6.05, 3.2) == {"tiny"}
+    assert chosen(5, 3, 5.95, 4) == {"large"}
+    assert chosen(5, 3, 7, 4) == {"large", "beside"}
+    assert chosen(1.5, 3, 3, 4) == {"large"}
+    assert chosen(15, 15, 16, 16) == {"continent"}
+
+
+def test_a_name_means_its_area_and_not_its_station_point_or_district(services):
+    assert [place.kind for place in nominatim.search("Porto Novo")] == ["town", "county"]
+    assert nominatim.find_place("porto novo", None).id == "R100"
+
+
+def test_namesakes_are_a_choice(services):
+    with pytest.raises(InputError, match=r"(?s)--place-id R100 .*Costa.*--place-id N101 .*Norte"):
+        nominatim.find_place("Au", None)
+    village = nominatim.find_place("Au", "n101")
+    assert village.outline.bounds == pytest.approx((18.98, 68.98, 19.02, 69.02))
+    with pytest.raises(InputError, match="knows no town or region called 'Nowhere'"):
+        nominatim.search("Nowhere")
+
+
+def test_a_year_that_alphaearth_lacks_is_refused_with_those_it_has(services):
+    with pytest.raises(InputError, match="It has 2024"):
+        alphaearth.order(shapely.box(*COAST), 2019, refresh=False)
