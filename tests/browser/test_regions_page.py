@@ -36,7 +36,7 @@ def press(page, name):
 
 def test_a_region_is_built_by_name_and_opened(regions_page, real_data, tmp_path):
     page, services = regions_page(write_liechtenstein(tmp_path / "world", real_data))
-    page.get_by_label("Town, district or country").first.fill("Liechtenstein")
+    page.get_by_role("textbox", name="Town, district or country").fill("Liechtenstein")
     page.keyboard.press("Enter")
     expect(page.locator(".sk-region")).to_be_visible()
     press(page, "Check")
@@ -96,6 +96,9 @@ def test_an_upload_becomes_a_slider_and_the_atlas_is_deleted_on_confirming(regio
     press(page, "Open it")
     expect(page.get_by_role("slider")).to_have_count(6)
     expect(page.locator(".sk-site")).to_contain_text(label)
+    page.wait_for_function(
+        "[...document.querySelectorAll('.sk-widget img')].every(i => i.complete)"
+    )
 
     page.get_by_role("link", name="Regions").click()
     press(page, "Delete")

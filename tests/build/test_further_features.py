@@ -80,7 +80,7 @@ def test_they_have_values_maps_town_scores_and_columns(grown, districts, tmp_pat
     assert mixed.lon == pytest.approx(at(6000, 500)["lon"], abs=0.002)
     grown.embedding_map(weights={"tessera": 1}, kind="types").save(tmp_path / "a.png")
     assert (tmp_path / "a.png").stat().st_size > 10_000
-    [peer] = grown.rank_towns("Ännes", boundaries=districts, k=1).results
+    [peer] = grown.compare_towns("Ännes", boundaries=districts, k=1).results
     assert (peer.name, set(peer.scores)) == (landscape.MARKUP, set(grown.features))
 
 

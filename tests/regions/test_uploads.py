@@ -40,7 +40,7 @@ def store(tmp_path):
     "pack", [dict, lambda files: {"a.ZIP": zipped(files | {"x/READ.md": b""})}]
 )
 def test_vector_files_arrive_whole(store, tmp_path, suffix, pack):
-    TOWNS.to_file(tmp_path / f"Orte.{suffix}")
+    TOWNS.to_file(tmp_path / f"Orte.{suffix}", "KML" if suffix == "kml" else None)
     [file] = store(pack({file.name.upper(): file.read_bytes() for file in tmp_path.iterdir()}))
     read = inspect_vector(file, [Kind.POLYGONS], None).read()
     assert read["name"].tolist() == [MARKUP]

@@ -80,15 +80,21 @@ def embedding_facts(mosaic: EmbeddingMosaic, note: Note) -> Facts:
 
 def vector_facts(files: Sequence[VectorFile]) -> Facts:
     """The shapes that are left after repair, and a few values of each column."""
-    shapes, columns = Counter[str](), dict[str, list[str]]()
+    shapes, columns, boxes = Counter[str](), dict[str, list[str]](), []
     for frame in (frame for file in files for frame in file.batches()):
+        boxes.append(shapely.box(*frame.total_bounds))
         shapes.update(Kind(n).name.lower() for n in shapely.get_dimensions(frame.geometry.values))
         for name in frame.columns.drop("geometry"):
             texts = frame[name].dropna().head(1000).map(str).drop_duplicates()
-            columns[name] = columns.get(name) or texts.head(_EXAMPLES).str[:60].tolist()
+            columns[name] = columns.get(name) or [text[:60] for text in texts.head(_EXAMPLES)]
+    footprint = shapely.union_all([file.footprint for file in files])
+    # The file's own box is in its CRS, and so too large in degrees. It does know the antimeridian.
+    is_plain = boxes and footprint.geom_type != "MultiPolygon"
     return {
         "kind": "vector",
-        **_place(shapely.union_all([file.footprint for file in files]), files[0].crs),
+        **_place(
+            shapely.GeometryCollection(boxes).envelope if is_plain else footprint, files[0].crs
+        ),
         "layers": [layer for file in files for layer in file.layers],
         "features": shapes.total(),
         "shapes": dict(shapes),

@@ -22,7 +22,7 @@ from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.layers.crs import bounds_in_degrees, file_crs
 from sitekin.layers.source import AS_IS, Reading
 from sitekin.layers.tables import read_point_table
-from sitekin.types import Bounds
+from sitekin.types import Bounds, Geometries
 
 _BATCH = 50_000
 _TABLES = (".csv", ".tsv", ".txt")
@@ -202,22 +202,28 @@ def _address(path: Path) -> Path | str:
 def _read(
     path: Path, layer: str, box: Bounds | None, encoding: str | None, verbatim: bool
 ) -> Iterator[gpd.GeoDataFrame]:
+    address = _address(path)
     options: dict[str, Any] = {"layer": layer, "bbox": box, "encoding": encoding}
-    options["return_fids"] = verbatim and path.suffix.lower() == ".gpkg"
+    options |= {"batch_size": _BATCH, "return_fids": True, "use_pyarrow": True}
+    keeps_key = verbatim and path.suffix.lower() == ".gpkg"
     # One empty value would turn a column of long ids into rounded floats.
     types = _WHOLE_NUMBERS.get if verbatim else None
-    with (
-        _reading(path),
-        pyogrio.open_arrow(_address(path), batch_size=_BATCH, use_pyarrow=True, **options) as found,
-    ):
-        meta, reader = found
+    with _reading(path), pyogrio.open_arrow(address, **options) as (meta, reader):
         column = meta["geometry_name"] or "wkb_geometry"
         for batch in reader:
-            wkb = batch[column].to_numpy(zero_copy_only=False)
-            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-                shapes = shapely.from_wkb(wkb, on_invalid="fix")
-            (columns := batch.drop_columns(column)).validate(full=True)
+            try:
+                shapes = _shapes(batch[column].to_numpy(zero_copy_only=False))
+            except NotImplementedError:  # arcs, which GDAL straightens only for its slower reader
+                rows = pyogrio.raw.read(address, layer, fids=batch[0].to_numpy(), columns=[])
+                shapes = _shapes(rows[2])
+            columns = (batch if keeps_key else batch.remove_column(0)).drop_columns(column)
+            columns.validate(full=True)
             yield gpd.GeoDataFrame(columns.to_pandas(types_mapper=types), geometry=shapes)
+
+
+def _shapes(wkb: np.ndarray) -> Geometries:
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return shapely.from_wkb(wkb, on_invalid="fix")
 
 
 @contextmanager

@@ -100,6 +100,7 @@ def _choose_data(
         list(labels),
         selection_mode="multi",
         format_func=labels.__getitem__,
+        wrap=True,
         help="A file of yours takes the place of the open data.",
     )
     found = {

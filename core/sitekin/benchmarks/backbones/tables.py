@@ -133,6 +133,8 @@ def decimals(measure: str) -> int:
 def describe(report: Report) -> list[str]:
     """What was measured on what, in a few sentences."""
     training = report.config.probe_params
+    predicted = {result.task for result in report.results if result.mean > 0}
+    failed = ", ".join(task for task in report.tasks if task not in predicted)
     return [
         f"{report.dataset}: {report.samples:,} samples, {len(report.tasks)} tasks, "
         f"{len(report.embeddings)} embeddings.",
@@ -143,5 +145,6 @@ def describe(report: Report) -> list[str]:
             f"{name}: layers {min(model.widths)} to {model.last}, given {model.description}."
             for name, model in report.models.items()
         ),
+        *([f"No score on {failed} is above 0, which distorts the averages."] if failed else []),
         *([f"Data: {report.credit}."] if report.credit else []),
     ]
