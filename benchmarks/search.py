@@ -1,6 +1,6 @@
 """Recall and speed of the index against the exact search.
 
-python benchmarks/search.py ATLAS [--queries 100]
+python benchmarks/search.py ATLAS [--queries 100] [--passing 0.5]
 """
 
 import argparse
@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 
 import sitekin
-from sitekin.atlas.reader import read_atlas
+from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.grid import s2
 
 TOLERANCE = 1e-4
@@ -34,11 +34,24 @@ def kinds_of_weights(features: list[str], rng: np.random.Generator) -> Iterator[
         yield "random pair", lambda: mix(list(pairs[rng.integers(len(pairs))]))
 
 
+def some_filter(
+    data: AtlasData, share: float, rng: np.random.Generator
+) -> dict[str, tuple[float, float]]:
+    """A random range of a random value that passes this share, wherever the query lies."""
+    while True:
+        measure = list(data.measures)[rng.integers(len(data.measures))]
+        values, start = data.measures[measure], rng.uniform(0, 1 - share)
+        low, high = np.nanquantile(values, [start, start + share]).tolist()
+        if 0.8 < np.mean((values >= low) & (values <= high)) / share < 1.25:
+            return {measure.name: (low, high)}
+
+
 def main() -> None:
     """Prints a Markdown table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("atlas")
     parser.add_argument("--queries", type=int, default=100)
+    parser.add_argument("--passing", type=float, help="The share of cells that a filter passes.")
     options = parser.parse_args()
     atlas = sitekin.open_atlas(options.atlas)
     data = read_atlas(atlas.path)
@@ -54,6 +67,9 @@ def main() -> None:
         while len(recalls) < options.queries:
             lat, lon = (float(at[0]) for at in s2.cell_centres(rng.choice(data.cells[complete], 1)))
             search = partial(atlas.search, lat=lat, lon=lon, weights=draw())
+            if options.passing:
+                search = partial(search, filters=some_filter(data, options.passing, rng))
+                search(k=1)  # a filter's cells are found once, for all searches under it
             times = [time.perf_counter()]
             fast = search()
             times.append(time.perf_counter())

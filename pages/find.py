@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from sitekin.search.results import Findings
-from sitekin.ui import controls, find_controls, session
+from sitekin.exports.formats import FORMATS
+from sitekin.search.posing import Answer
+from sitekin.ui import controls, find_controls, find_dialogs, session
+from sitekin.ui.filter_controls import choose_filters
 from sitekin.ui.find_state import current_question
 from sitekin.ui.find_view import map_content
 from sitekin.ui.map import show_map
@@ -15,13 +17,19 @@ with st.sidebar:
     with st.container():
         find_controls.site_box(question)
     controls.criteria_sliders(opened, question, "find")
+    with st.expander("Filter"):
+        question.change(filters=choose_filters(opened, "find", question.rest.filters))
     with st.expander("Number and spacing"):
         find_controls.result_options(opened, question)
+    with st.expander("More ways to ask"):
+        find_controls.more_ways(opened, question)
     base_map = controls.base_map_choice()
-    answer = question.answer()
-    files = find_controls.downloads(opened, answer) if isinstance(answer, Findings) else []
+    answer, files = question.answer(), []
+    if isinstance(answer, Answer):
+        files = controls.downloads_of(FORMATS, f"sites-like-{answer.found.query.cell}", answer)
+        find_dialogs.open_dialog(opened, question, answer)
     controls.download_menu(files)
 
 st.query_params.from_dict({"atlas": opened.key, **question.as_link()})
 content = map_content(opened, question, answer)
-show_map(opened, "find", base_map=base_map, content=content, on_click=question.move_to)
+show_map(opened, "find", base_map=base_map, content=content, on_message=question.act)

@@ -3,13 +3,14 @@
 import streamlit as st
 
 from sitekin.errors import SearchError
+from sitekin.types import Point
 from sitekin.ui import controls, maps_controls, maps_view, session
 from sitekin.ui.find_state import current_question
 from sitekin.ui.map import show_map
 
 opened = session.open_atlas()
 question = current_question(opened)
-clicks: dict[str, maps_view.Point] = st.session_state.setdefault("map_clicks", {})
+clicks: dict[str, Point] = st.session_state.setdefault("map_clicks", {})
 
 with st.sidebar:
     choice = maps_controls.choose_map(opened, question)
@@ -28,9 +29,10 @@ wants_analogs = show_map(
     "embedding",
     base_map=base_map,
     content=maps_view.map_content(opened, choice, painting, clicks.get(opened.key)),
-    on_click=lambda lat, lon: clicks.update({opened.key: (lat, lon)}),
+    on_message=lambda sent: clicks.update({opened.key: (sent["lat"], sent["lon"])}),
 )
 if wants_analogs:
     question.ask_as(choice.criteria)
+    question.adds_examples = False
     question.jump_to(*clicks[opened.key])
     session.open_search_page()

@@ -17,7 +17,7 @@ if may_start("regions cannot be built, changed or deleted here"):
         f"Anywhere on Earth, up to {LONGEST_SIDE_KM:,} km across and "
         f"{MOST_PIXELS * 25**2 / 1e6:,.0f} km²."
     )
-    build_form()
-show_builds(library)
+    build_form(library)
 st.subheader("Atlases", anchor=False)
+show_builds(library)
 show_atlases(library)

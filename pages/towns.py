@@ -34,7 +34,7 @@ with rest:
     controls.download_menu(towns_controls.downloads(source, ranking) if ranking else [])
 
 content = towns_view.map_content(opened, source, ranking)
-show_map(opened, "towns", base_map=base_map, content=content, on_click=source.pick)
+show_map(opened, "towns", base_map=base_map, content=content, on_message=source.pick)
 
 if ranking:
     survey = source.ranker.survey(whole_area=ranking.whole_area, preset=ranking.preset)

@@ -81,3 +81,10 @@ def patchy(home, atlas, tmp_path_factory):
 @pytest.fixture(scope="session")
 def langtang(home):
     return sitekin.open_atlas("langtang")
+
+
+@pytest.fixture(scope="session")
+def liechtenstein(home, real_data):
+    folder = real_data / "regions/liechtenstein"
+    dem, osm = folder / "N47E009.SRTMGL3.hgt.zip", folder / "liechtenstein-latest.osm.pbf"
+    return sitekin.build_atlas("li", dem=dem, osm=osm, epochs=4)

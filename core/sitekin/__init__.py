@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from sitekin.api.mapping import EmbeddingMap
     from sitekin.api.pooling import pool_pixels, pool_polygons
     from sitekin.api.probing import bench_probe
-    from sitekin.api.searching import Atlas, SearchResult, open_atlas
+    from sitekin.api.results import MatchResult, SearchResult
+    from sitekin.api.searching import Atlas, open_atlas
     from sitekin.api.towns import TownRanking
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "DownloadError",
     "EmbeddingMap",
     "InputError",
+    "MatchResult",
     "SearchError",
     "SearchResult",
     "SitekinError",
@@ -45,7 +47,8 @@ __all__ = [
 # Loaded on first use, so that `sitekin --help` and worker processes import only what they need.
 _HOMES = {
     "Atlas": "sitekin.api.searching",
-    "SearchResult": "sitekin.api.searching",
+    "SearchResult": "sitekin.api.results",
+    "MatchResult": "sitekin.api.results",
     "EmbeddingMap": "sitekin.api.mapping",
     "TownRanking": "sitekin.api.towns",
     "open_atlas": "sitekin.api.searching",

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 CLASS = "class"
 """The unit of a measure that holds class codes."""
-_COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
+COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 
 
 def compass(bearing_deg: float) -> str:
     """The nearest of the eight compass points."""
-    return _COMPASS[round(bearing_deg / 45) % 8]
+    return COMPASS[round(bearing_deg / 45) % 8]
 
 
 @dataclass(frozen=True)

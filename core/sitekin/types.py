@@ -13,6 +13,8 @@ CellIds: TypeAlias = NDArray[np.uint64]
 Codes: TypeAlias = NDArray[np.int8]
 """Embeddings as they are stored: a row a cell."""
 Geometries: TypeAlias = NDArray[np.object_]
+Point: TypeAlias = tuple[float, float]
+"""Latitude and longitude."""
 Bounds: TypeAlias = tuple[float, float, float, float]
 """West, south, east, north."""
 Progress: TypeAlias = Callable[[str, int, int], None]

@@ -69,9 +69,9 @@ def test_a_click_and_a_weight_redraw_all_but_the_view(dashboard, atlas):
 
 def test_after_a_and_then_b_everything_is_b(dashboard, atlas):
     clicked(dashboard, atlas, A)
-    dashboard.download("CSV")
+    dashboard.download("(CSV)")
     found = clicked(dashboard, atlas, B)
-    table = pd.read_csv(dashboard.download("CSV").path(), dtype={"cell": str})
+    table = pd.read_csv(dashboard.download("(CSV)").path(), dtype={"cell": str})
     assert table["cell"].tolist() == [site.cell for site in (found.query, *found.results)]
 
 

@@ -14,7 +14,9 @@ from sitekin.build.preflight import preflight
 from sitekin.build.settings import Settings
 from sitekin.build.settings_files import read_settings
 from sitekin.grid.pixels import DEGREES, Grid, reproject
-from sitekin.layers.source import validated
+from sitekin.layers.raster_meaning import as_numbers
+from sitekin.layers.rasters import inspect_rasters
+from sitekin.layers.source import AS_IS, validated
 from tests import landscape
 from tests.landscape import CRS, HEIGHT_M, SOUTH, WEST, frame, write_raster, write_shapes
 
@@ -66,7 +68,7 @@ def test_a_band_is_named_by_number_or_description(draw, tmp_path):
         file.descriptions = "day", "night"
     for band in (2, "Night"):
         np.testing.assert_allclose(draw("noise", path, band=band)[0], Y, atol=0.01)
-    with pytest.raises(InputError, match="2 bands: day, night.*--set noise.band=1"):
+    with pytest.raises(InputError, match=r"2 bands: day, night.*--set noise.band=1"):
         draw("noise", path)
     rasterio.shutil.copy(path, variables := tmp_path / "a.nc", driver="netCDF")
     np.testing.assert_allclose(draw("noise", variables, layer="band2")[0], Y, atol=0.01)
@@ -92,7 +94,7 @@ def test_longitudes_beyond_180_are_west(tmp_path):
 def test_few_whole_numbers_are_values_only_if_they_change_gradually(draw, tmp_path):
     pixels, feature = draw("noise", write_raster(tmp_path / "a.tif", (45 + X // 400).astype("u1")))
     assert (pixels.min(), pixels.max(), feature.is_classes) == (45, 74, False)
-    with pytest.raises(InputError, match="classes or values.*--set use.kind=classes"):
+    with pytest.raises(InputError, match=r"classes or values.*--set use.kind=classes"):
         draw("use", path := write_raster(tmp_path / "b.tif", CODES.astype("u2")))
     np.testing.assert_array_equal(draw("use", path, kind="Classes")[0], CODES)
 
@@ -131,7 +133,7 @@ def test_points_are_counted_summed_or_interpolated(draw, tmp_path):
     np.testing.assert_allclose(
         draw("heat", path, attribute="people", kind="value")[0], X / 100, atol=0.2
     )
-    with pytest.raises(InputError, match="added up.*or interpolated"):
+    with pytest.raises(InputError, match=r"added up.*or interpolated"):
         draw("homes", path, attribute="people")
 
 
@@ -139,7 +141,7 @@ def test_a_spreadsheet_of_points_in_a_national_grid(draw, tmp_path):
     rows = [f"Süd;{WEST + 3010},5;{SOUTH + 3010};2,5", "", f"Nord;{WEST + 9000};{SOUTH + 9000};"]
     (path := tmp_path / "a.csv").write_text("\n".join(["Stops", "Name;X;Y;Trips", *rows]), "cp1252")
     options = {"attribute": "trips", "kind": "density", "crs": CRS}
-    with pytest.raises(InputError, match="--set bus.encoding=cp1252"):
+    with pytest.raises(InputError, match=r"--set bus.encoding=cp1252"):
         draw("bus", path, **options)
     pixels, _ = draw("bus", path, encoding="cp1252", **options)
     assert (pixels.sum(), pixels[279, 120]) == (pytest.approx(2.5 / 0.025**2),) * 2
@@ -185,3 +187,41 @@ def test_the_example_for_swisstlm3d_weighs_its_roads(draw, tmp_path):
 def test_options_that_cannot_be_followed_are_refused(draw, tmp_path, name, options, said):
     with pytest.raises(InputError, match=said):
         draw(name, write_shapes(tmp_path / "a.gpkg", ZONES, code=[311, 512]), **options)
+
+
+def test_a_global_raster_up_to_360_serves_both_sides_of_greenwich(tmp_path):
+    lon = np.tile(np.arange(0.5, 360, dtype="f4"), (180, 1))
+    at = Affine(1, 0, 0, 0, -1, 90)
+    path = write_raster(tmp_path / "a.tif", np.sin(np.radians(lon)), transform=at, crs=DEGREES)
+    mosaic = as_numbers(files := inspect_rasters(path, None, AS_IS), print)
+    assert files[0].pixel_m == pytest.approx(111_000, rel=0.01)
+    for lon in (-43, 0, 100):
+        grid = Grid.around(shapely.Point(lon, 20).buffer(0.02), 25)
+        np.testing.assert_allclose(
+            mosaic.draw(grid, grid.whole), np.sin(np.radians(lon)), atol=0.01
+        )
+
+
+def test_a_lake_in_one_of_many_tiles_is_found(draw, tmp_path):
+    (folder := tmp_path / "tiles").mkdir()
+    for n in range(16):
+        at = Affine(25, 0, WEST + 750 * n, 0, -25, SOUTH + HEIGHT_M)
+        write_raster(folder / f"{n:02}.tif", np.full((400, 30), 255 * (n == 5), "u1"), transform=at)
+    for options in ({}, {"classes": 255}):
+        assert draw("water", folder, **options)[0].mean() == pytest.approx(1 / 16, abs=0.01)
+
+
+def test_a_class_may_be_named_like_a_range(draw, tmp_path):
+    path = write_shapes(tmp_path / "a.gpkg", ZONES, db=["55-59", "57"])
+    assert draw("loud", path, attribute="db", classes="55-59")[0].mean() == pytest.approx(
+        50, abs=0.1
+    )
+
+
+def test_the_points_of_one_row_share_its_total(draw, tmp_path):
+    path = write_shapes(
+        tmp_path / "a.gpkg", [shapely.MultiPoint([(90, 90), (5000, 5000)])], people=[100]
+    )
+    assert draw("homes", path, attribute="people", kind="density")[
+        0
+    ].sum() * 0.025**2 == pytest.approx(100)

@@ -14,13 +14,6 @@ def regions(real_data):
     return real_data / "regions"
 
 
-@pytest.fixture(scope="module")
-def liechtenstein(regions):
-    folder = regions / "liechtenstein"
-    dem, osm = folder / "N47E009.SRTMGL3.hgt.zip", folder / "liechtenstein-latest.osm.pbf"
-    return sitekin.build_atlas("li", dem=dem, osm=osm, epochs=4)
-
-
 def test_liechtenstein_is_cut_to_its_border(liechtenstein):
     info = liechtenstein.info()
     assert info["cells"] == pytest.approx(10_400, rel=0.02)

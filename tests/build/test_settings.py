@@ -29,7 +29,7 @@ def read(tmp_path):
 def test_paths_start_at_the_file_and_the_settings_can_be_written_back(read, tmp_path):
     settings = read("\ufeff" + FILE.replace("\n", "\r\n"))
     assert settings.layers["noise"].files == (tmp_path / "in/noise.tif",)
-    assert settings.layers["vegetation"].classes == ("23", "24", "25")
+    assert settings.layers["vegetation"].classes == ("23-25",)
     assert (settings.downloads, settings.method.epochs) == (["topography", "water"], 3)
     assert read(as_toml(settings)) == settings
 
@@ -37,12 +37,12 @@ def test_paths_start_at_the_file_and_the_settings_can_be_written_back(read, tmp_
 def test_options_go_before_the_file_and_a_region_replaces_its_own(read):
     given = {"place": "Au", "seed": None, "method": {"samples": 64}, "layers": {"noise": "/b.tif"}}
     settings = overlaid(read(FILE), given, {"Vegetation": {"band": 2}})
-    assert (settings.place, settings.bbox, settings.title) == ("Au", None, "Ä")
+    assert (settings.place, settings.bbox, settings.title) == ("Au", None, "")
     assert (settings.method.epochs, settings.method.samples) == (3, 64)
     assert settings.layers["noise"].name == "b.tif"
     assert (settings.layers["vegetation"].band, len(settings.layers["vegetation"].classes)) == (
         "2",
-        3,
+        1,
     )
 
 
@@ -75,7 +75,7 @@ def test_all_inputs_are_checked_before_the_extract_is_read(inputs, tmp_path):
     (extract := tmp_path / "a.osm").write_text(f'{header}<node id="1" lat="1" lon="1"/></osm>')
     stages = []
     for others in ({"dem": write_raster(tmp_path / "a.tif", hills())}, {"towns": inputs["towns"]}):
-        with pytest.raises(InputError, match="does not overlap|lies in the region"):
+        with pytest.raises(InputError, match=r"does not overlap|lies in the region"):
             build_atlas(
                 tmp_path / "a", osm=extract, on_progress=lambda *at: stages.append(at), **others
             )

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from sitekin.atlas.reader import read_atlas
-from sitekin.grid import s2
 from sitekin.maps.basemap import draw_base
 from sitekin.maps.heat import BANDS, Heat
 from sitekin.maps.views import MERCATOR, View
-from sitekin.search.criteria import Criteria
-from sitekin.search.scoring import Query
+from sitekin.search.finder import Finder
+from sitekin.search.questions import Search
 from tests import landscape
 from tests.landscape import TWINS, at
 
@@ -28,8 +27,7 @@ def colour_at(draw, data, point, z=14):
 
 
 def heat_at(data, point):
-    row = data.rows_of(s2.cell_ids(**{axis: [value] for axis, value in at(*point).items()}))[0]
-    return Heat.of(Query.at_row(data, row, Criteria()))
+    return Heat.of(Finder(data).pose(Search(**at(*point))))
 
 
 @pytest.mark.parametrize("z", [11, 13, 16])
@@ -73,8 +71,7 @@ def test_a_hole_is_blank_and_a_coast_at_zero_is_drawn(patchy):
 
 
 def test_cells_that_tie_make_one_band_that_states_their_share(data):
-    row = data.rows_of(s2.cell_ids(**{k: [v] for k, v in at(*landscape.ROADLESS).items()}))[0]
-    query = Query.at_row(data, row, Criteria({"roads": 1}))
-    (band,) = Heat.of(query).bands
-    assert band.percent == pytest.approx(100 * np.mean(query.scores() == 1), abs=1)
+    posed = Finder(data).pose(Search(**at(*landscape.ROADLESS), weights={"roads": 1}))
+    (band,) = Heat.of(posed).bands
+    assert band.percent == pytest.approx(100 * np.mean(posed.query.scores() == 1), abs=1)
     assert band.percent > 50

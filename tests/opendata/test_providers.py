@@ -101,3 +101,10 @@ def test_namesakes_are_a_choice(services):
 def test_a_year_that_alphaearth_lacks_is_refused_with_those_it_has(services):
     with pytest.raises(InputError, match="It has 2024"):
         alphaearth.order(shapely.box(*COAST), 2019, refresh=False)
+
+
+def test_an_exact_spelling_does_not_beat_a_more_prominent_answer():
+    names = ["München, Bayern", "Munich, North Dakota"]
+    places = [nominatim.Place("R1", name, "city", shapely.box(0, 0, 1, 1), False) for name in names]
+    assert nominatim.meant("Munich", places) is None
+    assert nominatim.meant("münchen", places) is places[0]

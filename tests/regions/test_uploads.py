@@ -110,3 +110,16 @@ def test_the_limits_on_size_are_enforced(store, monkeypatch):
     for files in ({"a.zip": zipped({"a.tif": bytes(2**21)})}, {"a.tif": bytes(2**21)}):
         with pytest.raises(InputError, match="may hold 1 MB"):
             store(files)
+
+
+def test_a_table_is_never_opened_as_a_raster(store):
+    [file] = store({"a.csv": VRT})
+    for options in ({"kind": "embeddings"}, {"pooling": "mean"}, {"band": 1}):
+        with pytest.raises(InputError, match=r"is a vector file|has no header"):
+            inspect_file(file, **options)
+
+
+@pytest.mark.parametrize("name", ["EPSG:32632", "urn:ogc:def:crs:EPSG:6.6:32632"])
+def test_geojson_keeps_its_crs(store, name):
+    document = json.loads(TOWNS.to_json()) | {"crs": {"type": "name", "properties": {"name": name}}}
+    assert inspect_file(*store({"a.geojson": json.dumps(document).encode()}))["crs"] == "EPSG:32632"

@@ -20,12 +20,13 @@ def plain_scores(data, row, weights, pattern=0.5):
     return total
 
 
-def plain_search(data, row, weights, pattern, k, min_distance_km, spacing_km):
+def plain_search(data, row, weights, pattern, k, min_distance_km, spacing_km, passes=True):
     """The rows of the best cell that is allowed, then of the next, and so on."""
     scores, (lat, lon) = (
         plain_scores(data, row, weights, pattern).round(12),
         s2.cell_centres(data.cells),
     )
+    scores = np.where(passes, scores, np.nan)
     rows, radius_km = [], min_distance_km
     while len(rows) < k:
         here = np.ones_like(lat)
@@ -40,7 +41,7 @@ def plain_search(data, row, weights, pattern, k, min_distance_km, spacing_km):
 
 def index_recall(atlas, weights, queries, **options):
     """The share of sites that score within 0.0001 of the exact search's tenth, or better."""
-    data, hits = read_atlas(atlas.path), []
+    data, hits, wanted = read_atlas(atlas.path), [], 0
     complete = np.all([feature.has_data(slice(None)) for feature in data.features.values()], axis=0)
     cells = np.random.default_rng(0).choice(data.cells[complete], queries)
     for lat, lon in zip(*s2.cell_centres(cells), strict=True):
@@ -48,5 +49,6 @@ def index_recall(atlas, weights, queries, **options):
             atlas.search(lat=lat, lon=lon, weights=weights, exact=exact, **options)
             for exact in (False, True)
         )
+        wanted += len(exact.results)
         hits += [site.score >= exact.results[-1].score - 1e-4 for site in fast.results]
-    return sum(hits) / (10 * queries)
+    return sum(hits) / wanted

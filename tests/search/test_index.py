@@ -19,6 +19,7 @@ SITE = {"lat": 28.1611, "lon": 85.3362}
 @pytest.fixture
 def indexed(langtang, monkeypatch, tmp_path):
     monkeypatch.setattr(finder, "SCANNED_UP_TO", 0)
+    monkeypatch.setattr(ranking, "SCANNED_UP_TO", 4000)
     monkeypatch.setattr(ranking, "_FIRST_CANDIDATES", 4000)
     return sitekin.open_atlas(shutil.copytree(langtang.path, tmp_path / "copy"))
 
@@ -66,3 +67,17 @@ def test_a_damaged_index_is_made_again(indexed):
 )
 def test_it_serves_amount_pattern_and_the_blend_alike(indexed, weights, options):
     assert index_recall(indexed, weights, queries=25, **options) >= 0.95
+
+
+@pytest.mark.parametrize("share", [0.5, 0.01, 0.0001])
+@pytest.mark.parametrize("weights", [None, {"topography": 1}])
+def test_a_filter_acts_inside_the_search(indexed, weights, share):
+    heights = read_atlas(indexed.path).features["topography"].values["elevation"]
+    filters = {"elevation": (float(np.nanquantile(heights, 1 - share)), None)}
+    assert index_recall(indexed, weights, queries=20, filters=filters) >= 0.95
+    found = indexed.search(**SITE, weights=weights, filters=filters)
+    assert found.passing.percent == pytest.approx(100 * share, rel=0.2)
+    assert (
+        min(site.cell_values["elevation"] for site in found.results)
+        >= filters["elevation"][0] - 0.01
+    )

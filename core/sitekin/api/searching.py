@@ -1,65 +1,39 @@
 """Opening an atlas, and what can be asked of it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import geopandas as gpd
+import numpy as np
 
+from sitekin.api.asking import Conditions, Ground, Shapes, make_filters, shapes_as_wkt
 from sitekin.api.mapping import EmbeddingMap
+from sitekin.api.results import MatchResult, SearchResult
 from sitekin.api.towns import TownRanking
-from sitekin.atlas.catalogue import find_atlas
+from sitekin.atlas.catalogue import find_atlas, name_of
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.atlas.summary import summarise
 from sitekin.errors import SearchError
-from sitekin.exports import formats, tables
+from sitekin.layers.crs import parse_crs
+from sitekin.layers.parcels import placed
+from sitekin.layers.source import Reading, options_after, validated
+from sitekin.layers.vectors import Kind
 from sitekin.maps.embedding import DEFAULT_TYPES, PCA, TYPES, Painting
+from sitekin.matching.matcher import match
+from sitekin.matching.questions import Matching
+from sitekin.matching.reading import frame_rows, read_sites, sorted_out
 from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.finder import Finder
-from sitekin.search.results import Findings
+from sitekin.search.questions import Search
+from sitekin.search.saved import load_saved
 from sitekin.towns.outlines import Towns
 from sitekin.towns.ranking import Ranker
 from sitekin.towns.results import Options
 from sitekin.towns.spaces import DEFAULT
-
-if TYPE_CHECKING:
-    import folium
-
-
-class SearchResult:
-    """The answer to one search.
-
-    Attributes:
-        query: The site that was asked about.
-        results: The sites like it, best first.
-        notes: Anything that the reader should know, such as a feature with no data.
-    """
-
-    def __init__(self, found: Findings, data: AtlasData) -> None:
-        self._found, self._data = found, data
-        self.query, self.results, self.notes = found.query, found.results, found.notes
-
-    def __repr__(self) -> str:
-        return f"<SearchResult: {len(self.results)} sites like {self.query.place}>"
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data, as `sitekin search --json` prints it."""
-        return formats.to_dict(self._found, self._data)
-
-    def to_geodataframe(self) -> gpd.GeoDataFrame:
-        """A row and a point for each result."""
-        return tables.to_table(self._found, self._data)
-
-    def to_map(self) -> "folium.Map":
-        """The results on the atlas's own base map, for a notebook."""
-        from sitekin.exports.web_map import to_folium  # folium takes a second to import
-
-        return to_folium(self._found, self._data)
-
-    def save(self, path: str | Path) -> None:
-        """Writes the query and the results as .csv, .gpkg, .geojson, .html or .json."""
-        formats.save(self._found, self._data, Path(path))
+from sitekin.types import Point
 
 
 class Atlas:
@@ -96,21 +70,38 @@ class Atlas:
     def search(
         self,
         *,
-        lat: float,
-        lon: float,
+        lat: float | None = None,
+        lon: float | None = None,
+        area: Shapes | None = None,
+        source: "Atlas | str | Path | None" = None,
+        like: Sequence[Point | str] = (),
+        unlike: Sequence[Point | str] = (),
+        rejected: Sequence[Point | str] = (),
         weights: Mapping[str, float] | None = None,
         pattern: float = BALANCED,
         learned_blend: bool = False,
         k: int = 10,
         min_distance_km: float | None = None,
         spacing_km: float | None = None,
+        filters: Conditions | None = None,
+        settled: bool = False,
+        inside: Ground | None = None,
+        inside_buffer_km: float = 0,
+        outside: Ground | None = None,
+        outside_buffer_km: float = 0,
+        crs: str | None = None,
         exact: bool = False,
     ) -> SearchResult:
-        """Finds the sites most like the one at a point.
+        """Finds the sites most like the one at a point, or like an area.
 
         Args:
             lat: Degrees north.
             lon: Degrees east.
+            area: Polygons, in place of the point. They are compared with squares of their size.
+            source: Another atlas with the same encoders, in which the point or the area lies.
+            like: More examples in this atlas, each a latitude and a longitude, or a name.
+            unlike: Examples of what is not wanted.
+            rejected: Sites to leave out, without changing what is looked for.
             weights: How much each feature counts; one left out counts 0. By default all are equal.
             pattern: From 0, for the same amounts (elevation, tree cover), to 1, for the same
                 patterns (landform, street layout) whatever their amounts.
@@ -119,21 +110,112 @@ class Atlas:
             min_distance_km: The least distance from the point. By default 2.
             spacing_km: The least distance between two results. By default 1.6. Both defaults
                 scale with the atlas's window, and shrink in an atlas too small for them.
+            filters: By a value's name, its least and its most, or None; or a text as for --filter.
+            settled: Settled land only.
+            inside: Towns' names, files, shapes or frames, in one of which a result must lie.
+            inside_buffer_km: Widens those.
+            outside: The same, for where a result must not lie.
+            outside_buffer_km: Widens those.
+            crs: The coordinate system of files and frames that state none.
             exact: Score every cell, not only those that the index proposes.
 
         Raises:
             SearchError: The point is outside the atlas, or an argument is out of range.
         """
-        found = self._finder.search(
-            lat=lat,
-            lon=lon,
-            criteria=Criteria(weights, pattern, bool(learned_blend)),
+        home = open_atlas(source) if isinstance(source, str | Path) else source
+        zones = (inside, inside_buffer_km), (outside, outside_buffer_km)
+        search = Search(
+            lat,
+            lon,
+            None if area is None else shapes_as_wkt(area, [Kind.POLYGONS], crs),
+            source=name_of(home.path) if home else None,
+            like=self._points(like),
+            unlike=self._points(unlike),
+            rejected=self._points(rejected),
+            weights=dict(weights) if isinstance(weights, Mapping) else weights,
+            pattern=pattern,
+            learned_blend=bool(learned_blend),
             k=k,
             min_distance_km=min_distance_km,
             spacing_km=spacing_km,
-            exact=exact,
+            filters=make_filters(self._data, filters, settled, zones, crs),
         )
-        return SearchResult(found, self._data)
+        return SearchResult(
+            self._finder.search(search, home._finder if home else None, exact=exact)
+        )
+
+    def load_search(self, path: str | Path, *, exact: bool = False) -> SearchResult:
+        """Runs a search that was saved as .search.json or .json, here or in the dashboard."""
+        search, notes = load_saved(Search, Path(path).expanduser(), self._data)
+        posed = self._finder.pose(
+            search, open_atlas(search.source)._finder if search.source else None
+        )
+        posed = replace(posed, notes=[*notes, *posed.notes])
+        return SearchResult(self._finder.answer(posed, exact=exact))
+
+    def match(
+        self,
+        sites: str | Path | gpd.GeoDataFrame,
+        *,
+        k: int = 3,
+        min_score: float = 0,
+        min_distance_km: float | None = None,
+        spacing_km: float | None = None,
+        weights: Mapping[str, float] | None = None,
+        pattern: float = BALANCED,
+        learned_blend: bool = False,
+        filters: Conditions | None = None,
+        settled: bool = False,
+        inside: Ground | None = None,
+        inside_buffer_km: float = 0,
+        outside: Ground | None = None,
+        outside_buffer_km: float = 0,
+        crs: str | None = None,
+        name_column: str | None = None,
+        layer: str | None = None,
+        encoding: str | None = None,
+    ) -> MatchResult:
+        """Gives each of some treated sites `k` controls, and uses none twice.
+
+        `sites` is a CSV, a vector file or a frame, which the last three arguments help to read.
+        A control scores at least `min_score`, and lies `min_distance_km` from every treated site
+        and `spacing_km` from every other control. The other arguments are those of `search`.
+
+        Raises:
+            InputError: The file has no site that can be read.
+            SearchError: An argument is out of range, or no site lies in the atlas.
+        """
+        reading = validated(
+            Reading, {"attribute": name_column, "layer": layer, "encoding": encoding}
+        )
+        notes, system = list[str](), crs and parse_crs(crs)
+        if isinstance(sites, gpd.GeoDataFrame):
+            frame = placed(sites, Path("The frame"), system)
+            read = sorted_out(
+                list(frame_rows(frame, notes.append, reading)), "The frame", notes.append
+            )
+        else:
+            with options_after("--"):
+                read = read_sites(Path(sites).expanduser(), system, notes.append, reading)
+        zones = (inside, inside_buffer_km), (outside, outside_buffer_km)
+        asked = Matching(
+            *read,
+            k=k,
+            min_score=min_score,
+            min_distance_km=min_distance_km,
+            spacing_km=spacing_km,
+            weights=dict(weights) if isinstance(weights, Mapping) else weights,
+            pattern=pattern,
+            learned_blend=bool(learned_blend),
+            filters=make_filters(self._data, filters, settled, zones, crs),
+        )
+        return MatchResult(match(self._finder, asked, notes))
+
+    def load_matching(self, path: str | Path) -> MatchResult:
+        """Repeats a matching that was saved as .json."""
+        return MatchResult(
+            match(self._finder, *load_saved(Matching, Path(path).expanduser(), self._data))
+        )
 
     def embedding_map(
         self,
@@ -204,6 +286,13 @@ class Atlas:
         else:
             ranker = Ranker(Towns.of_file(self._data, Path(boundaries).expanduser()))
         return TownRanking(ranker.rank(query, options), ranker)
+
+    def _points(self, given: Sequence[Point | str]) -> tuple[Point, ...]:
+        each = [given] if isinstance(given, str) else given
+        points = tuple(self.locate(at) if isinstance(at, str) else at for at in each)
+        if not all(np.shape(point) == (2,) for point in points):
+            raise SearchError("Give examples as a list of (lat, lon) or of names.")
+        return tuple((lat, lon) for lat, lon in points)
 
     @cached_property
     def _ranker(self) -> Ranker:

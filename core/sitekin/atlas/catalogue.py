@@ -62,6 +62,9 @@ def find_atlas(name: str | Path) -> Path:
     for folder in (Path(name).expanduser().resolve(), destination(name)):
         if (folder / MANIFEST).exists():
             return folder
+    for own, folder in user_atlases().items():
+        if isinstance(name, str) and own.casefold() == name.casefold():
+            return folder
     if isinstance(name, str) and name.lower() in SAMPLES:
         return ready_sample(name.lower())
     raise AtlasError(
@@ -90,3 +93,9 @@ def own_copy(atlas: Path, title: str) -> tuple[Path, str]:
             raise AtlasError(f"You have an atlas {name} of your own already. Add to that one.")
         return copy, title.removesuffix(" (sample)")
     return atlas, title
+
+
+def name_of(atlas: Path) -> str:
+    """What `find_atlas` finds a folder by, on another computer too if it has a name."""
+    named = {name: Sample(name).atlas for name in SAMPLES} | user_atlases()
+    return next((name for name, folder in named.items() if folder == atlas), str(atlas))

@@ -1,10 +1,12 @@
 """Trained encoders that can be reused: an atlas's, or those that ship with a sample."""
 
+import hashlib
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from sitekin.atlas.manifest import MANIFEST, WEIGHTS, EncoderRecord, FusionRecord, read_manifest
+from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import InputError
 
 _FUSION = "fusion"
@@ -63,6 +65,31 @@ def read_fusion(folder: Path) -> TrainedFusion | None:
         return None
     record = FusionRecord.model_validate_json(file.read_bytes())
     return TrainedFusion(record, file.with_suffix(".safetensors"))
+
+
+def shared_encoders(first: AtlasData, second: AtlasData) -> set[str]:
+    """The embeddings whose codes mean the same in two atlases."""
+
+    def encoder(atlas: AtlasData, name: str) -> object:
+        atlas.require_files()
+        data = atlas.features[name]
+        return data.record.encoder, (data.folder / WEIGHTS).read_bytes()
+
+    both = first.features.keys() & second.features.keys()
+    shared = {name for name in both if encoder(first, name) == encoder(second, name)}
+    ours, other = first.manifest.fusion, second.manifest.fusion
+    is_fused_alike = ours and other and ours.encoder == other.encoder
+    return shared | ({BLEND} if is_fused_alike and shared == set(first.features) else set())
+
+
+def fingerprint(atlas: AtlasData) -> str:
+    """What two builds share only if they give the same sites."""
+    traits = [
+        [(part.name, part.spread) for part in data.parts] for data in atlas.embeddings.values()
+    ]
+    return hashlib.sha256(
+        repr((len(atlas.cells), list(atlas.embeddings), traits)).encode()
+    ).hexdigest()[:16]
 
 
 def copy_encoders(atlas: Path, folder: Path) -> None:

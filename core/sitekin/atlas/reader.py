@@ -15,11 +15,14 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.manifest import Manifest, Part, StoredFeature, damaged, read_manifest
 from sitekin.errors import AtlasError
 from sitekin.features import Measure
+from sitekin.grid import s2
+from sitekin.grid.pixels import DEGREES, transformer
 from sitekin.layers.names import UNKNOWN_RANK
-from sitekin.types import CellIds, Codes, Floats, Ints, Mask
+from sitekin.types import CellIds, Codes, Floats, Geometries, Ints, Mask
 
 BLEND = "learned blend"
 """The key of the fused embedding, which no feature can be called."""
+_CHUNK = 1 << 16
 _TOWN_COLUMNS = ["name", "lat", "lon"]
 
 
@@ -85,6 +88,40 @@ class AtlasData:
             for feature in [data.record.feature]
             for measure in (feature.window, *(own for own in feature.own if own.unit == "°"))
         }
+
+    @cached_property
+    def measures(self) -> dict[Measure, Floats]:
+        """All values: the cells' own, and then the windows' means."""
+        features = [(data.record.feature, data.values) for data in self.features.values()]
+        own = {
+            measure: values[measure.name] for feature, values in features for measure in feature.own
+        }
+        return own | {feature.window: values[feature.name] for feature, values in features}
+
+    def class_codes(self, measure: Measure) -> list[int]:
+        """Those that a measure can have, if it is of classes."""
+        records = (data.record for data in self.features.values())
+        return next((each.encoder.classes for each in records if measure in each.feature.own), [])
+
+    @cached_property
+    def metres(self) -> tuple[Floats, Floats]:
+        """The x and the y of each cell's centre on the grid."""
+        to_grid = transformer(DEGREES, self.manifest.grid.crs).transform
+        x, y = np.empty((2, len(self.cells)), "f4")
+        for part in (slice(n, n + _CHUNK) for n in range(0, len(self.cells), _CHUNK)):
+            x[part], y[part] = to_grid(*s2.cell_centres(self.cells[part])[::-1])
+        return x, y
+
+    @cached_property
+    def town_outlines(self) -> Geometries:
+        """In degrees, in the order of `towns`."""
+        self.require_files()
+        file = f"{self.manifest.folder}/{files.TOWNS}"
+        try:
+            table = pd.read_parquet(self.path / file, columns=["geometry"])
+        except (OSError, ValueError):
+            raise damaged(self.path, file) from None
+        return shapely.from_wkb(table["geometry"].to_numpy())
 
     @cached_property
     def settled(self) -> Floats | None:

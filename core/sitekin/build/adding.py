@@ -8,12 +8,14 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import AtlasData
 from sitekin.build.cells import measure_known_cells
 from sitekin.build.drawing import draw_layers
+from sitekin.build.inputs import inspect_source
 from sitekin.build.pipeline import Notes, building, now
 from sitekin.build.plan import make_plan
 from sitekin.build.preflight import Checked
 from sitekin.build.records import encode_features, with_fusion
 from sitekin.build.settings import Settings
-from sitekin.layers.source import validated
+from sitekin.errors import InputError
+from sitekin.layers.source import Source, validated
 from sitekin.types import Progress
 
 _SHARED = (files.CELLS, files.CELL_TOWNS, files.PLACES, files.TOWNS, files.OUTLINE)
@@ -62,12 +64,22 @@ def _share(source: str | Path, target: str | Path) -> None:
 def _joined(old: Settings, new: Settings) -> Settings:
     """The settings that would build the whole in one go."""
     replaced = {*new.downloads, *["alphaearth"] * bool(new.alphaearth)}
-    crs = {"crs": new.crs} if new.crs and not old.crs else {}
+    added = {name: _with_own_crs(name, source, new.crs) for name, source in new.layers.items()}
     changes = {
         "title": new.title,
-        "layers": {k: v for k, v in old.layers.items() if k not in replaced} | new.layers,
+        "layers": {k: v for k, v in old.layers.items() if k not in replaced} | added,
         "download": (*old.downloads, *new.downloads) if new.downloads else old.download,
         "alphaearth": None if "alphaearth" in new.layers else new.alphaearth or old.alphaearth,
         "credits": tuple(dict.fromkeys(old.credits + new.credits)),
     }
-    return old.model_copy(update=changes | crs)
+    return old.model_copy(update=changes)
+
+
+def _with_own_crs(name: str, source: Source, fallback: str | None) -> Source:
+    """An atlas records one --crs, and that of an addition may be another."""
+    if fallback and not source.crs:
+        try:
+            inspect_source(name, source, None, lambda _: None)
+        except InputError:
+            return source.model_copy(update={"crs": fallback})
+    return source

@@ -67,21 +67,26 @@ def inspect_source(name: str, source: Source, crs: str | None, note: Note) -> In
     if rasters and shapes and not recipe.merges:
         raise InputError(f"The files of {name} must all be rasters, or all be vectors.")
     allowed = "layer crs nodata fill unit" + " classes" * bool(recipe.legend)
-    allowed += " band" * bool(rasters) + " attribute weights encoding" * bool(shapes)
+    allowed += " band" * bool(rasters) + " attribute encoding" * bool(shapes)
+    allowed += " weights" * bool(shapes and recipe.legend)
     form = "vectors" if shapes else "rasters"
     source.refuse_others(allowed + " kind label" * (not standard), f"{name} from {form}")
     vectors = tuple(inspect_vector(path, recipe.kinds, crs, source) for path in shapes)
     if vectors:
-        recipe = _weighing(recipe, source, vectors)
+        recipe = _weighing(recipe, source, vectors, note)
     mosaics = (_mosaic(recipe, source, rasters, note),) if rasters else ()
     return Input(recipe, names, mosaics, vectors, fill=source.fill)
 
 
 def is_embeddings(source: Source) -> bool:
     """Whether the user says so or, failing that, the files do."""
+    if source.kind == "embeddings" or source.pooling:
+        # GDAL goes by content, and must not be led to open an uploaded table as a raster.
+        for path in (path for path in source.files if path.is_file() and is_vector(path)):
+            raise InputError(f"{path.name} is a vector file, and embeddings are rasters.")
     if source.kind or source.band:
         return source.kind == "embeddings"
-    return bool(source.pooling) or holds_embeddings(source.files[0])
+    return bool(source.pooling) or all(map(holds_embeddings, source.files))
 
 
 def holds_shapes(path: Path) -> bool:
@@ -114,7 +119,7 @@ def _mosaic(recipe: Recipe, source: Source, rasters: list[list[RasterFile]], not
     return Mosaic.merged([recipe.from_rasters(group, note) for group in groups])
 
 
-def _weighing(recipe: Recipe, source: Source, vectors: Sequence[VectorFile]) -> Recipe:
+def _weighing(recipe: Recipe, source: Source, vectors: Sequence[VectorFile], note: Note) -> Recipe:
     """The recipe with the user's column in place of the usual classes."""
     first, name = vectors[0].first_batch(), recipe.feature.name
     weights = dict.fromkeys(source.classes, 1.0) | source.weights
@@ -133,6 +138,7 @@ def _weighing(recipe: Recipe, source: Source, vectors: Sequence[VectorFile]) -> 
         classes = recipe.feature.own[0].classes
         return replace(recipe, amounts=partial(attributes.class_numbers, source.attribute, classes))
     if weights and recipe.legend:
+        weights = attributes.present_classes(vectors, source.attribute, weights, note)
         return replace(recipe, legend=Legend.stated(recipe.kinds, source.attribute, weights))
     return _with_numbers(recipe, source, column)
 

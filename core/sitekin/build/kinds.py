@@ -80,7 +80,8 @@ def _for_vectors(
     if len(present) > 1 and kind != "distance":
         note(f"{source.name} has several kinds of shape. Only its {what} are used.")
     if not source.kind:
-        hint = "" if source.attribute else " See the options kind and attribute for other readings."
+        unused = "" if source.attribute else ", ".join(frame.columns.drop("geometry")[:12])
+        hint = f" To use one of its columns ({unused}), give it as the attribute." * bool(unused)
         note(f"The {what} of {source.name} were read as {_READINGS[kind]}.{hint}")
     unit, names = source.unit or "", tuple[str, ...]()
     if kind == "density":

@@ -143,7 +143,7 @@ def _store(source: Input, grid: Grid, path: Path, note: Note) -> Shapes:
     )
     for file, name in zip(source.vectors, names, strict=True):
         if recipe.amounts:
-            store_amounts(file, recipe.amounts, grid, near, path, note)
+            store_amounts(file, recipe.amounts, grid, near, path, note, is_total=bool(recipe.burn))
         else:
             assert recipe.legend
             store_shapes(file, name, recipe.legend, grid, near, path, note)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-import pandas as pd
 import shapely
 
 from sitekin.build.inputs import Input
@@ -11,6 +10,7 @@ from sitekin.errors import InputError
 from sitekin.features import STANDARD
 from sitekin.grid.globe import area_km2, bearing_and_km
 from sitekin.grid.pixels import WINDOW_PX
+from sitekin.layers.attributes import present_classes
 from sitekin.layers.classes import class_names
 from sitekin.layers.source import options_after
 from sitekin.layers.vectors import Kind, column_of, inspect_vector
@@ -35,16 +35,16 @@ def stated_region(settings: Settings, note: Note) -> shapely.Geometry | None:
         return None
     source.refuse_others("layer crs encoding attribute classes", "a boundary")
     with options_after("--set boundary."):
-        outlines = inspect_vector(source.files[0], [Kind.POLYGONS], settings.crs, source).read()
+        file = inspect_vector(source.files[0], [Kind.POLYGONS], settings.crs, source)
+        outlines = file.read()
     if source.attribute or source.classes:
         if not (source.attribute and source.classes):
             raise InputError("To take some of a boundary's polygons, give attribute and classes.")
-        names = class_names(column_of(outlines, source.attribute, source.files[0]))
-        wanted = class_names(pd.Series(source.classes))
-        if not (is_found := wanted.isin(names)).all():
-            absent = source.classes[is_found.argmin()]
-            raise InputError(f"{source.name} has no polygon whose {source.attribute} is {absent}.")
-        outlines = outlines[names.isin(wanted)]
+        wanted = dict.fromkeys(source.classes, 1.0)
+        wanted = present_classes([file], source.attribute, wanted, _refuse)
+        outlines = outlines[
+            class_names(column_of(outlines, source.attribute, file.path)).isin(wanted)
+        ]
     if outlines.empty:
         raise InputError(f"{source.name} holds no polygons to use as a boundary.")
     return outlines.union_all()
@@ -109,7 +109,7 @@ def check_overlap(region: shapely.Geometry, inputs: Collection[Input], note: Not
         if is_vector_file and source.recipe.legend and span < _LEAST_SPAN:
             note(
                 f"{source.names[0]} spans only {span:.0%} of the region. A vector file cannot mark "
-                f"missing data, so the rest counts as having no {source.recipe.feature.name}. "
+                f"missing data, so the rest counts as having none. "
                 "If it is not mapped there, narrow the region with --boundary or --bbox."
             )
 
@@ -129,7 +129,13 @@ def elsewhere(name: str, reach: shapely.Geometry, region: shapely.Geometry) -> I
     def box(area: shapely.Geometry) -> str:
         return ",".join(f"{edge:.3f}" for edge in area.bounds)
 
+    is_swapped = shapely.transform(reach, lambda points: points[:, ::-1]).intersects(region)
+    remedy = "Check the files and their coordinate systems."
     return InputError(
         f"{name} ({box(reach)}) does not overlap the region ({box(region)}, as W,S,E,N). "
-        "Check the files and their coordinate systems."
+        f"{'Its latitudes and longitudes seem to be swapped.' if is_swapped else remedy}"
     )
+
+
+def _refuse(problem: str) -> None:
+    raise InputError(f"{problem} Check the spelling.")

@@ -44,13 +44,13 @@ def overlaid(
 
     Args:
         base: What holds where nothing is given.
-        given: Fields of Settings, with None for those to leave. A region replaces any other.
+        given: Fields of Settings, or None to leave one. A region replaces any other, and its title.
         options: By input, options for reading it that are added to those it has.
     """
     fields, given = base.as_record(), _without_none(given)
     if given.keys() & set(REGION_FIELDS) - {"place_id"}:
         fields["download"] = bool(base.place) or None if base.download is None else base.download
-        fields = {name: value for name, value in fields.items() if name not in REGION_FIELDS}
+        fields = {k: value for k, value in fields.items() if k not in (*REGION_FIELDS, "title")}
     layers = {layer_name(name): source for name, source in given.pop("layers", {}).items()}
     merged = {
         "layers": fields.get("layers", {}) | layers,

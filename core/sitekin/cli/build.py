@@ -7,12 +7,13 @@ import click
 
 from sitekin.cli.building import Command, can_ask, data_options, run_command
 from sitekin.cli.options import bins_option, imagenet_option
-from sitekin.grid.coordinates import parse_box
 from sitekin.methods import BACKBONES, LOSSES, RECIPES, TRIPLETS
 from sitekin.types import Bounds
 
 
 def _bbox(_: click.Context, __: click.Parameter, text: str | None) -> Bounds | None:
+    from sitekin.grid.coordinates import parse_box
+
     return None if text is None else parse_box(text)
 
 

@@ -1,23 +1,46 @@
 """`sitekin search`."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 from rich.table import Column, Table
 
-from sitekin.cli.console import json_option, print_json, print_note, print_table
+from sitekin.cli.console import console, json_option, print_json, print_note, print_table
+from sitekin.cli.filtering import filter_options, refuse_beside_saved
 from sitekin.cli.options import blend_option, pattern_option, weights_option
 
 if TYPE_CHECKING:
-    from sitekin.api.searching import SearchResult
+    from sitekin.api.results import SearchResult
     from sitekin.features import Measure
+
+
+def _degrees(_: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    from sitekin.grid.coordinates import parse_degrees
+
+    if text is not None and (degrees := parse_degrees(text, str(option.name))) is None:
+        raise click.BadParameter(f"{text!r} is not in degrees. A grid position goes in --site")
+    return None if text is None else degrees
+
+
+def _kept(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[int, str]:
+    pairs = [text.partition("=") for text in texts]
+    if not all(rank.strip().isdecimal() for rank, _, _ in pairs):
+        raise click.BadParameter('give a rank, as in 2 or "2=Visit in May"')
+    return {int(rank): note for rank, _, note in pairs}
 
 
 @click.command("search")
 @click.argument("atlas")
-@click.option("--lat", type=float, help="The site's latitude.")
-@click.option("--lon", type=float, help="The site's longitude.")
-@click.option("--site", metavar="NAME", help="A place in the atlas, instead of --lat and --lon.")
+@click.option("--lat", callback=_degrees, help="The site's latitude.")
+@click.option("--lon", callback=_degrees, help="The site's longitude.")
+@click.option("--site", metavar="TEXT", help="A place's name, coordinates or a map's link instead.")
+@click.option("--area", metavar="FILE", help="Polygons instead.")
+@click.option("--load", metavar="FILE", help="A saved search instead.")
+@click.option("--from", "source", metavar="ATLAS", help="The site lies in this other atlas.")
+@click.option("--like", metavar="TEXT", multiple=True, help="One more example. Repeatable.")
+@click.option("--unlike", metavar="TEXT", multiple=True, help="What is not wanted. Repeatable.")
+@click.option("--reject", "rejected", metavar="TEXT", multiple=True, help="A site to leave out.")
 @weights_option
 @pattern_option
 @blend_option
@@ -29,39 +52,60 @@ if TYPE_CHECKING:
     "--spacing-km", type=float, help="The least distance between results.  [default: 1.6]"
 )
 @click.option("--exact", is_flag=True, help="Score every cell, without the index.")
-@click.option(
-    "--output", metavar="FILE", help="Also save as .csv, .gpkg, .geojson, .html or .json."
-)
+@filter_options
+@click.option("--keep", metavar="RANK[=NOTE]", multiple=True, callback=_kept, help="Shortlist it.")
+@click.option("--explain", is_flag=True, help="Say why each result matches, and how firmly.")
 @json_option
 def command(
     atlas: str,
-    lat: float | None,
-    lon: float | None,
-    site: str | None,
-    output: str | None,
+    load: str | None,
+    exact: bool,
+    keep: dict[int, str],
+    explain: bool,
+    output: tuple[str, ...],
     as_json: bool,
     **options: Any,  # noqa: ANN401
 ) -> None:
-    """Find the sites most like one site."""
-    from sitekin.api.searching import Atlas
+    """Find the sites most like one site.
+
+    --output takes .html (a report), .csv, .semicolon.csv, .gpkg, .geojson, .tif (the heat map),
+    .map.html, .json and .search.json (the search, for --load).
+    """
+    from sitekin.api.searching import Atlas, open_atlas
     from sitekin.atlas.catalogue import find_atlas
     from sitekin.atlas.reader import read_atlas
 
-    data = read_atlas(find_atlas(atlas))
-    opened = Atlas(data)
-    if site is not None and lat is None and lon is None:
-        lat, lon = opened.locate(site)
-    elif site is not None or lat is None or lon is None:
-        raise click.UsageError("Give either --lat and --lon, or --site.")
-    found = opened.search(lat=lat, lon=lon, **options)
+    opened = Atlas(data := read_atlas(find_atlas(atlas)))
+    if load:
+        refuse_beside_saved(options)
+        found = opened.load_search(load, exact=exact)
+    else:
+        site, point = options.pop("site"), [options[axis] is not None for axis in ("lat", "lon")]
+        if (
+            sum([site is not None, options["area"] is not None, any(point)]) != 1
+            or len(set(point)) > 1
+        ):
+            raise click.UsageError("Give either --lat and --lon, or --site, --area or --load.")
+        if site is not None:
+            home = open_atlas(options["source"]) if options["source"] else opened
+            options["lat"], options["lon"] = home.locate(site)
+        found = opened.search(**options, exact=exact)
+    for rank, text in keep.items():
+        found = found.keep(rank, text)
     for note in found.notes:
         print_note(note)
-    if output:
-        found.save(output)
+    for file in output:
+        found.save(file)
+    explanations = [found.explain(site.rank) for site in found.results] if explain else []
     if as_json:
-        print_json(found.to_dict())
-    else:
-        _print_table(found, [stored.feature.window for stored in data.manifest.features])
+        more = {"explanations": list(map(asdict, explanations))} if explain else {}
+        print_json(found.to_dict() | more)
+        return
+    _print_table(found, [stored.feature.window for stored in data.manifest.features])
+    if found.passing.percent < 100:
+        console().print(f"{found.passing} passes the filters.")
+    for rank, each in enumerate(explanations, 1):
+        console().print(f"{rank}. {each.sentence} {each.firmness}")
 
 
 def _print_table(found: "SearchResult", measures: list["Measure"]) -> None:
@@ -79,7 +123,7 @@ def _print_table(found: "SearchResult", measures: list["Measure"]) -> None:
         for m in found.results
     ]
     for rank, standing, site in rows:
-        values = [measure.format(site.values[measure.name]) for measure in measures]
+        values = [measure.format(site.values.get(measure.name)) for measure in measures]
         point = f"{site.lat:.4f}, {site.lon:.4f}"
         table.add_row(rank, site.place, point, *standing, *values, style=None if rank else "bold")
     print_table(table)

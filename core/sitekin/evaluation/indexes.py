@@ -19,7 +19,7 @@ from sitekin.layers.windows import Windows
 from sitekin.search.criteria import Criteria
 from sitekin.search.index import Index, open_index
 from sitekin.search.published_index import PublishedIndex, one_thread
-from sitekin.search.ranking import distinct_sites
+from sitekin.search.ranking import Room, distinct_sites
 from sitekin.search.scoring import Query
 from sitekin.types import Floats, Ints, Progress
 
@@ -101,7 +101,7 @@ def _own(atlas: AtlasData, index: Index, mix: list[str], asked: Ints) -> Measure
         return Query.at_row(atlas, row, Criteria(dict.fromkeys(mix, 1)))
 
     def top(row: int) -> list[int]:
-        picks = distinct_sites(query(row), row, index, min_distance_km=0, spacing_km=0)
+        picks = distinct_sites(query(row), Room.around(atlas.cells[[row]], 0), index, spacing_km=0)
         return [row, *(pick.row for pick in islice(picks, _K - 1))]  # the others find it too
 
     figures = _measure(

@@ -122,8 +122,15 @@ class Charts:
             marker = {"symbol": "star", "size": 13, "color": COLOURS[n % len(COLOURS)]}
             x, y = rows["task"].map(as_label), rows[self.measure]
             figure.add_scatter(x=x, y=y, mode="markers", name=as_label(name), marker=marker)
+        legend, top = (
+            "Whiskers reach 1.5 IQR; outliers are hidden; stars are the best",
+            best[self.measure].max(),
+        )
+        if top > 0 and boxes["whislo"].min() < -top:  # one failed task would flatten the others
+            figure.update_yaxes(range=[-top, 1.1 * top])
+            legend += "; the axis is cut"
         return figure.update_layout(
-            title_subtitle_text="Whiskers reach 1.5 IQR; outliers are hidden; stars are the best",
+            title_subtitle_text=legend,
             showlegend=True,
             legend=_LEGEND_BELOW,
             xaxis_type="category",

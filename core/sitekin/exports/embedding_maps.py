@@ -1,61 +1,31 @@
 """An embedding map as a GeoTIFF of its values, and as a picture with its legend."""
 
 import io
-import math
 import textwrap
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from rasterio.io import MemoryFile
-from rasterio.windows import Window
 
 from sitekin.errors import InputError
 from sitekin.exports.files import save_bytes
+from sitekin.exports.rasters import cells_geotiff
 from sitekin.maps import colours
 from sitekin.maps.embedding import PCA, TYPES, Painting
 from sitekin.maps.legend import Entry, legend
 from sitekin.maps.views import View
 
-_FINE_M, _COARSE_M, _FINE_UP_TO_CELLS = 50, 100, 500_000
-_BLOCK_PX = 512
 _PICTURE_PX, _DPI = 1400, 140
 
 
 def to_geotiff(painting: Painting) -> bytes:
     """In the atlas's projection: a band from 0 to 1 for each component, or one of types."""
-    manifest = painting.blend.atlas.manifest
-    pixel_m = _FINE_M if manifest.cells <= _FINE_UP_TO_CELLS else _COARSE_M
-    height, width = (
-        math.ceil(n * manifest.grid.pixel_m / pixel_m) for n in manifest.grid.whole.shape
-    )
-    grid = replace(manifest.grid, pixel_m=pixel_m, height=height, width=width)
-    dtype, nodata = ("uint8", 0) if painting.kind == TYPES else ("float32", np.nan)
-    bands, transform = painting.values.shape[1], grid.transform(grid.whole)
-    with MemoryFile() as file:
-        with file.open(
-            "GTiff",
-            width,
-            height,
-            bands,
-            grid.crs,
-            transform,
-            dtype,
-            nodata,
-            tiled=True,
-            compress="deflate",
-        ) as dataset:
-            if painting.kind == TYPES:
-                dataset.write_colormap(1, dict(enumerate(colours.CLASSES.tolist(), 1)))
-            dataset.update_tags(
-                TIFFTAG_IMAGEDESCRIPTION=f"{painting.title}. {painting.caption}",
-                TIFFTAG_COPYRIGHT="; ".join(manifest.credits),
-            )
-            for tile in grid.whole.split(_BLOCK_PX):
-                values = painting.at(*View(grid, grid.crs, grid.bounds(tile), tile.shape).degrees())
-                pixels = np.nan_to_num(values, nan=nodata).astype(dtype).transpose(2, 0, 1)
-                dataset.write(pixels, window=Window(tile.col, tile.row, tile.width, tile.height))
-        return file.read()
+    atlas, title = painting.blend.atlas, f"{painting.title}. {painting.caption}"
+    bands = [f"component {n + 1}" for n in range(painting.values.shape[1])]
+    if painting.kind == TYPES:
+        return cells_geotiff(
+            atlas, painting.at, ["type"], title, atlas.manifest.credits, colours.CLASSES
+        )
+    return cells_geotiff(atlas, painting.at, bands, title, atlas.manifest.credits)
 
 
 def to_png(painting: Painting) -> bytes:

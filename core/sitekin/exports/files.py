@@ -1,11 +1,14 @@
 """Writing tables and files so that nothing is misread or lost."""
 
+import base64
 import io
-from collections.abc import Callable, Collection, Iterator
+import json
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, ParamSpec
+from typing import Generic, ParamSpec, TypeVar
 
 import geopandas as gpd
 import pandas as pd
@@ -26,6 +29,9 @@ _UNIT_SUFFIXES = {
 }
 
 Content = ParamSpec("Content")
+Subject = TypeVar("Subject")
+Layers = dict[str, gpd.GeoDataFrame]
+"""The same rows with other shapes, by names that end in what those are. The first has points."""
 
 
 @dataclass(frozen=True)
@@ -42,18 +48,20 @@ def column_name(prefix: str, measure: Measure) -> str:
     return f"{prefix}_{measure.name}{_UNIT_SUFFIXES.get(measure.unit, '')}"
 
 
-def write_csv(table: pd.DataFrame, target: Path | io.BytesIO, encoding: str = "utf-8-sig") -> None:
+def write_csv(
+    table: pd.DataFrame, target: Path | io.BytesIO, encoding: str = "utf-8-sig", **dialect: str
+) -> None:
     """UTF-8 with the mark that spreadsheets look for. No text can turn into a formula."""
     plain = pd.DataFrame(table.drop(columns=table.select_dtypes("geometry").columns))
     for column in plain.select_dtypes(["object", "string", "category"]):
         plain[column] = plain[column].astype("string").str.replace(_FORMULA, "'", regex=True)
     plain.columns = plain.columns.astype(str).str.replace(_FORMULA, "'", regex=True)
-    plain.to_csv(target, index=False, encoding=encoding)
+    plain.to_csv(target, index=False, encoding=encoding, **dialect)
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
+def csv_bytes(table: pd.DataFrame, **dialect: str) -> bytes:
     """What `write_csv` writes."""
-    write_csv(table, buffer := io.BytesIO())
+    write_csv(table, buffer := io.BytesIO(), **dialect)
     return buffer.getvalue()
 
 
@@ -62,6 +70,63 @@ def geopackage_bytes(table: gpd.GeoDataFrame, layer: str) -> bytes:
     buffer = io.BytesIO()
     table.to_file(buffer, driver="GPKG", layer=layer)
     return buffer.getvalue()
+
+
+def json_bytes(document: Mapping[str, object]) -> bytes:
+    """As UTF-8, for people to read too."""
+    return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False).encode()
+
+
+def data_url(media_type: str, content: bytes) -> str:
+    """A file inside a page."""
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def layer_formats(layers_of: Callable[[Subject], Layers]) -> dict[str, Format[Subject]]:
+    """Spreadsheets and GIS files, by suffix."""
+
+    def csv(subject: Subject, **dialect: str) -> bytes:
+        return csv_bytes(next(iter(layers_of(subject).values())), **dialect)
+
+    def geopackage(subject: Subject) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, table in layers_of(subject).items():
+                save_layer(table, name, path := Path(folder, "sites.gpkg"))
+            return path.read_bytes()
+
+    def geojson(subject: Subject) -> bytes:
+        layers = layers_of(subject).items()
+        joined = pd.concat(
+            table.assign(shape=name.rpartition("_")[2][:-1]) for name, table in layers
+        )
+        return joined.to_json(drop_id=True, ensure_ascii=False).encode()
+
+    return {
+        ".csv": Format("Spreadsheet (CSV)", "text/csv", csv),
+        ".semicolon.csv": Format(
+            "Spreadsheet with decimal commas",
+            "text/csv",
+            lambda each: csv(each, sep=";", decimal=","),
+        ),
+        ".gpkg": Format("GeoPackage", "application/geopackage+sqlite3", geopackage),
+        ".geojson": Format("GeoJSON", "application/geo+json", geojson),
+    }
+
+
+def save_as(
+    formats: Mapping[str, Format[Subject]],
+    layers_of: Callable[[Subject], Layers],
+    subject: Subject,
+    path: Path,
+) -> None:
+    """Writes the format with the longest suffix that the name ends in."""
+    if not (suffixes := [suffix for suffix in formats if path.name.lower().endswith(suffix)]):
+        raise InputError(f"{path.name} must end in one of {', '.join(formats)}.")
+    if suffixes != [".gpkg"]:
+        save_bytes(formats[max(suffixes, key=len)].write(subject), path)
+        return
+    for name, table in layers_of(subject).items():
+        save_layer(table, name, path)
 
 
 def save_layer(table: gpd.GeoDataFrame, layer: str, path: Path) -> None:

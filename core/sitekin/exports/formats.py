@@ -1,46 +1,57 @@
-"""The file formats that search results can be saved in."""
+"""The files that a search's answer can be saved as."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sitekin.atlas.reader import AtlasData
-from sitekin.errors import InputError
-from sitekin.exports import tables
-from sitekin.exports.files import Format, save_bytes
-from sitekin.search.results import Findings
+import numpy as np
+
+from sitekin.exports.files import Format, json_bytes, layer_formats, save_as
+from sitekin.exports.rasters import cells_geotiff
+from sitekin.exports.site_report import search_report
+from sitekin.exports.tables import to_layers
+from sitekin.search.posing import Answer
+from sitekin.search.saved import to_document
+from sitekin.types import Floats
 
 
-def to_dict(found: Findings, atlas: AtlasData) -> dict[str, Any]:
-    """Plain data, with the credits."""
-    return asdict(found) | {"credits": atlas.manifest.credits}
+def to_dict(answer: Answer) -> dict[str, Any]:
+    """Plain data, with the credits and the search itself."""
+    saved = to_document(answer.posed.search, answer.atlas)
+    return saved | asdict(answer.found) | {"credits": answer.credits}
 
 
-def _to_json(found: Findings, atlas: AtlasData) -> bytes:
-    return json.dumps(to_dict(found, atlas), indent=2, ensure_ascii=False).encode()
+def _heat_map(answer: Answer) -> bytes:
+    def bands(lat: Floats, lon: Floats) -> Floats:
+        scores, fails = answer.posed.at(lat, lon)
+        return np.stack([scores, np.where(np.isnan(scores), np.nan, ~fails)], axis=-1)
+
+    title = f"Likeness to {answer.found.query.place}: 1 is identical, and 0 is chance"
+    return cells_geotiff(
+        answer.atlas, bands, ["score", "passes the filters"], title, answer.credits
+    )
 
 
-def _to_html(found: Findings, atlas: AtlasData) -> bytes:
+def _web_map(answer: Answer) -> bytes:
     from sitekin.exports.web_map import to_html  # folium takes a second to import
 
-    return to_html(found, atlas)
+    return to_html(answer)
 
 
-FORMATS: dict[str, Format[Findings, AtlasData]] = {
-    ".csv": Format("Spreadsheet (CSV)", "text/csv", tables.to_csv),
-    ".gpkg": Format("GeoPackage", "application/geopackage+sqlite3", tables.to_geopackage),
-    ".geojson": Format("GeoJSON", "application/geo+json", tables.to_geojson),
-    ".html": Format("Web map (HTML)", "text/html", _to_html),
-    ".json": Format("JSON", "application/json", _to_json),
+FORMATS: dict[str, Format[Answer]] = {
+    ".html": Format("Report (HTML)", "text/html", search_report),
+    **layer_formats(to_layers),
+    ".tif": Format("Heat map (GeoTIFF)", "image/tiff", _heat_map),
+    ".map.html": Format("Web map (HTML)", "text/html", _web_map),
+    ".json": Format("JSON", "application/json", lambda answer: json_bytes(to_dict(answer))),
+    ".search.json": Format(
+        "The search, to load again",
+        "application/json",
+        lambda answer: json_bytes(to_document(answer.posed.search, answer.atlas)),
+    ),
 }
 
 
-def save(found: Findings, atlas: AtlasData, path: Path) -> None:
-    """Writes the results in the format of the path's suffix."""
-    if (kind := FORMATS.get(path.suffix.lower())) is None:
-        raise InputError(f"{path.name} must end in one of {', '.join(FORMATS)}.")
-    if kind.write is tables.to_geopackage:
-        tables.add_to_geopackage(found, atlas, path)
-    else:
-        save_bytes(kind.write(found, atlas), path)
+def save(answer: Answer, path: Path) -> None:
+    """Writes the format that the path's name ends in."""
+    save_as(FORMATS, to_layers, answer, path)

@@ -1,62 +1,70 @@
-"""Search results as a table, and that table as CSV, GeoJSON and GeoPackage."""
+"""Sites as a table, and as layers of their points, their cells and the ground that is compared."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from sitekin.atlas.reader import AtlasData
-from sitekin.exports.files import column_name, csv_bytes, geopackage_bytes, save_layer
+from sitekin.exports.files import Layers, column_name
 from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES
-from sitekin.search.results import Findings, Match, Site
+from sitekin.search.posing import Answer
+from sitekin.search.results import Match, Site
 
-LAYER = "sitekin_sites"  # saving replaces a layer of this name, so it must not be the user's own
-_TEXT = ["cell", "place", "town"]
+_TEXT = ["role", "site", "cell", "place", "town", "note", "kept"]
 _LEADING = ["rank", "cell", "lat", "lon", "place", "town", "score", "percentile", "distance_km"]
+Row = tuple[Site, Mapping[str, object]]
+"""A site, and its leading columns."""
 
 
-def to_table(found: Findings, atlas: AtlasData, *, with_query: bool = False) -> gpd.GeoDataFrame:
-    """A row for each site, with units in the columns' names. The query, if wanted, is rank 0."""
+def site_table(atlas: AtlasData, rows: Sequence[Row]) -> gpd.GeoDataFrame:
+    """A point for each row, with its values and with units in their columns' names."""
     features = [stored.feature for stored in atlas.manifest.features]
-
-    def row(site: Site) -> dict[str, object]:
-        fields = {name: getattr(site, name, None) for name in _LEADING}
-        scores = site.scores if isinstance(site, Match) else {}
-        fields |= {f"score_{feature.name}": scores.get(feature.name) for feature in features}
-        for feature in features:
-            fields[column_name("window", feature.window)] = site.values[feature.name]
-        for measure in (measure for feature in features for measure in feature.own):
-            fields[column_name("cell", measure)] = site.cell_values[measure.name]
-        return fields
-
-    table = pd.DataFrame([row(site) for site in (found.query, *found.results)])
+    table = pd.DataFrame(
+        {
+            **leading,
+            **{column_name("window", f.window): site.values.get(f.name) for f in features},
+            **{
+                column_name("cell", m): site.cell_values.get(m.name)
+                for f in features
+                for m in f.own
+            },
+        }
+        for site, leading in rows
+    )
     table = table.astype({name: "string" if name in _TEXT else float for name in table})
-    table["rank"] = table["rank"].fillna(0).astype(int)
-    table = table.iloc[0 if with_query else 1 :].reset_index(drop=True)
+    table["rank"] = table["rank"].astype("Int64" if table["rank"].isna().any() else int)
     return gpd.GeoDataFrame(table, geometry=gpd.points_from_xy(table.lon, table.lat), crs=DEGREES)
 
 
-def to_csv(found: Findings, atlas: AtlasData) -> bytes:
-    """For a spreadsheet."""
-    return csv_bytes(_credited(found, atlas))
+def site_layers(
+    prefix: str, table: gpd.GeoDataFrame, windows: Sequence[shapely.Geometry], owed: list[str]
+) -> Layers:
+    """The table three times, with the credits. Saving replaces layers of these names."""
+    table = table.assign(credit="; ".join(owed))
+    cells = [shapely.Polygon(s2.cell_corners(s2.from_token(cell))) for cell in table["cell"]]
+    return {
+        f"{prefix}_sites": table,
+        f"{prefix}_cells": table.set_geometry(cells, crs=DEGREES),
+        f"{prefix}_windows": table.set_geometry(list(windows), crs=DEGREES),
+    }
 
 
-def to_geojson(found: Findings, atlas: AtlasData) -> bytes:
-    """Points in degrees."""
-    return _credited(found, atlas).to_json(drop_id=True, ensure_ascii=False).encode()
+def to_table(answer: Answer) -> gpd.GeoDataFrame:
+    """A row for each result."""
+    table = site_table(answer.atlas, _rows(answer))
+    results = table.iloc[1 : 1 + len(answer.found.results)]
+    return results.reset_index(drop=True).astype({"rank": int})
 
 
-def to_geopackage(found: Findings, atlas: AtlasData) -> bytes:
-    """One layer of points, called sites."""
-    return geopackage_bytes(_credited(found, atlas), LAYER)
-
-
-def add_to_geopackage(found: Findings, atlas: AtlasData, path: Path) -> None:
-    """Writes that layer to a file, and keeps the file's other layers."""
-    save_layer(_credited(found, atlas), LAYER, path)
+def to_layers(answer: Answer) -> Layers:
+    """The query as rank 0, the results, and without a rank any other sites on the shortlist."""
+    rows = _rows(answer)
+    windows = [answer.ground(site) for site, _ in rows]
+    return site_layers("sitekin", site_table(answer.atlas, rows), windows, answer.credits)
 
 
 def cell_lines(atlas: AtlasData) -> Iterator[str]:
@@ -67,5 +75,25 @@ def cell_lines(atlas: AtlasData) -> Iterator[str]:
             yield f"{s2.token(cell)},{lat:.6f},{lon:.6f}\n"
 
 
-def _credited(found: Findings, atlas: AtlasData) -> gpd.GeoDataFrame:
-    return to_table(found, atlas, with_query=True).assign(credit="; ".join(atlas.manifest.credits))
+def _rows(answer: Answer) -> list[Row]:
+    found = answer.found
+    notes = {site.cell: site.note for site in found.shortlist}
+
+    def row(site: Site, rank: int | None) -> Row:
+        leading = {name: getattr(site, name, None) for name in _LEADING} | {"rank": rank}
+        if notes:
+            is_kept = site.cell in notes and site is not found.query
+            leading |= (
+                {"kept": "yes", "note": notes[site.cell]}
+                if is_kept
+                else {"kept": "no", "note": None}
+            )
+        scores = site.scores if isinstance(site, Match) else {}
+        return site, leading | {f"score_{name}": scores.get(name) for name in answer.atlas.features}
+
+    listed = {site.cell for site in found.results}
+    return [
+        row(found.query, 0),
+        *(row(site, site.rank) for site in found.results),
+        *(row(site, None) for site in found.shortlist if site.cell not in listed),
+    ]

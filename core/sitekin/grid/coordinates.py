@@ -1,49 +1,96 @@
-"""Coordinates as people type them."""
+"""Coordinates as people type or paste them."""
 
 import re
+from urllib.parse import unquote_plus
+
+from pyproj import CRS
+from pyproj.exceptions import ProjError
 
 from sitekin.errors import InputError
-from sitekin.types import Bounds
+from sitekin.grid.pixels import DEGREES, transformer
+from sitekin.types import Bounds, Point
 
 _NUMBER = r"(\d+(?:[.,]\d+)?(?:E[-+]\d\d)?)"
-_MINUTES_AND_SECONDS = rf"""{_NUMBER}\s*['\u2032\u2019]\s*(?:{_NUMBER}\s*(?:["\u2033\u201d]|''))?"""
-_DEGREES = re.compile(
-    rf"([NSEW]?)\s*([-+−]?){_NUMBER}\s*(?:°\s*(?:{_MINUTES_AND_SECONDS})?)?\s*([NSEW]?)", re.I
+_MINUTES_AND_SECONDS = (
+    rf"""{_NUMBER}\s*(?:['\u2032\u2019]\s*(?:{_NUMBER}\s*(?:["\u2033\u201d]|'')?)?)?"""
 )
+_DEGREES = re.compile(
+    rf"([NSEW]?)\s*([-+−]?){_NUMBER}\s*(?:[°º˚]\s*(?:{_MINUTES_AND_SECONDS})?)?\s*([NSEW]?)", re.I
+)
+_UNMARKED = re.compile(r"(?<![\d.,])(\d{1,3})[ :](\d\d?)[ :](\d\d?(?:[.,]\d+)?)(?![\d.,°'])")
 _AXES = {"lat": ("NS", 90), "lon": ("EW", 180)}
+_DECIMAL = r"(-?\d+(?:\.\d+)?)"
+_IN_LINKS = (  # a marker goes before the middle of the view
+    rf"!3d{_DECIMAL}!4d{_DECIMAL}",
+    rf"[?&]mlat={_DECIMAL}&mlon={_DECIMAL}",
+    rf"(?:^geo:|[?&](?:q|query|ll|cp|coordinate|destination)=|/search/){_DECIMAL}[,~] ?{_DECIMAL}",
+    rf"(?:@|#map=[\d.]+/){_DECIMAL}[,/]{_DECIMAL}",
+)
+_NAMED_GRIDS = {"lv95": 2056, "lv03": 21781, "ch1903+": 2056, "ch1903": 21781, "wgs84": 4326}
+_GRID = re.compile(r"epsg[: ]*(\d{4,6})|utm ?(\d\d?) ?([ns])\b|(lv95|lv03|ch1903\+?|wgs84)", re.I)
+_AROUND_USE_DEG = 3
 
 
 def parse_degrees(text: str, axis: str) -> float | None:
     """A latitude ("lat") or longitude ("lon"), with a sign or a hemisphere, or None."""
-    if not (match := _DEGREES.fullmatch(" ".join(text.split()))):
+    if not (match := _DEGREES.fullmatch(_UNMARKED.sub(r"\1°\2'\3", " ".join(text.split())))):
         return None
     hemispheres, limit = _AXES[axis]
     before, sign, *numbers, after = match.groups("0")
     degrees, minutes, seconds = (float(number.replace(",", ".")) for number in numbers)
     value, letter = degrees + minutes / 60 + seconds / 3600, (before + after).upper()
     is_signed = sign in ("-", "−")
-    if value > limit or max(minutes, seconds) >= 60:
+    if value > limit or max(minutes, seconds) >= 60 or (match[4] and degrees % 1):
         return None
     if letter and (letter not in tuple(hemispheres) or is_signed):
         return None
     return -value if is_signed or letter == hemispheres[1] else value
 
 
-def parse_point(text: str) -> tuple[float, float] | None:
-    """Latitude and longitude from text such as "47.14, 9.52" or "9,52 E 47,14 N".
+def parse_point(text: str) -> Point | None:
+    """Latitude and longitude from degrees, a map's link, or a national grid with its CRS.
 
     Latitude comes first unless hemispheres say otherwise. None if there is not exactly one reading.
+
+    Raises:
+        InputError: It is a link or a grid position, but lacks what it takes to read it.
     """
-    text = text.strip().strip("()[]")[:100]
-    readings, has_hemispheres = set(), bool(re.search(r"[NSW]", text, re.I))
-    for gap in re.finditer(r"\s*[;/,]\s*|\s+", text):
-        first, second = text[: gap.start()], text[gap.end() :]
-        orders = [(first, second), (second, first)][: 1 + has_hemispheres]
-        for lat_text, lon_text in orders:
-            lat, lon = parse_degrees(lat_text, "lat"), parse_degrees(lon_text, "lon")
-            if lat is not None and lon is not None:
-                readings.add((lat, lon))
-    return readings.pop() if len(readings) == 1 else None
+    text = text.strip()[:4000]
+    if re.match(r"https?://|www\.|geo:", text, re.I):
+        return _from_link(unquote_plus(text))
+    text = text[:120]
+    if named := _GRID.search(text):
+        zone = named[2] and (32600 if named[3].lower() == "n" else 32700) + int(named[2])
+        code = named[1] or zone or _NAMED_GRIDS[named[4].lower()]
+        return _in_system(text.replace(named[0], " "), f"EPSG:{code}")
+    if (point := _in_degrees(text)) is None and min(map(abs, _grid_pair(text) or [0])) > 1000:
+        raise InputError(
+            f"{text!r} seems to be in a national grid. Add its coordinate system, "
+            "as in 2758000, 1223000 EPSG:2056."
+        )
+    return point
+
+
+def from_grid(first: float, second: float, crs: str) -> Point:
+    """The easting comes first, unless only the other order lies where the CRS is used."""
+    to_degrees, use = transformer(crs, DEGREES), CRS(crs).area_of_use
+    west, south, east, north = use.bounds if use else (-180, -90, 180, 90)
+    for x, y in [(first, second), (second, first)]:
+        lon, lat = to_degrees.transform(x, y)
+        is_between = west > east or west - _AROUND_USE_DEG <= lon <= east + _AROUND_USE_DEG
+        if is_between and south - _AROUND_USE_DEG <= lat <= north + _AROUND_USE_DEG:
+            return lat, lon
+    raise InputError(f"{first:.10g}, {second:.10g} lies far from where {CRS(crs).name} is used.")
+
+
+def parse_metres(text: str) -> float | None:
+    """A grid coordinate, with any apostrophes or spaces between its thousands."""
+    plain = re.sub(r"(?<=\d)['\u2019\s](?=\d{3}(?!\d))", "", text.strip())
+    # No survey is given to the millimetre with under four digits, so that is a thousands mark.
+    is_number = re.fullmatch(r"-?\d+([.,]\d+)?", plain) and not re.fullmatch(
+        r"\d{1,3}[.,]\d{3}", plain
+    )
+    return float(plain.replace(",", ".")) if is_number else None
 
 
 def parse_box(text: str) -> Bounds:
@@ -55,3 +102,53 @@ def parse_box(text: str) -> Bounds:
             if west is not None and south is not None and east is not None and north is not None:
                 return west, south, east, north
     raise InputError("A box must be W,S,E,N in degrees, such as 9.47,47.05,9.64,47.27.")
+
+
+def _halves(text: str) -> list[tuple[str, str]]:
+    text = text.strip(" ()[],;:")
+    return [
+        (text[: gap.start()], text[gap.end() :]) for gap in re.finditer(r"\s*[;/,]\s*|\s+", text)
+    ]
+
+
+def _in_degrees(text: str) -> Point | None:
+    readings, has_hemispheres = set(), bool(re.search(r"[NSW]", text, re.I))
+    for first, second in _halves(text):
+        for lat_text, lon_text in [(first, second), (second, first)][: 1 + has_hemispheres]:
+            lat, lon = parse_degrees(lat_text, "lat"), parse_degrees(lon_text, "lon")
+            if lat is not None and lon is not None:
+                readings.add((lat, lon))
+    return readings.pop() if len(readings) == 1 else None
+
+
+def _grid_pair(text: str) -> tuple[float, float] | None:
+    """Of the ways to cut a text in two numbers, the one whose smaller number is the greatest."""
+    plain = re.sub(r"\b[ENXY]\b[:=]?|\bm\b", " ", text, flags=re.I)
+    cuts = ((parse_metres(first), parse_metres(second)) for first, second in _halves(plain))
+    pairs = [(x, y) for x, y in cuts if x is not None and y is not None]
+    return max(pairs, key=lambda pair: min(map(abs, pair)), default=None)
+
+
+def _in_system(text: str, crs: str) -> Point:
+    try:
+        if CRS(crs).is_geographic and (point := _in_degrees(text)):
+            return from_grid(*point[::-1], crs)
+        if not CRS(crs).is_geographic and (pair := _grid_pair(text)):
+            return from_grid(*pair, crs)
+    except ProjError:
+        raise InputError(f"{crs} is not a known coordinate system.") from None
+    raise InputError(f"Give two numbers with {crs}, as in 2758000, 1223000 EPSG:2056.")
+
+
+def _from_link(link: str) -> Point:
+    swiss = r"(?:center=|[?&]E=)([\d.]+)(?:,|&N=)([\d.]+)"
+    if "geo.admin.ch" in link and (found := re.search(swiss, link)):
+        return _in_system(f"{found[1]}; {found[2]}", "EPSG:2056")
+    for pattern in _IN_LINKS:
+        if (found := re.search(pattern, link)) and (
+            point := _in_degrees("; ".join(found.groups()))
+        ):
+            return point
+    raise InputError(
+        "That link holds no coordinates. If it is a short one, open it and copy the full address."
+    )

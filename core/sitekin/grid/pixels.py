@@ -150,3 +150,9 @@ class Grid:
         """The window around a point."""
         row, col = self.window_centres(lat=lat, lon=lon)
         return Tile(int(row), int(col), 0, 0).grown(WINDOW_PX // 2)
+
+    def square(self, *, lat: float, lon: float, side_km: float) -> Bounds:
+        """The edges in metres of a square that has the same middle as a point's window."""
+        west, south, east, north = self.bounds(self.window(lat=lat, lon=lon))
+        more = 500 * (side_km - self.window_km)
+        return west - more, south - more, east + more, north + more

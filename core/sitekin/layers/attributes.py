@@ -1,6 +1,6 @@
 """A vector file's column as numbers, or as numbered classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,10 @@ import pandas as pd
 from sitekin.errors import InputError
 from sitekin.layers.classes import class_names
 from sitekin.layers.rasters import FILLERS
-from sitekin.layers.source import Reading
+from sitekin.layers.source import Reading, codes_of
 from sitekin.layers.tables import NO_VALUE, parse_number, read_numbers
 from sitekin.layers.vectors import VectorFile, column_of
+from sitekin.types import Note
 
 MOST_CLASSES = 128
 
@@ -38,17 +39,32 @@ def numbers(reading: Reading, factor: float, frame: pd.DataFrame, path: Path) ->
 
 def class_list(files: Sequence[VectorFile], attribute: str) -> tuple[str, ...]:
     """Each class of the attribute once, as it is first written, in order."""
-    spellings: dict[str, str] = {}
-    for file in files:
-        for frame in file.batches():
-            texts = _texts(column_of(frame, attribute, file.path)).drop_duplicates()
-            spellings = dict(zip(class_names(texts), texts, strict=True)) | spellings
-            if len(spellings) > MOST_CLASSES:
-                raise InputError(
-                    f"The column {attribute} of {file.path.name} has over {MOST_CLASSES} classes, "
-                    "the most that a layer may have. Choose a coarser one."
-                )
+    texts = _texts(pd.concat(file.distinct(attribute) for file in files))[::-1]
+    if len(spellings := dict(zip(class_names(texts), texts, strict=True))) > MOST_CLASSES:
+        raise InputError(
+            f"The column {attribute} of {files[0].path.name} has over {MOST_CLASSES} classes, "
+            "the most that a layer may have. Choose a coarser one."
+        )
     return tuple(spellings[name] for name in sorted(spellings))
+
+
+def present_classes(
+    files: Sequence[VectorFile], attribute: str, weights: Mapping[str, float], note: Note
+) -> dict[str, float]:
+    """The weights of the named classes that the files have. "55-59" is a name if it can be."""
+    present = set(class_names(pd.concat(file.distinct(attribute) for file in files)))
+    found, absent = dict[str, float](), list[str]()
+    for typed, weight in weights.items():
+        names = [name for name in class_names(pd.Series([typed])) if name in present]
+        names = names or [code for code in codes_of([typed]) if code in present]
+        found |= dict.fromkeys(names, weight)
+        absent += [typed] * (not names)
+    said = f"{files[0].path.name} has no {attribute} {', '.join(absent)}."
+    if not found:
+        raise InputError(f"{said} Its classes are: {', '.join(sorted(present - {''})[:30])}.")
+    if absent:
+        note(said)
+    return found
 
 
 def class_numbers(

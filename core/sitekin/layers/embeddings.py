@@ -161,6 +161,8 @@ class _NumpyRaster(EmbeddingRaster):
 @contextmanager
 def open_embeddings(path: Path) -> Iterator[EmbeddingRaster]:
     """Opens a file. Damage that shows while it is being read is an InputError too."""
+    if path.is_dir():
+        raise InputError(f"{path.name} is a folder. Give one of its files.")
     if not path.is_file():
         raise InputError(f"There is no file {path.name} in {path.parent.name or 'this folder'}.")
     if path.suffix.lower() == ".npy":

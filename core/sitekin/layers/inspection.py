@@ -41,7 +41,7 @@ def raster_facts(files: Sequence[RasterFile], note: Note) -> Facts:
     return {
         "kind": "raster",
         **_place(shapely.union_all([file.footprint for file in files]), first.crs),
-        "files": len(files),
+        "files": len({file.address for file in files}),
         "shape": list(first.shape),
         "pixel_m": float(f"{first.pixel_m:.4g}"),
         "reading": {"value": "values", "cover": "a mask", "classes": "classes"}.get(kind or ""),

@@ -14,7 +14,7 @@ from sitekin.types import Note
 PLACE_KINDS = ("city", "town", "village", "suburb", "hamlet", "quarter", "neighbourhood")
 """From the most prominent down. A place's rank is its position here."""
 UNKNOWN_RANK = PLACE_KINDS.index("village")
-_NAME_COLUMNS = ("name", "nom", "nome", "nombre", "naam", "navn", "place", "town", "municipality")
+NAME_COLUMNS = ("name", "nom", "nome", "nombre", "naam", "navn", "place", "town", "municipality")
 
 
 def read_places(
@@ -71,7 +71,7 @@ def _name_column(frame: gpd.GeoDataFrame, path: Path) -> str:
     if "place" in frame and frame["place"].astype(str).str.lower().isin(PLACE_KINDS).any():
         columns.remove("place")  # it holds kinds of place, not names
     texts = [column for column in columns if not pd.api.types.is_numeric_dtype(frame[column])]
-    options = [column for column in _NAME_COLUMNS if column in columns][:1]
+    options = [column for column in NAME_COLUMNS if column in columns][:1]
     # A column whose values mostly repeat names something larger, such as the county.
     distinct = [c for c in texts if "name" in c and 2 * frame[c].nunique() >= frame[c].count()]
     options = options or distinct or texts

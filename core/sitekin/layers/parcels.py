@@ -22,6 +22,6 @@ def read_parcels(path: Path, layer: str | None, crs: str | None) -> gpd.GeoDataF
 def placed(frame: gpd.GeoDataFrame, path: Path, crs: str | None) -> gpd.GeoDataFrame:
     """A frame in its own CRS if that can be right, else in the one that the user gave."""
     if not len(frame) or not np.isfinite(bounds := tuple(frame.total_bounds.tolist())).all():
-        raise InputError(f"{path.name} holds no polygons. Check that it is the right file.")
+        raise InputError(f"{path.name} holds no shapes. Check that it is the right file.")
     declared = frame.crs.to_wkt() if frame.crs else None
     return frame.set_crs(file_crs(path, declared, bounds, crs), allow_override=True)

@@ -15,6 +15,7 @@ from rasterio.enums import Resampling
 from sitekin.errors import InputError, OptionNeededError
 from sitekin.layers.mosaic import Conversion, Mosaic
 from sitekin.layers.rasters import RasterFile
+from sitekin.layers.source import codes_of
 from sitekin.types import Floats, Note
 
 _METRES_IN = {
@@ -141,9 +142,9 @@ class _Share:
 def _read_share(
     files: Sequence[RasterFile], what: str, note: Note, wanted: Conversion, classes: Sequence[str]
 ) -> Conversion:
-    values, name = distinct_values(files), files[0].path.name
+    codes = pd.to_numeric(pd.Series([*codes_of(classes)]), errors="coerce").to_numpy(float)
+    values, name = distinct_values(files, codes), files[0].path.name
     if classes:
-        codes = pd.to_numeric(pd.Series(classes), errors="coerce").to_numpy(float)
         if np.isnan(codes).any() or not (found := values[np.isin(values, codes)]).size:
             raise InputError(
                 f"{name} does not have the classes {_listed(classes)}. "
@@ -221,10 +222,15 @@ def unchanged(values: Floats, _: RasterFile) -> Floats:
     return values
 
 
-def distinct_values(files: Sequence[RasterFile]) -> Floats:
-    """Those of a sample of the pixels, sorted."""
-    spread = files[:: -(-len(files) // _FILES_SAMPLED)]
-    values = np.unique(np.concatenate([np.unique(file.sample()) for file in spread]))
+def distinct_values(files: Sequence[RasterFile], sought: Floats | tuple[()] = ()) -> Floats:
+    """Those of a sample of the pixels, sorted. It grows while it is uniform or lacks the sought."""
+    step, values = -(-len(files) // _FILES_SAMPLED), np.empty(0, "f4")
+    for first in range(step):
+        values = np.unique(
+            np.concatenate([values, *(np.unique(f.sample()) for f in files[first::step])])
+        )
+        if np.isin(sought, values).any() if len(sought) else np.nansum(abs(values)) > 0:
+            break
     if np.isnan(values).all():
         raise InputError(f"{files[0].path.name} holds nothing but no-data. Export it again.")
     return values[~np.isnan(values)]

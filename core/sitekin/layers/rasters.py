@@ -5,7 +5,8 @@ import textwrap
 import warnings
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,11 @@ from pyproj import CRS
 from rasterio.enums import ColorInterp
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
+from shapely.affinity import affine_transform, translate
 
 from sitekin.errors import InputError, OptionNeededError
 from sitekin.grid.globe import area_km2
+from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.layers.crs import placed_raster
 from sitekin.layers.source import AS_IS, Reading
 from sitekin.types import Floats
@@ -26,6 +29,7 @@ from sitekin.types import Floats
 _FORMATS = "asc bil dem dt1 dt2 flt grd hgt img jp2 nc sdat tif tiff vrt xyz"
 _SUFFIXES = {f".{name}" for name in _FORMATS.split()}
 _SAMPLE_PX = 2048
+_EAST_EDGE_DEG = 180.01
 # What writers put in holes, often without saying so.
 FILLERS = (-99999, -32768, -32767, -9999, -999, 32767, 65535)
 
@@ -56,10 +60,13 @@ class RasterFile:
         """Whether its values are whole numbers."""
         return "int" in self.dtype and self.scale == 1
 
-    @property
+    @cached_property
     def pixel_m(self) -> float:
-        """The side of a square with a pixel's area on the ground."""
-        return 1000 * math.sqrt(area_km2(self.footprint) / math.prod(self.shape))
+        """The side of a square with the central pixel's area on the ground."""
+        height, width = self.shape
+        middle = shapely.box(width // 2, height // 2, width // 2 + 1, height // 2 + 1)
+        placed = affine_transform(middle, self.transform.to_shapely())
+        return 1000 * math.sqrt(area_km2(reproject(placed, self.crs, DEGREES)))
 
     def sample(self) -> Floats:
         """The pixels, thinned evenly if there are millions; NaN where there is no data."""
@@ -112,7 +119,16 @@ def inspect_rasters(path: Path, fallback_crs: str | None, reading: Reading) -> l
     if not files:
         raise InputError(f"{path} holds no rasters, such as .tif or .hgt files.")
     refuse_stacked(path, [(file.address, file.footprint) for file in files])
-    return files
+    return [part for file in files for part in _wrapped(file)]
+
+
+def _wrapped(file: RasterFile) -> list[RasterFile]:
+    """Climate data counts longitudes up to 360, so its eastern part is the western hemisphere."""
+    if file.footprint.bounds[2] <= _EAST_EDGE_DEG:
+        return [file]
+    world, back = shapely.box(-180, -90, 180, 90), Affine.translation(-360, 0) @ file.transform
+    west = replace(file, transform=back, footprint=translate(file.footprint, -360) & world)
+    return [replace(file, footprint=file.footprint & world), west]
 
 
 def refuse_stacked(source: Path, files: Sequence[tuple[str, shapely.Geometry]]) -> None:

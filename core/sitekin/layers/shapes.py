@@ -14,7 +14,7 @@ import shapely
 from sitekin.errors import InputError
 from sitekin.grid.pixels import Grid
 from sitekin.layers.classes import STREET, Legend
-from sitekin.layers.vectors import VectorFile
+from sitekin.layers.vectors import Kind, VectorFile
 from sitekin.types import Bounds, Floats, Geometries, Note
 
 
@@ -81,11 +81,15 @@ def store_amounts(
     near: shapely.Geometry,
     path: Path,
     note: Note,
+    *,
+    is_total: bool,
 ) -> Shapes:
-    """The same, with a number from each row as its weight."""
+    """The same, with a number from each row as its weight. A row's points share a total."""
     count, empty = 0, 0
     for frame in source.batches(near):
         weights = amounts(frame, source.path)
+        if is_total and source.kinds == (Kind.POINTS,):
+            weights = weights / frame.count_geometries()
         count += _store(frame, weights, source, grid, near, path)
         empty += int(weights.isna().sum())
     if not count:

@@ -83,7 +83,7 @@ class Reading(BaseModel):
         items = re.split("[,;]", given) if isinstance(given, str) else _as_list(given)
         if not isinstance(items, Sequence):
             raise ValueError("should be a list, or a text such as 23-25,40")
-        return [code for item in items for code in _codes(str(item).strip()) if code]
+        return [name for item in items if (name := str(item).strip())]
 
     @field_validator("weights", mode="before")
     @classmethod
@@ -163,10 +163,9 @@ def options_after(flag: str) -> Iterator[None]:
         ) from None
 
 
-def _codes(text: str) -> list[str]:
-    if not (span := re.fullmatch(r"(\d+) *(?:[-–]|\.\.) *(\d+)", text)):
-        return [text]
-    codes = range(int(span[1]), int(span[2]) + 1)
-    if not 0 < len(codes) <= _MOST_CODES:
-        raise ValueError(f"a range should rise, and hold at most {_MOST_CODES:,} codes")
-    return list(map(str, codes))
+def codes_of(classes: Sequence[str]) -> Iterator[str]:
+    """The classes, with each code of a range such as "23-25"."""
+    for text in classes:
+        span = re.fullmatch(r"(\d{1,9}) *(?:[-–]|\.\.) *(\d{1,9})", text)
+        codes = range(int(span[1]), int(span[2]) + 1) if span else range(0)
+        yield from map(str, codes) if 0 < len(codes) <= _MOST_CODES else [text]

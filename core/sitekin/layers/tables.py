@@ -15,6 +15,7 @@ from sitekin.errors import InputError, OptionNeededError
 from sitekin.grid.coordinates import parse_degrees
 from sitekin.grid.pixels import DEGREES
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–")
 """What people and programs leave in an empty cell, in lower case."""
 
@@ -47,7 +48,11 @@ def read_point_table(path: Path, crs: str | None, encoding: str | None) -> gpd.G
 
 
 def read_table(
-    path: Path, is_header: Callable[[list[str]], bool], wanted: str, encoding: str | None = None
+    path: Path,
+    is_header: Callable[[list[str]], bool],
+    wanted: str,
+    encoding: str | None = None,
+    overlong: dict[int, str] | None = None,
 ) -> tuple[list[str], dict[int, dict[str, str]]]:
     """A CSV's headings in lower case, and its rows by line number.
 
@@ -56,6 +61,7 @@ def read_table(
         is_header: Tells the header from any title above it.
         wanted: What a header must have, for the message if there is none.
         encoding: That of its text, if it is not UTF-8.
+        overlong: If given, it gets the lines with too many values, which are otherwise an error.
     """
     if path.stat().st_size > _LARGEST_MB * 1e6:
         raise InputError(f"{path.name} is over {_LARGEST_MB} MB, the most that a CSV may have.")
@@ -71,12 +77,11 @@ def read_table(
         raise InputError(f"{path.name} is not a well-formed CSV: {error}.") from None
     if not header:
         raise InputError(f"{path.name} has no header with {wanted}.")
-    for line, fields in rows:
-        if any(fields[len(header) :]):
-            raise InputError(
-                f"{path.name}, line {line}: there are more values than headings. "
-                "Put quotes around values that hold the separator."
-            )
+    fault = "are more values than headings. Put quotes around values that hold the separator."
+    for line in (line for line, fields in rows if any(fields[len(header) :])):
+        if overlong is None:
+            raise InputError(f"{path.name}, line {line}: there {fault}")
+        overlong[line] = f"There {fault}"
     return header, {line: dict(zip(header, fields, strict=False)) for line, fields in rows}
 
 
@@ -146,6 +151,8 @@ def _headings(fields: list[str]) -> list[str]:
     """Lower-case headings without units in brackets, with the coordinates' called lat and lon."""
     plain = [re.sub(r"[(\[].*", "", field).strip(' "\t\xa0').lower() for field in fields]
     spellings = {word: axis for axis, words in _HEADINGS.items() for word in words}
+    if not spellings.keys() & plain:  # such as stop_lat and stop_lon
+        plain = [re.sub(r".*[_ ](?=(lat|latitude|lon|lng|longitude)$)", "", name) for name in plain]
     if sum(name in spellings for name in plain) > 2:  # x and y beside lat and lon are a grid's
         del spellings["x"], spellings["y"]
     return [spellings.get(name, name) for name in plain]

@@ -21,11 +21,10 @@ from sitekin.errors import InputError, OptionNeededError
 from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.layers.crs import bounds_in_degrees, file_crs
 from sitekin.layers.source import AS_IS, Reading
-from sitekin.layers.tables import read_point_table
+from sitekin.layers.tables import TABLE_SUFFIXES, read_point_table
 from sitekin.types import Bounds, Geometries
 
 _BATCH = 50_000
-_TABLES = (".csv", ".tsv", ".txt")
 _SUFFIXES = (".shp", ".geojson", ".json", ".kml", ".gml", ".fgb", ".parquet", ".geoparquet")
 _WHOLE_NUMBERS = {
     pa.int16(): pd.Int16Dtype(),
@@ -80,6 +79,18 @@ class VectorFile:
             return frame
         raise _holds_none(self.path, self.kinds)
 
+    def distinct(self, attribute: str) -> pd.Series:
+        """Each value of a column once. Without the shapes, even a large file is quick to read."""
+        if self.table is not None or len(self.layers) > 1:
+            return column_of(self.read(), attribute, self.path).drop_duplicates()
+        options = {"layer": self.layers[0], "encoding": self.encoding}
+        with _reading(self.path):
+            fields = pyogrio.read_info(address := _address(self.path), **options)["fields"]
+            names = pd.DataFrame({"geometry": "", **{n.strip().lower(): n for n in fields}}, [0])
+            name = column_of(names, attribute, self.path)[0]
+            table = pyogrio.read_dataframe(address, columns=[name], read_geometry=False, **options)
+        return table[name].drop_duplicates()
+
     def as_stored(self) -> gpd.GeoDataFrame:
         """Every row, with its own columns, shape and CRS. A GeoPackage's key is a column too."""
         frames = [frame for layer in self.layers for frame in self._frames(layer, None, True)]
@@ -95,7 +106,7 @@ class VectorFile:
 
 def is_vector(path: Path) -> bool:
     """Whether a file's name says that it holds shapes, or GDAL finds a layer of them in it."""
-    if path.suffix.lower() in (*_TABLES, *_SUFFIXES):
+    if path.suffix.lower() in (*TABLE_SUFFIXES, *_SUFFIXES):
         return True
     try:
         return any(kind for _, kind in pyogrio.list_layers(_address(path)))
@@ -125,7 +136,9 @@ def inspect_vector(
         raise OptionNeededError(f"{path.name} has {has}: {', '.join(names)}.", "layer", names[0])
     boxes = shapely.box(*np.transpose([layer["total_bounds"] for layer in found]))
     extent: Bounds = tuple(shapely.total_bounds(boxes).tolist())
-    stated = None if path.suffix.lower() in _TABLES else reading.crs  # a table has weighed it
+    stated = (
+        None if path.suffix.lower() in TABLE_SUFFIXES else reading.crs
+    )  # a table has weighed it
     crs = file_crs(path, stated or found[0]["crs"], extent, fallback_crs)
     layers = tuple(layer["layer_name"] for layer in found)
     footprint = bounds_in_degrees(path, crs, extent)
@@ -164,7 +177,7 @@ def _regroup(collections: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 
 
 def _table(path: Path, crs: str | None, encoding: str | None) -> gpd.GeoDataFrame | None:
-    if path.suffix.lower() in _TABLES:
+    if path.suffix.lower() in TABLE_SUFFIXES:
         return read_point_table(path, crs, encoding)
     if path.suffix.lower().endswith("parquet"):
         try:

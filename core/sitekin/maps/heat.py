@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from sitekin.grid import s2
 from sitekin.maps.views import View
-from sitekin.search.scoring import Query, even_sample
+from sitekin.search.posing import Posed
+from sitekin.search.scoring import even_sample
 from sitekin.types import Floats
 
 _SAMPLE = 30_000
@@ -28,19 +28,21 @@ BANDS = (
     Band(3, (205, 45, 140, 165)),
     Band(1, (110, 10, 120, 190)),
 )
+VEIL = (150, 152, 156, 140)
 
 
 @dataclass(frozen=True, eq=False)
 class Heat:
     """A query with the least score of each band, which is the same for every tile and zoom."""
 
-    query: Query
+    posed: Posed
     bands: list[Band]
     thresholds: Floats
 
     @classmethod
-    def of(cls, query: Query) -> "Heat":
+    def of(cls, posed: Posed) -> "Heat":
         """Sets the bands from an even sample of the cells."""
+        query = posed.query
         scores = np.r_[query.scores(even_sample(len(query.atlas.cells), _SAMPLE)), 1]
         scores = scores[~np.isnan(scores)]
         bands: dict[float, Band] = {}
@@ -49,17 +51,13 @@ class Heat:
             # Cells that tie go in one band, which then says how many it really holds.
             share = round(100 * np.mean(scores >= least))
             bands.setdefault(least, replace(band, percent=max(band.percent, share)))
-        return cls(query, list(bands.values()), np.array(list(bands)))
+        return cls(posed, list(bands.values()), np.array(list(bands)))
 
     def draw(self, view: View) -> Image.Image:
-        """The heat map in RGBA, transparent outside the bands."""
+        """The heat map in RGBA, transparent outside the bands, and grey where a filter fails."""
         bands = np.zeros(view.shape, "u1")
         if view.extent:
-            lat, lon = view.degrees()
-            ids, cell_of_pixel = np.unique(s2.cell_ids(lat=lat, lon=lon), return_inverse=True)
-            rows = self.query.atlas.rows_of(ids)
-            scores = np.full(len(ids), np.nan)
-            scores[rows >= 0] = self.query.scores(rows[rows >= 0])
-            bands = (scores[:, None] >= self.thresholds).sum(axis=1)[cell_of_pixel]
-        palette = np.array([(0, 0, 0, 0), *(band.rgba for band in self.bands)], "u1")
+            scores, fails = self.posed.at(*view.degrees())
+            bands = np.where(fails, -1, (scores[..., None] >= self.thresholds).sum(axis=-1))
+        palette = np.array([(0, 0, 0, 0), *(band.rgba for band in self.bands), VEIL], "u1")
         return Image.fromarray(palette[bands])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import rasterio
 from PIL import Image
+from scipy.ndimage import maximum_filter
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import FeatureData
@@ -21,6 +22,8 @@ class InputLayer:
     data: FeatureData
     dark: float
     light: float
+    is_sparse: bool = False
+    """Nearly all of it is 0, as for points, so the rest is drawn larger."""
 
     @classmethod
     def of(cls, data: FeatureData) -> "InputLayer":
@@ -28,7 +31,8 @@ class InputLayer:
         with rasterio.open(data.folder / files.LAYER) as layer:
             pixels = layer.read(1, out_shape=tuple(min(n, _OVERVIEW_PX) for n in layer.shape))
         low, high = np.nanpercentile(pixels, [0.5, 99.5]).tolist()
-        high = high if high > low else max(float(np.nanmax(pixels)), low + 1e-3)
+        if high == low:
+            return cls(data, low, low + max((float(np.nanmax(pixels)) - low) / 8, 1e-3), True)
         return cls(data, *((high, low) if data.record.feature.is_distance else (low, high)))
 
     def draw(self, view: View) -> Image.Image:
@@ -36,7 +40,11 @@ class InputLayer:
         if not view.extent:
             return Image.new("RGBA", view.shape[::-1])
         classes = self.data.record.encoder.classes
-        values = Cutout.read(self.data.folder / files.LAYER, view).show(smooth=not classes)
+        cutout = Cutout.read(self.data.folder / files.LAYER, view)
+        pixels = cutout.pixels
+        if self.is_sparse and not classes:
+            pixels = np.maximum(pixels, maximum_filter(np.nan_to_num(pixels, nan=self.dark), 5))
+        values = cutout.show(pixels, smooth=not classes)
         if classes:
             painted = colours.of_classes(np.searchsorted(classes, values))
         else:

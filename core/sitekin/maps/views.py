@@ -46,9 +46,12 @@ class View:
         return cls(grid, MERCATOR, (west, south, east, north), shape)
 
     @classmethod
-    def of_window(cls, grid: Grid, *, lat: float, lon: float, side_px: int) -> "View":
-        """The window around a cell's centre."""
-        return cls(grid, grid.crs, grid.bounds(grid.window(lat=lat, lon=lon)), (side_px, side_px))
+    def of_window(
+        cls, grid: Grid, *, lat: float, lon: float, side_px: int, side_km: float = 0
+    ) -> "View":
+        """The window around a cell's centre, or a square of another size."""
+        square = grid.square(lat=lat, lon=lon, side_km=side_km or grid.window_km)
+        return cls(grid, grid.crs, square, (side_px, side_px))
 
     def degrees(self) -> tuple[Floats, Floats]:
         """The latitude and longitude of each pixel's centre."""

@@ -69,10 +69,13 @@ def search(name: str, refresh: bool = False) -> list[Place]:
 
 
 def meant(name: str, places: list[Place]) -> Place | None:
-    """The only answer, or the only one of exactly this name."""
+    """The only answer, or the most prominent if it alone has exactly this name.
+
+    Answers are in the local language, so a lesser Munich must not win over München.
+    """
     typed = name.partition(",")[0].strip().casefold()
     alike = [place for place in places if place.name.casefold() == typed] or places
-    return alike[0] if len(alike) == 1 else None
+    return places[0] if alike == places[:1] else None
 
 
 def find_place(name: str, place_id: str | None, refresh: bool = False) -> Place:

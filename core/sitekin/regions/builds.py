@@ -30,7 +30,7 @@ class Built(BaseModel):
 
 @dataclass(frozen=True)
 class Request:
-    """A build, or an addition to an atlas, with the fields of a settings file."""
+    """A build, or an addition to an atlas, with the fields of a settings file, and `replace`."""
 
     kind: str
     atlas: Path
@@ -39,11 +39,10 @@ class Request:
     def check(self) -> dict[str, Any]:
         """What `--dry-run --json` prints."""
         with tempfile.TemporaryDirectory() as folder:
-            (file := Path(folder) / "settings.toml").write_text(
-                tomlkit.dumps(self.settings), "utf-8"
-            )
+            flags = ["--replace"] * (fields := dict(self.settings)).pop("replace", False)
+            (file := Path(folder) / "settings.toml").write_text(tomlkit.dumps(fields), "utf-8")
             arguments = [self.kind, str(self.atlas), "--config", str(file), "--dry-run", "--json"]
-            command = [sys.executable, "-P", "-X", "utf8", "-m", "sitekin", *arguments]
+            command = [sys.executable, "-P", "-X", "utf8", "-m", "sitekin", *arguments, *flags]
             done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
         if done.returncode:
             reason = done.stderr.strip().rpartition("\n")[2].removeprefix("Error: ")

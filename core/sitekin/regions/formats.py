@@ -113,7 +113,10 @@ def _strip_kml(file: Path) -> None:
         element.tag = "kml" if element is root else element.tag.rpartition("}")[2]
         element.attrib = {key: text for key, text in element.items() if key == "name"}
     root.set("xmlns", "http://www.opengis.net/kml/2.2")
-    ElementTree.ElementTree(root).write(file, "utf-8", xml_declaration=True)
+    try:
+        ElementTree.ElementTree(root).write(file, "utf-8", xml_declaration=True)
+    except RecursionError:
+        raise InputError(f"{file.name} nests its folders too deeply. Export it again.") from None
 
 
 def _converted(file: Path) -> Path:
@@ -121,7 +124,9 @@ def _converted(file: Path) -> Path:
     try:
         document = json.loads(file.read_bytes())
         system = json.dumps(document.get("crs") or "CRS84")
-        code = "4326" if "CRS84" in system else re.findall(r"EPSG:[\d.]*:?(\d{4,6})", system)[0]
+        code = (
+            "4326" if "CRS84" in system else re.findall(r"EPSG:(?:[\d.]*:)?(\d{4,6})\b", system)[0]
+        )
         if "features" not in document:
             shape = document.get("geometry", document)
             document = {"features": [{"geometry": shape, "properties": document.get("properties")}]}

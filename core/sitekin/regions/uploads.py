@@ -87,7 +87,8 @@ def store_uploads(uploads: Sequence[tuple[str, IO[bytes]]], folder: Path) -> lis
         files = [made_safe(file) for file in sorted(folder.iterdir())]
         if not (main := [file for file in files if file.suffix in MAIN_SUFFIXES]):
             raise InputError(
-                f"{uploads[0][0]} holds no raster or vector file that can be uploaded."
+                f"{uploads[0][0]} holds no raster or vector file that can be uploaded. "
+                "A shapefile's parts go together in one box."
             )
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)

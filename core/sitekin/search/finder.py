@@ -1,30 +1,37 @@
-"""A whole search: from a point and weights to named sites with their values."""
+"""A whole search: from a question to named sites with their values."""
 
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from itertools import islice
 from numbers import Integral, Real
 
 import numpy as np
-import shapely
 
-from sitekin.atlas.reader import BLEND, AtlasData
+from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
 from sitekin.grid import s2
-from sitekin.grid.globe import bearing_and_km, format_point
-from sitekin.search.criteria import BALANCED, Criteria, has_pattern
+from sitekin.grid.globe import bearing_and_km
+from sitekin.search import examples
+from sitekin.search.criteria import BALANCED, has_pattern
+from sitekin.search.filters import Passing, passing
 from sitekin.search.gazetteer import Gazetteer
 from sitekin.search.index import Index, open_index
-from sitekin.search.ranking import Pick, distinct_sites
-from sitekin.search.results import Findings, Match, Site
+from sitekin.search.posing import Answer, Posed, default_distances_km
+from sitekin.search.questions import LONGEST_NOTE, MOST_POINTS, Filters, Search
+from sitekin.search.ranking import SCANNED_UP_TO, Pick, Room, distinct_sites, picks_at
+from sitekin.search.results import POOR_SCORE, Findings, Kept, Land, Match, Site
+from sitekin.search.scales import LEAST_SIDE_KM, Scale, at_scale
 from sitekin.search.scoring import Query
+from sitekin.search.sites import plain_number, row_at, sites_at
+from sitekin.search.weights import as_shares
+from sitekin.types import Ints, Point
 
 MOST_SITES = 1000
-SCANNED_UP_TO = 100_000
-"""An atlas of no more cells is scanned whole, which takes about as long as asking an index."""
 _MANY_TIES = 50
-_BORDER_CELL_DEG = 0.001
+_KEPT_FILTERS = 16
+_MUCH_MISSING = 0.15
 
 
 class Finder:
@@ -34,167 +41,178 @@ class Finder:
         self.atlas = atlas
         self.gazetteer = Gazetteer(atlas)
         self._index: Index | None = None
-        self._index_lock = threading.Lock()
+        self._lock = threading.Lock()
+        self._at_scale = lru_cache(maxsize=2)(partial(at_scale, atlas))
+        self._passing: dict[tuple[AtlasData, str], Passing] = {}
 
     def index(self) -> Index | None:
         """The atlas's index, if it is large enough to need one."""
-        with self._index_lock:
+        with self._lock:
             if self._index is None and len(self.atlas.cells) > SCANNED_UP_TO:
                 self._index = open_index(self.atlas)
         return self._index
 
-    def default_distances_km(self) -> tuple[float, float]:
-        """From the query and between sites: such that windows hardly overlap, given room."""
-        grid = self.atlas.manifest.grid
-        side_km = math.sqrt(len(self.atlas.cells)) * s2.CELL_M / 1000
-        spacing = round(min(grid.window_km, side_km / 4), 2)
-        return round(1.25 * spacing, 2), spacing
+    def row_at(self, *, lat: float, lon: float) -> int:
+        """The row of the cell at a point, or an error that says why there is none."""
+        return row_at(self.atlas, lat=lat, lon=lon)
 
     def search(
-        self,
-        *,
-        lat: float,
-        lon: float,
-        criteria: Criteria,
-        k: int,
-        min_distance_km: float | None,
-        spacing_km: float | None,
-        exact: bool,
-    ) -> Findings:
-        """See `Atlas.search`."""
-        weights = criteria.weights_in(self.atlas)
-        _check_options(k, min_distance_km, spacing_km)
-        row = self.row_at(lat=lat, lon=lon)
-        query = Query.at_row(self.atlas, row, criteria)
-        notes = _missing_feature_notes(query, weights)
-        if criteria.pattern != BALANCED and not has_pattern(self.atlas):
-            notes.append("This atlas's encoders do not tell amount from pattern, so both count.")
+        self, search: Search, source: "Finder | None" = None, *, exact: bool = False
+    ) -> Answer:
+        """See `Atlas.search`. `source` is the atlas that the search names as that."""
+        return self.answer(self.pose(search, source), exact=exact)
 
-        least, spacing = self.default_distances_km()
-        if spacing_km is None and spacing < round(self.atlas.manifest.grid.window_km, 2):
+    def pose(self, search: Search, source: "Finder | None" = None) -> Posed:
+        """Checks a search, and works out its query and the cells that it allows."""
+        weights, home = search.criteria.weights_in(self.atlas), source or self
+        _check_options(search)
+        origin = examples.find_origin(home.atlas, home.gazetteer, search)
+        if home.atlas.path != self.atlas.path:
+            origin = examples.carried_over(origin, self.atlas, weights)
+        notes = [*origin.notes, *examples.missing_feature_notes(origin, weights)]
+        if search.pattern != BALANCED and not has_pattern(self.atlas):
+            notes.append("This atlas's encoders do not tell amount from pattern, so both count.")
+        is_large = origin.side_km >= LEAST_SIDE_KM
+        scale = self._at_scale(origin.side_km) if is_large else Scale.of_cells(self.atlas)
+        like, unlike = (
+            [examples.vectors_at(scale.atlas, row) for row in self._rows(scale, points)[:, None]]
+            for points in (search.like, search.unlike)
+        )
+        codes = examples.blend(origin.vectors, like, unlike)
+        shares = as_shares({name: weights.get(name, 0) for name in codes})
+        query = Query(scale.atlas, codes, shares, search.pattern)
+        return Posed(search, origin, scale, query, self.passing(search.filters, scale.atlas), notes)
+
+    def passing(self, filters: Filters, atlas: AtlasData) -> Passing | None:
+        """The cells that pass, of this atlas at some scale. Recent ones are remembered."""
+        if not filters:
+            return None
+        found = self._passing.get(key := (atlas, repr(filters))) or passing(atlas, filters)
+        with self._lock:
+            recent = [item for item in self._passing.items() if item[0] != key][-_KEPT_FILTERS:]
+            self._passing = dict([*recent, (key, found)])
+        return found
+
+    def answer(self, posed: Posed, *, exact: bool = False) -> Answer:
+        """Ranks the sites."""
+        search, scale, query, notes = posed.search, posed.scale, posed.query, list(posed.notes)
+        _check_options(search)
+        is_coarse = scale.atlas is not self.atlas
+        least, spacing = default_distances_km(self.atlas, scale.side_km * is_coarse)
+        if search.spacing_km is None and spacing < round(scale.side_km, 2):
             notes.append(
                 f"This atlas is small, so sites are only {spacing:g} km apart, "
                 "and the ground compared around them overlaps."
             )
-        least = least if min_distance_km is None else float(min_distance_km)
-        spacing = spacing if spacing_km is None else float(spacing_km)
-        index = None if exact else self.index()
-        sites = distinct_sites(query, row, index, min_distance_km=least, spacing_km=spacing)
-        picks = list(islice(sites, k))
-        if len(picks) < k:
-            notes.append(
-                f"{len(picks)} of {k} sites were found. No more lie {least:g} km from this site "
-                f"and {spacing:g} km from each other; shorten those distances to get more."
-            )
-        if (ties := max((pick.ties for pick in picks), default=0)) >= _MANY_TIES:
-            notes.append(
-                f"About {ties:,} cells tie under these weights, so their order here means nothing. "
-                "Give another feature some weight to tell them apart."
-            )
+        least = least if search.min_distance_km is None else float(search.min_distance_km)
+        spacing = spacing if search.spacing_km is None else float(search.spacing_km)
+        set_aside = self._rows(scale, [*search.like, *search.unlike, *search.rejected])
+        room = Room.around(np.array([s2.from_token(posed.origin.site.cell)]), least)
+        room = room.without(scale.atlas.cells[set_aside], spacing)
+        index = None if exact or is_coarse else self.index()
+        picks = list(islice(distinct_sites(query, room, index, spacing, posed.passing), search.k))
 
-        origin, *found = self._sites([row, *(pick.row for pick in picks)])
-        shares = {name: query.shares.get(name, 0.0) for name in weights}
-        return Findings(
-            query=origin,
-            results=_matches(query, origin, found, picks),
-            weights=None if criteria.learned_blend else shares,
-            pattern=float(criteria.pattern),
-            learned_blend=criteria.learned_blend,
+        weights = search.criteria.weights_in(self.atlas)
+        kept = self._rows(scale, [(entry.lat, entry.lon) for entry in search.shortlist])
+        found = Findings(
+            query=posed.origin.site,
+            results=self._matches(posed, picks),
+            shortlist=[
+                Kept(**vars(match), note=entry.note)
+                for match, entry in zip(
+                    self._matches(posed, picks_at(query, kept)), search.shortlist, strict=True
+                )
+            ],
+            weights=None
+            if search.learned_blend
+            else {n: query.shares.get(n, 0.0) for n in weights},
+            pattern=float(search.pattern),
+            learned_blend=search.learned_blend,
             min_distance_km=least,
             spacing_km=spacing,
-            notes=notes,
+            side_km=scale.side_km,
+            passing=_land(posed),
+            notes=notes + _remarks(posed, picks, least, spacing),
         )
+        return Answer(posed, found, partial(self.answer, exact=exact))
 
-    def row_at(self, *, lat: float, lon: float) -> int:
-        """The row of the cell at a point, or an error that says why there is none."""
-        if not all(isinstance(v, Real) and abs(v) <= most for v, most in [(lat, 90), (lon, 180)]):
-            raise SearchError(
-                f"{lat!r}, {lon!r} is not a point on Earth. "
-                "Give latitude from -90 to 90 and longitude from -180 to 180, in degrees."
+    def _rows(self, scale: Scale, points: Sequence[Point]) -> Ints:
+        return scale.rows_for(np.array([self.row_at(lat=lat, lon=lon) for lat, lon in points], int))
+
+    def _matches(self, posed: Posed, picks: Sequence[Pick]) -> list[Match]:
+        if not picks:
+            return []
+        query, origin = posed.query, posed.origin.site
+        rows = [pick.row for pick in picks]
+        sites: list[Site] = sites_at(query.atlas, self.gazetteer, rows)
+        scores = {name: query.feature_scores(name, np.array(rows)) for name in query.codes}
+        lats, lons = [site.lat for site in sites], [site.lon for site in sites]
+        _, km = bearing_and_km(lat=origin.lat, lon=origin.lon, to_lat=lats, to_lon=lons)
+        return [
+            Match(
+                **vars(site),
+                rank=n + 1,
+                score=plain_number(pick.score, 6) or 0.0,
+                scores={
+                    name: plain_number(scores[name][n], 6) if name in scores else None
+                    for name in query.atlas.features
+                },
+                percentile=math.floor(pick.percentile * 1e4) / 1e4,
+                distance_km=round(float(km[n]), 3),
             )
-        atlas, point = self.atlas, format_point(lat=lat, lon=lon)
-        row, swapped = atlas.rows_of(s2.cell_ids(lat=[lat, lon], lon=[lon, lat]))
-        if row >= 0:
-            return int(row)
-        if shapely.intersects_xy(atlas.outline, lon, lat):
-            # Just inside the border, a point's cell may have its centre outside.
-            steps = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])
-            north, east = np.concatenate([steps / 2, steps]).T * _BORDER_CELL_DEG
-            around = s2.cell_ids(lat=lat + north, lon=lon + east / math.cos(math.radians(lat)))
-            if len(rows := [row for row in atlas.rows_of(around) if row >= 0]):
-                return int(rows[0])
-            raise SearchError(f"There is too little data around {point} to compare it.")
-        west, south, east, north = atlas.manifest.bounds
-        hint = " With latitude and longitude swapped, it would be inside." if swapped >= 0 else ""
-        raise SearchError(
-            f"{point} is outside this atlas, which lies between "
-            f"{format_point(lat=south, lon=west)} and {format_point(lat=north, lon=east)}.{hint}"
+            for n, (site, pick) in enumerate(zip(sites, picks, strict=True))
+        ]
+
+
+def _land(posed: Posed) -> Land:
+    if not posed.passing:
+        return Land.of(posed.atlas, len(posed.atlas.cells))
+    if posed.scale.stand_ins is None:
+        return Land.of(posed.atlas, len(posed.passing.rows))
+    return Land.of(posed.atlas, int(posed.passing.mask[posed.scale.stand_ins].sum()))
+
+
+def _remarks(posed: Posed, picks: Sequence[Pick], least: float, spacing: float) -> list[str]:
+    if posed.passing and not len(posed.passing.rows):
+        return ["No land passes these filters. Widen or remove one."]
+    remarks = []
+    for name, data in posed.atlas.features.items():
+        if name in posed.query.shares and (share := 1 - data.record.coverage) > _MUCH_MISSING:
+            label = data.record.feature.label
+            remarks.append(f"{share:.0%} of the region has no data for {label}, and is left out.")
+    if len(picks) < (k := posed.search.k):
+        passes, widen = (
+            ("pass the filters and ", " or widen the filters") if posed.passing else ("", "")
         )
-
-    def _sites(self, rows: list[int]) -> list[Site]:
-        ids = self.atlas.cells[rows]
-        lats, lons = (degrees.round(6).tolist() for degrees in s2.cell_centres(ids))
-        sites = []
-        for row, cell, lat, lon in zip(rows, ids, lats, lons, strict=True):
-            values: dict[str, float | None] = {}
-            own: dict[str, float | None] = {}
-            for name, data in self.atlas.features.items():
-                stored = data.values[row]
-                feature = data.record.feature
-                decimals = max(3, feature.window.decimals + 1)
-                values[name] = _number(stored[name], decimals)
-                own |= {m.name: _number(stored[m.name], decimals) for m in feature.own}
-            place, town = self.gazetteer.describe(lat=lat, lon=lon), self.gazetteer.town_at(row)
-            sites.append(Site(s2.token(cell), lat, lon, place, town, values, own))
-        return sites
-
-
-def _matches(query: Query, origin: Site, sites: list[Site], picks: list[Pick]) -> list[Match]:
-    rows = np.array([pick.row for pick in picks], int)
-    scores = {name: query.feature_scores(name, rows) for name in query.codes}
-    lats, lons = [site.lat for site in sites], [site.lon for site in sites]
-    _, km = bearing_and_km(lat=origin.lat, lon=origin.lon, to_lat=lats, to_lon=lons)
-    return [
-        Match(
-            **vars(site),
-            rank=n + 1,
-            score=round(pick.score, 6),
-            scores={
-                name: _number(scores[name][n], 6) if name in scores else None
-                for name in query.atlas.features
-            },
-            percentile=math.floor(pick.percentile * 1e4) / 1e4,
-            distance_km=round(float(km[n]), 3),
+        remarks.append(
+            f"{len(picks)} of {k} sites were found. No more {passes}lie {least:g} km from this "
+            f"site and {spacing:g} km from each other; shorten those distances{widen} to get more."
         )
-        for n, (site, pick) in enumerate(zip(sites, picks, strict=True))
-    ]
-
-
-def _missing_feature_notes(query: Query, weights: Mapping[str, float]) -> list[str]:
-    if BLEND in weights and not query.shares:
-        absent = " or ".join(name for name in query.atlas.features if name not in query.codes)
-        raise SearchError(f"This site has no data for {absent}, which the learned blend needs.")
-    missing = " or ".join(
-        name for name, weight in weights.items() if weight and name not in query.codes
-    )
-    if not query.shares:
-        raise SearchError(
-            f"This site has no data for {missing}. "
-            f"Give {' or '.join(query.codes)} some weight, or choose another site."
+    if (ties := max((pick.ties for pick in picks), default=0)) >= _MANY_TIES:
+        remarks.append(
+            f"About {ties:,} cells tie under these weights, so their order here means nothing. "
+            "Give another feature some weight to tell them apart."
         )
-    used = ", ".join(query.shares)
-    return (
-        [f"This site has no data for {missing}, so it was compared by {used}."] if missing else []
-    )
+    if picks and picks[0].score < POOR_SCORE:
+        remarks.append(
+            f"Even the best match is poor, at {max(0, math.floor(100 * picks[0].score))} of 100. "
+            "Nothing that this search allows is much like your site."
+        )
+    return remarks
 
 
-def _check_options(k: int, *distances_km: float | None) -> None:
-    if not (isinstance(k, Integral) and 1 <= k <= MOST_SITES):
-        raise SearchError(f"Ask for 1 to {MOST_SITES:,} sites, not {k!r}.")
+def _check_options(search: Search) -> None:
+    if not (isinstance(search.k, Integral) and 1 <= search.k <= MOST_SITES):
+        raise SearchError(f"Ask for 1 to {MOST_SITES:,} sites, not {search.k!r}.")
+    check_distances(search.min_distance_km, search.spacing_km)
+    if max(map(len, (search.like, search.unlike, search.rejected, search.shortlist))) > MOST_POINTS:
+        raise SearchError(f"Examples, rejected sites and the shortlist take {MOST_POINTS} each.")
+    if any(len(entry.note) > LONGEST_NOTE for entry in search.shortlist):
+        raise SearchError(f"A note may have {LONGEST_NOTE} characters.")
+
+
+def check_distances(*distances_km: float | None) -> None:
+    """None stands for the default."""
     for km in distances_km:
         if km is not None and not (isinstance(km, Real) and math.isfinite(km) and km >= 0):
             raise SearchError(f"A distance must be 0 km or more, not {km!r}.")
-
-
-def _number(value: np.floating, decimals: int) -> float | None:
-    return None if np.isnan(value) else round(float(value), decimals) + 0.0

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from sitekin.atlas.reader import AtlasData
-from sitekin.errors import SearchError
+from sitekin.errors import InputError, SearchError
 from sitekin.features import compass
 from sitekin.grid import s2
 from sitekin.grid.coordinates import parse_point
@@ -75,8 +75,11 @@ class Gazetteer:
 
     def find(self, text: str, *, partly: bool = False) -> list[Place]:
         """The point that the text gives, or the places of that name or, if asked, containing it."""
-        if point := parse_point(text):
-            return [Place(format_point(lat=point[0], lon=point[1]), *point)]
+        try:
+            if point := parse_point(text):
+                return [Place(format_point(lat=point[0], lon=point[1]), *point)]
+        except InputError as error:
+            raise SearchError(str(error)) from None
         wanted, keys = name_key(text), self._searchable["key"]
         contains = keys.str.contains(wanted, regex=False) & bool(wanted)
         longer = self._searchable["name"][contains]

@@ -19,8 +19,9 @@ import numpy as np
 from sitekin.atlas.caches import Arrays, cached
 from sitekin.atlas.reader import AtlasData, Embedding
 from sitekin.grid import s2
+from sitekin.search.filters import Passing
 from sitekin.search.scoring import Query, column_weights, even_sample
-from sitekin.types import Floats, Ints
+from sitekin.types import Floats, Ints, Mask
 
 _FILE = "index-1.npz"
 _BLOCK_LEVEL = s2.LEVEL - 2
@@ -38,6 +39,11 @@ class Clusters:
     rows: Ints
     starts: Ints
     """Cluster n holds `rows[starts[n]:starts[n + 1]]`."""
+
+    def among(self, mask: Mask) -> "Clusters":
+        """With only some of the atlas's cells."""
+        is_kept = mask[self.rows]
+        return Clusters(self.centres, self.rows[is_kept], np.r_[0, is_kept.cumsum()][self.starts])
 
     def nearest_rows(self, point: Floats, stress: Floats, count: int) -> Ints:
         """The cells of the nearest clusters, until there are at least `count`.
@@ -64,21 +70,37 @@ class Index:
         arrays += [faiss.serialize_index(self.blocks), self.block_starts]
         return sum(array.nbytes for array in arrays)
 
-    def candidates(self, query: Query, count: int) -> Ints:
-        """About `count` sorted rows that are likely to score best."""
+    def candidates(self, query: Query, count: int, passing: Passing | None = None) -> Ints:
+        """About `count` sorted rows that are likely to score best, among those that pass."""
         found = []
         for name, share in query.shares.items():
             if share >= _LEAST_SHARE_FOR_CLUSTERS:
-                data = query.atlas.embeddings[name]
+                data, clusters = query.atlas.embeddings[name], self.clusters[name]
+                if passing:
+                    clusters = passing.remembered(f"clusters of {name}", clusters.among)
                 stress = column_weights(data, query.pattern) / column_weights(data)
-                point = _points(data, query.codes[name])
-                found.append(self.clusters[name].nearest_rows(point, stress, count))
+                found.append(clusters.nearest_rows(_points(data, query.codes[name]), stress, count))
         if len(query.shares) > 1:
-            wanted = min(count // _BLOCK_CELLS, self.blocks.ntotal)
-            _, best = self.blocks.search(_weighted_codes(query)[None], wanted)
-            found.append(_runs(self.block_starts, best[best >= 0]))
+            found.append(self._best_blocks(_weighted_codes(query), count, passing))
         rows = np.sort(np.concatenate(found))
         return rows[np.diff(rows, prepend=-1) > 0]
+
+    def _best_blocks(self, vector: Floats, count: int, passing: Passing | None) -> Ints:
+        if not passing:
+            _, best = self.blocks.search(
+                vector[None], min(count // _BLOCK_CELLS, self.blocks.ntotal)
+            )
+            return _runs(self.block_starts, best[best >= 0])
+        blocks, bitmap = passing.remembered("blocks", self._blocks_among)
+        only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore[call-arg, arg-type]
+        wanted = min(math.ceil(count * blocks / len(passing.rows)), blocks)
+        _, best = self.blocks.search(vector[None], wanted, params=only)
+        rows = _runs(self.block_starts, best[best >= 0])
+        return rows[passing.mask[rows]]
+
+    def _blocks_among(self, mask: Mask) -> tuple[int, np.ndarray]:
+        has_any = np.logical_or.reduceat(mask, self.block_starts[:-1])
+        return int(has_any.sum()), np.packbits(has_any, bitorder="little")
 
 
 def open_index(atlas: AtlasData) -> Index:
@@ -97,7 +119,7 @@ def _weighted_codes(query: Query) -> Floats:
         ],
         dtype="f4",
     )
-    return np.rint(vector * 127 / np.abs(vector).max())
+    return np.rint(vector * 127 / (np.abs(vector).max() or 1))
 
 
 def _from_arrays(atlas: AtlasData, arrays: Arrays) -> Index:

@@ -8,10 +8,13 @@ from scipy.spatial.distance import cdist
 
 from sitekin.grid import s2
 from sitekin.grid.globe import earth_centred_km
+from sitekin.search.filters import Passing
 from sitekin.search.index import Index
 from sitekin.search.scoring import Query, even_sample
-from sitekin.types import CellIds, Floats, Ints
+from sitekin.types import CellIds, Floats, Ints, Mask
 
+SCANNED_UP_TO = 100_000
+"""No more cells than this are scored one by one, which takes about as long as asking an index."""
 _FIRST_CANDIDATES, _FIRST_SITES = 16_000, 12
 _WIDENING = 4
 _TRUSTED_SHARE = 0.4
@@ -31,8 +34,34 @@ class Pick:
     """How many of the cells scored have this very score."""
 
 
+@dataclass(frozen=True, eq=False)
+class Room:
+    """Spheres that sites must stay out of. Each holds at least its own cell."""
+
+    centres: Floats
+    radii_km: Floats
+
+    @classmethod
+    def around(cls, cells: CellIds, radius_km: float) -> "Room":
+        """All but the ground around some cells."""
+        return cls(np.empty((0, 3)), np.empty(0)).without(cells, radius_km)
+
+    def without(self, cells: CellIds, radius_km: float) -> "Room":
+        """Less the ground around some more cells."""
+        return self.less(_positions(cells), radius_km)
+
+    def less(self, positions: Floats, radius_km: float) -> "Room":
+        """The same for points in space."""
+        radii = np.r_[self.radii_km, [max(radius_km, 1e-3)] * len(positions)]
+        return Room(np.vstack([self.centres, positions]), radii)
+
+    def allows(self, positions: Floats) -> Mask:
+        """Which points in space lie in none of the spheres."""
+        return (cdist(positions, self.centres) >= self.radii_km).all(axis=1)
+
+
 def distinct_sites(
-    query: Query, origin: int, index: Index | None, *, min_distance_km: float, spacing_km: float
+    query: Query, room: Room, index: Index | None, spacing_km: float, passing: Passing | None = None
 ) -> Iterator[Pick]:
     """Yields sites best first, with ties in order of cell id, until none are left.
 
@@ -40,48 +69,38 @@ def distinct_sites(
 
     Args:
         query: What to match.
-        origin: The row of the query's own cell, which is never a result.
-        index: Proposes candidates. With None, every cell is scored.
-        min_distance_km: The least distance from the query's cell.
+        room: Where sites may be.
+        index: Proposes candidates. With None, every cell that passes is scored.
         spacing_km: The least distance between any two sites.
+        passing: The cells that may be sites, if not all.
     """
-    cells = query.atlas.cells
-    room = _Room(_positions(cells[[origin]]), np.array([min_distance_km]))
-    ceiling = np.inf
-    for rows, quota in _rounds(query, index):
-        is_whole = rows is None
+    cells, ceiling, taken = query.atlas.cells, np.inf, 0
+    for rows, quota in _rounds(query, index, passing):
         scores = query.scores(rows)
         rows = np.arange(len(cells)) if rows is None else rows
         standing = _Standing(query, rows, scores)
-        depth = len(rows) if is_whole else int(len(rows) * _TRUSTED_SHARE)
+        depth = len(rows) if np.isinf(quota) else int(len(rows) * _TRUSTED_SHARE)
         # A better cell that an earlier round missed stays missed, which keeps the order stable.
         for batch in _best_first(np.where(scores <= ceiling, scores, np.nan), depth):
             positions = _positions(cells[rows[batch]])
-            while room.taken < quota and (free := room.allows(positions)).any():
+            while taken < quota and (free := room.allows(positions)).any():
                 batch, positions = batch[free], positions[free]
-                room.take(positions[0], spacing_km)
+                room, taken = room.less(positions[:1], spacing_km), taken + 1
                 ceiling = float(scores[batch[0]])
                 yield Pick(int(rows[batch[0]]), ceiling, *standing.of(ceiling))
-            if room.taken >= quota:
+            if taken >= quota:
                 break
 
 
-@dataclass
-class _Room:
-    """Spheres that further sites must stay out of. Each holds at least its own cell."""
-
-    centres: Floats
-    radii: Floats
-
-    @property
-    def taken(self) -> int:
-        return len(self.radii) - 1
-
-    def allows(self, positions: Floats) -> np.ndarray:
-        return (cdist(positions, self.centres) >= np.maximum(self.radii, 1e-3)).all(axis=1)
-
-    def take(self, position: Floats, radius: float) -> None:
-        self.centres, self.radii = np.vstack([self.centres, position]), np.r_[self.radii, radius]
+def picks_at(query: Query, rows: Ints) -> list[Pick]:
+    """Cells that were chosen by hand. One that lacks a weighted feature has the score NaN."""
+    if not len(rows):
+        return []
+    standing = _Standing(query, np.unique(rows), query.scores(np.unique(rows)))
+    pairs = zip(rows.tolist(), query.scores(rows).tolist(), strict=True)
+    return [
+        Pick(row, score, *standing.of(np.nan_to_num(score, nan=-np.inf))) for row, score in pairs
+    ]
 
 
 class _Standing:
@@ -99,16 +118,20 @@ class _Standing:
         lower, not_higher = (self.counted.searchsorted(score, side) for side in ("left", "right"))
         below = lower + self.stands_for * (self.sampled < score).sum()
         ties = not_higher - lower + self.stands_for * (self.sampled == score).sum()
-        return float(100 * below / self.total), round(ties)
+        return float(100 * below / max(self.total, 1)), round(ties)
 
 
-def _rounds(query: Query, index: Index | None) -> Iterator[tuple[Ints | None, float]]:
+def _rounds(
+    query: Query, index: Index | None, passing: Passing | None
+) -> Iterator[tuple[Ints | None, float]]:
     """Candidate rows (None for all), and the number of sites that each round may reach."""
     count, sites = _FIRST_CANDIDATES, _FIRST_SITES
-    while index and count < len(query.atlas.cells) / 2:
-        yield index.candidates(query, count), sites
+    total = len(passing.rows) if passing else len(query.atlas.cells)
+    is_narrow = passing and total <= SCANNED_UP_TO
+    while index and not is_narrow and count < total / 2:
+        yield index.candidates(query, count, passing), sites
         count, sites = count * _WIDENING, sites * _WIDENING
-    yield None, np.inf
+    yield passing.rows if passing else None, np.inf
 
 
 def _best_first(scores: Floats, depth: int) -> Iterator[Ints]:

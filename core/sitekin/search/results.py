@@ -3,6 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from sitekin.atlas.reader import AtlasData
+from sitekin.grid import s2
+
+POOR_SCORE = 0.5
+"""Below this, a place is nearer to chance than to identical."""
+
 
 @dataclass(frozen=True)
 class Site:
@@ -39,15 +45,46 @@ class Match(Site):
 
 
 @dataclass(frozen=True)
+class Kept(Match):
+    """A site on the shortlist, whose rank is its place there."""
+
+    note: str
+
+
+@dataclass(frozen=True)
+class Land:
+    """How much of an atlas passes the filters."""
+
+    cells: int
+    km2: float
+    percent: float
+
+    @classmethod
+    def of(cls, atlas: AtlasData, cells: int) -> "Land":
+        """That many of its cells."""
+        km2 = cells * s2.cell_km2(atlas.cells[len(atlas.cells) // 2])
+        return cls(cells, round(km2, 2), round(100 * cells / len(atlas.cells), 4))
+
+    def __str__(self) -> str:
+        km2 = f"{self.km2:,.0f}" if self.km2 >= 10 else f"{self.km2:.2g}"
+        percent = f"{self.percent:.2g}" if self.percent < 99 else f"{self.percent:.4g}"
+        return f"{km2} km² ({percent}% of the region)"
+
+
+@dataclass(frozen=True)
 class Findings:
     """A search's answer, with the settings that it ran under."""
 
     query: Site
     results: list[Match]
+    shortlist: list[Kept]
     weights: dict[str, float] | None
     """Each feature's share of the score; None under the learned blend."""
     pattern: float
     learned_blend: bool
     min_distance_km: float
     spacing_km: float
+    side_km: float
+    """Of the square that is compared around each result."""
+    passing: Land
     notes: list[str]

@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from sitekin.atlas import manifest as files
-from sitekin.atlas.manifest import damaged
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError, SearchError
 from sitekin.grid import s2
@@ -45,7 +43,7 @@ class Towns:
         if len(places) < 2:
             raise SearchError(
                 "This atlas has no municipalities and too few named places. Give a file of "
-                "boundaries, or build it with --towns or --places."
+                "boundaries, or build it again with towns or places."
             )
         points = gpd.GeoSeries.from_xy(places["lon"], places["lat"], crs=DEGREES)
         points = points.to_crs(atlas.manifest.grid.crs)
@@ -85,14 +83,7 @@ class Towns:
     @cached_property
     def outlines(self) -> Geometries:
         """In degrees."""
-        if self.given_outlines is not None:
-            return self.given_outlines
-        self.atlas.require_files()
-        file = f"{self.atlas.manifest.folder}/{files.TOWNS}"
-        try:
-            return gpd.read_parquet(self.atlas.path / file).geometry.to_numpy()
-        except (OSError, ValueError):
-            raise damaged(self.atlas.path, file) from None
+        return self.atlas.town_outlines if self.given_outlines is None else self.given_outlines
 
     @cached_property
     def labels(self) -> list[str]:

@@ -1,11 +1,16 @@
 """Controls that several pages have."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
+from sitekin.exports.files import Format, Subject
+from sitekin.matching.questions import Matching
 from sitekin.search.criteria import has_pattern
+from sitekin.search.questions import Search
 from sitekin.ui import base_maps
 from sitekin.ui.find_state import MOST_WEIGHT, PATTERNS, Question
 from sitekin.ui.session import OpenAtlas, as_text
@@ -90,8 +95,36 @@ def download_menu(files: Sequence[Download]) -> None:
             )
 
 
-def restored_key(opened: OpenAtlas, name: str, value: float) -> str:
+def downloads_of(
+    formats: Mapping[str, Format[Subject]], stem: str, subject: Subject
+) -> list[Download]:
+    """Something in each of its formats."""
+    return [
+        Download(kind.label, stem + suffix, kind.media_type, partial(kind.write, subject))
+        for suffix, kind in formats.items()
+    ]
+
+
+def distance_inputs(
+    opened: OpenAtlas, page: str, labels: tuple[str, str], before: Search | Matching
+) -> dict[str, Any]:
+    """The two least distances. One that is left empty suits the ground that is compared."""
+    return {
+        name: st.number_input(
+            label,
+            0.0,
+            value=None,
+            step=0.5,
+            format="%g",
+            placeholder="Automatic",
+            key=restored_key(opened, f"{page} {name}", getattr(before, name)),
+        )
+        for name, label in zip(("min_distance_km", "spacing_km"), labels, strict=True)
+    }
+
+
+def restored_key(opened: OpenAtlas, name: str, value: object) -> str:
     """A widget's key. Streamlit forgets widgets that leave the page, so this restores the value."""
-    key = f"{name} {opened.key}"
+    key = f"{name} {opened.key} {st.session_state.get('loads', 0)}"
     st.session_state.setdefault(key, value)
     return key

@@ -1,14 +1,19 @@
 """The search page's sidebar."""
 
-from functools import partial
+from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
-from sitekin.exports.formats import FORMATS
-from sitekin.search.results import Findings
-from sitekin.ui.controls import Download, restored_key
-from sitekin.ui.find_state import LIMITS, Question
-from sitekin.ui.session import OpenAtlas, as_text
+from sitekin.atlas.catalogue import name_of
+from sitekin.errors import SitekinError
+from sitekin.layers.vectors import Kind
+from sitekin.search.questions import Search
+from sitekin.search.saved import read_saved
+from sitekin.ui.controls import distance_inputs, restored_key
+from sitekin.ui.find_state import LISTS, MOST_SITES, Question, question_in
+from sitekin.ui.session import OpenAtlas, as_text, forget_widgets
+from sitekin.ui.uploading import shapes_uploader
 
 
 def site_box(question: Question) -> None:
@@ -21,7 +26,7 @@ def site_box(question: Question) -> None:
     st.text_input(
         "Find a site",
         key="site_text",
-        placeholder="Place name, or lat, lon",
+        placeholder="Name, coordinates or link",
         icon=":material/search:",
         on_change=submitted,
     )
@@ -39,26 +44,63 @@ def site_box(question: Question) -> None:
 
 def result_options(opened: OpenAtlas, question: Question) -> None:
     """How many sites, and how far apart."""
-    for name, label, step in [
-        ("k", "Number of sites", 1),
-        ("min_distance_km", "Least distance from your site (km)", 0.5),
-        ("spacing_km", "Least distance between sites (km)", 0.5),
-    ]:
-        key = restored_key(opened, name, getattr(question, name))
-        digits = "%d" if step == 1 else "%g"
-        setattr(
-            question, name, st.number_input(label, *LIMITS[name], step=step, format=digits, key=key)
-        )
+    key = restored_key(opened, "k", question.rest.k)
+    question.change(k=st.number_input("Number of sites", 1, MOST_SITES, key=key))
+    labels = "Least distance from your site (km)", "Least distance between sites (km)"
+    question.change(**distance_inputs(opened, "find", labels, question.rest))
 
 
-def downloads(opened: OpenAtlas, found: Findings) -> list[Download]:
-    """The results in each format."""
-    return [
-        Download(
-            kind.label,
-            f"sites-like-{found.query.cell}{suffix}",
-            kind.media_type,
-            partial(kind.write, found, opened.finder.atlas),
-        )
-        for suffix, kind in FORMATS.items()
-    ]
+def more_ways(opened: OpenAtlas, question: Question) -> None:
+    """Several examples, an uploaded area, another atlas, and a saved search."""
+    key = restored_key(opened, "adds", question.adds_examples)
+    hint = "While this is on, a click or a name adds a site to those that results should be like."
+    question.adds_examples = st.toggle("Add more examples", key=key, help=hint)
+    if area := shapes_uploader(
+        "Upload an area", restored_key(opened, "area", None) + " file", [Kind.POLYGONS]
+    ):
+        question.ask_about(area=area)
+        question.jumps += 1
+        _start_afresh()
+    key = restored_key(opened, "saved", None) + " file"
+    if saved := st.file_uploader("Load a saved search", "json", key=key):
+        try:
+            search, notes = read_saved(Search, saved.getvalue(), saved.name, opened.finder.atlas)
+            question.load(search)
+        except SitekinError as error:
+            st.error(as_text(str(error)))
+        else:
+            question.problem = " ".join(filter(None, [*notes, question.problem])) or None
+            _start_afresh()
+    titles = {key: title for key, title in opened.library.titles().items() if key != opened.key}
+    st.selectbox(
+        "Look for it in another atlas",
+        list(titles),
+        None,
+        format_func=titles.__getitem__,
+        key="elsewhere",
+        on_change=_look_elsewhere,
+        args=(opened, question),
+    )
+
+
+def _start_afresh() -> None:
+    """Empties the uploaders, so that a file is taken only once."""
+    forget_widgets()
+    st.rerun()
+
+
+def _look_elsewhere(opened: OpenAtlas, question: Question) -> None:
+    key, st.session_state["elsewhere"] = st.session_state["elsewhere"], None
+    here = question.search
+    try:
+        opened.library.prepare(key)
+        there = question_in(opened.library, key, {})
+        weights = here.weights and {n: w for n, w in here.weights.items() if n in there.weights}
+        source = here.source or name_of(opened.finder.atlas.path)
+        theirs = {"filters": there.rest.filters, "shortlist": there.rest.shortlist}
+        fresh: dict[str, Any] = dict.fromkeys(LISTS, ()) | theirs
+        there.load(replace(here, **fresh, weights=weights or None, source=source))
+    except SitekinError as error:
+        question.problem, question.jumps = str(error), question.jumps + 1
+    else:
+        st.session_state["atlas"] = key

@@ -1,47 +1,83 @@
 """A search's results in the form that the map and its cards draw, and in a planner's words."""
 
 import shapely
+import streamlit as st
 
-from sitekin.errors import SearchError
+from sitekin.errors import SitekinError
+from sitekin.features import Feature
 from sitekin.grid import s2
 from sitekin.grid.globe import format_point
-from sitekin.search.results import Findings, Match, Site
+from sitekin.layers.areas import from_wkt
+from sitekin.maps.heat import VEIL
+from sitekin.search.posing import Answer
+from sitekin.search.results import Match, Site
 from sitekin.ui.find_state import Question
-from sitekin.ui.memo import heat_of
+from sitekin.ui.memo import share_heat
+from sitekin.ui.routes import Addresses, rings_of
 from sitekin.ui.session import OpenAtlas
+
+_EXAMPLES = {
+    "like": ("Also like", "+"),
+    "unlike": ("Less like", "−"),
+    "rejected": ("Rejected", "×"),
+}
 
 
 def map_content(
-    opened: OpenAtlas, question: Question, answer: Findings | SearchError
+    opened: OpenAtlas, question: Question, answer: Answer | SitekinError
 ) -> dict[str, object]:
     """The `content` of `show_map`."""
+    search, describe = question.rest, opened.finder.gazetteer.describe
     content: dict[str, object] = {"message": question.problem, "jumps": question.jumps}
-    if isinstance(answer, SearchError):
-        point = {"lat": question.lat, "lon": question.lon}
-        site = {**point, "place": opened.finder.gazetteer.describe(**point), "rows": []}
-        return content | {"site": site, "results": [], "notes": [str(answer)], "heat": None}
+    content["examples"] = [
+        {"label": label, "rank": sign, "lat": lat, "lon": lon, "place": describe(lat=lat, lon=lon)}
+        for name, (label, sign) in _EXAMPLES.items()
+        for lat, lon in getattr(search, name)
+    ]
+    if isinstance(answer, SitekinError):
+        shape = from_wkt(search.area) if search.area else shapely.Point(search.lon, search.lat)
+        lon, lat = shape.centroid.coords[0]
+        site: dict[str, object] = {"lat": lat, "lon": lon, "place": describe(lat=lat, lon=lon)}
+        site |= {"rows": [], "isAbroad": bool(search.source)}
+        return content | {
+            "site": site,
+            "results": [],
+            "kept": [],
+            "notes": [str(answer)],
+            "heat": None,
+        }
 
-    window_km = opened.finder.atlas.manifest.grid.window_km
-    heat = heat_of(
-        opened.finder.atlas, answer.query.cell, tuple(question.criteria.as_link().items())
+    found, home = answer.found, answer.posed.origin.atlas
+    is_abroad = home.path != answer.atlas.path
+    theirs = (
+        Addresses(opened.library.key_of(search.source or ""), home)
+        if is_abroad
+        else opened.addresses
     )
+    lead = {"isExample": question.is_example, "isAbroad": is_abroad, "atlas": home.manifest.title}
+    token, heat = share_heat(answer.posed)
+    st.session_state["heat"] = heat  # which keeps it there for its tiles
+    legend = [{"label": f"top {band.percent:g}%", "rgba": band.rgba} for band in heat.bands]
+    listed, ours = {site.cell for site in found.results}, opened.addresses
     return content | {
-        "site": _card(opened, answer.query, answer) | {"isExample": question.is_example},
-        "results": [_card(opened, match, answer) for match in answer.results],
-        "notes": answer.notes,
-        "windowLabel": f"{window_km:g} km square",
+        "site": _card(theirs, found.query, answer) | lead,
+        "results": [_card(ours, match, answer) for match in found.results],
+        "kept": [
+            _card(ours, s, answer) | {"rank": "✓"} for s in found.shortlist if s.cell not in listed
+        ],
+        "keptCount": len(found.shortlist),
+        "notes": found.notes,
+        "passing": f"{found.passing} passes the filters." if answer.posed.passing else None,
+        "windowLabel": f"{found.side_km:g} km square",
         "heat": {
-            "tiles": opened.addresses.heat(answer.query.cell, question.criteria),
-            "legend": [{"label": f"{band.percent:g}%", "rgba": band.rgba} for band in heat.bands],
+            "tiles": ours.heat(token),
+            "legend": legend + [{"label": "filtered", "rgba": VEIL}] * bool(answer.posed.passing),
         },
     }
 
 
-def _card(opened: OpenAtlas, site: Site, found: Findings) -> dict[str, object]:
-    atlas = opened.finder.atlas
-    features = [stored.feature for stored in atlas.manifest.features]
-    grid = atlas.manifest.grid
-    window = grid.outline(grid.window(lat=site.lat, lon=site.lon)).simplify(1e-6)
+def _card(addresses: Addresses, site: Site, answer: Answer) -> dict[str, object]:
+    found, features = answer.found, [stored.feature for stored in answer.atlas.manifest.features]
     scores = site.scores if isinstance(site, Match) else {}
     card: dict[str, object] = {
         "cell": site.cell,
@@ -49,21 +85,20 @@ def _card(opened: OpenAtlas, site: Site, found: Findings) -> dict[str, object]:
         "lon": site.lon,
         "place": site.place,
         "where": " · ".join(filter(None, [site.town, format_point(lat=site.lat, lon=site.lon)])),
-        "picture": opened.addresses.of(f"window/{site.cell}.png"),
+        "picture": addresses.of(f"window/{site.cell}.png?km={found.side_km:g}"),
         "cellOutline": [(lat, lon) for lon, lat in s2.cell_corners(s2.from_token(site.cell))],
-        "windowOutline": shapely.get_coordinates(window)[:-1, ::-1].round(6).tolist(),
+        "windowOutline": rings_of(answer.ground(site), 1e-6),
         "rows": [
             {
                 "feature": feature.label,
-                "label": feature.window.label,
-                "value": feature.window.format(site.values[feature.name]),
+                **_headline(feature, site),
                 "score": scores.get(feature.name),
                 "counts": found.weights is None or found.weights[feature.name] > 0,
             }
             for feature in features
         ],
         "own": [
-            {"label": measure.label, "value": measure.format(site.cell_values[measure.name])}
+            {"label": measure.label, "value": measure.format(site.cell_values.get(measure.name))}
             for feature in features
             for measure in feature.own
         ],
@@ -73,6 +108,15 @@ def _card(opened: OpenAtlas, site: Site, found: Findings) -> dict[str, object]:
             "rank": site.rank,
             "score": site.score,
             "standing": f"More alike than {site.closer_than} of the region",
-            "away": f"{site.distance_km:.1f} km away",
+            "away": f"{site.distance_km:,.1f} km away",
+            "isKept": any(kept.cell == site.cell for kept in found.shortlist),
         }
     return card
+
+
+def _headline(feature: Feature, site: Site) -> dict[str, str]:
+    """A class's name says more than a window's variety."""
+    measure, values = (
+        (feature.own[0], site.cell_values) if feature.is_classes else (feature.window, site.values)
+    )
+    return {"label": measure.label, "value": measure.format(values.get(measure.name))}

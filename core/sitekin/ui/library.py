@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from sitekin.atlas.catalogue import Sample, find_atlas, ready_sample, user_atlases
+from sitekin.atlas.catalogue import Sample, find_atlas, name_of, ready_sample, user_atlases
 from sitekin.atlas.manifest import MANIFEST, read_manifest
 from sitekin.atlas.reader import read_atlas
 from sitekin.config import SAMPLES
@@ -40,12 +40,19 @@ class Library:
             with suppress(AtlasError):  # not built yet, or reported when it is opened
                 title = read_manifest(folder).title
             is_taken = any(title == other for known, other in titles.items() if known != key)
-            titles[key] = f"{title} ({folder})" if is_taken else title
+            titles[key] = f"{title} ({folder.name})" if is_taken else title
         return titles
 
     def built(self) -> dict[str, Path]:
         """The folders of the atlases that are ready, by key."""
         return {key: path for key, path in self._folders().items() if (path / MANIFEST).exists()}
+
+    def key_of(self, name: str) -> str:
+        """The key of the atlas that a search names as its source."""
+        for key in (key for key, folder in self._folders().items() if name_of(folder) == name):
+            self.prepare(key)
+            return key
+        raise AtlasError(f"The site lies in the atlas {name}, which is not here.")
 
     def prepare(self, key: str) -> None:
         """Builds the atlas if it is a sample that has not been opened before."""

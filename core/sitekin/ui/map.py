@@ -24,7 +24,7 @@ def show_map(
     *,
     base_map: str,
     content: Mapping[str, object],
-    on_click: Callable[[float, float], None],
+    on_message: Callable[[dict[str, Any]], None] = lambda _: None,
 ) -> bool:
     """Draws an atlas's map, and tells whether the button beside it has just been pressed.
 
@@ -33,7 +33,7 @@ def show_map(
         widget: Which of the scripts `assets/*-widget.js` draws it.
         base_map: A label from `base_maps`.
         content: What to draw on and beside the map; that script lists its keys.
-        on_click: Called with the latitude and longitude of a click, before the page reruns.
+        on_message: Called before the page reruns with what it sends: for a click, lat and lon.
     """
     manifest, addresses = opened.finder.atlas.manifest, opened.addresses
     west, south, east, north = manifest.bounds
@@ -50,7 +50,7 @@ def show_map(
         "online": None if base_map == base_maps.OWN else base_maps.online_layer(base_map),
         **content,
     }
-    return draw_widget(widget, data, lambda sent: on_click(sent["lat"], sent["lon"]))
+    return draw_widget(widget, data, on_message)
 
 
 def draw_widget(

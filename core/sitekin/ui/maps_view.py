@@ -9,11 +9,10 @@ from sitekin.grid import s2
 from sitekin.maps import colours
 from sitekin.maps.embedding import PCA, TYPES, Painting
 from sitekin.maps.legend import legend
+from sitekin.types import Point
 from sitekin.ui.maps_controls import BASE_MAP, NOTHING, Choice
 from sitekin.ui.memo import input_layer_of, painting_of
 from sitekin.ui.session import OpenAtlas
-
-Point = tuple[float, float]
 
 
 def paint(opened: OpenAtlas, choice: Choice) -> Painting:

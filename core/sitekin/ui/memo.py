@@ -1,7 +1,9 @@
 """What the pages and the routes both need, worked out once for all visitors."""
 
+import hashlib
 import secrets
 import threading
+from collections import deque
 from functools import lru_cache
 from weakref import WeakValueDictionary
 
@@ -14,7 +16,7 @@ from sitekin.maps.embedding import Painting
 from sitekin.maps.heat import Heat
 from sitekin.maps.inputs import InputLayer
 from sitekin.search.criteria import Criteria
-from sitekin.search.scoring import Query
+from sitekin.search.posing import Posed
 from sitekin.towns.outlines import Towns
 from sitekin.towns.ranking import Ranker
 
@@ -23,6 +25,8 @@ Link = tuple[tuple[str, str], ...]
 OWN_TOWNS = "own"
 
 _uploads: WeakValueDictionary[str, Ranker] = WeakValueDictionary()
+_heats: WeakValueDictionary[str, Heat] = WeakValueDictionary()
+_recent_heats: deque[Heat] = deque(maxlen=16)  # for tiles that are still on their way
 
 
 def row_of(atlas: AtlasData, cell: str) -> int:
@@ -33,13 +37,24 @@ def row_of(atlas: AtlasData, cell: str) -> int:
     return row
 
 
-@lru_cache(maxsize=256)
-def heat_of(atlas: AtlasData, cell: str, link: Link) -> Heat:
-    """A query's heat map, which its legend and all of its tiles share."""
-    query = Query.at_row(atlas, row_of(atlas, cell), Criteria.from_link(dict(link)))
-    if not query.shares:
-        raise SearchError("That cell has no data for those features.")
-    return Heat.of(query)
+def share_heat(posed: Posed) -> tuple[str, Heat]:
+    """A search's heat map, and the digest of all that decides it, by which its tiles ask for it."""
+    codes = {name: each.tolist() for name, each in posed.query.codes.items()}
+    causes = posed.atlas.manifest.folder, codes, posed.query.shares, posed.query.pattern
+    token = hashlib.sha256(
+        repr((*causes, posed.scale.side_km, posed.search.filters)).encode()
+    ).hexdigest()[:24]
+    heat = _heats.get(token) or Heat.of(posed)
+    _heats[token] = heat
+    _recent_heats.append(heat)
+    return token, heat
+
+
+def heat_of(token: str) -> Heat:
+    """It is there while a visitor holds it, and for a while after."""
+    if (heat := _heats.get(token)) is None:
+        raise SearchError("That heat map has expired. Search again.")
+    return heat
 
 
 def painting_of(atlas: AtlasData, link: Link, kind: str, types: int) -> Painting:

@@ -19,9 +19,10 @@ from sitekin.regions.builds import ADD, BUILD, Request, new_folder
 from sitekin.regions.shelf import new_upload_folder
 from sitekin.regions.sizes import describe_estimate
 from sitekin.runs.process import launch
+from sitekin.ui.library import Library
 from sitekin.ui.region_choice import choose_region
 from sitekin.ui.region_files import Upload, upload_control
-from sitekin.ui.session import as_text
+from sitekin.ui.session import as_text, for_the_page
 
 _FEATURES = {
     "topography": ("Topography", "An elevation model, or contours"),
@@ -38,18 +39,20 @@ _FURTHER = "further"
 _FIRST_ALPHAEARTH_YEAR = 2017
 
 
-def build_form() -> None:
+def build_form(library: Library) -> None:
     """A new atlas."""
     left, right = st.columns(2, gap="large")
     region = None
     with left, _showing_errors():
         region = choose_region()
     with right:
-        can_download = region is None or region.suits_open_data
-        settings, uploads = _choose_data(BUILD, list(STANDARD), _FEATURES | _OTHERS, can_download)
+        offered = list(STANDARD) if region is None or region.suits_open_data else []
+        settings, uploads = _choose_data(BUILD, offered, offered, _FEATURES | _OTHERS)
         title = st.text_input(
             "Name of the atlas", region.title if region else "", max_chars=80
         ).strip()
+        if title in library.titles().values():
+            st.warning("There is an atlas of this name already. It will stay beside the new one.")
     if region is None:
         st.button("Check", disabled=True)
         return
@@ -63,28 +66,25 @@ def build_form() -> None:
 def addition_form(atlas: Path) -> None:
     """More layers for an atlas."""
     has = {stored.feature.name for stored in read_manifest(atlas).features}
-    missing = {name: texts for name, texts in _FEATURES.items() if name not in has}
-    settings, uploads = _choose_data(ADD, list(missing), missing, bool(missing))
-    _check_and_start(ADD, lambda: atlas, settings, uploads)
-
-
-def for_the_page(message: str) -> str:
-    """A message without its hints for the command line."""
-    message = re.sub(r", as in --set \S+?=(.*)", r" under “How to read it”, such as \1.", message)
-    message = re.sub(r"as in --crs (\S+)", r"under “How to read it”, such as \1", message)
-    return re.sub(r" \(--[^()]*\)| (with|using) --b\w+ or --b\w+", "", message)
+    replaces = st.toggle("Replace a layer of the same name")
+    missing = [name for name in _FEATURES if name not in has]
+    offered = list(_FEATURES) if replaces else missing
+    settings, uploads = _choose_data(
+        ADD, offered, missing, {name: _FEATURES[name] for name in offered}
+    )
+    _check_and_start(ADD, lambda: atlas, settings | {"replace": replaces}, uploads)
 
 
 def _choose_data(
-    form: str, open_data: list[str], inputs: dict[str, tuple[str, str]], can_download: bool
+    form: str, open_data: list[str], usual: list[str], inputs: dict[str, tuple[str, str]]
 ) -> tuple[dict[str, Any], dict[str, Upload]]:
     settings: dict[str, Any] = {"download": []}
-    if can_download:
+    if open_data:
         settings["download"] = st.pills(
             "From open data",
             open_data,
             selection_mode="multi",
-            default=open_data,
+            default=usual,
             format_func=lambda name: STANDARD[name].label,
             help="Copernicus DEM, Global Surface Water, ESA WorldCover and OpenStreetMap.",
         )[:]
@@ -116,8 +116,8 @@ def _choose_data(
             upload := upload_control(key, "Another layer", "Any raster or shapes", has_kind=True)
         ):
             break
-        usual = Path(upload.files[0].name).name.partition(".")[0][:30]
-        label = st.text_input("Name of this layer", usual, max_chars=30, key=f"name {key}").strip()
+        stem = Path(upload.files[0].name).name.partition(".")[0][:30]
+        label = st.text_input("Name of this layer", stem, max_chars=30, key=f"name {key}").strip()
         name = re.sub(r"\W+", "_", label.lower()).strip("_")
         name = (
             name
@@ -146,7 +146,7 @@ def _check_and_start(
     with st.container(horizontal=True, border=True):
         for label, text in describe_estimate(estimate).items():
             st.metric(label, text.removeprefix("about "))
-    st.caption(as_text(f"Estimates, for {', '.join(estimate['features'])}."))
+    st.caption(as_text(f"Estimates, for {', '.join(estimate['features']).replace('_', ' ')}."))
     for note in estimate["notes"]:
         st.caption(as_text(for_the_page(note)))
     if st.button("Build" if kind == BUILD else "Add", type="primary", key=f"start {kind}"):

@@ -13,9 +13,9 @@ from sitekin.regions.shelf import Entry, delete_atlas
 from sitekin.regions.sizes import describe_bytes
 from sitekin.ui.access import is_read_only
 from sitekin.ui.library import Library
-from sitekin.ui.region_form import addition_form, for_the_page
+from sitekin.ui.region_form import addition_form
 from sitekin.ui.run_controls import run_label, watch_runs
-from sitekin.ui.session import as_text, open_search_page
+from sitekin.ui.session import as_text, for_the_page, open_search_page
 
 
 def show_builds(library: Library) -> None:

@@ -1,6 +1,6 @@
 """What the map fetches from the dashboard's own port: Leaflet, tiles, pictures and names.
 
-An address holds all that decides its answer, so routes need no session and browsers can cache.
+An address holds all that decides its answer, or a digest of that, so browsers can cache.
 """
 
 from collections.abc import Callable
@@ -21,6 +21,7 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.config import LEAFLET
 from sitekin.errors import SitekinError
 from sitekin.grid import s2
+from sitekin.limits import LONGEST_SIDE_KM
 from sitekin.maps.basemap import draw_base
 from sitekin.maps.views import View, to_png
 from sitekin.search.criteria import Criteria
@@ -51,10 +52,9 @@ class Addresses:
         """The address of a route below the atlas's."""
         return f"{root()}/atlas/{quote(self.key, safe='')}/{self.atlas.manifest.folder}/{resource}"
 
-    def heat(self, cell: str, criteria: Criteria) -> str:
-        """The tile template of a query's heat map."""
-        query = urlencode(criteria.as_link())
-        return self.of(f"heat/{cell}/{{z}}/{{x}}/{{y}}.png?{query}")
+    def heat(self, token: str) -> str:
+        """The tile template of a heat map that `share_heat` has."""
+        return self.of(f"heat/{token}/{{z}}/{{x}}/{{y}}.png")
 
     def painting(self, criteria: Criteria, kind: str, types: int) -> str:
         """The tile template of an embedding map."""
@@ -85,7 +85,7 @@ def routes(library: Library) -> list[BaseRoute]:
         Mount("/leaflet", StaticFiles(directory=LEAFLET)),
         Mount("/assets", StaticFiles(directory=Path(__file__).parent / "assets")),
         route(f"base/{tile}", _base_tile),
-        route(f"heat/{{cell}}/{tile}", _heat_tile),
+        route(f"heat/{{token}}/{tile}", _heat_tile),
         route(f"embedding/{{kind}}/{{types:int}}/{tile}", _embedding_tile),
         route(f"input/{{feature}}/{tile}", _input_tile),
         route("towns/{token}", _town_outlines),
@@ -101,8 +101,7 @@ def _base_tile(atlas: AtlasData, request: Request) -> Response:
 
 
 def _heat_tile(atlas: AtlasData, request: Request) -> Response:
-    view, link = _view(atlas, request), tuple(request.query_params.items())
-    return _png(heat_of(atlas, request.path_params["cell"], link).draw(view))
+    return _png(heat_of(request.path_params["token"]).draw(_view(atlas, request)))
 
 
 def _embedding_tile(atlas: AtlasData, request: Request) -> Response:
@@ -123,7 +122,9 @@ def _town_outlines(atlas: AtlasData, request: Request) -> Response:
 def _thumbnail(atlas: AtlasData, request: Request) -> Response:
     row = row_of(atlas, request.path_params["cell"])
     lat, lon = (at[0] for at in s2.cell_centres(atlas.cells[[row]]))
-    view = View.of_window(atlas.manifest.grid, lat=lat, lon=lon, side_px=_THUMBNAIL_PX)
+    if not 0 <= (km := float(request.query_params.get("km", 0))) <= LONGEST_SIDE_KM:
+        raise ValueError
+    view = View.of_window(atlas.manifest.grid, lat=lat, lon=lon, side_px=_THUMBNAIL_PX, side_km=km)
     return _png(draw_base(atlas, view))
 
 

@@ -34,6 +34,7 @@ def entry_point(library: Library) -> Callable[[], None]:
         page = st.navigation(
             [
                 st.Page(pages / "find.py", title="Find similar sites", default=True),
+                st.Page(pages / "matching.py", title="Match controls"),
                 st.Page(pages / "maps.py", title="Embedding maps"),
                 st.Page(pages / "towns.py", title="Compare towns"),
                 st.Page(pages / "regions.py", title="Regions"),

@@ -69,6 +69,19 @@ def open_search_page(key: str | None = None) -> None:
     st.switch_page(bundled("pages") / "find.py", query_params={"atlas": key or open_atlas().key})
 
 
+def forget_widgets() -> None:
+    """Makes the controls start again from what has just been loaded; see `restored_key`."""
+    st.session_state["loads"] = st.session_state.get("loads", 0) + 1
+
+
+def for_the_page(message: str) -> str:
+    """A message without its hints for the command line."""
+    message = re.sub(r", as in --set \S+?=(.*)", r" under “How to read it”, such as \1.", message)
+    message = re.sub(r"as in --crs (\S+)", r"under “How to read it”, such as \1", message)
+    message = message.replace("add --replace", "turn on the switch above")
+    return re.sub(r" \(--[^()]*\)| (with|using) --b\w+ or --b\w+", "", message)
+
+
 def as_text(text: str) -> str:
     """Text that Streamlit's Markdown shows as it is."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)

@@ -1,18 +1,13 @@
 """The town comparison's sidebar."""
 
 import re
-import tempfile
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from sitekin.errors import InputError
 from sitekin.exports import files
 from sitekin.exports import towns as town_files
-from sitekin.regions.uploads import store_uploads
 from sitekin.towns.outlines import Towns
 from sitekin.towns.ranking import Ranker
 from sitekin.towns.results import Options, Ranking
@@ -22,6 +17,7 @@ from sitekin.ui import controls, memo
 from sitekin.ui.controls import Download
 from sitekin.ui.find_state import Question
 from sitekin.ui.session import OpenAtlas
+from sitekin.ui.uploading import VECTOR_FORMATS, read_upload
 
 _PRESETS = {DEFAULT: "Sitekin's", PAPER: "CivicEmbed's", PAPER_PCA: "CivicEmbed's, 32-D PCA"}
 _MOST_LISTED = 50
@@ -50,9 +46,9 @@ class Source:
         settings = ranking.whole_area, ranking.preset, ranking.weights
         return _matrix(self.ranker, ranking, (self.key, settings), towns)
 
-    def pick(self, lat: float, lon: float) -> None:
-        """Chooses the town at a point, if there is one."""
-        if (town := self.ranker.towns.at(lat=lat, lon=lon)) is not None:
+    def pick(self, click: dict[str, float]) -> None:
+        """Chooses the town at a click, if there is one."""
+        if (town := self.ranker.towns.at(lat=click["lat"], lon=click["lon"])) is not None:
             st.session_state[self.query_key] = self.ranker.towns.labels[town]
 
 
@@ -63,7 +59,7 @@ def choose_source(opened: OpenAtlas) -> Source:
         "A file of named polygons",
         accept_multiple_files=True,
         key=f"boundaries {opened.key}",
-        help="GeoPackage, GeoJSON, KML, or a shapefile: zipped, or all of its parts at once.",
+        help=VECTOR_FORMATS,
     )
     if not uploads:
         key = f"{opened.key} {atlas.manifest.folder}"
@@ -71,7 +67,7 @@ def choose_source(opened: OpenAtlas) -> Source:
     key = " ".join([atlas.manifest.folder, *(upload.file_id for upload in uploads)])
     source: Source | None = st.session_state.get("uploaded_towns")
     if source is None or source.key != key:
-        ranker = Ranker(_read(opened, uploads))
+        ranker = Ranker(read_upload(uploads, partial(Towns.of_file, atlas)))
         source = st.session_state["uploaded_towns"] = Source(ranker, memo.share(ranker), key)
     return source
 
@@ -165,11 +161,3 @@ def _rank(_ranker: Ranker, key: str, town: str, options: Options) -> Ranking:
 @st.cache_resource(max_entries=64, show_spinner="Comparing towns…")
 def _matrix(_ranker: Ranker, _ranking: Ranking, key: object, towns: list[int]) -> Floats:
     return _ranker.matrix(_ranking, towns)
-
-
-def _read(opened: OpenAtlas, uploads: list[UploadedFile]) -> Towns:
-    with tempfile.TemporaryDirectory() as folder:
-        main = store_uploads([(upload.name, upload) for upload in uploads], Path(folder, "towns"))
-        if len(main) != 1:
-            raise InputError("Upload one file of boundaries, or all the parts of one shapefile.")
-        return Towns.of_file(opened.finder.atlas, main[0])

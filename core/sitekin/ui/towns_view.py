@@ -37,7 +37,12 @@ def show_table(ranking: Ranking, survey: Survey) -> None:
     bar, text = st.column_config.ProgressColumn, st.column_config.TextColumn
     columns = {
         name: bar(
-            label, min_value=0, max_value=1, format="%.2f", color="blue" if counts else "gray"
+            label,
+            width=110 if len(features) > 4 else None,
+            min_value=0,
+            max_value=1,
+            format="%.2f",
+            color="blue" if counts else "gray",
         )
         for name, label in features.items()
         for counts in [ranking.weights is None or name in ranking.weights]

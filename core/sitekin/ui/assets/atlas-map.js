@@ -12,7 +12,7 @@ export function addLegend(map, node) {
 }
 
 export class AtlasMap {
-  constructor(node, onClick) {
+  constructor(node, onClick, isBusy = () => false) {
     const map = (this.map = L.map(node, { zoomSnap: 0.25, minZoom: 3, center: [0, 0], zoom: 3 }));
     map.attributionControl.setPrefix("Leaflet");
     L.control.scale({ imperial: false, position: "topright" }).addTo(map);
@@ -22,7 +22,7 @@ export class AtlasMap {
 
     let timer;
     map.on("click", ({ latlng, originalEvent }) => {
-      if (originalEvent.detail > 1) return;
+      if (originalEvent.detail > 1 || isBusy()) return;
       clearTimeout(timer);
       timer = setTimeout(() => onClick(latlng.lat, latlng.wrap().lng), DOUBLE_CLICK_MS);
     });
@@ -78,7 +78,7 @@ export class AtlasMap {
   }
 
   goTo(site) {
-    const close = this.map.getBoundsZoom(L.latLngBounds(site.windowOutline).pad(1.2));
+    const close = this.map.getBoundsZoom(L.latLngBounds(site.windowOutline.flat()).pad(1.2));
     this.map.setView([site.lat, site.lon], Math.max(this.map.getZoom(), Math.floor(close)), { animate: false });
   }
 
@@ -87,6 +87,6 @@ export class AtlasMap {
   }
 
   show(sites) {
-    this.map.fitBounds(sites.flatMap((site) => site.windowOutline ?? [[site.lat, site.lon]]), PADDING);
+    this.map.fitBounds(sites.flatMap((site) => site.windowOutline?.flat() ?? [[site.lat, site.lon]]), PADDING);
   }
 }

@@ -10,7 +10,7 @@ export class Cards {
     this.node = el("aside", { class: "sk-panel", "aria-label": "Results" });
   }
 
-  update({ site, results, notes, windowLabel }) {
+  update({ site, results, notes, windowLabel, examples, passing, keptCount }) {
     const scrolled = site.cell === this.site?.cell ? this.list.scrollTop : 0;
     this.site = site;
     this.windowLabel = windowLabel;
@@ -20,11 +20,13 @@ export class Cards {
     this.list = el(
       "div",
       { class: "sk-list" },
+      examples.map((example) => this.example(example)),
+      passing && el("div", { class: "sk-muted sk-count sk-passing" }, passing),
       notes.map((note) => el("p", { class: "sk-note", role: "status" }, note)),
       results.length > 0 && heading,
       [...this.cards.values()],
     );
-    this.node.replaceChildren(this.header(site), this.list);
+    this.node.replaceChildren(this.header(site), this.list, keptCount ? el("footer", {}, this.act(`Shortlist (${keptCount})`, "shortlist", {})) : "");
     this.list.scrollTop = scrolled;
   }
 
@@ -34,7 +36,7 @@ export class Cards {
   }
 
   header(site) {
-    const lead = site.isExample ? "An example. Click the map to choose your own site." : "Your site";
+    const lead = site.isExample ? "An example. Click the map to choose your own site." : `Your site${site.isAbroad && site.atlas ? `, in ${site.atlas}` : ""}`;
     const values = site.rows.map(({ label, value }) => el("tr", {}, el("th", {}, label), el("td", {}, value)));
     return el(
       "header",
@@ -54,6 +56,15 @@ export class Cards {
     );
   }
 
+  example(example) {
+    const text = el("span", {}, `${example.label}: `, el("b", {}, example.place));
+    return el("div", { class: "sk-count sk-example" }, text, button("Undo", () => this.actions.onAct("forget", example)));
+  }
+
+  act(text, action, site) {
+    return button(text, () => this.actions.onAct(action, site));
+  }
+
   card(result) {
     const choose = () => this.actions.onChoose(result);
     const onkeydown = (event) => event.key === "Enter" && event.target === event.currentTarget && choose();
@@ -70,6 +81,7 @@ export class Cards {
       el("div", { class: "sk-muted" }, `${result.standing} · ${result.away}`),
       el("div", { class: "sk-body" }, this.picture(result), el("table", {}, result.rows.map(scoreRow))),
       this.details(result),
+      el("div", { class: "sk-actions" }, this.act("Compare", "compare", result), this.act("Reject", "rejected", result), this.act(result.isKept ? "✓ Kept" : "Keep", "keep", result)),
     );
   }
 
@@ -84,7 +96,8 @@ export class Cards {
       { class: "sk-details" },
       el("table", {}, compared(`Mean of the ${this.windowLabel}`, result.rows, this.site.rows), compared("The cell itself", result.own, this.site.own)),
       el("div", { class: "sk-muted" }, result.where),
-      el("div", { class: "sk-count" }, button("Find sites like this one", () => this.actions.onAsk(result)), button("Close", this.actions.onClear)),
+      el("div", { class: "sk-count" }, this.act("More like this", "like", result), this.act("Less like this", "unlike", result)),
+      el("div", { class: "sk-count" }, this.act("Find sites like this one", "ask", result), button("Close", this.actions.onClear)),
     );
   }
 

@@ -1,38 +1,44 @@
 // The map and its cards. Streamlit calls `render` on every rerun, with this data:
 //   root, atlas, online   where tiles come from (see map.py)
 //   site, results, notes  the cards and their marks on the map (see find_view.py)
+//   examples, kept        further sites of the question, and those kept that are no results now
+//   passing, keptCount    how much land passes the filters, and the length of the shortlist
 //   heat, windowLabel     the heat map's tiles and legend, and what to call the window
 //   message               a problem to show over the map
 //   jumps                 changes when the site must be brought into view
+// It sends a click's lat and lon, or an action: area, compare, shortlist, keep, like, unlike, rejected or forget.
 import { AtlasMap } from "./atlas-map.js";
 import { Cards } from "./cards.js";
 import { el } from "./dom.js";
 import { Heat } from "./heat.js";
 import { Marks } from "./marks.js";
 import { mount } from "./mount.js";
+import { Sketch } from "./sketch.js";
 
 export const render = mount(() => new Widget());
 
 class Widget {
   constructor() {
-    const ask = (lat, lon) => {
+    const act = (message) => {
       this.node.classList.add("sk-busy");
       this.asked = true;
-      this.send(lat, lon);
+      this.tell(message);
     };
+    const ask = (lat, lon) => act({ lat, lon });
     const mapNode = el("div", { class: "sk-map" });
     this.message = el("div", { class: "sk-message", role: "alert", onclick: () => (this.message.hidden = true) });
-    this.atlasMap = new AtlasMap(mapNode, ask);
+    this.atlasMap = new AtlasMap(mapNode, ask, () => this.sketch.isActive);
+    this.sketch = new Sketch(this.atlasMap.map, (corners) => act({ action: "area", corners }));
     this.heat = new Heat(this.atlasMap.map);
     this.marks = new Marks(this.atlasMap.map, (cell) => this.select(cell));
     this.cards = new Cards({
       onChoose: (site) => {
         this.select(site.cell);
-        this.atlasMap.goTo(site);
+        if (!site.isAbroad) this.atlasMap.goTo(site);
       },
       onClear: () => this.select(null),
-      onShowAll: () => this.atlasMap.show([this.data.site, ...this.data.results]),
-      onAsk: (site) => ask(site.lat, site.lon),
+      onShowAll: () => this.atlasMap.show([this.data.site, ...this.data.results].filter((site) => !site.isAbroad)),
+      onAct: (action, { cell, lat, lon }) => act({ action, cell, lat, lon }),
     });
     const onkeydown = (event) => event.key === "Escape" && this.select(null);
     const stage = el("div", { class: "sk-stage" }, mapNode, this.message);
@@ -44,13 +50,13 @@ class Widget {
     this.data = data;
     this.atlasMap.update(data.atlas, data.online);
     this.heat.update(data.heat, data.atlas);
-    const shown = ({ site, results, notes }) => JSON.stringify([site, results, notes]);
+    const shown = ({ site, results, notes, examples, kept, passing }) => JSON.stringify([site, results, notes, examples, kept, passing]);
     if (!before || shown(before) !== shown(data)) {
-      this.marks.update(data.site, data.results);
+      this.marks.update(data.site.isAbroad ? null : data.site, [...data.results, ...data.kept], data.examples);
       this.cards.update(data);
       this.select(before?.site.cell === data.site.cell ? this.selected : null);
     }
-    if (before?.atlas.key === data.atlas.key && before.jumps !== data.jumps) this.atlasMap.reveal(data.site);
+    if (before?.atlas.key === data.atlas.key && before.jumps !== data.jumps && !data.site.isAbroad) this.atlasMap.reveal(data.site);
     if (!data.message) this.message.hidden = true;
     else if (this.asked || data.message !== before?.message || data.jumps !== before?.jumps) this.message.hidden = false;
     this.message.textContent = data.message ?? "";

@@ -23,7 +23,7 @@ export class Heat {
 
     this.swatches.replaceChildren(
       ...heat.legend.map(({ label, rgba: [r, g, b, a] }) =>
-        el("span", {}, el("i", { style: `background: rgb(${r} ${g} ${b} / ${a / 255})` }), `top ${label}`),
+        el("span", {}, el("i", { style: `background: rgb(${r} ${g} ${b} / ${a / 255})` }), label),
       ),
     );
     // The old heat map stays until the new one is whole, so that the map does not flash.

@@ -10,9 +10,10 @@ export class Marks {
     this.onSelect = onSelect;
   }
 
-  update(site, results) {
+  update(site, results, examples = []) {
     this.layer.clearLayers();
     this.byCell = new Map(results.map((result) => [result.cell, this.add(result, RESULT, "result")]));
+    for (const example of examples) this.add(example, SITE, "example");
     if (site) this.add(site, SITE, "site");
   }
 
@@ -26,7 +27,7 @@ export class Marks {
     const html = el("div", { class: `sk-pin sk-${kind}-pin`, "data-cell": site.cell ?? "" }, el("b", {}, `${site.rank ?? "★"}`));
     const marker = L.marker([site.lat, site.lon], {
       icon: L.divIcon({ html, className: "", iconSize: [26, 26], iconAnchor: [13, 32] }),
-      zIndexOffset: site.rank ? 1000 - site.rank * 10 : 2000,
+      zIndexOffset: site.rank ? 1000 - (Number(site.rank) || 0) * 10 : 2000,
     });
     marker.bindTooltip(el("span", {}, site.place), { direction: "top", offset: [0, -32] });
     marker.on("click keypress", () => this.onSelect(site.cell)).addTo(this.layer);

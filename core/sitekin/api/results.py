@@ -1,0 +1,112 @@
+"""What a search and a matching return."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import geopandas as gpd
+
+from sitekin.errors import SearchError
+from sitekin.exports import formats, matches, tables
+from sitekin.matching.results import Outcome
+from sitekin.search.explaining import Explanation, explain
+from sitekin.search.posing import Answer
+from sitekin.search.questions import Entry
+from sitekin.search.results import Match
+
+if TYPE_CHECKING:
+    import leafmap.foliumap
+
+
+class SearchResult:
+    """The answer to one search.
+
+    Attributes:
+        query: The site that was asked about.
+        results: The sites like it, best first.
+        shortlist: The sites that are kept, each with its `note`.
+        passing: The `cells`, `km2` and `percent` of the region that pass the filters.
+        notes: Anything that the reader should know, such as a feature with no data.
+    """
+
+    def __init__(self, answer: Answer) -> None:
+        self._answer, found = answer, answer.found
+        self.query, self.results, self.notes = found.query, found.results, found.notes
+        self.shortlist, self.passing = found.shortlist, found.passing
+
+    def __repr__(self) -> str:
+        return f"<SearchResult: {len(self.results)} sites like {self.query.place}>"
+
+    def _repr_html_(self) -> str:
+        return self.to_map()._repr_html_()
+
+    def explain(self, rank: int) -> Explanation:
+        """One result beside the site: a sentence, the differences, and how firm it is."""
+        return self._explanations[self._at(rank).rank - 1]
+
+    def keep(self, rank: int, note: str = "") -> "SearchResult":
+        """The same answer with a result on its shortlist, which exports and saved searches hold."""
+        site, search = self._at(rank), self._answer.posed.search
+        others = [each for each in search.shortlist if (each.lat, each.lon) != (site.lat, site.lon)]
+        shortlist = (*others, Entry(site.lat, site.lon, note))
+        return SearchResult(self._answer.again(search=replace(search, shortlist=shortlist)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `sitekin search --json` prints it."""
+        return formats.to_dict(self._answer)
+
+    def to_geodataframe(self) -> gpd.GeoDataFrame:
+        """A row and a point for each result."""
+        return tables.to_table(self._answer)
+
+    def to_map(self) -> "leafmap.foliumap.Map":
+        """The results on the atlas's own base map, which is also how a notebook shows them."""
+        from sitekin.exports.web_map import to_leafmap  # takes seconds to import
+
+        return to_leafmap(self._answer)
+
+    def save(self, path: str | Path) -> None:
+        """Writes the format that the name ends in; docs/searching.md lists them."""
+        formats.save(self._answer, Path(path).expanduser())
+
+    @cached_property
+    def _explanations(self) -> list[Explanation]:
+        return explain(self._answer, self.results)
+
+    def _at(self, rank: int) -> Match:
+        if rank not in range(1, len(self.results) + 1):
+            raise SearchError(f"There is no result {rank!r}, but {len(self.results)} from 1 up.")
+        return self.results[int(rank) - 1]
+
+
+class MatchResult:
+    """The controls for some treated sites.
+
+    Attributes:
+        matches: Each control, with the name of its treated `site`.
+        unmatched: The sites that have too few, each with the `reason`.
+        unreadable: The rows that gave no site, each with the `reason`.
+        balance: For each value, the groups' means and standardised differences.
+        notes: Anything that the reader should know.
+    """
+
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome, found = outcome, outcome.found
+        self.matches, self.unmatched, self.notes = found.matches, found.unmatched, found.notes
+        self.unreadable, self.balance = found.unreadable, found.balance
+
+    def __repr__(self) -> str:
+        return f"<MatchResult: {len(self.matches)} controls>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `sitekin match --json` prints it."""
+        return matches.to_dict(self._outcome)
+
+    def to_geodataframe(self) -> gpd.GeoDataFrame:
+        """A row and a point for each treated site and each control, told apart by `role`."""
+        return matches.to_table(self._outcome)
+
+    def save(self, path: str | Path) -> None:
+        """Writes the format that the name ends in; docs/matching.md lists them."""
+        matches.save(self._outcome, Path(path).expanduser())

@@ -1,0 +1,57 @@
+"""Values of an atlas's cells as a GeoTIFF."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from rasterio.io import MemoryFile
+from rasterio.windows import Window
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.maps.views import View
+from sitekin.types import Floats, Ints
+
+_FINE_M, _COARSE_M, _FINE_UP_TO_CELLS = 50, 100, 500_000
+_BLOCK_PX = 512
+
+
+def cells_geotiff(
+    atlas: AtlasData,
+    values_at: Callable[[Floats, Floats], Floats],
+    bands: Sequence[str],
+    description: str,
+    owed: Sequence[str],
+    palette: Ints | None = None,
+) -> bytes:
+    """In the atlas's projection.
+
+    Args:
+        atlas: The atlas.
+        values_at: From latitudes and longitudes to a value for each band, or NaN.
+        bands: Their names.
+        description: Of the whole.
+        owed: The credits.
+        palette: The colours of the values 1, 2 and so on, if they are classes.
+    """
+    manifest = atlas.manifest
+    pixel_m = _FINE_M if manifest.cells <= _FINE_UP_TO_CELLS else _COARSE_M
+    height, width = (
+        math.ceil(n * manifest.grid.pixel_m / pixel_m) for n in manifest.grid.whole.shape
+    )
+    grid = replace(manifest.grid, pixel_m=pixel_m, height=height, width=width)
+    dtype, nodata = ("float32", np.nan) if palette is None else ("uint8", 0)
+    layout = width, height, len(bands), grid.crs, grid.transform(grid.whole), dtype, nodata
+    with MemoryFile() as file:
+        with file.open("GTiff", *layout, tiled=True, compress="deflate") as dataset:
+            if palette is not None:
+                dataset.write_colormap(1, dict(enumerate(palette.tolist(), 1)))
+            dataset.descriptions = bands
+            dataset.update_tags(
+                TIFFTAG_IMAGEDESCRIPTION=description, TIFFTAG_COPYRIGHT="; ".join(owed)
+            )
+            for tile in grid.whole.split(_BLOCK_PX):
+                values = values_at(*View(grid, grid.crs, grid.bounds(tile), tile.shape).degrees())
+                pixels = np.nan_to_num(values, nan=nodata).astype(dtype).transpose(2, 0, 1)
+                dataset.write(pixels, window=Window(tile.col, tile.row, tile.width, tile.height))
+        return file.read()

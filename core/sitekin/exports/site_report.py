@@ -1,0 +1,179 @@
+"""Reports of a search and of a matching: one file each, which needs no network and prints well."""
+
+import math
+from collections.abc import Sequence
+from datetime import date
+from functools import cache, partial
+from pathlib import Path
+
+import jinja2
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.exports.files import data_url
+from sitekin.exports.map_picture import Mark, map_picture
+from sitekin.maps.basemap import draw_base
+from sitekin.maps.heat import Heat
+from sitekin.maps.patches import draw_squares
+from sitekin.maps.views import View, to_png
+from sitekin.matching.questions import Matching
+from sitekin.matching.results import BALANCED_BELOW, Control, Matches, Outcome
+from sitekin.search.criteria import BALANCED
+from sitekin.search.explaining import explain
+from sitekin.search.filters import describe_filters
+from sitekin.search.posing import Answer
+from sitekin.search.questions import Search
+from sitekin.search.results import Findings, Match, Site
+from sitekin.search.weights import as_shares
+
+TABLE_STYLES = Path(__file__).parent / "templates" / "tables.css"
+"""What `comparison_html` and `shortlist_html` need around them."""
+_PICTURE_PX = 256
+_COMPARED = 3
+"""Without a shortlist, this many results stand beside the site."""
+
+
+def search_report(answer: Answer) -> bytes:
+    """The map, the results, each kept site beside the query, and the settings."""
+    found, atlas = answer.found, answer.atlas
+    ranks = {site.cell: str(site.rank) for site in found.results}
+    others = [site for site in found.shortlist if site.cell not in ranks]
+    marks = [
+        Mark(ranks.get(site.cell, "✓"), answer.ground(site)) for site in (*found.results, *others)
+    ]
+    if answer.posed.origin.atlas.path == atlas.path:
+        marks.append(Mark("★", answer.ground(found.query), is_subject=True))
+    compared = [*found.shortlist] or found.results[:_COMPARED]
+    return _render(
+        "search.html",
+        atlas,
+        title=f"Sites like {found.query.place}",
+        found=found,
+        heat=(heat := Heat.of(answer.posed)),
+        map=map_picture(atlas, marks, heat),
+        ranks=ranks,
+        kept={site.cell for site in found.shortlist},
+        comparisons=_comparisons(answer, compared),
+        settings=_asked_with(answer) + _settings(atlas, answer.posed.search, found),
+        owed=answer.credits,
+    ).encode()
+
+
+def comparison_html(answer: Answer, match: Match) -> str:
+    """One result beside the site, as the report has it."""
+    return _render(
+        "comparison.html", answer.atlas, found=answer.found, each=_comparisons(answer, [match])[0]
+    )
+
+
+def shortlist_html(answer: Answer) -> str:
+    """The site and all that are kept, in a column each."""
+    sites = [answer.found.query, *answer.found.shortlist]
+    pictures = [_base_picture(answer, site) for site in sites]
+    return _render("shortlist.html", answer.atlas, sites=sites, pictures=pictures)
+
+
+def matching_report(outcome: Outcome) -> bytes:
+    """The map, the controls, the balance, what went unmatched, and the settings."""
+    found, atlas, asked = outcome.found, outcome.atlas, outcome.asked
+    grid, numbers = atlas.manifest.grid, {s.site: str(n) for n, s in enumerate(found.sites, 1)}
+    marks = [
+        Mark(
+            numbers[site.site],
+            grid.outline(grid.window(lat=site.lat, lon=site.lon)),
+            not isinstance(site, Control),
+        )
+        for site in (*found.matches, *found.sites)
+    ]
+    wanted = [("Controls", f"{asked.k} a site, scoring at least {100 * asked.min_score:g} of 100")]
+    return _render(
+        "matching.html",
+        atlas,
+        title=f"Control sites in {atlas.manifest.title}",
+        found=found,
+        numbers=numbers,
+        limit=BALANCED_BELOW,
+        map=map_picture(atlas, marks),
+        settings=wanted + _settings(atlas, asked, found),
+        owed=atlas.manifest.credits,
+    ).encode()
+
+
+def _comparisons(answer: Answer, matches: Sequence[Match]) -> list[dict[str, object]]:
+    site, png = answer.found.query, partial(data_url, "image/png")
+    own_picture, comparisons = _base_picture(answer, site), []
+    for match, explanation in zip(matches, explain(answer, list(matches)), strict=True):
+        spots = [(answer.atlas_of(each), each.lat, each.lon) for each in (site, match)]
+        layers: list[tuple[str, str, list[str], float | None]] = []
+        layers.append(("Map", "", [own_picture, _base_picture(answer, match)], None))
+        for name, data in answer.atlas.features.items():
+            if name in answer.posed.query.codes:
+                strip = draw_squares(name, spots, answer.found.side_km)
+                pictures = [png(to_png(picture)) for picture in strip.pictures]
+                layers.append(
+                    (data.record.feature.label, strip.scale, pictures, match.scores[name])
+                )
+        comparisons.append({"match": match, "explanation": explanation, "layers": layers})
+    return comparisons
+
+
+def _base_picture(answer: Answer, site: Site) -> str:
+    atlas, km = answer.atlas_of(site), answer.found.side_km
+    view = View.of_window(
+        atlas.manifest.grid, lat=site.lat, lon=site.lon, side_px=_PICTURE_PX, side_km=km
+    )
+    return data_url("image/png", to_png(draw_base(atlas, view).quantize()))
+
+
+def _asked_with(answer: Answer) -> list[tuple[str, str]]:
+    search, site = answer.posed.search, answer.found.query
+    home = answer.posed.origin.atlas.manifest.title
+    where = f"{site.place}, at {site.lat:.5f}, {site.lon:.5f} in {home}"
+    lists = {"Also like": search.like, "Less like": search.unlike, "Rejected": search.rejected}
+    return [("Site", where), ("Ground compared", f"A square of {answer.found.side_km:g} km")] + [
+        (label, "; ".join(f"{lat:.5f}, {lon:.5f}" for lat, lon in points))
+        for label, points in lists.items()
+        if points
+    ]
+
+
+def _settings(
+    atlas: AtlasData, asked: Search | Matching, found: Findings | Matches
+) -> list[tuple[str, str]]:
+    shares = as_shares(asked.criteria.weights_in(atlas))
+    labels = {name: data.record.feature.label for name, data in atlas.features.items()}
+    weights = ", ".join(f"{labels.get(name, name)} {share:.0%}" for name, share in shares.items())
+    pattern = f"; pattern {asked.pattern:.0%}, amount {1 - asked.pattern:.0%}" * (
+        asked.pattern != BALANCED
+    )
+    return [
+        ("Weights", weights + pattern),
+        (
+            "Distances",
+            f"{found.min_distance_km:g} km from the site, {found.spacing_km:g} km from each other",
+        ),
+        ("Filters", "; ".join(describe_filters(atlas, asked.filters)) or "None"),
+        ("Land searched", str(found.passing)),
+        ("Atlas", f"{atlas.manifest.title}, built {atlas.manifest.built[:10]}"),
+        *((stored.feature.label, ", ".join(stored.sources)) for stored in atlas.manifest.features),
+    ]
+
+
+def _render(template: str, atlas: AtlasData, **content: object) -> str:
+    atlas.require_files()
+    features = [stored.feature for stored in atlas.manifest.features]
+    return (
+        _templates().get_template(template).render(features=features, today=date.today(), **content)
+    )
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader("sitekin.exports")
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters["points"] = lambda score: max(0, math.floor(100 * score))
+    environment.filters["figure"] = lambda value, form: (
+        "–" if value is None else format(value, form)
+    )
+    return environment

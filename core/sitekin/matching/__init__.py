@@ -1,0 +1,1 @@
+"""Control sites for many treated ones at once."""

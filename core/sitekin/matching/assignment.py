@@ -1,0 +1,90 @@
+"""Giving each site its controls, so that the sum of all scores is greatest.
+
+Controls must also keep their distance, and with that no exact method scales. So the assignment is
+solved exactly over a pool of places that are far enough apart. Each control then moves to the best
+free cell of its site, the pool is drawn anew, and that repeats until nothing gains.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
+
+from sitekin.types import Floats, Ints
+
+_POOL = 4000
+_MOST_PASSES = 6
+_TURN_BONUS = 10
+"""More than any gap in score, so that every site gets one control before any gets two."""
+
+
+class _Ground:
+    """All sites' candidates, and how many chosen controls lie too near to each."""
+
+    def __init__(
+        self, candidates: Sequence[Ints], metres: Sequence[Floats], spacing_m: float
+    ) -> None:
+        self.rows = np.unique(np.concatenate(candidates))
+        self.wishes = [np.searchsorted(self.rows, each).astype("i4") for each in candidates]
+        self.tree = KDTree(np.column_stack([axis[self.rows] for axis in metres]))
+        self.radius = max(spacing_m, 1)
+        self.crowding = np.zeros(len(self.rows), int)
+
+    def mark(self, place: int, step: int = 1) -> None:
+        self.crowding[self.tree.query_ball_point(self.tree.data[place], self.radius)] += step
+
+    def take_best(self, site: int) -> list[int]:
+        """Its best free candidate, or nothing."""
+        is_free = self.crowding[self.wishes[site]] == 0
+        if not is_free.any():
+            return []
+        self.mark(place := int(self.wishes[site][is_free.argmax()]))
+        return [place]
+
+
+def assign(
+    candidates: Sequence[Ints],
+    score: Callable[[int, Ints], Floats],
+    metres: Sequence[Floats],
+    k: int,
+    spacing_m: float,
+) -> list[Ints]:
+    """The rows of up to `k` controls for each site.
+
+    Args:
+        candidates: For each site the rows that it may have, best first.
+        score: A site's scores for some rows, with NaN for those that it may not have.
+        metres: The x and the y of all rows.
+        k: How many controls a site should get.
+        spacing_m: The least distance between any two controls.
+    """
+    ground, sites = _Ground(candidates, metres, spacing_m), range(len(candidates))
+    chosen: list[list[int]] = [[] for _ in sites]
+    depth = min(len(sites) * k, max(2 * k, _POOL // len(sites)))
+    for _ in range(_MOST_PASSES):
+        before = [sorted(each) for each in chosen]
+        spare = [place for _ in range(depth) for site in sites for place in ground.take_best(site)]
+        pool = np.array([place for each in chosen for place in each] + spare, int)
+        chosen = _solve(np.array([score(site, ground.rows[pool]) for site in sites]), pool, k)
+        for place in set(pool.tolist()).difference(*chosen):
+            ground.mark(place, -1)
+        for site, own in enumerate(chosen):
+            for n, place in enumerate(own):
+                if place in ground.wishes[site]:
+                    ground.mark(place, -1)
+                    [own[n]] = ground.take_best(site)
+        if before == [sorted(each) for each in chosen]:
+            break
+    return [ground.rows[np.array(each, int)] for each in chosen]
+
+
+def _solve(scores: Floats, pool: Ints, k: int) -> list[list[int]]:
+    """A row for each of a site's k turns. A pair that is not allowed gains nothing."""
+    bonus = _TURN_BONUS * np.tile(np.arange(k, 0, -1), len(scores))[:, None]
+    gains = np.nan_to_num(scores.astype("f8").repeat(k, axis=0) + bonus, copy=False)
+    chosen: list[list[int]] = [[] for _ in scores]
+    for turn, place in zip(*linear_sum_assignment(gains, maximize=True), strict=True):
+        if gains[turn, place] > 0:
+            chosen[turn // k].append(int(pool[place]))
+    return chosen

@@ -1,0 +1,49 @@
+"""What a matching is asked, as plain values that a file can hold."""
+
+from dataclasses import dataclass, field
+
+from sitekin.search.criteria import BALANCED, Criteria
+from sitekin.search.questions import Filters
+
+MOST_CONTROLS, MOST_EACH = 3000, 20
+"""In all, and for one site."""
+
+
+@dataclass(frozen=True)
+class Treated:
+    """A site that needs controls."""
+
+    name: str
+    lat: float
+    lon: float
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A row that gave no site."""
+
+    row: int
+    """A CSV's line, or the position of a vector file's feature, from 1."""
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Matching:
+    """See `Atlas.match`."""
+
+    sites: tuple[Treated, ...]
+    unreadable: tuple[Unreadable, ...] = ()
+    k: int = 3
+    min_score: float = 0
+    min_distance_km: float | None = None
+    spacing_km: float | None = None
+    weights: dict[str, float] | None = None
+    pattern: float = BALANCED
+    learned_blend: bool = False
+    filters: Filters = field(default_factory=Filters)
+
+    @property
+    def criteria(self) -> Criteria:
+        """What "alike" means in it."""
+        return Criteria(self.weights, self.pattern, self.learned_blend)

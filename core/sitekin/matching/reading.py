@@ -1,0 +1,136 @@
+"""A file of sites. A row that cannot be read is listed, and does not stop the rest."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+from pyproj import CRS
+
+from sitekin.errors import InputError
+from sitekin.grid.coordinates import from_grid, parse_degrees, parse_metres, parse_point
+from sitekin.grid.pixels import DEGREES
+from sitekin.layers.names import NAME_COLUMNS
+from sitekin.layers.source import AS_IS, Reading
+from sitekin.layers.tables import TABLE_SUFFIXES, read_table
+from sitekin.layers.vectors import Kind, inspect_vector
+from sitekin.matching.questions import MOST_CONTROLS, Treated, Unreadable
+from sitekin.types import Note, Point
+
+_NAMES = (
+    "name",
+    "site",
+    "site name",
+    "site_name",
+    *NAME_COLUMNS,
+    "label",
+    "standort",
+    "id",
+    "site_id",
+)
+_POSITIONS = ("coordinates", "coords", "location", "position", "link", "url", "koordinaten")
+Row = tuple[int, str, Point | str]
+"""Its number, its name, and its point or why it has none."""
+
+
+def read_sites(
+    path: Path, crs: str | None, note: Note, reading: Reading = AS_IS
+) -> tuple[tuple[Treated, ...], tuple[Unreadable, ...]]:
+    """The sites of a CSV or a vector file."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        rows = _table_rows(path, crs, reading)
+    else:
+        rows = frame_rows(inspect_vector(path, list(Kind), crs, reading).as_stored(), note, reading)
+    return sorted_out(list(rows), path.name, note)
+
+
+def sorted_out(
+    rows: list[Row], source: str, note: Note
+) -> tuple[tuple[Treated, ...], tuple[Unreadable, ...]]:
+    """Sites with names that tell them apart, and the other rows."""
+    unreadable = tuple(Unreadable(n, name, at) for n, name, at in rows if isinstance(at, str))
+    placed = [(name, at) for _, name, at in rows if not isinstance(at, str)]
+    if not placed:
+        fault = f" Row {unreadable[0].row}: {unreadable[0].reason}" if unreadable else ""
+        raise InputError(f"{source} has no site that can be read.{fault}")
+    uses, seen = Counter(name for name, _ in placed), Counter[str]()
+    sites = []
+    for name, (lat, lon) in placed:
+        seen[name] += 1
+        label = f"{name or 'Site'} ({seen[name]})" if uses[name] > 1 or not name else name
+        sites.append(Treated(label, round(lat, 7), round(lon, 7)))
+    if repeated := [name for name, count in uses.items() if name and count > 1]:
+        note(f"Several sites are called {repeated[0]}, so they are numbered.")
+    return tuple(sites), unreadable
+
+
+def frame_rows(frame: gpd.GeoDataFrame, note: Note, reading: Reading = AS_IS) -> Iterator[Row]:
+    """A line or a polygon stands for the point in its middle."""
+    _check_count(len(frame))
+    shapes = frame.geometry.to_crs(DEGREES).make_valid()
+    if (shapes.dropna().geom_type != "Point").any():
+        note("A line or a polygon is matched by the ground around its middle.")
+    columns = {str(name).strip().lower(): name for name in frame if name != frame.geometry.name}
+    named = _name_column(list(columns), reading)
+    names = frame[columns[named]].astype("string").fillna("") if named else [""] * len(frame)
+    for n, (name, point) in enumerate(zip(names, shapes.representative_point(), strict=True), 1):
+        is_placed = point and np.isfinite([point.x, point.y]).all()
+        yield n, " ".join(name.split()), (point.y, point.x) if is_placed else "It has no shape."
+
+
+def _table_rows(path: Path, crs: str | None, reading: Reading) -> Iterator[Row]:
+    def is_header(names: list[str]) -> bool:
+        is_pair = names.count("lat") == names.count("lon") == 1
+        return is_pair or (len(names) > 1 and bool(set(names) & set(_POSITIONS)))
+
+    overlong: dict[int, str] = {}
+    wanted = 'one latitude and one longitude, or coordinates. Start it with "name,lat,lon"'
+    header, table = read_table(path, is_header, wanted, reading.encoding, overlong)
+    _check_count(len(table))
+    named = _name_column(
+        [name for name in header if name not in ("", "lat", "lon", *_POSITIONS)], reading
+    )
+    for line, row in table.items():
+        try:
+            at = overlong.get(line) or _position(row, header, reading.crs or crs)
+        except InputError as error:
+            at = str(error)
+        yield line, " ".join(row.get(named, "").split()), at
+
+
+def _position(row: Mapping[str, str], header: list[str], crs: str | None) -> Point | str:
+    if not {"lat", "lon"} <= set(header):
+        typed = row.get(next(name for name in header if name in _POSITIONS), "")
+        return parse_point(typed) or f"{typed!r} is not a pair of coordinates."
+    north, east = row.get("lat", ""), row.get("lon", "")
+    lat, lon, x, y = (
+        parse_degrees(north, "lat"),
+        parse_degrees(east, "lon"),
+        parse_metres(east),
+        parse_metres(north),
+    )
+    if lat is not None and lon is not None:
+        return lat, lon
+    if x is not None and y is not None and min(abs(x), abs(y)) > 360:
+        if crs and not CRS(crs).is_geographic:
+            return from_grid(x, y, crs)
+        return f"{east}, {north} seems to be in a national grid. Name it, as in --crs EPSG:2056."
+    axis, typed = ("latitude", north) if lat is None else ("longitude", east)
+    if lat is None and None not in (parse_degrees(east, "lat"), parse_degrees(north, "lon")):
+        return f"{north!r} is not a latitude. Latitude and longitude may be swapped."
+    return f"{typed!r} is not a {axis} in degrees." if typed else f"The {axis} is empty."
+
+
+def _name_column(columns: list[str], reading: Reading) -> str:
+    if reading.attribute and (chosen := reading.attribute.strip().lower()) not in columns:
+        raise InputError(f"There is no column {reading.attribute!r}, but: {', '.join(columns)}.")
+    usual = [name for name in _NAMES if name in columns] + [c for c in columns if "name" in c]
+    return chosen if reading.attribute else next(iter(usual or columns), "")
+
+
+def _check_count(rows: int) -> None:
+    if rows > MOST_CONTROLS:
+        raise InputError(f"There are {rows:,} sites, and a matching takes {MOST_CONTROLS:,}.")

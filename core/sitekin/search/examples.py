@@ -1,0 +1,148 @@
+"""What a search looks for: the codes of its site or area, moved by its other examples."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+
+from sitekin.atlas.encoders import shared_encoders
+from sitekin.atlas.reader import BLEND, AtlasData
+from sitekin.errors import SearchError
+from sitekin.grid.globe import area_km2
+from sitekin.grid.pixels import DEGREES, reproject
+from sitekin.layers.areas import from_wkt
+from sitekin.search.filters import cells_in
+from sitekin.search.gazetteer import Gazetteer
+from sitekin.search.questions import Search
+from sitekin.search.results import Site
+from sitekin.search.sites import plain_number, row_at, sites_at
+from sitekin.types import Codes, Floats, Ints
+
+Vectors = Mapping[str, Floats]
+"""By embedding, for those that have a value."""
+_PUSH = 0.3
+"""How far the query moves away from the unwanted examples, as a share of its distance to them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """The site or the area that is asked about."""
+
+    atlas: AtlasData
+    site: Site
+    vectors: Vectors
+    outline: shapely.Geometry | None = None
+    """An area's part in the atlas, in degrees."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def side_km(self) -> float:
+        """Of a square as large as the area, to two digits; 0 for a point."""
+        return float(f"{math.sqrt(area_km2(self.outline)):.2g}") if self.outline else 0
+
+
+def find_origin(atlas: AtlasData, gazetteer: Gazetteer, search: Search) -> Origin:
+    """The search's point or area, in the atlas that it lies in."""
+    if search.area is None:
+        if search.lat is None or search.lon is None:
+            raise SearchError("Give a site as a latitude and a longitude, or give an area.")
+        row = row_at(atlas, lat=search.lat, lon=search.lon)
+        return Origin(
+            atlas, sites_at(atlas, gazetteer, [row])[0], vectors_at(atlas, np.array([row]))
+        )
+    if search.lat is not None or search.lon is not None:
+        raise SearchError("Give a point or an area, not both. Further points are examples.")
+    return _area_origin(atlas, gazetteer, _polygons(from_wkt(search.area)))
+
+
+def vectors_at(atlas: AtlasData, rows: Ints) -> Vectors:
+    """The mean codes of some rows, for each embedding that at least half of them have."""
+    known = {name: rows[data.has_data(rows)] for name, data in atlas.embeddings.items()}
+    return {
+        name: atlas.embeddings[name].codes[its].mean(axis=0)
+        for name, its in known.items()
+        if 2 * len(its) >= len(rows)
+    }
+
+
+def carried_over(origin: Origin, atlas: AtlasData, weights: Mapping[str, float]) -> Origin:
+    """The origin with only the codes that mean the same in another atlas."""
+    shared = shared_encoders(origin.atlas, atlas)
+    apart = [name for name, weight in weights.items() if weight and name not in shared]
+    titles = f"{origin.atlas.manifest.title} and {atlas.manifest.title}"
+    if len(apart) == sum(map(bool, weights.values())):
+        raise SearchError(
+            f"{titles} do not share their encoders for {', '.join(apart)}, so their sites cannot "
+            "be compared. Build one with the other's encoders, as in --encoders ATLAS."
+        )
+    notes = [f"{titles} share no encoder for {' or '.join(apart)}, which is left out."] * bool(
+        apart
+    )
+    vectors = {name: vector for name, vector in origin.vectors.items() if name in shared}
+    return replace(origin, vectors=vectors, notes=(*origin.notes, *notes))
+
+
+def blend(origin: Vectors, like: Sequence[Vectors], unlike: Sequence[Vectors]) -> dict[str, Codes]:
+    """The mean of the wanted examples, pushed away from that of the unwanted ones."""
+    codes = {}
+    for name in origin:
+        target = np.mean([each[name] for each in (origin, *like) if name in each], axis=0)
+        if unwanted := [each[name] for each in unlike if name in each]:
+            target += _PUSH * (target - np.mean(unwanted, axis=0))
+        codes[name] = np.rint(target).clip(-127, 127).astype("i1")
+    return codes
+
+
+def missing_feature_notes(origin: Origin, weights: Mapping[str, float]) -> list[str]:
+    """Says which weighted features the site has no data for, and refuses one that has none."""
+    absent = [name for name in origin.atlas.features if origin.site.values[name] is None]
+    missing = " or ".join(name for name in absent if weights.get(name))
+    if used := [name for name, weight in weights.items() if weight and name in origin.vectors]:
+        said = f"This site has no data for {missing}, so it was compared by {', '.join(used)}."
+        return [said] * bool(missing)
+    if BLEND in weights:
+        raise SearchError(
+            f"This site has no data for {' or '.join(absent)}, which the learned blend needs."
+        )
+    others = " or ".join(name for name in origin.vectors if name != BLEND)
+    remedy = f"Give {others} some weight, or choose" if others else "Choose"
+    raise SearchError(f"This site has no data for {missing}. {remedy} another site.")
+
+
+def _polygons(shape: shapely.Geometry) -> shapely.Geometry:
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    if not (area := shapely.union_all(parts[shapely.area(parts) > 0])):
+        raise SearchError("An area needs a polygon of at least three corners.")
+    return area
+
+
+def _area_origin(atlas: AtlasData, gazetteer: Gazetteer, area: shapely.Geometry) -> Origin:
+    if not (within := area & atlas.outline).area:
+        swapped = shapely.transform(area, lambda points: points[:, ::-1]).intersects(atlas.outline)
+        hint = " With latitude and longitude swapped, it would be inside." if swapped else ""
+        raise SearchError(f"The area is outside this atlas.{hint}")
+    within, notes = _polygons(within), []
+    if (share := within.area / area.area) < 0.95:
+        notes.append(f"Only {share:.0%} of the area is in the atlas, and only that is compared.")
+    flat = reproject(within, DEGREES, atlas.manifest.grid.crs)
+    if len(rows := np.flatnonzero(cells_in(atlas, flat))):
+        x, y = (axis[rows] for axis in atlas.metres)
+        middle = int(rows[np.hypot(x - x.mean(), y - y.mean()).argmin()])
+    else:  # a parcel that is smaller than a cell
+        point = within.representative_point()
+        rows = np.array([middle := row_at(atlas, lat=point.y, lon=point.x)])
+    [site], vectors = sites_at(atlas, gazetteer, [middle]), vectors_at(atlas, rows)
+    means = {
+        name: plain_number(
+            np.nanmean(data.values[name][rows]), max(3, data.record.feature.window.decimals)
+        )
+        if name in vectors
+        else None
+        for name, data in atlas.features.items()
+    }
+    km2 = area_km2(within)
+    size = f"{km2:,.1f} km²" if km2 >= 1 else f"{100 * km2:.2g} ha"
+    site = replace(site, place=f"{site.place} (area of {size})", values=means)
+    return Origin(atlas, site, vectors, within, tuple(notes))

@@ -1,0 +1,141 @@
+"""Why a result matches and where it does not, and whether it hangs on the exact weights."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sitekin.features import CLASS, Measure
+from sitekin.grid.globe import bearing_and_km
+from sitekin.search.posing import Answer
+from sitekin.search.results import POOR_SCORE, Match, Site
+from sitekin.search.sites import row_at
+from sitekin.search.weights import as_shares
+
+_ALIKE_SCORE = 0.75
+_CHANGES = (0.75, 1.25)
+_SAME_SITE_KM = 0.3
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One value at the site and at a result."""
+
+    name: str
+    label: str
+    unit: str
+    site: float | None
+    result: float | None
+    difference: float | None
+    """The result's less the site's; for a bearing the shorter way round. None for a class."""
+    texts: tuple[str, str, str]
+    """Those three for people."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One result beside the site."""
+
+    sentence: str
+    windows: list[Difference]
+    cells: list[Difference]
+    survives: int
+    """In how many of the `trials` it is still among the results."""
+    trials: int
+    """Searches in which one weight is a quarter lower or higher."""
+
+    @property
+    def firmness(self) -> str:
+        """That in words."""
+        if not self.trials:
+            return "Only one thing is compared, so there are no weights for it to depend on."
+        verdict = "Firm" if self.survives == self.trials else "It depends on the weights"
+        return (
+            f"{verdict}: it is among the results in {self.survives} of {self.trials} searches in "
+            "which one weight is a quarter lower or higher."
+        )
+
+
+def explain(answer: Answer, matches: list[Match]) -> list[Explanation]:
+    """An explanation for each of some results or kept sites."""
+    trials, site = _trials(answer), answer.found.query
+    features = [data.record.feature for data in answer.atlas.features.values()]
+    # Between neighbouring cells a result may slide, and still be the same site.
+    same_km = max(answer.found.spacing_km / 2, _SAME_SITE_KM)
+    return [
+        Explanation(
+            _sentence(answer, match),
+            [
+                _difference(f.window, site.values.get(f.name), match.values[f.name])
+                for f in features
+            ],
+            [
+                _difference(own, site.cell_values.get(own.name), match.cell_values[own.name])
+                for feature in features
+                for own in feature.own
+            ],
+            sum(_is_among(match, results, same_km) for results in trials),
+            len(trials),
+        )
+        for match in matches
+    ]
+
+
+def _trials(answer: Answer) -> list[list[Match]]:
+    posed, search = answer.posed, replace(answer.posed.search, shortlist=())
+    shares = dict(posed.query.shares)
+    changed = [as_shares(shares | {name: shares[name] * by}) for name in shares for by in _CHANGES]
+    queries = [replace(posed.query, shares=each) for each in changed] if len(shares) > 1 else []
+    return [answer.again(search=search, query=query).found.results for query in queries]
+
+
+def _is_among(site: Site, results: list[Match], within_km: float) -> bool:
+    lats, lons = [each.lat for each in results], [each.lon for each in results]
+    return bool(
+        (bearing_and_km(lat=site.lat, lon=site.lon, to_lat=lats, to_lon=lons)[1] <= within_km).any()
+    )
+
+
+def _difference(measure: Measure, mine: float | None, theirs: float | None) -> Difference:
+    gap, text = None, "–"
+    if mine is not None and theirs is not None and measure.unit in (CLASS, "yes/no"):
+        text = "same" if mine == theirs else "differs"
+    elif mine is not None and theirs is not None:
+        is_bearing = measure.unit == "bearing"
+        gap = round((theirs - mine + 180) % 360 - 180 if is_bearing else theirs - mine, 12)
+        size = replace(measure, unit="°" if is_bearing else measure.unit).format(abs(gap))
+        text = ("+" if gap > 0 else "−") + size if round(gap, measure.decimals) else size
+    texts = measure.format(mine), measure.format(theirs), text
+    return Difference(measure.name, measure.label, measure.unit, mine, theirs, gap, texts)
+
+
+def _sentence(answer: Answer, match: Match) -> str:
+    query, site = answer.posed.query, answer.found.query
+    row = answer.posed.scale.rows_for(
+        np.array([row_at(answer.atlas, lat=match.lat, lon=match.lon)])
+    )
+    groups: dict[str, list[str]] = {"Alike": [], "Partly alike": [], "Unlike": []}
+    scores = {name: score for name, score in match.scores.items() if score is not None}
+    for name in sorted(scores, key=scores.__getitem__, reverse=True):
+        feature = answer.atlas.features[name].record.feature
+        mine, theirs = (feature.window.format(each.values[name]) for each in (site, match))
+        details = (
+            []
+            if answer.atlas.features[name].record.encoder.reads
+            else [f"{theirs} against your {mine}"]
+        )
+        amount = replace(query, pattern=0).feature_scores(name, row)[0]
+        pattern = replace(query, pattern=1).feature_scores(name, row)[0]
+        if amount >= _ALIKE_SCORE and pattern < POOR_SCORE:
+            details.append("but in another pattern")
+        elif pattern >= _ALIKE_SCORE and amount < POOR_SCORE:
+            details.append("though in a like pattern")
+        if answer.found.weights and not answer.found.weights[name]:
+            details.append("not counted")
+        group = "Alike" if scores[name] >= _ALIKE_SCORE else "Partly alike"
+        text = feature.label.lower() + f" ({', '.join(details)})" * bool(details)
+        groups["Unlike" if scores[name] < POOR_SCORE else group].append(text)
+    return " ".join(f"{lead} in {_listed(texts)}." for lead, texts in groups.items() if texts)
+
+
+def _listed(texts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))

@@ -1,0 +1,212 @@
+"""The cells that pass a search's filters."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+import shapely
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.errors import SearchError
+from sitekin.features import CLASS, COMPASS, Measure
+from sitekin.grid.pixels import DEGREES, reproject
+from sitekin.layers.areas import from_wkt
+from sitekin.search.gazetteer import name_key, short_keys, suggestion
+from sitekin.search.questions import Filters, Range, Zone
+from sitekin.types import Floats, Ints, Mask
+
+Result = TypeVar("Result")
+_METRES_IN = {"m": 1, "km": 1000}
+MOST_BUFFER_KM = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Passing:
+    """Some of an atlas's cells."""
+
+    mask: Mask
+    _memo: dict[str, Any] = field(default_factory=dict)
+
+    def remembered(self, key: str, work: Callable[[Mask], Result]) -> Result:
+        """What some work makes of the mask, done only once."""
+        if key not in self._memo:
+            self._memo[key] = work(self.mask)
+        return self._memo[key]
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Sorted."""
+        return np.flatnonzero(self.mask)
+
+
+def passing(atlas: AtlasData, filters: Filters) -> Passing:
+    """A cell without a value does not pass a filter on that value."""
+    mask = np.ones(len(atlas.cells), bool)
+    for name, limits in filters.ranges.items():
+        mask &= _within(*_measure(atlas, name), limits)
+    for name, wanted in filters.classes.items():
+        mask &= _among(atlas, name, wanted)
+    if filters.settled:
+        if atlas.settled is None:
+            raise SearchError(
+                "This atlas cannot tell settled land, which takes roads or land cover."
+            )
+        mask &= atlas.settled == 1
+    if filters.inside:
+        mask &= cells_in(atlas, zone_shape(atlas, filters.inside))
+    if filters.outside:
+        mask &= ~cells_in(atlas, zone_shape(atlas, filters.outside))
+    return Passing(mask)
+
+
+def cells_in(atlas: AtlasData, shape: shapely.Geometry) -> Mask:
+    """Which cells have their centre in a shape that is in the grid's metres."""
+    (x, y), (west, south, east, north) = atlas.metres, shape.bounds
+    mask = (x >= west) & (x <= east) & (y >= south) & (y <= north)
+    shapely.prepare(shape)
+    mask[mask] = shapely.intersects_xy(shape, x[mask], y[mask])
+    return mask
+
+
+def zone_shape(atlas: AtlasData, zone: Zone) -> shapely.Geometry:
+    """A zone with its buffer, in the grid's metres."""
+    if not (isinstance(zone.buffer_km, Real) and 0 <= zone.buffer_km <= MOST_BUFFER_KM):
+        raise SearchError(f"A buffer must be 0 to {MOST_BUFFER_KM} km, not {zone.buffer_km!r}.")
+    parts = [outline for name in zone.towns for outline in _town_outlines(atlas, name)]
+    if zone.shape:
+        shape = from_wkt(zone.shape)
+        if not zone.buffer_km and (shapely.get_dimensions(shapely.get_parts(shape)) < 2).any():
+            raise SearchError("Points and lines hold no ground. Give them a buffer.")
+        near = atlas.outline.envelope.buffer(0.1 + zone.buffer_km / 20).envelope
+        if not shape.intersects(near):
+            raise SearchError("The shapes lie outside this atlas. Check their coordinate system.")
+        parts += [part & near for part in shapely.get_parts(shape)]
+    parts = [reproject(part, DEGREES, atlas.manifest.grid.crs) for part in parts if part]
+    return shapely.union_all(shapely.buffer(parts, 1000 * zone.buffer_km))
+
+
+def read_conditions(
+    atlas: AtlasData, typed: Mapping[str, str | Sequence[float | None]]
+) -> tuple[dict[str, Range], dict[str, tuple[str, ...]]]:
+    """Ranges and classes, from pairs or from texts such as "10:25", ":500 m", "SE:SW" or "Wald"."""
+    ranges, classes = dict[str, Range](), dict[str, tuple[str, ...]]()
+    for typed_name, given in typed.items():
+        measure, _ = _measure(atlas, typed_name.strip().lower())
+        if measure.unit == CLASS and not (isinstance(given, str) and ":" in given):
+            names = (
+                re.split("[,;]", given) if isinstance(given, str) else [*np.array(given, str).flat]
+            )
+            classes[measure.name] = tuple(str(name).strip() for name in names)
+        elif isinstance(given, str):
+            ranges[measure.name] = _read_range(measure, given)
+        elif isinstance(given, Sequence) and len(given) == 2:
+            ranges[measure.name] = given[0], given[1]
+        else:
+            raise SearchError(f"Give the filter on {measure.name} as (least, most), not {given!r}.")
+    return ranges, classes
+
+
+def describe_filters(atlas: AtlasData, filters: Filters) -> list[str]:
+    """Each filter in words."""
+    lines = ["Settled land only"] * filters.settled
+    for name, (low, high) in filters.ranges.items():
+        measure = _measure(atlas, name)[0]
+        unit = "°" if measure.unit == "bearing" else measure.unit
+        gap = "" if unit in ("", "%", "°") else " "
+        ends = [
+            f"{word} {end:,g}{gap}{unit}"
+            for word, end in [("from", low), ("up to", high)]
+            if end is not None
+        ]
+        lines.append(f"{filter_label(atlas, measure)}: {' '.join(ends) or 'any'}")
+    lines += [
+        f"{_measure(atlas, n)[0].label}: {' or '.join(c)}" for n, c in filters.classes.items()
+    ]
+    for word, zone in [("Inside", filters.inside), ("Outside", filters.outside)]:
+        if zone:
+            parts = ", ".join([*zone.towns, *["the given shapes"] * bool(zone.shape)])
+            buffer = f", with a buffer of {zone.buffer_km:g} km" * bool(zone.buffer_km)
+            lines.append(f"{word} {parts}{buffer}")
+    return lines
+
+
+def filter_label(atlas: AtlasData, measure: Measure) -> str:
+    """A label that tells a window's mean from the cell's own value."""
+    return f"{measure.label} (mean around)" if measure.name in atlas.features else measure.label
+
+
+def _measure(atlas: AtlasData, name: str) -> tuple[Measure, Floats]:
+    for measure, values in atlas.measures.items():
+        if measure.name == name:
+            return measure, values
+    known = ", ".join(measure.name for measure in atlas.measures)
+    raise SearchError(f"This atlas has no value {name!r} to filter by. It has {known}.")
+
+
+def _within(measure: Measure, values: Floats, limits: Range) -> Mask:
+    if not all(end is None or (isinstance(end, Real) and not math.isnan(end)) for end in limits):
+        raise SearchError(f"The filter on {measure.name} needs numbers, not {limits!r}.")
+    low, high = (
+        far if end is None else end for end, far in zip(limits, (-np.inf, np.inf), strict=True)
+    )
+    if low <= high:
+        return (values >= np.float32(low)) & (values <= np.float32(high))
+    if measure.unit == "bearing":  # through north
+        return (values >= low) | (values <= high)
+    raise SearchError(
+        f"The filter on {measure.name} runs from {low:g} down to {high:g}. Swap them."
+    )
+
+
+def _among(atlas: AtlasData, name: str, wanted: Sequence[str]) -> Mask:
+    measure, values = _measure(atlas, name)
+    codes = {measure.format(code).casefold(): code for code in atlas.class_codes(measure)}
+    for absent in (each for each in wanted if each.casefold() not in codes):
+        known = ", ".join(map(measure.format, codes.values())) or "none"
+        raise SearchError(f"{measure.label} has no class {absent!r}. It has {known}.")
+    return np.isin(values, [codes[each.casefold()] for each in wanted])
+
+
+def _read_range(measure: Measure, text: str) -> Range:
+    ends = [end.strip() for end in text.split(":")]
+    if measure.unit == "bearing" and all(end.upper() in COMPASS for end in ends) and len(ends) <= 2:
+        first, last = (45 * COMPASS.index(end.upper()) for end in (ends[0], ends[-1]))
+        return (first - 22.5) % 360, last + 22.5
+    if len(ends) != 2 or not any(ends):
+        raise SearchError(f"{text!r} is not a range. Write {measure.name}=10:25, =10: or =:25.")
+    found = [re.fullmatch(r"([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?) ?(\D*)|", end) for end in ends]
+    units = {match[2] for match in found if match and match[2]}  # "200:500 m" is all in metres
+    low, high = (_read_end(measure, text, match, min(units, default="")) for match in found)
+    return low, high
+
+
+def _read_end(measure: Measure, text: str, match: re.Match[str] | None, unit: str) -> float | None:
+    if match and not match[0]:
+        return None
+    if not match or re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[1]):
+        raise SearchError(f"{text!r} is not a range of numbers such as 1234.5.")
+    number, unit = float(match[1].replace(",", ".")), match[2] or unit or measure.unit
+    if {unit, measure.unit} <= _METRES_IN.keys():
+        return number * _METRES_IN[unit] / _METRES_IN[measure.unit]
+    if unit != measure.unit.replace("bearing", "°") and unit != measure.unit:
+        raise SearchError(f"{measure.name} is in {measure.unit or 'no unit'}, not in {unit}.")
+    return number
+
+
+def _town_outlines(atlas: AtlasData, name: str) -> list[shapely.Geometry]:
+    names = atlas.towns["name"].tolist()
+    if not names:
+        raise SearchError("This atlas has no municipalities. Give the ground as polygons instead.")
+    keys = [name_key(each) for each in names]
+    found = [n for n, each in enumerate(names) if each == name]
+    found = found or [n for n, key in enumerate(keys) if key and key == name_key(name)]
+    found = found or [n for n, each in enumerate(names) if name_key(name) in short_keys(each)]
+    if len(meant := sorted({names[n] for n in found})) != 1:
+        hint = f" It could be {' or '.join(meant)}." if meant else suggestion(name, keys, names)
+        raise SearchError(f'This atlas has no town called "{name[:100]}".{hint}')
+    return list(atlas.town_outlines[found])

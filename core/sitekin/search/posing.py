@@ -1,0 +1,95 @@
+"""A search that is checked against an atlas and ready to be ranked, and its answer."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import shapely
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.grid import s2
+from sitekin.grid.pixels import DEGREES, reproject
+from sitekin.search.examples import Origin
+from sitekin.search.filters import Passing
+from sitekin.search.questions import Search
+from sitekin.search.results import Findings, Site
+from sitekin.search.scales import Scale
+from sitekin.search.scoring import Query
+from sitekin.types import Floats, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Posed:
+    """All that decides a cell's score, and whether it may be a result."""
+
+    search: Search
+    origin: Origin
+    scale: Scale
+    query: Query
+    passing: Passing | None
+    """None without filters."""
+    notes: Sequence[str]
+
+    @property
+    def atlas(self) -> AtlasData:
+        """The one that is searched."""
+        return self.scale.base
+
+    def at(self, lat: Floats, lon: Floats) -> tuple[Floats, Mask]:
+        """The scores at points, with NaN for no data, and whether the filters rule them out."""
+        ids, cell_of = np.unique(s2.cell_ids(lat=lat, lon=lon), return_inverse=True)
+        is_known = (rows := self.atlas.rows_of(ids)) >= 0
+        rows = self.scale.rows_for(rows[is_known])
+        scores, fails = np.full(len(ids), np.nan), np.zeros(len(ids), bool)
+        scores[is_known] = self.query.scores(rows)
+        if self.passing:
+            fails[is_known] = ~self.passing.mask[rows]
+        return scores[cell_of], fails[cell_of]
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A search with its findings."""
+
+    posed: Posed
+    found: Findings
+    rank: Callable[[Posed], "Answer"]
+    """What gave these findings."""
+
+    def again(self, **changes: Any) -> "Answer":  # noqa: ANN401
+        """The answer with some fields of `posed` changed."""
+        return self.rank(replace(self.posed, **changes))
+
+    @property
+    def credits(self) -> list[str]:
+        """Of the atlas, and of the one that the site lies in."""
+        return list(
+            dict.fromkeys(self.atlas.manifest.credits + self.posed.origin.atlas.manifest.credits)
+        )
+
+    @property
+    def atlas(self) -> AtlasData:
+        """The one that was searched."""
+        return self.posed.atlas
+
+    def atlas_of(self, site: Site) -> AtlasData:
+        """The one that a site lies in."""
+        return self.posed.origin.atlas if site is self.found.query else self.atlas
+
+    def ground(self, site: Site) -> shapely.Geometry:
+        """The outline in degrees of what is compared at a site."""
+        origin, scale = self.posed.origin, self.posed.scale
+        if site is self.found.query and origin.outline:
+            return origin.outline
+        grid = self.atlas_of(site).manifest.grid
+        square = shapely.box(*grid.square(lat=site.lat, lon=site.lon, side_km=scale.side_km))
+        return reproject(square, grid.crs, DEGREES).simplify(1e-6)
+
+
+def default_distances_km(atlas: AtlasData, side_km: float = 0) -> tuple[float, float]:
+    """From the query and between sites: such that what is compared hardly overlaps, given room."""
+    across_km = math.sqrt(len(atlas.cells)) * s2.CELL_M / 1000
+    spacing = round(max(side_km, min(atlas.manifest.grid.window_km, across_km / 4)), 2)
+    return round(1.25 * spacing, 2), spacing

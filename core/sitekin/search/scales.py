@@ -1,0 +1,113 @@
+"""An atlas seen at the size of an area: each place stands for a square of that size around it."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import convolve1d
+from scipy.sparse import csc_array
+
+from sitekin.atlas.manifest import NO_CODE
+from sitekin.atlas.reader import AtlasData, Embedding, FeatureData
+from sitekin.grid import s2
+from sitekin.search.scoring import even_sample
+from sitekin.types import Floats, Ints, Mask
+
+LEAST_SIDE_KM = 0.5
+"""A smaller area's cells see so much of the same ground that single cells can stand against it."""
+_LEAST_STEP_M, _MOST_STEPS = 300, 7
+_COLUMNS_AT_ONCE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """The places that a search ranks."""
+
+    base: AtlasData
+    atlas: AtlasData
+    """Some of the base's cells, with the means of the squares around them. Or the base itself."""
+    side_km: float
+    stand_ins: Ints | None = None
+    """For each of the base's rows, the row of `atlas` that stands for it."""
+
+    @classmethod
+    def of_cells(cls, atlas: AtlasData) -> "Scale":
+        """Every cell with its own window."""
+        return cls(atlas, atlas, atlas.manifest.grid.window_km)
+
+    def rows_for(self, base_rows: Ints) -> Ints:
+        """The rows that stand for some of the base's."""
+        return base_rows if self.stand_ins is None else self.stand_ins[base_rows]
+
+
+def at_scale(atlas: AtlasData, side_km: float) -> Scale:
+    """Squares on a lattice, of which up to seven steps make a side."""
+    lattice = _Lattice(atlas, 1000 * side_km)
+    centres = lattice.central_rows
+    embeddings: dict[str, Embedding] = {}
+    features: dict[str, FeatureData] = {}
+    for name, data in atlas.embeddings.items():
+        has_data = data.has_data(slice(None))
+        means = lattice.means(data.codes, has_data)
+        codes = np.nan_to_num(np.rint(means), nan=NO_CODE).astype("i1")
+        known = means[~np.isnan(means[:, 0])]
+        variances = known[even_sample(len(known))].var(axis=0) if len(known) else codes[0] * 0.0
+        by_part = np.split(variances, np.cumsum([part.width for part in data.parts])[:-1])
+        # Large squares differ less than cells do, and 0 must still mean no better than chance.
+        parts = [
+            part.model_copy(update={"spread": max(2 * float(own.sum()), part.spread / 50)})
+            for part, own in zip(data.parts, by_part, strict=True)
+        ]
+        embeddings[name] = Embedding(codes, parts)
+        if feature := atlas.features.get(name):
+            values = feature.values[centres]
+            values[name] = lattice.means(np.nan_to_num(feature.values[name])[:, None], has_data)[
+                :, 0
+            ]
+            embeddings[name] = features[name] = replace(
+                feature, codes=codes, parts=parts, values=values
+            )
+    coarse = replace(
+        atlas,
+        cells=atlas.cells[centres],
+        cell_towns=atlas.cell_towns[centres],
+        features=features,
+        embeddings=embeddings,
+    )
+    return Scale(atlas, coarse, side_km, lattice.stand_ins)
+
+
+class _Lattice:
+    def __init__(self, atlas: AtlasData, side_m: float) -> None:
+        self.steps = max(1, min(_MOST_STEPS, (int(side_m / _LEAST_STEP_M) - 1) // 2 * 2 + 1))
+        east, north = (axis * (self.steps / side_m) for axis in atlas.metres)
+        rows, cols = ((np.floor(at) - np.floor(at.min())).astype(int) for at in (north, east))
+        self.shape = rows.max() + 1, cols.max() + 1
+        self.bins = rows * self.shape[1] + cols
+        off_centre = np.hypot(east % 1 - 0.5, north % 1 - 0.5)
+        nearest = np.full(math.prod(self.shape), np.inf, off_centre.dtype)
+        np.minimum.at(nearest, self.bins, off_centre)
+        central = np.flatnonzero(off_centre == nearest[self.bins])
+        self.central_rows = np.sort(central[np.unique(self.bins[central], return_index=True)[1]])
+        by_bin = np.zeros(len(nearest), "i4")
+        by_bin[self.bins[self.central_rows]] = np.arange(len(self.central_rows))
+        self.stand_ins = by_bin[self.bins]
+        self.least_cells = side_m**2 / 1e6 / s2.cell_km2(atlas.cells[len(atlas.cells) // 2]) / 2
+
+    def means(self, columns: np.ndarray, has_data: Mask) -> Floats:
+        """For each central row; NaN where under half of its square has data."""
+        layout = has_data.astype("f4"), self.bins, np.arange(len(self.bins) + 1)
+        binning = csc_array(layout, (math.prod(self.shape), len(self.bins)))
+        counts = self._around(binning @ np.ones((len(self.bins), 1), "f4"))
+        starts = range(0, columns.shape[1], _COLUMNS_AT_ONCE)
+        sums = [
+            self._around(binning @ columns[:, n : n + _COLUMNS_AT_ONCE].astype("f4"))
+            for n in starts
+        ]
+        return np.hstack(sums) / np.where(counts >= self.least_cells, counts, np.nan)
+
+    def _around(self, by_bin: Floats) -> Floats:
+        sums = by_bin.reshape(*self.shape, -1)
+        for axis in (0, 1):
+            sums = convolve1d(sums, np.ones(self.steps), axis, mode="constant")
+        return sums.reshape(len(by_bin), -1)[self.bins[self.central_rows]]

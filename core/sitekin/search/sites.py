@@ -1,0 +1,68 @@
+"""From points to an atlas's rows, and from rows to named sites with their values."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+
+import numpy as np
+import shapely
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.errors import SearchError
+from sitekin.grid import s2
+from sitekin.grid.globe import format_point
+from sitekin.search.gazetteer import Gazetteer
+from sitekin.search.results import Site
+
+_BORDER_CELL_DEG = 0.001
+
+
+def row_at(atlas: AtlasData, *, lat: float, lon: float) -> int:
+    """The row of the cell at a point, or an error that says why there is none."""
+    if not all(isinstance(v, Real) and abs(v) <= most for v, most in [(lat, 90), (lon, 180)]):
+        raise SearchError(
+            f"{lat!r}, {lon!r} is not a point on Earth. "
+            "Give latitude from -90 to 90 and longitude from -180 to 180, in degrees."
+        )
+    point = format_point(lat=lat, lon=lon)
+    row, swapped = atlas.rows_of(s2.cell_ids(lat=[lat, lon], lon=[lon, lat]))
+    if row >= 0:
+        return int(row)
+    if shapely.intersects_xy(atlas.outline, lon, lat):
+        # Just inside the border, a point's cell may have its centre outside.
+        steps = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])
+        north, east = np.concatenate([steps / 2, steps]).T * _BORDER_CELL_DEG
+        around = s2.cell_ids(lat=lat + north, lon=lon + east / math.cos(math.radians(lat)))
+        if len(rows := [row for row in atlas.rows_of(around) if row >= 0]):
+            return int(rows[0])
+        raise SearchError(f"There is too little data around {point} to compare it.")
+    west, south, east, north = atlas.manifest.bounds
+    hint = " With latitude and longitude swapped, it would be inside." if swapped >= 0 else ""
+    raise SearchError(
+        f"{point} is outside this atlas, which lies between "
+        f"{format_point(lat=south, lon=west)} and {format_point(lat=north, lon=east)}.{hint}"
+    )
+
+
+def sites_at(atlas: AtlasData, gazetteer: Gazetteer, rows: Sequence[int]) -> list[Site]:
+    """The sites of some rows."""
+    ids = atlas.cells[list(rows)]
+    lats, lons = (degrees.round(6).tolist() for degrees in s2.cell_centres(ids))
+    sites = []
+    for row, cell, lat, lon in zip(rows, ids, lats, lons, strict=True):
+        values: dict[str, float | None] = {}
+        own: dict[str, float | None] = {}
+        for name, data in atlas.features.items():
+            stored, feature = data.values[row], data.record.feature
+            decimals = max(3, feature.window.decimals + 1)
+            values[name] = plain_number(stored[name], decimals)
+            own |= {m.name: plain_number(stored[m.name], decimals) for m in feature.own}
+        town = atlas.towns["name"].iloc[n] if (n := atlas.cell_towns[row]) >= 0 else None
+        place = gazetteer.describe(lat=lat, lon=lon)
+        sites.append(Site(s2.token(cell), lat, lon, place, town, values, own))
+    return sites
+
+
+def plain_number(value: float | np.floating, decimals: int) -> float | None:
+    """As JSON takes it."""
+    return None if np.isnan(value) else round(float(value), decimals) + 0.0

@@ -1,0 +1,37 @@
+"""Reading uploads that are needed only for a moment."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from sitekin.errors import InputError, SitekinError
+from sitekin.layers.areas import read_shapes
+from sitekin.layers.vectors import Kind
+from sitekin.regions.uploads import store_uploads
+from sitekin.ui.session import as_text
+
+Content = TypeVar("Content")
+VECTOR_FORMATS = "GeoPackage, GeoJSON, KML, or a shapefile: zipped, or all of its parts at once."
+
+
+def read_upload(uploads: Sequence[UploadedFile], read: Callable[[Path], Content]) -> Content:
+    """What `read` makes of one uploaded file, or of one shapefile's parts."""
+    with tempfile.TemporaryDirectory() as folder:
+        main = store_uploads([(upload.name, upload) for upload in uploads], Path(folder, "one"))
+        if len(main) != 1:
+            raise InputError("Upload one file, or all the parts of one shapefile.")
+        return read(main[0])
+
+
+def shapes_uploader(label: str, key: str, kinds: list[Kind]) -> str | None:
+    """The shapes of an upload as WKT, or None and any reason why not."""
+    if uploads := st.file_uploader(label, accept_multiple_files=True, key=key, help=VECTOR_FORMATS):
+        try:
+            return read_upload(uploads, lambda path: read_shapes(path, kinds))
+        except SitekinError as error:
+            st.error(as_text(str(error).partition(", or name that")[0].removesuffix(".") + "."))
+    return None

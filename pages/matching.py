@@ -1,0 +1,36 @@
+"""Control sites for a list of treated ones."""
+
+import streamlit as st
+
+from sitekin.errors import SitekinError
+from sitekin.exports.matches import FORMATS
+from sitekin.matching.results import CAVEAT
+from sitekin.ui import controls, match_controls, match_view, session
+from sitekin.ui.find_state import current_question
+from sitekin.ui.map import show_map
+
+opened = session.open_atlas()
+question, work = current_question(opened), match_controls.current_work(opened)
+
+st.header("Match controls", anchor=False)
+st.caption(f"Each treated site gets places like it, and none is used twice. {CAVEAT}")
+outcome = None
+try:
+    match_controls.take_sites(work, question)
+except SitekinError as error:
+    st.error(session.as_text(session.for_the_page(str(error))))
+with st.sidebar:
+    controls.criteria_sliders(opened, question, "match")
+    match_controls.choose_options(opened, work, question)
+    base_map = controls.base_map_choice()
+try:
+    outcome = work.result(opened.finder) if work.asked.sites else None
+except SitekinError as error:
+    st.error(session.as_text(str(error)))
+
+if outcome:
+    with st.sidebar:
+        controls.download_menu(controls.downloads_of(FORMATS, "controls", outcome))
+    match_view.show_summary(outcome)
+    show_map(opened, "match", base_map=base_map, content=match_view.map_content(outcome))
+    match_view.show_tables(outcome)

@@ -1,0 +1,233 @@
+"""A planner's two jobs, from the question to the files."""
+
+import json
+import re
+from types import SimpleNamespace
+
+import geopandas as gpd
+import pandas as pd
+import pytest
+import shapely
+from playwright.sync_api import expect
+
+from tests.browser.dashboard import Dashboard, choose
+from tests.commands import run
+from tests.landscape import FORMULA, MARKUP, PLACES, TWINS, at, write_shapes
+
+REGIONS = {
+    "langtang": SimpleNamespace(
+        key="sample:langtang",
+        site="Syabru Bensi",
+        is_settled=False,
+        treated=[(28.1611, 85.3362), (28.2122, 85.5665), (28.1100, 85.2970)],
+        scheme=(28.15, 85.36),
+    ),
+    "li": SimpleNamespace(
+        key="li",
+        site="47°06'20\"N 9°32'00\"E",
+        is_settled=True,
+        treated=[(47.141, 9.521), (47.166, 9.510), (47.066, 9.500)],
+        scheme=(47.2176, 9.543),
+    ),
+}
+
+
+@pytest.fixture(params=REGIONS)
+def region(request):
+    atlas = request.getfixturevalue({"li": "liechtenstein"}.get(request.param, request.param))
+    return SimpleNamespace(**vars(REGIONS[request.param]), atlas=atlas)
+
+
+def press(place, name):
+    place.get_by_role("button", name=name, exact=True).click()
+
+
+def enter(page, label, value):
+    page.get_by_role("spinbutton", name=label).fill(str(value))
+    page.keyboard.press("Enter")
+
+
+def upload(page, label, file):
+    page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input").set_input_files(
+        file
+    )
+
+
+def test_precedents_are_found_kept_exported_and_opened_by_a_colleague(
+    new_page, server, region, tmp_path
+):
+    dashboard = Dashboard(page := new_page(), f"{server}/?atlas={region.key}")
+    dashboard.type_site(region.site)
+    dashboard.set_weight("Topography", 10)
+    dashboard.set_weight("Water", 8)
+    page.get_by_text("Filter", exact=True).click()
+    if region.is_settled:
+        page.get_by_text("Settled land only").click()
+    for label in ("Slope", "To water"):
+        page.get_by_role("combobox", name="Limit by").click()
+        page.get_by_role("option", name=label, exact=True).click()
+        page.keyboard.press("Escape")
+        enter(page, f"{label} to", {"Slope": 25, "To water": 0.5}[label])
+    enter(page, "Slope from", 10)
+    page.get_by_text("Number and spacing").click()
+    enter(page, "Least distance from your site", 5)
+    enter(page, "Least distance between sites", 1)
+    lat, lon = region.atlas.locate(region.site)
+    asked = {
+        "lat": lat,
+        "lon": lon,
+        "min_distance_km": 5,
+        "spacing_km": 1,
+        "settled": region.is_settled,
+    }
+    asked["weights"] = {"topography": 10, "water": 8, "vegetation": 5, "roads": 5}
+    asked["filters"] = {"slope": (10, 25), "water_distance": (None, 0.5)}
+    dashboard.expect_search(found := region.atlas.search(**asked))
+    expect(page.locator(".sk-passing")).to_have_text(f"{found.passing} passes the filters.")
+    assert len({site.place for site in found.results}) == 10
+
+    press(dashboard.cards.first, "Compare")
+    expect(page.get_by_role("dialog")).to_contain_text(found.explain(1).sentence)
+    expect(page.get_by_role("dialog").locator("img")).to_have_count(2 * 5)
+    page.keyboard.press("Escape")
+    press(dashboard.cards.nth(1), "Reject")
+    found = region.atlas.search(**asked, rejected=[(found.results[1].lat, found.results[1].lon)])
+    dashboard.expect_search(found)
+    for n in range(4):
+        press(dashboard.cards.nth(n), "Keep")
+        expect(page.get_by_role("button", name=f"Shortlist ({n + 1})")).to_be_visible()
+    press(page, "Shortlist (4)")
+    page.get_by_label("Note on").first.fill(MARKUP)
+    press(page, "Done")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+    dashboard.download("GeoPackage").save_as(tmp_path / "a.gpkg")
+    windows = gpd.read_file(tmp_path / "a.gpkg", layer="sitekin_windows")
+    assert windows[windows["kept"] == "yes"]["cell"].tolist() == [s.cell for s in found.results[:4]]
+    assert windows["cell_slope_deg"][1:].between(10, 25).all()
+    assert windows["note"][1] == MARKUP
+    dashboard.download("Report").save_as(tmp_path / "a.html")
+    (report := new_page()).goto((tmp_path / "a.html").as_uri())
+    expect(report.locator("h3")).to_have_count(4)
+    expect(report.locator("section .note")).to_have_text(MARKUP)
+    expect(report.locator("body")).to_contain_text("Slope: from 10° up to 25°")
+    expect(report.locator("body")).to_contain_text("OpenStreetMap contributors")
+    assert 2 <= len(re.findall(rb"/Type /Page\b", report.pdf())) <= 5
+
+    dashboard.download("to load again").save_as(saved := tmp_path / "a.search.json")
+    again = json.loads(run("search", region.atlas.path, "--load", saved, "--json").stdout)
+    assert [site["cell"] for site in again["results"]] == [site.cell for site in found.results]
+    by_link, by_file = (
+        Dashboard(new_page(), url) for url in (page.url, f"{server}/?atlas={region.key}")
+    )
+    by_file.page.get_by_text("More ways to ask").click()
+    upload(by_file.page, "Load a saved search", saved)
+    for colleague in (by_link, by_file):
+        colleague.expect_search(found)
+        press(colleague.page, "Shortlist (4)")
+        expect(colleague.page.get_by_label("Note on").first).to_have_value(MARKUP)
+
+
+def test_controls_are_matched_balanced_exported_and_repeated(new_page, server, region, tmp_path):
+    rows = [
+        f"Zone {n};{lat};{lon}".replace(".", ",") for n, (lat, lon) in enumerate(region.treated)
+    ]
+    (sites := tmp_path / "sites.csv").write_text(
+        "\n".join(["Name;Lat;Lon", *rows, "Typo;4x;9", "Far;10;10"])
+    )
+    gpd.GeoSeries([shapely.Point(region.scheme[::-1])], crs=4326).to_file(
+        schemes := tmp_path / "other.gpkg"
+    )
+    dashboard = Dashboard(
+        page := new_page(), f"{server}/matching?atlas={region.key}", ready="input[type=file] + *"
+    )
+    upload(page, "Treated sites", sites)
+    expect(page.locator(".sk-example-pin")).to_have_count(3)
+    page.get_by_text("Filter and exclude").click()
+    page.get_by_text("Outside an area").click()
+    enter(page, "Buffer outside", 3)
+    upload(page, "Shapes to stay outside", schemes)
+    expect(page.get_by_role("button", name="Remove the shapes")).to_be_visible()
+    enter(page, "Least match", 20)
+
+    found = region.atlas.match(sites, outside=schemes, outside_buffer_km=3, min_score=0.2)
+    cells = [control.cell for control in found.matches]
+    expect(
+        page.get_by_text(f"chosen from {found.to_dict()['passing']['km2']:,.0f} km²")
+    ).to_be_visible()
+    expect(page.get_by_test_id("stDataFrame").first).to_contain_text("'4x' is not a latitude")
+    expect(page.get_by_test_id("stDataFrame").first).to_contain_text("is outside this atlas")
+    expect(page.get_by_test_id("stDataFrame").last).to_contain_text("Balanced")
+    expect(page.get_by_text("does not make a valid control")).to_be_visible()
+    table = pd.read_csv(dashboard.download("(CSV)").path(), dtype={"cell": str})
+    assert (
+        table[table["role"] == "control"]["cell"].tolist()
+        == cells
+        == dashboard.cells(".sk-result-pin")
+    )
+    assert len(set(cells)) == 9
+    balance = pd.read_csv(dashboard.download("Balance table").path())
+    assert balance["after"].tolist() == [row.after for row in found.balance]
+
+    dashboard.download("to repeat it").save_as(saved := tmp_path / "controls.json")
+    assert region.atlas.load_matching(saved).matches == found.matches
+    (other := new_page()).goto(f"{server}/matching?atlas={region.key}")
+    upload(other, "Treated sites", saved)
+    expect(other.locator(".sk-result-pin")).to_have_count(9)
+    assert (
+        other.locator(".sk-result-pin").evaluate_all("all => all.map(n => n.dataset.cell)") == cells
+    )
+
+
+def test_an_area_is_drawn_or_uploaded_and_examples_refine_it(dashboard, atlas, tmp_path):
+    page, (x, y) = dashboard.page, TWINS[0]
+    press(page, "Draw an area")
+    for east, north in [(-700, -700), (700, -700), (700, 700), (-700, 700)]:
+        dashboard.click(**at(x + east, y + north))
+    press(page, "Finish the area")
+    expect(page.locator(".sk-heading")).to_contain_text(re.compile(r"area of (1\.9|2\.0) km²"))
+    expect(dashboard.cards.first.locator(".sk-place")).to_contain_text(MARKUP)
+
+    parcel = write_shapes(tmp_path / "parcel.gpkg", [shapely.box(4000, 5000, 4200, 5300)])
+    page.get_by_text("More ways to ask").click()
+    upload(page, "Upload an area", parcel)
+    dashboard.expect_search(found := atlas.search(area=parcel))
+    for button, name in [("More like this", "like"), ("Less like this", "unlike")]:
+        dashboard.cards.nth(2).locator(".sk-place").click()
+        press(dashboard.cards.nth(2), button)
+        third = found.results[2]
+        dashboard.expect_search(atlas.search(area=parcel, **{name: [(third.lat, third.lon)]}))
+        press(page, "Undo")
+        dashboard.expect_search(found)
+
+
+def test_a_site_is_taken_to_another_atlas_or_refused(dashboard, atlas, patchy, langtang):
+    page = dashboard.page
+    page.get_by_text("More ways to ask").click()
+    choose(page, "Look for it in another atlas", "Langtang")
+    expect(page.locator(".sk-message")).to_contain_text("do not share their encoders")
+    choose(page, "Look for it in another atlas", "patchy")
+    expect(page.locator(".sk-lead")).to_have_text("Your site, in twins")
+    found = patchy.search(**at(*TWINS[0]), source=atlas)
+    expect(page.locator(".sk-place")).to_have_text([site.place for site in found.results])
+    page.reload()
+    expect(page.locator(".sk-lead")).to_have_text("Your site, in twins")
+
+
+def test_two_tabs_keep_their_own_searches_and_names_stay_text(new_page, server, atlas, tmp_path):
+    first, second = (Dashboard(new_page(), server) for _ in range(2))
+    first.type_site(FORMULA)
+    second.set_weight("Roads", 0)
+    press(second.cards.first, "Keep")
+    first.expect_search(atlas.search(**at(*PLACES[FORMULA])))
+    second.expect_search(
+        atlas.search(**at(*TWINS[0]), weights={"topography": 1, "water": 1, "vegetation": 1})
+    )
+    expect(first.page.get_by_role("button", name="Shortlist")).to_have_count(0)
+    assert pd.read_csv(first.download("(CSV)").path())["place"][0] == f"'{FORMULA}"
+    second.download("Report").save_as(tmp_path / "a.html")
+    (report := new_page()).goto((tmp_path / "a.html").as_uri())
+    expect(report.locator("h3")).to_contain_text(MARKUP)
+    expect(report.locator("svg")).to_contain_text(MARKUP)
+    press(second.cards.first, "Compare")
+    expect(second.page.get_by_role("dialog")).to_contain_text(f"{MARKUP} beside your site")

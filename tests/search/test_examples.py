@@ -1,0 +1,122 @@
+"""Asking with an area, with several examples, and across atlases."""
+
+import numpy as np
+import pytest
+import shapely
+
+from sitekin import SearchError
+from sitekin.search.scales import at_scale
+from tests.landscape import INLAND_WEST, MARKUP, TWINS, at, frame
+
+TERRAIN = {"topography": 1}
+
+
+def square(centre, side_m):
+    return frame([shapely.Point(centre).buffer(side_m / 2, cap_style="square")])
+
+
+@pytest.mark.parametrize("side_m", [40, 400, 1000, 2000])
+def test_an_area_finds_its_twin_at_its_own_size(atlas, side_m):
+    found = atlas.search(area=square(TWINS[0], side_m), k=2)
+    assert found.results[0].place.endswith(MARKUP)
+    assert found.results[0].score > 0.85
+    assert found.to_dict()["side_km"] == (side_m / 1000 if side_m >= 500 else 1.6)
+
+
+def test_squares_hold_the_plain_means_of_their_cells(data):
+    coarse, (x, y) = at_scale(data, 2.1).atlas, data.metres
+    for row in range(50, len(coarse.cells), 97):
+        middle = [(np.floor(axis[row] / 300) + 0.5) * 300 for axis in coarse.metres]
+        inside = (abs(x - middle[0]) < 1050) & (abs(y - middle[1]) < 1050)
+        for name, feature in coarse.features.items():
+            base = data.features[name]
+            if feature.has_data(row):
+                known = inside & base.has_data(slice(None))
+                np.testing.assert_allclose(
+                    feature.codes[row], base.codes[known].mean(axis=0), atol=0.6
+                )
+                assert feature.values[name][row] == pytest.approx(
+                    base.values[name][known].mean(), rel=1e-3
+                )
+            else:
+                assert inside.sum() < 2100**2 / 120**2 / 2 + 10
+
+
+def test_a_large_area_is_matched_by_land_that_is_as_high_on_average(langtang):
+    found = langtang.search(
+        area=shapely.box(85.45, 28.13, 85.51, 28.18), weights=TERRAIN, pattern=0, k=3
+    )
+    gaps = [site.values["topography"] - found.query.values["topography"] for site in found.results]
+    assert max(map(abs, gaps)) < 150
+    assert min(site.distance_km for site in found.results) > found.to_dict()["side_km"] == 5.7
+
+
+def test_examples_pull_and_push_and_are_no_results_themselves(langtang):
+    def height(**examples):
+        found = langtang.search(lat=28.15, lon=85.5, weights=TERRAIN, pattern=0, **examples)
+        assert all(np.hypot(s.lat - low[0], s.lon - low[1]) > 0.01 for s in found.results)
+        return np.mean([site.values["topography"] for site in found.results])
+
+    low = langtang.locate("Syabru Bensi")
+    assert height(like=["Syabru Bensi"]) + 500 < height() < height(unlike=[low]) - 100
+
+
+def test_a_rejected_site_goes_and_the_others_move_up(atlas):
+    first, *others = atlas.search(**at(*TWINS[0]), k=4).results
+    after = atlas.search(**at(*TWINS[0]), k=3, rejected=[(first.lat, first.lon)]).results
+    assert [site.cell for site in after] == [site.cell for site in others]
+
+
+def test_a_site_is_found_in_another_atlas_that_shares_its_encoders(atlas, patchy):
+    found = atlas.search(
+        **at(*INLAND_WEST), source="patchy", weights=TERRAIN, min_distance_km=0, k=1
+    )
+    assert found.results[0].distance_km < 0.2
+    assert found.to_dict()["search"]["source"] == "patchy"
+    [note] = atlas.search(**at(*INLAND_WEST), source=patchy, k=1).notes[:1]
+    assert "share no encoder for water or roads" in note
+
+
+def test_atlases_with_other_encoders_are_refused(atlas, langtang):
+    with pytest.raises(SearchError, match=r"do not share their encoders.*--encoders"):
+        langtang.search(**at(*TWINS[0]), source=atlas)
+
+
+@pytest.mark.parametrize(
+    ("asked", "said"),
+    [
+        ({}, "Give a site"),
+        ({"area": shapely.box(46.8, 8.95, 46.82, 8.97)}, "outside this atlas. With latitude and"),
+        ({"area": shapely.Point(8.95, 46.8)}, "needs a polygon"),
+        ({"area": square(TWINS[0], 500), "lat": 46.8, "lon": 9}, "not both"),
+        ({**at(*TWINS[0]), "like": [(40, 9)]}, "outside this atlas"),
+        ({**at(*TWINS[0]), "like": (46.8, 9)}, "a list of"),
+    ],
+)
+def test_doubtful_examples_are_refused(atlas, asked, said):
+    with pytest.raises(SearchError, match=said):
+        atlas.search(**asked)
+
+
+def test_a_result_is_explained_with_its_differences_and_its_firmness(atlas):
+    found = atlas.search(**at(*TWINS[0]))
+    twin, last = found.explain(1), found.explain(10)
+    assert twin.sentence.startswith("Alike in")
+    assert "Unlike" not in twin.sentence
+    assert "Unlike in" in last.sentence
+    assert (twin.survives, twin.trials) == (8, 8)
+    gap = found.results[9].values["roads"] - found.query.values["roads"]
+    assert (last.windows[3].difference, last.windows[3].texts[2]) == (
+        pytest.approx(gap),
+        f"−{-gap:.1f} km/km²",
+    )
+    features, survivals = atlas.features, 0
+    for weights in (
+        {n: by if n == name else 1 for n in features} for name in features for by in (0.75, 1.25)
+    ):
+        others = atlas.search(**at(*TWINS[0]), weights=weights).results
+        here = found.results[9]
+        survivals += any(
+            np.hypot(111.2 * (s.lat - here.lat), 76.3 * (s.lon - here.lon)) < 0.8 for s in others
+        )
+    assert last.survives == survivals

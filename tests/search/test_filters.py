@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitekin import SearchError
+from sitekin.grid import s2
+from tests.landscape import TWINS, at, frame, write_shapes
+from tests.search.reference import plain_search
+
+SITE = at(*TWINS[0])
+WEIGHTS = {"topography": 2, "water": 1}
+
+
+@given(st.floats(0, 15), st.floats(0.1, 10), st.floats(0, 3))
+def test_results_equal_the_plain_search_among_the_cells_that_pass(atlas, data, low, span, km):
+    filters = {"slope": (low, low + span), "water": (None, km)}
+    found = atlas.search(**SITE, weights=WEIGHTS, filters=filters, k=6)
+    slope, water = (
+        data.features["topography"].values["slope"],
+        data.features["water"].values["water"],
+    )
+    passes = (
+        (slope >= np.float32(low)) & (slope <= np.float32(low + span)) & (water <= np.float32(km))
+    )
+    [row] = data.rows_of(np.array([s2.from_token(found.query.cell)]))
+    rows = plain_search(data, row, WEIGHTS, 0.5, 6, 2, 1.6, passes)
+    assert [site.cell for site in found.results] == [s2.token(cell) for cell in data.cells[rows]]
+    assert found.passing.cells == passes.sum()
+
+
+def test_a_filter_that_leaves_seven_gives_seven_and_a_note(atlas, data):
+    seventh = float(np.sort(np.nan_to_num(data.features["topography"].values["slope"]))[-7])
+    found = atlas.search(
+        **SITE, k=100, filters={"slope": (seventh, None)}, spacing_km=0, min_distance_km=0
+    )
+    assert len(found.results) == found.passing.cells == 7
+    assert found.notes[0].startswith("7 of 100 sites were found")
+    assert "Even the best match is poor" in found.notes[1]
+    assert atlas.search(**SITE, filters={"slope": "89:"}).notes == [
+        "No land passes these filters. Widen or remove one."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ({" Water_Distance": ":500 m"}, {"water_distance": (None, 0.5)}),
+        ({"water_distance": "200:500m"}, {"water_distance": (0.2, 0.5)}),
+        ({"slope": "2,5:10°"}, {"slope": (2.5, 10)}),
+        ({"aspect": "n"}, {"aspect": (337.5, 22.5)}),
+        ({"aspect": "SE:SW"}, {"aspect": (112.5, 247.5)}),
+    ],
+)
+def test_filters_as_people_type_them(atlas, typed, meant):
+    first, second = (atlas.search(**SITE, filters=filters) for filters in (typed, meant))
+    assert (first.passing, first.results) == (second.passing, second.results)
+    assert 0 < first.passing.percent < 80
+
+
+def test_north_lies_on_both_sides_of_zero(atlas):
+    found = atlas.search(**SITE, filters={"aspect": "N"}, k=30, spacing_km=0.5)
+    assert {round(site.cell_values["aspect"] / 45) for site in found.results} == {0, 8}
+
+
+def test_towns_shapes_and_buffers_bound_the_land(atlas, tmp_path):
+    def km2(**zones):
+        return atlas.search(**SITE, **zones).passing.km2
+
+    assert km2(inside="westmark") == pytest.approx(60, rel=0.04)
+    assert km2(outside=["Westmark"], outside_buffer_km=1) == pytest.approx(50, rel=0.04)
+    points = write_shapes(tmp_path / "schemes.gpkg", shapely.points([(3000, 5000), (9000, 5000)]))
+    assert km2(inside=points, inside_buffer_km=2) == pytest.approx(2 * np.pi * 4, rel=0.02)
+    square = frame([shapely.box(5000, 2000, 8000, 6000)])
+    assert km2(inside=square, outside="Westmark") == pytest.approx(8, rel=0.04)
+    settled = atlas.search(**SITE, settled=True).results
+    assert [site.cell_values["settled"] for site in settled] == [1]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"filters": {"noise": "1:2"}}, "no value 'noise' to filter by. It has elevation, slope"),
+        ({"filters": {"slope": "25:10"}}, "Swap them"),
+        ({"filters": {"slope": "10-25"}}, "not a range"),
+        ({"filters": {"slope": "10:25%"}}, "is in °, not in %"),
+        ({"filters": {"elevation": "1,200:"}}, "such as 1234.5"),
+        ({"filters": {"slope": (float("nan"), 1)}}, "needs numbers"),
+        ({"inside": "Westmarkt"}, "Did you mean Westmark"),
+        ({"inside": shapely.Point(8.95, 46.8)}, "Give them a buffer"),
+        ({"outside": shapely.box(0, 0, 1, 1)}, "outside this atlas"),
+        ({"outside_buffer_km": 1}, "needs towns or shapes"),
+    ],
+)
+def test_doubtful_filters_are_refused(atlas, options, said):
+    with pytest.raises(SearchError, match=said):
+        atlas.search(**SITE, **options)

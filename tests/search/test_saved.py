@@ -1,0 +1,96 @@
+"""Searches in files and in links."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sitekin
+from sitekin import InputError
+from sitekin.search.links import from_link, to_link
+from sitekin.search.questions import Entry, Filters, Search, Zone
+from tests.commands import run
+from tests.landscape import MARKUP, TWINS, at
+
+STORED = Path(__file__).parents[1] / "data"
+NUMBERS = st.floats(-80, 80)
+POINTS = st.lists(st.tuples(NUMBERS, NUMBERS), max_size=3).map(tuple)
+SHAPES = st.sampled_from([None, "POINT (1 2)", shapely.Point(9, 47).buffer(1, 200).wkt])
+ZONES = st.builds(Zone, st.lists(st.text(), max_size=2).map(tuple), SHAPES, st.floats(0, 9))
+RANGES = st.dictionaries(st.text(), st.tuples(st.none() | NUMBERS, st.none() | NUMBERS), max_size=2)
+SEARCHES = st.builds(
+    Search,
+    lat=NUMBERS,
+    lon=NUMBERS,
+    area=SHAPES,
+    like=POINTS,
+    rejected=POINTS,
+    weights=st.none() | st.just({"water": 0.3, "roads": 2}),
+    k=st.integers(1, 50),
+    spacing_km=st.none() | st.floats(0, 9),
+    filters=st.builds(Filters, RANGES, settled=st.booleans(), outside=ZONES),
+    shortlist=st.lists(st.builds(Entry, NUMBERS, NUMBERS, st.text()), max_size=2).map(tuple),
+)
+
+
+@given(SEARCHES)
+def test_a_link_holds_the_whole_search_and_stays_short(search):
+    link = to_link(search)
+    assert from_link(link) == search
+    assert len(link.get("more", "")) < 2000
+
+
+def test_a_link_that_is_cut_short_says_so():
+    link = to_link(Search(47, 9, like=((47.1, 9.1),), filters=Filters(settled=True)))
+    with pytest.raises(InputError, match="cut short"):
+        from_link(link | {"more": link["more"][:-12]})
+
+
+def test_the_command_runs_a_saved_search_and_gets_the_same_sites(atlas, tmp_path):
+    options = {"filters": {"slope": (np.float32(1), None)}, "outside": "Westmark", "k": np.int64(4)}
+    found = atlas.search(**at(*TWINS[0]), unlike=["=1+1"], **options).keep(2, MARKUP)
+    found.save(file := tmp_path / "a.search.json")
+    assert file.stat().st_size < 1000
+    again = json.loads(run("search", "twins", "--load", file, "--json").stdout)
+    assert again == json.loads(json.dumps(found.to_dict()))
+    assert again["shortlist"][0]["note"] == MARKUP
+    assert "Leave out -k" in run("search", "twins", "--load", file, "-k", "2").stderr
+
+
+def test_another_build_is_noted(atlas, patchy, tmp_path):
+    atlas.search(**at(2500, 7000), weights={"topography": 1}).save(tmp_path / "a.json")
+    assert (
+        "saved with another atlas or build, twins"
+        in patchy.load_search(tmp_path / "a.json").notes[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("[]", "not a saved search"),
+        ('{"format_version": 1, "matching": {}}', "not a saved search"),
+        ('{"format_version": 2}', "Upgrade Sitekin"),
+        ('{"format_version": 1, "search": {"lat": "north"}}', "at lat"),
+        ('{"format_version": 1, "search": {"filters": {"setled": true}}}', "at filters.setled"),
+    ],
+)
+def test_a_faulty_file_is_named_with_its_fault(atlas, tmp_path, content, said):
+    (tmp_path / "a.json").write_text(content)
+    with pytest.raises(InputError, match=said):
+        atlas.load_search(tmp_path / "a.json")
+
+
+@pytest.mark.parametrize(("kind", "key"), [("search", "results"), ("matching", "matches")])
+def test_files_of_format_1_give_the_sites_that_they_hold(tmp_path, kind, key):
+    shutil.unpack_archive(STORED / "atlas-format-1.zip", tmp_path)
+    atlas = sitekin.open_atlas(next(tmp_path.rglob("manifest.json")).parent)
+    stored = json.loads((file := STORED / f"{kind}-format-1.json").read_bytes())
+    again = getattr(atlas, f"load_{kind}")(file).to_dict()
+    assert again[kind] == stored[kind]
+    assert [site["cell"] for site in again[key]] == [site["cell"] for site in stored[key]] != []
