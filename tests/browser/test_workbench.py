@@ -203,6 +203,7 @@ def test_an_area_is_drawn_or_uploaded_and_examples_refine_it(dashboard, atlas, t
 
 def test_a_site_is_taken_to_another_atlas_or_refused(dashboard, atlas, patchy, langtang):
     page = dashboard.page
+    page.set_viewport_size({"width": 1440, "height": 1500})  # a scrolling sidebar closes its lists
     page.get_by_text("More ways to ask").click()
     choose(page, "Look for it in another atlas", "Langtang")
     expect(page.locator(".sk-message")).to_contain_text("do not share their encoders")

@@ -88,7 +88,7 @@ def test_gis_files_have_each_sites_cell_and_window(found, tmp_path):
         layer = gpd.read_file(tmp_path / "a.gpkg", layer=f"sitekin_{shape}s")
         for outlines in (layer, joined[joined["shape"] == shape].reset_index()):
             assert outlines.to_crs(CRS).area.tolist() == pytest.approx([km2 * 1e6] * 5, rel=0.03)
-            assert outlines.contains(gpd.points_from_xy(outlines.lon, outlines.lat)).all()
+            assert shapely.contains_xy(outlines.geometry.values, outlines.lon, outlines.lat).all()
 
 
 def test_the_heat_map_holds_each_cells_score_and_whether_it_passes(atlas, tmp_path):

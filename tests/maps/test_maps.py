@@ -55,7 +55,7 @@ def test_tiles_join_without_seams(data, z):
 
 def test_each_band_holds_the_share_that_the_legend_states(data):
     heat = heat_at(data, TWINS[0])
-    scores = heat.query.scores()
+    scores = heat.posed.query.scores()
     shares = [100 * np.mean(scores[~np.isnan(scores)] >= least) for least in heat.thresholds]
     assert shares == pytest.approx([band.percent for band in BANDS], abs=0.1)
     assert colour_at(heat.draw, data, TWINS[1]) == BANDS[-1].rgba
