@@ -104,11 +104,15 @@ def read_conditions(
             classes[measure.name] = tuple(str(name).strip() for name in names)
         elif isinstance(given, str):
             ranges[measure.name] = _read_range(measure, given)
-        elif isinstance(given, Sequence) and len(given) == 2:
-            ranges[measure.name] = given[0], given[1]
         else:
-            raise SearchError(f"Give the filter on {measure.name} as (least, most), not {given!r}.")
+            ranges[measure.name] = _pair(measure, given)
     return ranges, classes
+
+
+def _pair(measure: Measure, given: Sequence[float | None]) -> Range:
+    if not (isinstance(given, Sequence) and len(given) == 2):
+        raise SearchError(f"Give the filter on {measure.name} as (least, most), not {given!r}.")
+    return given[0], given[1]
 
 
 def describe_filters(atlas: AtlasData, filters: Filters) -> list[str]:
