@@ -155,8 +155,8 @@ def test_controls_are_matched_balanced_exported_and_repeated(new_page, server, r
     expect(
         page.get_by_text(f"chosen from {found.to_dict()['passing']['km2']:,.0f} km²")
     ).to_be_visible()
-    expect(page.get_by_test_id("stDataFrame").first).to_contain_text("'4x' is not a latitude")
-    expect(page.get_by_test_id("stDataFrame").first).to_contain_text("is outside this atlas")
+    expect(page.get_by_test_id("stTable")).to_contain_text("'4x' is not a latitude")
+    expect(page.get_by_test_id("stTable")).to_contain_text("is outside this atlas")
     expect(page.get_by_test_id("stDataFrame").last).to_contain_text("Balanced")
     expect(page.get_by_text("does not make a valid control")).to_be_visible()
     table = pd.read_csv(dashboard.download("(CSV)").path(), dtype={"cell": str})
@@ -199,6 +199,13 @@ def test_an_area_is_drawn_or_uploaded_and_examples_refine_it(dashboard, atlas, t
         dashboard.expect_search(atlas.search(area=parcel, **{name: [(third.lat, third.lon)]}))
         press(page, "Undo")
         dashboard.expect_search(found)
+    press(dashboard.cards.first, "Compare")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.locator(".sk-busy")).to_have_count(0)
+    dashboard.type_site(FORMULA)
+    press(page, "Back to the earlier site")
+    dashboard.expect_search(found)
 
 
 def test_a_site_is_taken_to_another_atlas_or_refused(dashboard, atlas, patchy, langtang):

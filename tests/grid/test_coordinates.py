@@ -26,6 +26,9 @@ from sitekin.grid.globe import format_point
         "https://www.openstreetmap.org/?mlat=47.141&mlon=9.521#map=9/47/9",
         "https://www.bing.com/maps?cp=47.141~9.521&lvl=11",
         "geo:47.141,9.521",
+        "geo:0,0?q=47.141,9.521(Vaduz)",
+        "https://www.google.com/maps/place/47.141,9.521/@47.2,9.6,12z",
+        "https://www.bing.com/maps?cp=47.2~9.6&sp=point.47.141_9.521",
         "47.141, 9.521 WGS84",
         "47° 8.46′ N, 9° 31.26′ E",
     ],
@@ -55,6 +58,9 @@ def test_doubtful_text_is_not_a_point(text):
         "1200000 2600000 EPSG:2056",
         "600000, 200000 LV03",
         "UTM 32N 381189 5200911",
+        "WGS84 / UTM 32N 381189 5200911",
+        "2600000 1200000 CH1903+ / LV95 (EPSG:2056)",
+        "https://map.geo.admin.ch/#/map?center=2601000,1201000&crosshair=marker,2600000,1200000",
         "https://map.geo.admin.ch/#/map?lang=de&center=2600000,1200000&z=8",
     ],
 )
@@ -67,6 +73,7 @@ def test_spellings_of_berns_observatory_in_grids(text):
     [
         ("2600000, 1200000", "Add its coordinate system"),
         ("600000, 200000 EPSG:2056", "lies far from where"),
+        ("2600000 1200000 455 LV95", "Give two numbers"),
         ("1, 2 EPSG:999999", "not a known coordinate system"),
         ("https://maps.app.goo.gl/abc", "holds no coordinates"),
     ],

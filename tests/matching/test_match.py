@@ -131,3 +131,22 @@ def test_the_command_saves_all_that_it_takes_to_repeat_it(atlas, tmp_path):
 def test_bad_options_get_plain_answers(match, options, said):
     with pytest.raises(SearchError, match=said):
         match(CLEAN, **options)
+
+
+def test_controls_stay_clear_of_all_of_a_treated_road(atlas):
+    road = shapely.LineString([(WEST + 500, SOUTH + 2500), (WEST + 9500, SOUTH + 2500)])
+    found = atlas.match(gpd.GeoDataFrame(geometry=[road], crs=CRS), k=12, min_score=-1)
+    controls = found.to_geodataframe().query("role == 'control'")
+    points = gpd.GeoSeries.from_xy(controls["lon"], controls["lat"], crs=4326).to_crs(CRS)
+    assert len(points) == 12
+    assert points.distance(road).min() > 1990
+
+
+def test_two_rows_in_one_cell_are_noted(match):
+    found = match(CLEAN + CLEAN.splitlines()[1].replace("Süd", "Again"))
+    assert "Süd and Again lie in one cell" in found.notes[0]
+
+
+def test_a_column_of_coordinates_takes_the_given_crs(match):
+    rows = "".join(f"{n},Vaduz,{WEST + x} {SOUTH + y}\n" for n, (x, y) in SITES.items())
+    assert match("name,location,coordinates\n" + rows, crs=CRS).matches == match(CLEAN).matches

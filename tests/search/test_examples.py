@@ -1,5 +1,7 @@
 """Asking with an area, with several examples, and across atlases."""
 
+import json
+
 import numpy as np
 import pytest
 import shapely
@@ -120,3 +122,22 @@ def test_a_result_is_explained_with_its_differences_and_its_firmness(atlas):
             np.hypot(111.2 * (s.lat - here.lat), 76.3 * (s.lon - here.lon)) < 0.8 for s in others
         )
     assert last.survives == survivals
+
+
+def test_an_area_search_counts_the_land_that_passes_by_cells(atlas):
+    asked = {"area": square(TWINS[0], 3000)}, at(*TWINS[0])
+    of_area, of_point = (atlas.search(**each, filters={"slope": "12:"}) for each in asked)
+    assert of_area.passing == of_point.passing
+
+
+def test_kept_sites_stay_in_place_in_an_area_search(atlas, tmp_path):
+    kept = atlas.search(**at(*TWINS[0])).keep(1).keep(2).keep(3)
+    kept.save(path := tmp_path / "kept.search.json")
+    saved = json.loads(path.read_text())
+    saved["search"] |= {
+        "lat": None,
+        "lon": None,
+        "area": square(TWINS[0], 3000).to_crs(4326).union_all().wkt,
+    }
+    path.write_text(json.dumps(saved))
+    assert [s.cell for s in atlas.load_search(path).shortlist] == [s.cell for s in kept.shortlist]

@@ -96,3 +96,19 @@ def test_towns_shapes_and_buffers_bound_the_land(atlas, tmp_path):
 def test_doubtful_filters_are_refused(atlas, options, said):
     with pytest.raises(SearchError, match=said):
         atlas.search(**SITE, **options)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("-45:45", "315:45"), ("315:405", "315:45"), ("NE:N", "0:360")]
+)
+def test_bearings_go_round(atlas, typed, meant):
+    found, expected = (atlas.search(**SITE, filters={"aspect": each}) for each in (typed, meant))
+    assert found.passing.cells == expected.passing.cells > 0
+
+
+def test_a_sliver_does_not_spoil_a_zone(atlas):
+    lon, lat = SITE["lon"], SITE["lat"]
+    box = shapely.box(lon, lat, lon + 0.02, lat + 0.02)
+    sliver = shapely.box(lon - 0.02, lat, lon - 0.01, lat + 2e-7)
+    found, expected = (atlas.search(**SITE, outside=shape) for shape in (box | sliver, box))
+    assert found.passing == expected.passing

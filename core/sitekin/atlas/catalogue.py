@@ -4,6 +4,7 @@ import hashlib
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,9 +60,10 @@ def destination(name: str | Path) -> Path:
 
 def find_atlas(name: str | Path) -> Path:
     """The folder of an atlas given by path or by name. A sample is built if it is not yet."""
-    for folder in (Path(name).expanduser().resolve(), destination(name)):
-        if (folder / MANIFEST).exists():
-            return folder
+    with suppress(OSError, ValueError):  # what cannot be a path is no atlas
+        for folder in (Path(name).expanduser().resolve(), destination(name)):
+            if (folder / MANIFEST).exists():
+                return folder
     for own, folder in user_atlases().items():
         if isinstance(name, str) and own.casefold() == name.casefold():
             return folder

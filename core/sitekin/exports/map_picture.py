@@ -14,6 +14,8 @@ from sitekin.grid.pixels import DEGREES, reproject, transformer
 from sitekin.maps.basemap import draw_base
 from sitekin.maps.heat import Heat
 from sitekin.maps.views import View, to_png
+from sitekin.search.filters import zone_outlines
+from sitekin.search.questions import Filters
 
 _WIDTH_PX, _HEIGHT_PX = 1200, 900
 _MOST_LABELS, _LABEL_GAP_PX = 40, (110, 26)
@@ -29,7 +31,7 @@ class Mark:
 
 
 def map_picture(
-    atlas: AtlasData, marks: Sequence[Mark], heat: Heat | None = None
+    atlas: AtlasData, marks: Sequence[Mark], filters: Filters, heat: Heat | None = None
 ) -> dict[str, object]:
     """What the template `map.html` draws: the marks' surroundings, in pixels."""
     grid = atlas.manifest.grid
@@ -65,6 +67,7 @@ def map_picture(
         "height": _HEIGHT_PX,
         "picture": data_url("image/png", to_png(picture.convert("RGB").quantize())),
         "border": path(border),
+        "zones": [path(reproject(z, DEGREES, grid.crs)) for z in zone_outlines(atlas, filters)],
         "marks": list(zip(marks, map(path, shapes), middles.tolist(), strict=True)),
         "labels": _labels(atlas, view, middles.tolist()),
         "bar": (f"{km:g} km", 1000 * km / scale),

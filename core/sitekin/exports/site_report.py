@@ -49,7 +49,7 @@ def search_report(answer: Answer) -> bytes:
         title=f"Sites like {found.query.place}",
         found=found,
         heat=(heat := Heat.of(answer.posed)),
-        map=map_picture(atlas, marks, heat),
+        map=map_picture(atlas, marks, answer.posed.search.filters, heat),
         ranks=ranks,
         kept={site.cell for site in found.shortlist},
         comparisons=_comparisons(answer, compared),
@@ -92,7 +92,7 @@ def matching_report(outcome: Outcome) -> bytes:
         found=found,
         numbers=numbers,
         limit=BALANCED_BELOW,
-        map=map_picture(atlas, marks),
+        map=map_picture(atlas, marks, asked.filters),
         settings=wanted + _settings(atlas, asked, found),
         owed=atlas.manifest.credits,
     ).encode()

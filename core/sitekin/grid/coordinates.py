@@ -23,7 +23,9 @@ _DECIMAL = r"(-?\d+(?:\.\d+)?)"
 _IN_LINKS = (  # a marker goes before the middle of the view
     rf"!3d{_DECIMAL}!4d{_DECIMAL}",
     rf"[?&]mlat={_DECIMAL}&mlon={_DECIMAL}",
-    rf"(?:^geo:|[?&](?:q|query|ll|cp|coordinate|destination)=|/search/){_DECIMAL}[,~] ?{_DECIMAL}",
+    rf"(?:[?&](?:q|query|coordinate|destination)=|/search/|/place/){_DECIMAL}, ?{_DECIMAL}",
+    rf"[?&]sp=point\.{_DECIMAL}_{_DECIMAL}",
+    rf"(?:^geo:(?!0,0\b)|[?&](?:ll|cp)=){_DECIMAL}[,~] ?{_DECIMAL}",
     rf"(?:@|#map=[\d.]+/){_DECIMAL}[,/]{_DECIMAL}",
 )
 _NAMED_GRIDS = {"lv95": 2056, "lv03": 21781, "ch1903+": 2056, "ch1903": 21781, "wgs84": 4326}
@@ -47,10 +49,11 @@ def parse_degrees(text: str, axis: str) -> float | None:
     return -value if is_signed or letter == hemispheres[1] else value
 
 
-def parse_point(text: str) -> Point | None:
+def parse_point(text: str, crs: str | None = None) -> Point | None:
     """Latitude and longitude from degrees, a map's link, or a national grid with its CRS.
 
     Latitude comes first unless hemispheres say otherwise. None if there is not exactly one reading.
+    `crs` holds where the text names none.
 
     Raises:
         InputError: It is a link or a grid position, but lacks what it takes to read it.
@@ -59,10 +62,13 @@ def parse_point(text: str) -> Point | None:
     if re.match(r"https?://|www\.|geo:", text, re.I):
         return _from_link(unquote_plus(text))
     text = text[:120]
-    if named := _GRID.search(text):
+    if names := list(_GRID.finditer(text)):
+        named = min(names, key=lambda name: bool(name[4]))  # "WGS84 UTM 32N" means the zone
         zone = named[2] and (32600 if named[3].lower() == "n" else 32700) + int(named[2])
         code = named[1] or zone or _NAMED_GRIDS[named[4].lower()]
-        return _in_system(text.replace(named[0], " "), f"EPSG:{code}")
+        return _in_system(_GRID.sub(" ", text), f"EPSG:{code}")
+    if crs and (CRS(crs).is_geographic or _in_degrees(text) is None):
+        return _in_system(text, crs)
     if (point := _in_degrees(text)) is None and min(map(abs, _grid_pair(text) or [0])) > 1000:
         raise InputError(
             f"{text!r} seems to be in a national grid. Add its coordinate system, "
@@ -85,7 +91,9 @@ def from_grid(first: float, second: float, crs: str) -> Point:
 
 def parse_metres(text: str) -> float | None:
     """A grid coordinate, with any apostrophes or spaces between its thousands."""
-    plain = re.sub(r"(?<=\d)['\u2019\s](?=\d{3}(?!\d))", "", text.strip())
+    plain, mark = text.strip(), r"['\u2019\s]"
+    if re.fullmatch(rf"-?\d{{1,3}}({mark}\d{{3}})+([.,]\d+)?", plain):
+        plain = re.sub(mark, "", plain)
     # No survey is given to the millimetre with under four digits, so that is a thousands mark.
     is_number = re.fullmatch(r"-?\d+([.,]\d+)?", plain) and not re.fullmatch(
         r"\d{1,3}[.,]\d{3}", plain
@@ -105,7 +113,7 @@ def parse_box(text: str) -> Bounds:
 
 
 def _halves(text: str) -> list[tuple[str, str]]:
-    text = text.strip(" ()[],;:")
+    text = text.strip(" ()[],;:/")
     return [
         (text[: gap.start()], text[gap.end() :]) for gap in re.finditer(r"\s*[;/,]\s*|\s+", text)
     ]
@@ -141,9 +149,9 @@ def _in_system(text: str, crs: str) -> Point:
 
 
 def _from_link(link: str) -> Point:
-    swiss = r"(?:center=|[?&]E=)([\d.]+)(?:,|&N=)([\d.]+)"
-    if "geo.admin.ch" in link and (found := re.search(swiss, link)):
-        return _in_system(f"{found[1]}; {found[2]}", "EPSG:2056")
+    for start in (r"crosshair=\w+,", "(?:center=|[?&]E=)") if "geo.admin.ch" in link else ():
+        if found := re.search(rf"{start}([\d.]+)(?:,|&N=)([\d.]+)", link):
+            return _in_system(f"{found[1]}; {found[2]}", "EPSG:2056")
     for pattern in _IN_LINKS:
         if (found := re.search(pattern, link)) and (
             point := _in_degrees("; ".join(found.groups()))

@@ -2,7 +2,8 @@
 
 Controls must also keep their distance, and with that no exact method scales. So the assignment is
 solved exactly over a pool of places that are far enough apart. Each control then moves to the best
-free cell of its site, the pool is drawn anew, and that repeats until nothing gains.
+free cell of its site, a site that is short pushes a control aside if it can, the pool is drawn
+anew, and that repeats until nothing gains.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ from scipy.spatial import KDTree
 from sitekin.types import Floats, Ints
 
 _POOL = 4000
-_MOST_PASSES = 6
+_MOST_PASSES, _MOST_PUSHES = 6, 8
 _TURN_BONUS = 10
 """More than any gap in score, so that every site gets one control before any gets two."""
 
@@ -30,9 +31,12 @@ class _Ground:
         self.tree = KDTree(np.column_stack([axis[self.rows] for axis in metres]))
         self.radius = max(spacing_m, 1)
         self.crowding = np.zeros(len(self.rows), int)
+        self.blockers = np.zeros(len(self.rows), int)  # their sum, so it names a single one
 
     def mark(self, place: int, step: int = 1) -> None:
-        self.crowding[self.tree.query_ball_point(self.tree.data[place], self.radius)] += step
+        near = np.array(self.tree.query_ball_point(self.tree.data[place], self.radius))
+        self.crowding[near] += step
+        self.blockers[near] += step * place
 
     def take_best(self, site: int) -> list[int]:
         """Its best free candidate, or nothing."""
@@ -41,6 +45,12 @@ class _Ground:
             return []
         self.mark(place := int(self.wishes[site][is_free.argmax()]))
         return [place]
+
+    def nearly_free(self, site: int) -> list[tuple[int, int]]:
+        """Its best candidates that only one control is in the way of, each with that control."""
+        places = self.wishes[site][self.crowding[self.wishes[site]] == 1]
+        firsts = np.sort(np.unique(self.blockers[places], return_index=True)[1])
+        return [(int(place), int(self.blockers[place])) for place in places[firsts]]
 
 
 def assign(
@@ -60,23 +70,44 @@ def assign(
         spacing_m: The least distance between any two controls.
     """
     ground, sites = _Ground(candidates, metres, spacing_m), range(len(candidates))
+    # Those with the least choice go first, and the order of the file decides nothing.
+    turns = sorted(sites, key=lambda site: (len(candidates[site]), candidates[site][:50].tolist()))
     chosen: list[list[int]] = [[] for _ in sites]
     depth = min(len(sites) * k, max(2 * k, _POOL // len(sites)))
     for _ in range(_MOST_PASSES):
         before = [sorted(each) for each in chosen]
-        spare = [place for _ in range(depth) for site in sites for place in ground.take_best(site)]
-        pool = np.array([place for each in chosen for place in each] + spare, int)
+        spare = [place for _ in range(depth) for site in turns for place in ground.take_best(site)]
+        pool = np.array([place for site in turns for place in chosen[site]] + spare, int)
         chosen = _solve(np.array([score(site, ground.rows[pool]) for site in sites]), pool, k)
         for place in set(pool.tolist()).difference(*chosen):
             ground.mark(place, -1)
-        for site, own in enumerate(chosen):
-            for n, place in enumerate(own):
+        for site in turns:
+            for n, place in enumerate(own := chosen[site]):
                 if place in ground.wishes[site]:
                     ground.mark(place, -1)
                     [own[n]] = ground.take_best(site)
+        for site in sorted(turns, key=lambda site: len(chosen[site])):
+            if len(chosen[site]) < k:
+                chosen[site] += ground.take_best(site) or _push_in(ground, chosen, site)
         if before == [sorted(each) for each in chosen]:
             break
     return [ground.rows[np.array(each, int)] for each in chosen]
+
+
+def _push_in(ground: _Ground, chosen: list[list[int]], site: int) -> list[int]:
+    """A place from which a control moves away, or which a site with more to spare gives up."""
+    owners = {place: owner for owner, places in enumerate(chosen) for place in places}
+    for place, blocker in ground.nearly_free(site)[:_MOST_PUSHES]:
+        theirs = chosen[owners[blocker]]
+        ground.mark(blocker, -1)
+        ground.mark(place)
+        if (moved := ground.take_best(owners[blocker])) or len(theirs) > len(chosen[site]) + 1:
+            theirs.remove(blocker)
+            theirs += moved
+            return [place]
+        ground.mark(place, -1)
+        ground.mark(blocker)
+    return []
 
 
 def _solve(scores: Floats, pool: Ints, k: int) -> list[list[int]]:

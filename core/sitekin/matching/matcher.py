@@ -9,6 +9,7 @@ from sitekin.errors import SearchError
 from sitekin.grid import s2
 from sitekin.grid.globe import bearing_and_km
 from sitekin.grid.pixels import DEGREES, transformer
+from sitekin.layers.areas import from_wkt
 from sitekin.matching.assignment import assign
 from sitekin.matching.balance import balance_table
 from sitekin.matching.questions import MOST_CONTROLS, MOST_EACH, Matching
@@ -21,7 +22,7 @@ from sitekin.matching.results import (
     Subject,
     Unmatched,
 )
-from sitekin.search.filters import Passing
+from sitekin.search.filters import Passing, buffered, cells_in
 from sitekin.search.finder import Finder, check_distances
 from sitekin.search.posing import Posed, default_distances_km
 from sitekin.search.questions import Search
@@ -54,6 +55,10 @@ def match(finder: Finder, asked: Matching, notes: list[str] | None = None) -> Ou
     treated = atlas.rows_of(
         np.array([s2.from_token(each.origin.site.cell) for each in posed], "u8")
     )
+    first_in = dict[int, str]()
+    for name, row in zip(names, treated.tolist(), strict=True):
+        if first_in.setdefault(row, name) != name:
+            notes.append(f"{first_in[row]} and {name} lie in one cell, and each gets controls.")
     land = _allowed(finder, asked, least)
     controls, wanted = _controls(finder, asked, posed, land, spacing)
 
@@ -100,6 +105,8 @@ def check_matching(finder: Finder, asked: Matching) -> None:
         raise SearchError(
             f"A matching finds 1 to {MOST_CONTROLS:,} controls. Ask for fewer a site."
         )
+    if not np.isfinite([(site.lat, site.lon) for site in asked.sites]).all():
+        raise SearchError("A site's latitude or longitude is not a number.")
     if len({site.name for site in asked.sites}) < len(asked.sites):
         raise SearchError("Two of the sites have one name. Rename one.")
     if not (isinstance(asked.min_score, Real) and -1 <= asked.min_score <= 1):
@@ -116,6 +123,8 @@ def _allowed(finder: Finder, asked: Matching, least_km: float) -> Passing:
     tree = KDTree(points[np.isfinite(points).all(axis=1)])
     cells = np.column_stack([axis[mask] for axis in atlas.metres])
     mask[mask] = np.isinf(tree.query(cells, distance_upper_bound=1000 * least_km)[0])
+    if shapes := [from_wkt(site.shape) for site in asked.sites if site.shape]:
+        mask &= ~cells_in(atlas, buffered(atlas, shapes, least_km))
     own = atlas.rows_of(s2.cell_ids(lat=np.nan_to_num(lats), lon=np.nan_to_num(lons)))
     mask[own[own >= 0]] = False
     return Passing(mask)

@@ -16,6 +16,8 @@ class Treated:
     name: str
     lat: float
     lon: float
+    shape: str | None = None
+    """The WKT of a line or a polygon, which controls stay clear of too."""
 
 
 @dataclass(frozen=True)

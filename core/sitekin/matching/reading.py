@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import geopandas as gpd
 import numpy as np
@@ -11,6 +12,7 @@ from pyproj import CRS
 from sitekin.errors import InputError
 from sitekin.grid.coordinates import from_grid, parse_degrees, parse_metres, parse_point
 from sitekin.grid.pixels import DEGREES
+from sitekin.layers.areas import as_wkt
 from sitekin.layers.names import NAME_COLUMNS
 from sitekin.layers.source import AS_IS, Reading
 from sitekin.layers.tables import TABLE_SUFFIXES, read_table
@@ -29,9 +31,16 @@ _NAMES = (
     "id",
     "site_id",
 )
-_POSITIONS = ("coordinates", "coords", "location", "position", "link", "url", "koordinaten")
-Row = tuple[int, str, Point | str]
-"""Its number, its name, and its point or why it has none."""
+_POSITIONS = ("coordinates", "coords", "koordinaten", "position", "link", "url", "location")
+
+
+class Row(NamedTuple):
+    """`at` is its point, or why it has none."""
+
+    number: int
+    name: str
+    at: Point | str
+    shape: str | None = None
 
 
 def read_sites(
@@ -51,17 +60,17 @@ def sorted_out(
     rows: list[Row], source: str, note: Note
 ) -> tuple[tuple[Treated, ...], tuple[Unreadable, ...]]:
     """Sites with names that tell them apart, and the other rows."""
-    unreadable = tuple(Unreadable(n, name, at) for n, name, at in rows if isinstance(at, str))
-    placed = [(name, at) for _, name, at in rows if not isinstance(at, str)]
+    unreadable = tuple(Unreadable(n, name, at) for n, name, at, _ in rows if isinstance(at, str))
+    placed = [(name, at, shape) for _, name, at, shape in rows if not isinstance(at, str)]
     if not placed:
         fault = f" Row {unreadable[0].row}: {unreadable[0].reason}" if unreadable else ""
         raise InputError(f"{source} has no site that can be read.{fault}")
-    uses, seen = Counter(name for name, _ in placed), Counter[str]()
+    uses, seen = Counter(name for name, *_ in placed), Counter[str]()
     sites = []
-    for name, (lat, lon) in placed:
+    for name, (lat, lon), shape in placed:
         seen[name] += 1
         label = f"{name or 'Site'} ({seen[name]})" if uses[name] > 1 or not name else name
-        sites.append(Treated(label, round(lat, 7), round(lon, 7)))
+        sites.append(Treated(label, round(lat, 7), round(lon, 7), shape))
     if repeated := [name for name, count in uses.items() if name and count > 1]:
         note(f"Several sites are called {repeated[0]}, so they are numbered.")
     return tuple(sites), unreadable
@@ -76,9 +85,13 @@ def frame_rows(frame: gpd.GeoDataFrame, note: Note, reading: Reading = AS_IS) ->
     columns = {str(name).strip().lower(): name for name in frame if name != frame.geometry.name}
     named = _name_column(list(columns), reading)
     names = frame[columns[named]].astype("string").fillna("") if named else [""] * len(frame)
-    for n, (name, point) in enumerate(zip(names, shapes.representative_point(), strict=True), 1):
-        is_placed = point and np.isfinite([point.x, point.y]).all()
-        yield n, " ".join(name.split()), (point.y, point.x) if is_placed else "It has no shape."
+    for n, (name, shape) in enumerate(zip(names, shapes, strict=True), 1):
+        if shape and np.isfinite(shape.bounds).all():
+            point = shape.representative_point()
+            outline = None if shape.geom_type == "Point" else as_wkt(shape)
+            yield Row(n, " ".join(name.split()), (point.y, point.x), outline)
+        else:
+            yield Row(n, " ".join(name.split()), "It has no shape.")
 
 
 def _table_rows(path: Path, crs: str | None, reading: Reading) -> Iterator[Row]:
@@ -98,13 +111,13 @@ def _table_rows(path: Path, crs: str | None, reading: Reading) -> Iterator[Row]:
             at = overlong.get(line) or _position(row, header, reading.crs or crs)
         except InputError as error:
             at = str(error)
-        yield line, " ".join(row.get(named, "").split()), at
+        yield Row(line, " ".join(row.get(named, "").split()), at)
 
 
 def _position(row: Mapping[str, str], header: list[str], crs: str | None) -> Point | str:
     if not {"lat", "lon"} <= set(header):
-        typed = row.get(next(name for name in header if name in _POSITIONS), "")
-        return parse_point(typed) or f"{typed!r} is not a pair of coordinates."
+        typed = row.get(next(name for name in _POSITIONS if name in header), "")
+        return parse_point(typed, crs) or f"{typed!r} is not a pair of coordinates."
     north, east = row.get("lat", ""), row.get("lon", "")
     lat, lon, x, y = (
         parse_degrees(north, "lat"),
@@ -113,7 +126,7 @@ def _position(row: Mapping[str, str], header: list[str], crs: str | None) -> Poi
         parse_metres(north),
     )
     if lat is not None and lon is not None:
-        return lat, lon
+        return from_grid(lon, lat, crs) if crs and CRS(crs).is_geographic else (lat, lon)
     if x is not None and y is not None and min(abs(x), abs(y)) > 360:
         if crs and not CRS(crs).is_geographic:
             return from_grid(x, y, crs)

@@ -14,6 +14,8 @@ from sitekin.search.weights import as_shares
 _ALIKE_SCORE = 0.75
 _CHANGES = (0.75, 1.25)
 _SAME_SITE_KM = 0.3
+_ONLY_AMOUNT = "The amount is near, but the pattern is not,"
+_ONLY_PATTERN = "The pattern is near, but the amount is not,"
 
 
 @dataclass(frozen=True)
@@ -102,8 +104,12 @@ def _difference(measure: Measure, mine: float | None, theirs: float | None) -> D
     elif mine is not None and theirs is not None:
         is_bearing = measure.unit == "bearing"
         gap = round((theirs - mine + 180) % 360 - 180 if is_bearing else theirs - mine, 12)
-        size = replace(measure, unit="°" if is_bearing else measure.unit).format(abs(gap))
-        text = ("+" if gap > 0 else "−") + size if round(gap, measure.decimals) else size
+        # People subtract the figures that they see.
+        seen = (
+            gap if is_bearing else round(theirs, measure.decimals) - round(mine, measure.decimals)
+        )
+        size = replace(measure, unit="°" if is_bearing else measure.unit).format(abs(seen))
+        text = ("+" if seen > 0 else "−") + size if round(seen, measure.decimals) else size
     texts = measure.format(mine), measure.format(theirs), text
     return Difference(measure.name, measure.label, measure.unit, mine, theirs, gap, texts)
 
@@ -113,7 +119,9 @@ def _sentence(answer: Answer, match: Match) -> str:
     row = answer.posed.scale.rows_for(
         np.array([row_at(answer.atlas, lat=match.lat, lon=match.lon)])
     )
-    groups: dict[str, list[str]] = {"Alike": [], "Partly alike": [], "Unlike": []}
+    groups: dict[str, list[str]] = {
+        lead: [] for lead in ("Alike", "Partly alike", "Unlike", _ONLY_AMOUNT, _ONLY_PATTERN)
+    }
     scores = {name: score for name, score in match.scores.items() if score is not None}
     for name in sorted(scores, key=scores.__getitem__, reverse=True):
         feature = answer.atlas.features[name].record.feature
@@ -126,9 +134,9 @@ def _sentence(answer: Answer, match: Match) -> str:
         amount = replace(query, pattern=0).feature_scores(name, row)[0]
         pattern = replace(query, pattern=1).feature_scores(name, row)[0]
         if amount >= _ALIKE_SCORE and pattern < POOR_SCORE:
-            details.append("but in another pattern")
+            groups[_ONLY_AMOUNT].append(feature.label.lower())
         elif pattern >= _ALIKE_SCORE and amount < POOR_SCORE:
-            details.append("though in a like pattern")
+            groups[_ONLY_PATTERN].append(feature.label.lower())
         if answer.found.weights and not answer.found.weights[name]:
             details.append("not counted")
         group = "Alike" if scores[name] >= _ALIKE_SCORE else "Partly alike"

@@ -64,6 +64,13 @@ def passing(atlas: AtlasData, filters: Filters) -> Passing:
     return Passing(mask)
 
 
+def portable(filters: Filters, atlas: AtlasData) -> Filters:
+    """Those of another atlas's filters that mean the same in this one."""
+    names = {measure.name for measure in atlas.measures if measure.unit != CLASS}
+    ranges = {name: limits for name, limits in filters.ranges.items() if name in names}
+    return Filters(ranges, settled=filters.settled and atlas.settled is not None)
+
+
 def cells_in(atlas: AtlasData, shape: shapely.Geometry) -> Mask:
     """Which cells have their centre in a shape that is in the grid's metres."""
     (x, y), (west, south, east, north) = atlas.metres, shape.bounds
@@ -82,12 +89,27 @@ def zone_shape(atlas: AtlasData, zone: Zone) -> shapely.Geometry:
         shape = from_wkt(zone.shape)
         if not zone.buffer_km and (shapely.get_dimensions(shapely.get_parts(shape)) < 2).any():
             raise SearchError("Points and lines hold no ground. Give them a buffer.")
-        near = atlas.outline.envelope.buffer(0.1 + zone.buffer_km / 20).envelope
-        if not shape.intersects(near):
+        if not shape.intersects(_surroundings(atlas, zone.buffer_km)):
             raise SearchError("The shapes lie outside this atlas. Check their coordinate system.")
-        parts += [part & near for part in shapely.get_parts(shape)]
-    parts = [reproject(part, DEGREES, atlas.manifest.grid.crs) for part in parts if part]
-    return shapely.union_all(shapely.buffer(parts, 1000 * zone.buffer_km))
+        parts.append(shape)
+    return buffered(atlas, parts, zone.buffer_km)
+
+
+def zone_outlines(atlas: AtlasData, filters: Filters) -> list[shapely.Geometry]:
+    """What a map shows of the zones to stay inside and outside, in degrees."""
+    shapes = [zone_shape(atlas, zone) for zone in (filters.inside, filters.outside) if zone]
+    return [reproject(s, atlas.manifest.grid.crs, DEGREES).simplify(5e-5) for s in shapes if s]
+
+
+def buffered(atlas: AtlasData, shapes: Sequence[shapely.Geometry], km: float) -> shapely.Geometry:
+    """The ground within some distance of shapes that are in degrees, in the grid's metres."""
+    near = shapely.intersection(shapely.get_parts(shapes), _surroundings(atlas, km))
+    parts = [reproject(part, DEGREES, atlas.manifest.grid.crs) for part in near if part]
+    return shapely.union_all(shapely.buffer(parts, 1000 * km))
+
+
+def _surroundings(atlas: AtlasData, km: float) -> shapely.Geometry:
+    return atlas.outline.envelope.buffer(0.1 + km / 20).envelope
 
 
 def read_conditions(
@@ -158,6 +180,8 @@ def _within(measure: Measure, values: Floats, limits: Range) -> Mask:
     low, high = (
         far if end is None else end for end, far in zip(limits, (-np.inf, np.inf), strict=True)
     )
+    if measure.unit == "bearing" and None not in limits:
+        low, high = (0, 360) if high - low >= 360 else (low % 360, high % 360)
     if low <= high:
         return (values >= np.float32(low)) & (values <= np.float32(high))
     if measure.unit == "bearing":  # through north
@@ -180,7 +204,8 @@ def _read_range(measure: Measure, text: str) -> Range:
     ends = [end.strip() for end in text.split(":")]
     if measure.unit == "bearing" and all(end.upper() in COMPASS for end in ends) and len(ends) <= 2:
         first, last = (45 * COMPASS.index(end.upper()) for end in (ends[0], ends[-1]))
-        return (first - 22.5) % 360, last + 22.5
+        start, stop = (first - 22.5) % 360, last + 22.5
+        return (0, 360) if start == stop else (start, stop)
     if len(ends) != 2 or not any(ends):
         raise SearchError(f"{text!r} is not a range. Write {measure.name}=10:25, =10: or =:25.")
     found = [re.fullmatch(r"([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?) ?(\D*)|", end) for end in ends]

@@ -78,6 +78,7 @@ class Finder:
             [examples.vectors_at(scale.atlas, row) for row in self._rows(scale, points)[:, None]]
             for points in (search.like, search.unlike)
         )
+        self._rows(scale, [*search.rejected, *_kept_points(search)])  # all must lie in the atlas
         codes = examples.blend(origin.vectors, like, unlike)
         shares = as_shares({name: weights.get(name, 0) for name in codes})
         query = Query(scale.atlas, codes, shares, search.pattern)
@@ -113,15 +114,16 @@ class Finder:
         picks = list(islice(distinct_sites(query, room, index, spacing, posed.passing), search.k))
 
         weights = search.criteria.weights_in(self.atlas)
-        kept = self._rows(scale, [(entry.lat, entry.lon) for entry in search.shortlist])
+        # A kept site stays where it is, also when a square nearby gives its score.
+        own = self._rows(Scale.of_cells(self.atlas), _kept_points(search))
+        kept = self._matches(posed, picks_at(query, scale.rows_for(own)), own)
+        land = self.passing(search.filters, self.atlas)
         found = Findings(
             query=posed.origin.site,
             results=self._matches(posed, picks),
             shortlist=[
                 Kept(**vars(match), note=entry.note)
-                for match, entry in zip(
-                    self._matches(posed, picks_at(query, kept)), search.shortlist, strict=True
-                )
+                for match, entry in zip(kept, search.shortlist, strict=True)
             ],
             weights=None
             if search.learned_blend
@@ -131,20 +133,23 @@ class Finder:
             min_distance_km=least,
             spacing_km=spacing,
             side_km=scale.side_km,
-            passing=_land(posed),
-            notes=notes + _remarks(posed, picks, least, spacing),
+            passing=Land.of(self.atlas, len(land.rows) if land else len(self.atlas.cells)),
+            notes=notes + _remarks(posed, land, picks, least, spacing),
         )
         return Answer(posed, found, partial(self.answer, exact=exact))
 
     def _rows(self, scale: Scale, points: Sequence[Point]) -> Ints:
         return scale.rows_for(np.array([self.row_at(lat=lat, lon=lon) for lat, lon in points], int))
 
-    def _matches(self, posed: Posed, picks: Sequence[Pick]) -> list[Match]:
+    def _matches(self, posed: Posed, picks: Sequence[Pick], own: Ints | None = None) -> list[Match]:
         if not picks:
             return []
         query, origin = posed.query, posed.origin.site
         rows = [pick.row for pick in picks]
         sites: list[Site] = sites_at(query.atlas, self.gazetteer, rows)
+        for n, row in enumerate([] if own is None else own.tolist()):
+            if query.atlas.cells[rows[n]] != self.atlas.cells[row]:
+                [sites[n]] = sites_at(self.atlas, self.gazetteer, [row])
         scores = {name: query.feature_scores(name, np.array(rows)) for name in query.codes}
         lats, lons = [site.lat for site in sites], [site.lon for site in sites]
         _, km = bearing_and_km(lat=origin.lat, lon=origin.lon, to_lat=lats, to_lon=lons)
@@ -164,17 +169,20 @@ class Finder:
         ]
 
 
-def _land(posed: Posed) -> Land:
-    if not posed.passing:
-        return Land.of(posed.atlas, len(posed.atlas.cells))
-    if posed.scale.stand_ins is None:
-        return Land.of(posed.atlas, len(posed.passing.rows))
-    return Land.of(posed.atlas, int(posed.passing.mask[posed.scale.stand_ins].sum()))
+def _kept_points(search: Search) -> list[Point]:
+    return [(entry.lat, entry.lon) for entry in search.shortlist]
 
 
-def _remarks(posed: Posed, picks: Sequence[Pick], least: float, spacing: float) -> list[str]:
-    if posed.passing and not len(posed.passing.rows):
+def _remarks(
+    posed: Posed, land: Passing | None, picks: Sequence[Pick], least: float, spacing: float
+) -> list[str]:
+    if land and not len(land.rows):
         return ["No land passes these filters. Widen or remove one."]
+    if posed.passing and not len(posed.passing.rows):
+        return [
+            "No square of this area's size has its middle on the land that passes. "
+            "Widen a filter, or ask with a point."
+        ]
     remarks = []
     for name, data in posed.atlas.features.items():
         if name in posed.query.shares and (share := 1 - data.record.coverage) > _MUCH_MISSING:

@@ -51,6 +51,7 @@ def read_saved(
         document = json.loads(content) if len(content) <= LARGEST_MB * 1e6 else {}
         if (version := document["format_version"]) > FORMAT_VERSION:
             raise InputError(f"{name} has format version {version}. Upgrade Sitekin.")
+        json.dumps(document, allow_nan=False, ensure_ascii=False).encode()  # it can be saved again
         fields, saved_with = document[key], document.get("atlas", {})
         title, mark = saved_with.get("title"), saved_with.get("fingerprint")
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):

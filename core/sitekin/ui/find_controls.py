@@ -8,11 +8,12 @@ import streamlit as st
 from sitekin.atlas.catalogue import name_of
 from sitekin.errors import SitekinError
 from sitekin.layers.vectors import Kind
+from sitekin.search.filters import portable
 from sitekin.search.questions import Search
 from sitekin.search.saved import read_saved
 from sitekin.ui.controls import distance_inputs, restored_key
 from sitekin.ui.find_state import LISTS, MOST_SITES, Question, question_in
-from sitekin.ui.session import OpenAtlas, as_text, forget_widgets
+from sitekin.ui.session import OpenAtlas, as_text
 from sitekin.ui.uploading import shapes_uploader
 
 
@@ -30,6 +31,8 @@ def site_box(question: Question) -> None:
         icon=":material/search:",
         on_change=submitted,
     )
+    if question.earlier:
+        st.button("Back to the earlier site", on_click=question.go_back, type="tertiary")
     if question.choices:
         st.caption("Which one?")
     for n, place in enumerate(question.choices):
@@ -55,12 +58,13 @@ def more_ways(opened: OpenAtlas, question: Question) -> None:
     key = restored_key(opened, "adds", question.adds_examples)
     hint = "While this is on, a click or a name adds a site to those that results should be like."
     question.adds_examples = st.toggle("Add more examples", key=key, help=hint)
+    # A new key empties an uploader, so that a file is taken only once.
     if area := shapes_uploader(
-        "Upload an area", restored_key(opened, "area", None) + " file", [Kind.POLYGONS]
+        "Upload an area", f"area {opened.key} {question.jumps}", [Kind.POLYGONS]
     ):
         question.ask_about(area=area)
         question.jumps += 1
-        _start_afresh()
+        st.rerun()
     key = restored_key(opened, "saved", None) + " file"
     if saved := st.file_uploader("Load a saved search", "json", key=key):
         try:
@@ -70,7 +74,7 @@ def more_ways(opened: OpenAtlas, question: Question) -> None:
             st.error(as_text(str(error)))
         else:
             question.problem = " ".join(filter(None, [*notes, question.problem])) or None
-            _start_afresh()
+            st.rerun()
     titles = {key: title for key, title in opened.library.titles().items() if key != opened.key}
     st.selectbox(
         "Look for it in another atlas",
@@ -83,12 +87,6 @@ def more_ways(opened: OpenAtlas, question: Question) -> None:
     )
 
 
-def _start_afresh() -> None:
-    """Empties the uploaders, so that a file is taken only once."""
-    forget_widgets()
-    st.rerun()
-
-
 def _look_elsewhere(opened: OpenAtlas, question: Question) -> None:
     key, st.session_state["elsewhere"] = st.session_state["elsewhere"], None
     here = question.search
@@ -97,10 +95,13 @@ def _look_elsewhere(opened: OpenAtlas, question: Question) -> None:
         there = question_in(opened.library, key, {})
         weights = here.weights and {n: w for n, w in here.weights.items() if n in there.weights}
         source = here.source or name_of(opened.finder.atlas.path)
-        theirs = {"filters": there.rest.filters, "shortlist": there.rest.shortlist}
+        filters = portable(here.filters, there.finder.atlas)
+        theirs = {"filters": filters, "shortlist": there.rest.shortlist}
         fresh: dict[str, Any] = dict.fromkeys(LISTS, ()) | theirs
         there.load(replace(here, **fresh, weights=weights or None, source=source))
     except SitekinError as error:
         question.problem, question.jumps = str(error), question.jumps + 1
     else:
+        if filters != here.filters or any(getattr(here, name) for name in LISTS):
+            there.problem = "Examples, areas and any filters that this atlas lacks stayed behind."
         st.session_state["atlas"] = key

@@ -16,6 +16,7 @@ from sitekin.search.links import from_link, to_link
 from sitekin.search.posing import Answer
 from sitekin.search.questions import Entry, Filters, Search
 from sitekin.search.weights import as_shares, check_weights
+from sitekin.types import Point
 from sitekin.ui.library import Library
 from sitekin.ui.session import OpenAtlas, forget_widgets
 
@@ -30,6 +31,7 @@ PATTERNS = {
 MOST_SITES = 50
 SHORTLIST = "shortlist"
 LISTS = ("like", "unlike", "rejected")
+_SUBJECT = ("lat", "lon", "area", "source")
 
 
 @dataclass
@@ -54,6 +56,12 @@ class Question:
     """Counts the sites chosen away from the map, which the map must then bring into view."""
     dialog: str | None = None
     """What has just been asked for over the page: SHORTLIST, or a cell to see beside the site."""
+    acts: int = 0
+    """Counts what the map has sent, so that it hears back even when nothing has changed."""
+    earlier: Search | None = None
+    """The search before the last change of site, if an area or examples went with that."""
+    old_notes: dict[Point, str] = field(default_factory=dict)
+    """Of sites that have left the shortlist, in case they come back."""
 
     @property
     def criteria(self) -> Criteria:
@@ -73,9 +81,17 @@ class Question:
 
     def ask_about(self, **subject: Any) -> None:  # noqa: ANN401
         """Starts from another point or area. One outside the atlas leaves the search as it was."""
-        fresh = dict.fromkeys(["lat", "lon", "area", "source"]) | dict.fromkeys(LISTS, ()) | subject
+        fresh = dict.fromkeys(_SUBJECT) | dict.fromkeys(LISTS, ()) | subject
+        before = self.rest
         if self._accepts(**fresh):
             self.is_example = False
+            if before.area or any(getattr(before, name) for name in LISTS):
+                self.earlier = before
+
+    def go_back(self) -> None:
+        """To the site of `earlier`, with its examples."""
+        self._accepts(**{name: getattr(self.earlier, name) for name in (*_SUBJECT, *LISTS)})
+        self.earlier, self.jumps = None, self.jumps + 1
 
     def move_to(self, lat: float, lon: float) -> None:
         """Chooses a site."""
@@ -93,21 +109,27 @@ class Question:
     def act(self, sent: Mapping[str, Any]) -> None:
         """Does what the map or a card has sent; assets/find-widget.js lists the actions."""
         action, point = sent.get("action"), (sent.get("lat"), sent.get("lon"))
+        self.acts += 1
         if action == "area":
             corners = [(lon, lat) for lat, lon in sent["corners"]]
             self.ask_about(area=as_wkt(shapely.Polygon(corners)))
         elif action in ("compare", SHORTLIST):
             self.dialog = sent.get("cell", SHORTLIST)
         elif action == "keep":
-            others = tuple(e for e in self.rest.shortlist if (e.lat, e.lon) != point)
-            is_new = others == self.rest.shortlist
-            self._accepts(shortlist=others + (Entry(sent["lat"], sent["lon"]),) * is_new)
+            self._keep_or_drop((sent["lat"], sent["lon"]))
         elif action == "forget":
             self.change(**{n: tuple(p for p in getattr(self.rest, n) if p != point) for n in LISTS})
         elif action in LISTS:
             self._accepts(**{action: (*getattr(self.rest, action), point)})
         else:
             self.move_to(sent["lat"], sent["lon"])
+
+    def _keep_or_drop(self, point: Point) -> None:
+        entries = self.rest.shortlist
+        self.old_notes |= {(each.lat, each.lon): each.note for each in entries}
+        others = tuple(each for each in entries if (each.lat, each.lon) != point)
+        added = (Entry(*point, self.old_notes.get(point, "")),) * (others == entries)
+        self._accepts(shortlist=others + added)
 
     def ask_as(self, criteria: Criteria) -> None:
         """Sets the sliders as near to some criteria as they go."""
@@ -135,10 +157,11 @@ class Question:
         has_site = search.area or search.lat is not None or search.lon is not None
         example = self.finder.gazetteer.example()
         search = search if has_site else replace(search, lat=example.lat, lon=example.lon)
+        notes = [f"The page shows {MOST_SITES} of the {search.k} sites."] * (search.k > MOST_SITES)
         search = replace(search, k=max(1, min(search.k, MOST_SITES)))
         self.finder.pose(search, self._source_of(search))
         self.rest, self.is_example, self.jumps = search, not has_site, self.jumps + 1
-        self.problem = " ".join(self.take_weights(search.criteria)) or None
+        self.problem = " ".join(notes + self.take_weights(search.criteria)) or None
         forget_widgets()
 
     def look_up(self, text: str) -> None:

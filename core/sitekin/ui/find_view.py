@@ -29,6 +29,7 @@ def map_content(
     """The `content` of `show_map`."""
     search, describe = question.rest, opened.finder.gazetteer.describe
     content: dict[str, object] = {"message": question.problem, "jumps": question.jumps}
+    content["acts"] = question.acts
     content["examples"] = [
         {"label": label, "rank": sign, "lat": lat, "lon": lon, "place": describe(lat=lat, lon=lon)}
         for name, (label, sign) in _EXAMPLES.items()
@@ -68,6 +69,7 @@ def map_content(
         "keptCount": len(found.shortlist),
         "notes": found.notes,
         "passing": f"{found.passing} passes the filters." if answer.posed.passing else None,
+        "tooNearKm": 0 if is_abroad else found.min_distance_km,
         "windowLabel": f"{found.side_km:g} km square",
         "heat": {
             "tiles": ours.heat(token),

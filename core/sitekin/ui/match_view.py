@@ -3,10 +3,14 @@
 from dataclasses import asdict
 
 import pandas as pd
+import shapely
 import streamlit as st
 
 from sitekin.matching.results import BALANCED_BELOW, CAVEAT, Outcome, Subject
+from sitekin.search.filters import zone_outlines
 from sitekin.ui.session import as_text, for_the_page
+
+_MOST_IN_VIEW = 6
 
 
 def map_content(outcome: Outcome) -> dict[str, object]:
@@ -25,6 +29,9 @@ def map_content(outcome: Outcome) -> dict[str, object]:
     return {
         "treated": [mark(site, site.site) for site in found.sites],
         "controls": [mark(site, f"{site.place}, for {site.site}") for site in found.matches],
+        "zones": [
+            shapely.to_geojson(zone) for zone in zone_outlines(outcome.atlas, outcome.asked.filters)
+        ],
     }
 
 
@@ -35,12 +42,16 @@ def show_summary(outcome: Outcome) -> None:
     st.markdown(
         f"**{whole} of {len(asked.sites)} sites have all their controls.** "
         + as_text(f"They were chosen from {found.passing}.")
+        + f" Rows that could not be read: {len(found.unreadable)}." * bool(found.unreadable)
     )
+    st.caption("A reload empties this page. To keep the work, download “Everything, to repeat it”.")
     problems = [(each.site, each.controls, each.reason) for each in found.unmatched]
     problems += [(f"Row {each.row} {each.name}", 0, each.reason) for each in found.unreadable]
     if problems:
         table = pd.DataFrame(problems, columns=["Not matched in full", "Controls", "Why"])
-        st.dataframe(table.assign(Why=table["Why"].map(for_the_page)), hide_index=True)
+        table = table.assign(Why=table["Why"].map(for_the_page)).astype(str).map(as_text)
+        with st.container(height=300 if len(table) > _MOST_IN_VIEW else "content", border=False):
+            st.table(table.set_index(table.columns[0]))  # unlike a grid, it wraps the reasons
     if remarks := [note for note in found.notes if note != CAVEAT]:
         st.warning(as_text(" ".join(remarks)))
 

@@ -23,8 +23,11 @@ def read_upload(uploads: Sequence[UploadedFile], read: Callable[[Path], Content]
     with tempfile.TemporaryDirectory() as folder:
         main = store_uploads([(upload.name, upload) for upload in uploads], Path(folder, "one"))
         if len(main) != 1:
-            raise InputError("Upload one file, or all the parts of one shapefile.")
-        return read(main[0])
+            raise InputError("The box takes one file or one shapefile. Remove the others from it.")
+        try:
+            return read(main[0])
+        except InputError as error:  # GeoJSON is read through a copy
+            raise InputError(str(error).replace("json.parquet", "json")) from None
 
 
 def shapes_uploader(label: str, key: str, kinds: list[Kind]) -> str | None:
