@@ -15,9 +15,9 @@ def write_folder(folder, count=80):
     colours = random.uniform(40, 215, (count, 3))
     for n, colour in enumerate(colours):
         pixels = random.normal(colour, 10, (16, 16, 3)).clip(0, 255)
-        Image.fromarray(pixels.astype("u1")).save(folder / f"{n}.png")
+        Image.fromarray(pixels.astype("u1")).save(folder / f"chip{n}.png")
     index = pd.DataFrame(colours, columns=["red", "green", "blue"])
-    index.insert(0, "path", [f"{n}.png" for n in range(count)])
+    index.insert(0, "path", [f"chip{n}.png" for n in range(count)])
     index.to_csv(folder / "index.csv", index=False)
     (folder / "config.yaml").write_text(CONFIG)
     return folder

@@ -45,7 +45,7 @@ def test_baselines_and_concatenations_are_made_of_their_parts(report, models):
 def test_the_command_resumes_and_its_exported_embeddings_score_the_same(
     report, folder, models, tmp_path
 ):
-    kept, lost = shard_files(report.models[models["vit"]])
+    kept, *_, lost = shard_files(report.models[models["vit"]])
     made = kept.stat().st_mtime_ns
     lost.unlink()
     options = ["--layers=2", "--poolings=max", "--config", folder / "config.yaml", "--json"]
@@ -131,6 +131,6 @@ def test_a_changed_chip_is_embedded_again(report, folder, models, tmp_path):
     options = {"models": models["vit"], "layers": "last", "tasks": "Red", "poolings": "mean"}
     [before] = bench_backbones(copy, **options, config=copy / "config.yaml")["results"]
     for n in range(64, 80):
-        shutil.copy(copy / "0.png", copy / f"{n}.png")
+        shutil.copy(copy / "chip0.png", copy / f"chip{n}.png")
     [after] = bench_backbones(copy, **options, config=copy / "config.yaml")["results"]
     assert after["r2"] < 0.8 < before["r2"]

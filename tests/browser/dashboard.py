@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import playwright.sync_api
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -81,5 +82,14 @@ class Dashboard:
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option).click()
+    """A list closes when the page moves under it, as while an expander opens."""
+    for is_last in (False, False, True):
+        page.get_by_role("combobox", name=label).click()
+        try:
+            page.get_by_role("option", name=option).click(timeout=10_000)
+        except playwright.sync_api.TimeoutError:
+            if is_last:
+                raise
+            page.keyboard.press("Escape")
+        else:
+            return

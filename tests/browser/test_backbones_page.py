@@ -45,7 +45,8 @@ def test_uploaded_embeddings_are_scored_and_the_papers_tables_are_labelled(new_p
 
     choose(page, "Results", "(published)")
     expect(page.get_by_text("They were not measured here.")).to_be_visible()
-    page.get_by_role("tab", name="Overview").click()
+    expect(overview := page.get_by_role("tab", name="Overview")).to_have_count(1)
+    overview.click()
     expect(page.locator(".st-key-backbones-vit .polar .trace")).to_have_count(6)
     choose(page, "Results", "EuroSAT RGB (shipped run)")
     expect(page.get_by_text("5,000 samples, 4 tasks")).to_be_visible()

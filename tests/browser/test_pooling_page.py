@@ -33,7 +33,7 @@ def test_a_benchmark_is_launched_cancelled_run_again_and_shows_its_charts(
     expect(page.locator(".st-key-gaps .bars .point")).to_have_count(12)
     page.get_by_role("tab", name="Classes").click()
     expect(page.locator(".st-key-classes .scatterlayer .trace")).to_have_count(3)
-    expect(page.locator(".st-key-confusion .xtick").first).to_have_text(LABEL)
+    expect(page.locator(".st-key-confusion .xtick text").first).to_have_text(LABEL)
     page.get_by_role("tab", name="Chips").click()
     expect(page.locator(".sk-chips img")).to_have_count(3 * 4)
     page.get_by_role("tab", name="Which to use").click()

@@ -48,6 +48,8 @@ def enter(page, label, value):
 
 
 def upload(page, label, file):
+    page.wait_for_timeout(500)  # a file that is set while the page redraws can be dropped
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input").set_input_files(
         file
     )

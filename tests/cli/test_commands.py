@@ -69,7 +69,7 @@ def test_map_answers_as_python_does(atlas, tmp_path):
         (["search", "twins", *POINT, "--weights=water"], "Write them as topography=2"),
         (["info", "nowhere", "--json"], "no atlas at or named 'nowhere'"),
         (["app", "--atlas", "nowhere"], "no atlas at or named 'nowhere'"),
-        (["build", "x", "--roads=a", "--roads=b"], "give one file"),
+        (["build", "x", "--osm=a", "--osm=b"], "give one file"),
         (["build", "x", "--dem", __file__], "cannot be read as a raster"),
     ],
 )

@@ -81,7 +81,8 @@ def survey_imagery(
     if problem and not seen:
         raise problem
     images = [seasons[0] for seasons in seen.values()]
-    named = _own_names(first := next(iter(seen))) if reader and not typed_bands else ()
+    first = next(iter(seen))
+    named = _own_names(first) if reader and not typed_bands else ()
     bands = named or _band_names(typed_bands, images, notes)
     if reader and _declares_scaling(first):
         notes.append(
