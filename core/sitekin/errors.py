@@ -27,6 +27,14 @@ class AtlasError(SitekinError):
     """An atlas cannot be found, read or written."""
 
 
+class NewerFormatError(AtlasError):
+    """An atlas was written by a later release."""
+
+
+class WorkersLostError(AtlasError):
+    """There are no processes to do the work, through no fault of the inputs."""
+
+
 class SearchError(SitekinError):
     """A search cannot be answered as asked."""
 

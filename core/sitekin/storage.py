@@ -1,5 +1,6 @@
 """Writing files so that none is ever seen half done."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -21,6 +22,28 @@ def staged(path: Path) -> Iterator[Path]:
     finally:
         shutil.rmtree(partial, ignore_errors=True)
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def durably(path: Path) -> Iterator[Path]:
+    """Where to write a file that must survive a power cut, and that another process may write too.
+
+    It lies in a folder of its own, where further files can go that are dropped with it.
+    """
+    folder = path.with_name(f".{secrets.token_hex(6)}")
+    folder.mkdir()
+    try:
+        yield (partial := folder / path.name)
+        flush(partial)
+        partial.replace(path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def flush(file: Path) -> None:
+    """Waits until a file is on the disk."""
+    with file.open("rb+") as stream:
+        os.fsync(stream.fileno())
 
 
 def require_space(folder: Path, size_bytes: float, remedy: str) -> None:

@@ -1,5 +1,6 @@
 """The user's files as layers: what is drawn, and what is asked when that is in doubt."""
 
+import dask
 import numpy as np
 import pytest
 import rasterio
@@ -13,6 +14,7 @@ from sitekin.build.plan import make_plan
 from sitekin.build.preflight import preflight
 from sitekin.build.settings import Settings
 from sitekin.build.settings_files import read_settings
+from sitekin.build.stages import Stages
 from sitekin.grid.pixels import DEGREES, Grid, reproject
 from sitekin.layers.raster_meaning import as_numbers
 from sitekin.layers.rasters import inspect_rasters
@@ -38,7 +40,8 @@ def draw(tmp_path):
         region = reproject(shapely.box(*GRID.bounds(GRID.whole)), CRS, DEGREES)
         (folder := tmp_path / f"draft-{len(list(tmp_path.iterdir()))}" / "data").mkdir(parents=True)
         checked = preflight(tmp_path, settings, print, region, GRID)
-        [layer] = make_plan(checked, Draft(tmp_path, folder, folder.parent), print, print).layers
+        here = Stages(lambda tasks, _: dask.compute(*tasks, scheduler="sync"), folder, print)
+        [layer] = make_plan(checked, Draft(tmp_path, folder, folder.parent), here, print).layers
         return layer.source.draw(GRID, GRID.whole), layer.recipe.feature
 
     return draw

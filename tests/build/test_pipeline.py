@@ -9,7 +9,7 @@ import shapely
 import sitekin
 from sitekin import InputError, SearchError
 from sitekin.atlas.reader import read_atlas
-from sitekin.build.pipeline import Notes, build
+from sitekin.build.pipeline import Crew, Notes, build
 from sitekin.build.preflight import preflight
 from sitekin.build.settings import Settings
 from sitekin.grid import s2
@@ -51,7 +51,7 @@ def test_cells_have_true_values(atlas):
 def test_the_same_seed_gives_the_same_atlas_whatever_the_tiles(data, inputs, tmp_path):
     layers = {"topography": [inputs["dem"]], "water": [inputs["water"]]}
     settings = Settings(title="again", layers=layers, method=Method(epochs=2), tile_px=256)
-    build(tmp_path, preflight(tmp_path, settings, print), print, Notes(print))
+    build(tmp_path, preflight(tmp_path, settings, print), Crew(print, Notes(print)))
     again = read_atlas(tmp_path)
     rows = data.rows_of(again.cells)
     assert rows.min() >= 0

@@ -10,9 +10,9 @@ from filelock import FileLock
 from sitekin.api.searching import Atlas
 from sitekin.atlas.catalogue import Sample, destination, find_atlas, own_copy
 from sitekin.atlas.manifest import MANIFEST
-from sitekin.atlas.reader import read_atlas
+from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.build.adding import add
-from sitekin.build.pipeline import Notes, build
+from sitekin.build.pipeline import Crew, Notes, build
 from sitekin.build.preflight import Checked, planned_features, preflight
 from sitekin.build.settings import NAMED_FILES, NAMES, REGION_FIELDS, Settings, layer_name
 from sitekin.build.settings_files import overlaid, read_settings
@@ -65,6 +65,7 @@ def build_atlas(
     imagenet: bool = False,
     title: str | None = None,
     credit: str | Sequence[str] = (),
+    scheduler: str | None = None,
     on_progress: Progress | None = None,
     on_note: Note | None = None,
     on_estimate: OnEstimate | None = None,
@@ -73,7 +74,8 @@ def build_atlas(
 
     `out` is a folder, or a bare name for the user's data folder. The other arguments are the
     options of `sitekin build`: `layers` is `--layer` by name, `options` is `--set` by name, and
-    `download` is True or what `--only` takes.
+    `download` is True or what `--only` takes. A build that was stopped goes on from its finished
+    tiles, if the settings and the files are the same.
 
     There are three callbacks. `on_progress` gets a stage's name, its steps done and its steps in
     all. `on_note` gets each remark on how an input was read. `on_estimate` gets what `--dry-run`
@@ -110,8 +112,8 @@ def build_atlas(
         named = {"title": settings.title or found.name, "place_id": found.id}
     checked = preflight(folder, settings.model_copy(update=named), notes)
     _announce(checked, notes, on_estimate)
-    build(folder, checked, on_progress or _ignore, notes)
-    return _indexed(folder, on_progress or _ignore)
+    build(folder, checked, _crew(on_progress, notes, scheduler))
+    return Atlas(read_atlas(folder))
 
 
 def add_layers(
@@ -132,6 +134,7 @@ def add_layers(
     crs: str | None = None,
     epochs: int | None = None,
     credit: str | Sequence[str] = (),
+    scheduler: str | None = None,
     on_progress: Progress | None = None,
     on_note: Note | None = None,
     on_estimate: OnEstimate | None = None,
@@ -165,8 +168,8 @@ def add_layers(
         raise InputError(f"This atlas has {taken[0]} already. To replace it, add --replace.")
     checked = preflight(folder, settings, notes, base.outline, base.manifest.grid)
     _announce(checked, notes, on_estimate)
-    add(base, folder, checked, on_progress or _ignore, notes)
-    return _indexed(folder, on_progress or _ignore)
+    add(base, folder, checked, _crew(on_progress, notes, scheduler))
+    return Atlas(read_atlas(folder))
 
 
 def build_sample(sample: Sample, on_progress: Progress, *, retrain: bool = False) -> Atlas:
@@ -175,11 +178,10 @@ def build_sample(sample: Sample, on_progress: Progress, *, retrain: bool = False
     settings = overlaid(read_settings(sample.source / "sample.toml"), {"encoders": encoders}, {})
     sample.atlas.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(sample.atlas.parent / f".{sample.name}.lock"):  # two tabs may ask at once
-        if (sample.atlas / MANIFEST).exists() and not retrain:
-            return Atlas(read_atlas(sample.atlas))
-        notes = Notes(_ignore)
-        build(sample.atlas, preflight(sample.atlas, settings, notes), on_progress, notes)
-        return _indexed(sample.atlas, on_progress)
+        if retrain or not (sample.atlas / MANIFEST).exists():
+            notes = Notes(_ignore)
+            build(sample.atlas, preflight(sample.atlas, settings, notes), _crew(on_progress, notes))
+        return Atlas(read_atlas(sample.atlas))
 
 
 def _layers(
@@ -225,14 +227,17 @@ def _announce(checked: Checked, notes: Notes, on_estimate: OnEstimate | None) ->
         )
 
 
-def _indexed(folder: Path, progress: Progress) -> Atlas:
-    data = read_atlas(folder)
-    progress("Indexing", 0, 1)
-    Finder(data).index()
-    if len(data.towns) >= STORED_FROM_TOWNS:
-        Ranker(Towns.of_atlas(data)).survey(whole_area=False)
-    progress("Indexing", 1, 1)
-    return Atlas(data)
+def _crew(on_progress: Progress | None, notes: Notes, scheduler: str | None = None) -> Crew:
+    progress = on_progress or _ignore
+
+    def index(data: AtlasData) -> None:
+        progress("Indexing", 0, 1)
+        Finder(data).index()
+        if len(data.towns) >= STORED_FROM_TOWNS:
+            Ranker(Towns.of_atlas(data)).survey(whole_area=False)
+        progress("Indexing", 1, 1)
+
+    return Crew(progress, notes, scheduler, index)
 
 
 def _ignore(*_: object) -> None:

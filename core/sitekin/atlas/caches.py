@@ -13,6 +13,8 @@ from sitekin.atlas.reader import AtlasData
 
 Arrays = Mapping[str, np.ndarray]
 Loaded = TypeVar("Loaded")
+CACHES = ("index-", "towns-")
+"""How the names of caches begin."""
 
 
 def cached(
@@ -31,7 +33,7 @@ def cached(
 
 
 def _save(path: Path, arrays: Arrays) -> None:
-    staged = path.with_name(f"{secrets.token_hex(6)}.npz")
+    staged = path.with_name(f"{path.stem}-{secrets.token_hex(6)}.npz")
     try:
         np.savez(staged, allow_pickle=False, **arrays)
         staged.replace(path)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue, StringConstraints, ValidationError
 
-from sitekin.errors import AtlasError
+from sitekin.errors import AtlasError, NewerFormatError
 from sitekin.features import Feature
 from sitekin.grid.pixels import Grid
 from sitekin.methods import Published, Training
@@ -124,6 +124,8 @@ class Manifest(_Record):
     """The files and options that it was built from."""
     notes: list[str]
     """How the inputs were read."""
+    sizes: dict[str, int] = {}
+    """The bytes of each file in `folder`, by which one that was cut short is noticed at once."""
 
 
 def read_manifest(atlas: Path) -> Manifest:
@@ -131,7 +133,7 @@ def read_manifest(atlas: Path) -> Manifest:
     try:
         fields = json.loads((atlas / MANIFEST).read_bytes())
         if fields["format_version"] > FORMAT_VERSION:
-            raise AtlasError(
+            raise NewerFormatError(
                 f"{atlas} has format version {fields['format_version']}, and this Sitekin reads "
                 f"up to {FORMAT_VERSION}. Upgrade Sitekin."
             )

@@ -1,6 +1,7 @@
 """An open atlas. Its large arrays are memory-mapped, so opening costs the same at any size."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -144,14 +145,21 @@ def read_atlas(path: Path) -> AtlasData:
     """Opens the atlas in a folder."""
     manifest = read_manifest(path)
     try:
-        return _open(path, manifest)
+        return open_files(path, manifest)
     except AtlasError:
         if (newer := read_manifest(path)) == manifest:
             raise
-        return _open(path, newer)  # a rebuild ended just now
+        return open_files(path, newer)  # a rebuild ended just now
 
 
-def _open(path: Path, manifest: Manifest) -> AtlasData:
+def open_files(path: Path, manifest: Manifest) -> AtlasData:
+    """The atlas that a manifest describes, which need not be the folder's own yet."""
+    for name, size in manifest.sizes.items():
+        with suppress(OSError):
+            if (path / manifest.folder / name).stat().st_size >= size:
+                continue
+        raise damaged(path, f"{manifest.folder}/{name}")
+
     def load(folder: str, name: str) -> Any:  # noqa: ANN401
         file = path / folder / name
         try:

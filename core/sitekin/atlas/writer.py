@@ -1,10 +1,9 @@
 """Putting a new atlas in a folder, so that readers see the old one or the new and never a mix."""
 
-import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +11,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sitekin.atlas.manifest import MANIFEST, Manifest, read_manifest
-from sitekin.errors import AtlasError
+from sitekin.errors import AtlasError, NewerFormatError, WorkersLostError
+from sitekin.storage import flush
 
-_LOCK = ".build.lock"
+_LOCK, _JOB = ".build.lock", "job.txt"
 _OURS = re.compile(r"(data|scratch)-[0-9a-f]{12}")
 
 
@@ -28,13 +28,18 @@ class Draft:
     scratch: Path
     """For files that are dropped at the end."""
 
+    def sizes(self) -> dict[str, int]:
+        """The bytes of each of its files, once what killed workers left is gone."""
+        _drop(list(self.folder.rglob(".*")))
+        files = filter(Path.is_file, sorted(self.folder.rglob("*")))
+        return {file.relative_to(self.folder).as_posix(): file.stat().st_size for file in files}
+
     def publish(self, manifest: Manifest) -> None:
         """Makes this the folder's atlas, in one rename, once all of it is on the disk."""
         staged = self.scratch / MANIFEST
         staged.write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
         for file in [*filter(Path.is_file, self.folder.rglob("*")), staged]:
-            with file.open("rb+") as stream:
-                os.fsync(stream.fileno())
+            flush(file)
         staged.replace(self.atlas / MANIFEST)
 
 
@@ -47,26 +52,59 @@ def can_hold_atlas(folder: Path) -> bool:
 
 
 @contextmanager
-def drafting(atlas: Path) -> Iterator[Draft]:
-    """Locks the folder for a build. On the way out, drops whatever the manifest does not name."""
+def claimed(atlas: Path) -> Iterator[None]:
+    """Locks a folder for a build. One that it made is removed again if it stays empty."""
+    try:
+        read_manifest(atlas)
+    except NewerFormatError as error:
+        raise AtlasError(f"{error} Or build into another folder.") from None
+    except AtlasError:
+        pass  # there is none, or a damaged one that the build will mend
     if atlas.exists() and not (atlas.is_dir() and can_hold_atlas(atlas)):
         raise AtlasError(f"{atlas} exists and is not an atlas. Choose a new or empty folder.")
     is_new = not atlas.exists()
     atlas.mkdir(parents=True, exist_ok=True)
     with _locked(atlas):
-        tag = secrets.token_hex(6)
-        draft = Draft(atlas, atlas / f"data-{tag}", atlas / f"scratch-{tag}")
         try:
-            _sweep(atlas)
-            draft.folder.mkdir()
-            draft.scratch.mkdir()
-            yield draft
+            yield
         finally:
-            _sweep(atlas, ours=draft)
-            if is_new and not (atlas / MANIFEST).exists():
+            if is_new and [entry.name for entry in atlas.iterdir()] == [_LOCK]:
                 with suppress(OSError):
                     (atlas / _LOCK).unlink()
                     atlas.rmdir()
+
+
+@contextmanager
+def drafting(atlas: Path, job: str) -> Iterator[Draft]:
+    """The draft that an unfinished build of the same job left in a claimed folder, or a new one.
+
+    It is kept if the build is interrupted or loses its workers. On any other way out, whatever
+    the manifest does not name is dropped, which also gives a full disk its room back.
+    """
+    left = (file.parent.name for file in atlas.glob(f"scratch-*/{_JOB}") if file.read_text() == job)
+    drafts = (_draft(atlas, name.removeprefix("scratch-")) for name in left)
+    resumable = (draft for draft in drafts if draft.folder in _unused(atlas))
+    draft = next(resumable, None) or _draft(atlas, secrets.token_hex(6))
+    own = {draft.folder, draft.scratch}
+    _drop(_unused(atlas) - own)
+    try:
+        for folder in own:
+            folder.mkdir(exist_ok=True)
+        (draft.scratch / _JOB).write_text(job)
+        yield draft
+    except (KeyboardInterrupt, WorkersLostError):
+        raise
+    except BaseException:
+        _drop(_unused(atlas, own))
+        raise
+    _drop(_unused(atlas))
+
+
+def unfinished_bytes(atlas: Path) -> int:
+    """What earlier builds left in a folder, which the next one uses or drops."""
+    with suppress(OSError):  # there may be no folder yet, or a build at work in it
+        return sum(file.stat().st_size for folder in _unused(atlas) for file in folder.rglob("*"))
+    return 0
 
 
 def remove(atlas: Path) -> None:
@@ -76,7 +114,7 @@ def remove(atlas: Path) -> None:
         return
     with _locked(atlas):
         (atlas / MANIFEST).unlink(missing_ok=True)
-        _sweep(atlas)
+        _drop(_unused(atlas))
     with suppress(OSError):
         (atlas / _LOCK).unlink(missing_ok=True)
         atlas.rmdir()
@@ -91,15 +129,23 @@ def _locked(atlas: Path) -> AbstractContextManager[object]:
         ) from None
 
 
-def _sweep(atlas: Path, ours: Draft | None = None) -> None:
-    """Removes the folders of builds that failed, were killed or have been replaced."""
-    unused = {entry for entry in atlas.iterdir() if _OURS.fullmatch(entry.name)}
-    if (atlas / MANIFEST).exists():
-        try:
-            manifest = read_manifest(atlas)
-            folders = [manifest.folder, *(record.folder for record in manifest.features)]
-            unused -= {atlas / Path(folder).parts[0] for folder in folders}
-        except AtlasError:  # it may be a newer format, whose files must stay
-            unused = {ours.folder, ours.scratch} if ours else set()
-    for folder in unused:
+def _draft(atlas: Path, tag: str) -> Draft:
+    return Draft(atlas, atlas / f"data-{tag}", atlas / f"scratch-{tag}")
+
+
+def _unused(atlas: Path, surely: Collection[Path] = ()) -> set[Path]:
+    """The builds' folders that the manifest does not name. If it cannot be read, only `surely`."""
+    found = {entry for entry in atlas.iterdir() if _OURS.fullmatch(entry.name)}
+    if not (atlas / MANIFEST).exists():
+        return found
+    try:
+        manifest = read_manifest(atlas)
+    except AtlasError:
+        return set(surely)
+    folders = [manifest.folder, *(record.folder for record in manifest.features)]
+    return found - {atlas / Path(folder).parts[0] for folder in folders}
+
+
+def _drop(folders: Collection[Path]) -> None:
+    for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)

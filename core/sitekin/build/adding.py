@@ -9,37 +9,37 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.build.cells import measure_known_cells
 from sitekin.build.drawing import draw_layers
 from sitekin.build.inputs import inspect_source
-from sitekin.build.pipeline import Notes, building, now
+from sitekin.build.pipeline import Crew, building, now, publish
 from sitekin.build.plan import make_plan
 from sitekin.build.preflight import Checked
 from sitekin.build.records import encode_features, with_fusion
 from sitekin.build.settings import Settings
 from sitekin.errors import InputError
 from sitekin.layers.source import Source, validated
-from sitekin.types import Progress
 
 _SHARED = (files.CELLS, files.CELL_TOWNS, files.PLACES, files.TOWNS, files.OUTLINE)
 
 
-def add(base: AtlasData, atlas: Path, checked: Checked, progress: Progress, notes: Notes) -> None:
+def add(base: AtlasData, atlas: Path, checked: Checked, crew: Crew) -> None:
     """Writes `base` with more layers to a folder, which may be its own."""
-    settings, old = checked.settings, base.manifest
-    with building(atlas, progress) as (draft, workers):
+    settings, old, notes = checked.settings, base.manifest, crew.notes
+    with building(atlas, checked, crew, old.folder) as (draft, stages):
         base.require_files()  # another build may have ended before this one got the lock
-        plan = make_plan(checked, draft, progress, notes)
+        plan = make_plan(checked, draft, stages, notes)
         for name in _SHARED:
             _share(base.path / old.folder / name, draft.folder / name)
         kept = []
         for name, data in base.features.items():
-            if not (folder := draft.folder / name).exists():
-                shutil.copytree(data.folder, folder, copy_function=_share)
+            if name not in (layer.name for layer in plan.layers):
+                folder = draft.folder / name
+                shutil.copytree(data.folder, folder, copy_function=_share, dirs_exist_ok=True)
                 kept.append(
                     data.record.model_copy(update={"folder": f"{draft.folder.name}/{name}"})
                 )
-        draw_layers(plan, settings.tile_px, workers)
-        tiles = measure_known_cells(plan, draft, workers)
-        added = encode_features(plan.layers, tiles, checked, draft, workers, notes)
-        features, fusion = with_fusion(kept + added, settings, draft, workers)
+        draw_layers(plan, settings.tile_px, stages)
+        cells = measure_known_cells(plan, draft, stages)
+        added = encode_features(plan.layers, cells, checked, draft, stages, notes)
+        features, fusion = with_fusion(kept + added, settings, draft, stages)
         changes = {
             "title": settings.title,
             "built": now(),
@@ -50,11 +50,12 @@ def add(base: AtlasData, atlas: Path, checked: Checked, progress: Progress, note
             "options": _joined(validated(Settings, old.options), settings).as_record(),
             "notes": list(dict.fromkeys(old.notes + notes.kept)),
         }
-        draft.publish(old.model_copy(update=changes))
+        publish(draft, old.model_copy(update=changes), crew)
 
 
 def _share(source: str | Path, target: str | Path) -> None:
     """An atlas's files never change, so both builds can name the same ones."""
+    Path(target).unlink(missing_ok=True)  # an earlier try's link, which a copy would write through
     try:
         os.link(source, target)
     except OSError:  # another disk, or one without links

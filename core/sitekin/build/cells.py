@@ -1,6 +1,7 @@
 """The stages that find the region's cells, and give each its values and its town."""
 
-from collections.abc import Iterable
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,11 @@ import shapely
 from numpy.typing import NDArray
 
 from sitekin.atlas import manifest as files
+from sitekin.atlas.arrays import save_array
 from sitekin.atlas.writer import Draft
+from sitekin.build.joining import Tally, TiledCells, ids_piece, join_pieces, save_ids
 from sitekin.build.plan import LayerPlan, Plan
-from sitekin.build.workers import Workers
+from sitekin.build.stages import Stages
 from sitekin.errors import InputError
 from sitekin.grid import s2
 from sitekin.grid.pixels import MARGIN_PX, Grid, Tile
@@ -23,69 +26,53 @@ from sitekin.types import CellIds, Floats, Geometries, Ints
 
 
 def survey_cells(
-    plan: Plan, towns: gpd.GeoDataFrame, draft: Draft, workers: Workers
-) -> tuple[list[Tile], gpd.GeoDataFrame]:
-    """Writes the cell table. Returns the tiles and the towns that have cells."""
+    plan: Plan, towns: gpd.GeoDataFrame, draft: Draft, stages: Stages
+) -> tuple[TiledCells, gpd.GeoDataFrame]:
+    """Writes the cell table. Returns the cells, and the towns that have any."""
     tasks = []
     for tile in plan.tiles:
         outline = plan.grid.outline(tile.grown(1))
         near = np.sort(towns.sindex.query(outline))
         shapes = towns.geometry.to_numpy()[near]
         tasks.append((plan.layers, tile, plan.region & outline, near, shapes, draft.scratch))
-    counts = workers.map("Measuring cells", _survey_tile, tasks)
-    tiles = [tile for tile, count in zip(plan.tiles, counts, strict=True) if count]
-    if not tiles:
+    tallies, seen = zip(*stages.map("Measuring cells", _survey_tile, tasks), strict=True)
+    cells = TiledCells.of(draft.scratch, zip(plan.tiles, tallies, strict=True))
+    if not cells.count:
         raise InputError(
             f"No cell of the region has data in half of its {plan.grid.window_km:g} km window. "
             "Give inputs that cover more ground, or a smaller --pixel-m."
         )
 
-    ids = np.concatenate([np.load(ids_piece(draft.scratch, tile)) for tile in tiles])
-    ids.sort()
-    np.save(draft.folder / files.CELLS, ids)
-    _join_values(plan.layers, tiles, draft)
-    pieces = [(tile, _towns_piece(draft.scratch, tile)) for tile in tiles]
-    join_pieces(draft, pieces, draft.scratch / files.CELL_TOWNS)
-
     # A neighbour that only touches the region has no cells, and is not one of its towns.
-    cell_towns = np.load(draft.scratch / files.CELL_TOWNS)
-    kept = np.unique(cell_towns[cell_towns >= 0])
-    renumbered = np.where(cell_towns < 0, -1, np.searchsorted(kept, cell_towns))
-    np.save(draft.folder / files.CELL_TOWNS, renumbered.astype("i4"))
-    return tiles, towns.iloc[kept].reset_index(drop=True)
+    kept = np.array(sorted(set(chain(*seen)) - {-1}), int)
+    joins = [
+        (cells, partial(_load_ids, draft.scratch), draft.folder / files.CELLS),
+        (cells, partial(_load_towns, draft.scratch, kept), draft.folder / files.CELL_TOWNS),
+    ]
+    stages.map("Saving cells", join_pieces, joins + _value_joins(plan.layers, cells))
+    return cells, towns.iloc[kept].reset_index(drop=True)
 
 
-def measure_known_cells(plan: Plan, draft: Draft, workers: Workers) -> list[Tile]:
-    """Writes the layers' values for the cells that the draft has. Returns the tiles with any."""
+def measure_known_cells(plan: Plan, draft: Draft, stages: Stages) -> TiledCells:
+    """Writes the layers' values for the cells that the draft has."""
     tasks = [(plan.layers, tile, draft.folder / files.CELLS, draft.scratch) for tile in plan.tiles]
-    counts = workers.map("Measuring cells", _measure_known, tasks)
-    tiles = [tile for tile, count in zip(plan.tiles, counts, strict=True) if count]
-    _join_values(plan.layers, tiles, draft)
-    return tiles
+    tallies = stages.map("Measuring cells", _measure_known, tasks)
+    cells = TiledCells.of(draft.scratch, zip(plan.tiles, tallies, strict=True))
+    stages.map("Saving cells", join_pieces, _value_joins(plan.layers, cells))
+    return cells
 
 
-def ids_piece(scratch: Path, tile: Tile) -> Path:
-    """The file of a tile's cell ids, which all of its other pieces follow row by row."""
-    return scratch / f"ids_{tile.name}.npy"
+def _value_joins(layers: list[LayerPlan], cells: TiledCells) -> list[tuple[Any, ...]]:
+    return [(cells, partial(layer.load, "values"), layer.folder / files.VALUES) for layer in layers]
 
 
-def join_pieces(draft: Draft, pieces: Iterable[tuple[Tile, Path]], path: Path) -> None:
-    """Joins tiles' arrays on cell id, into one with a row for each of the atlas's cells."""
-    cells = np.load(draft.folder / files.CELLS, mmap_mode="r")
-    path.unlink(missing_ok=True)
-    for tile, file in pieces:
-        piece = np.load(file)
-        if not path.exists():
-            # Written out in full: a full disk is an error here, but a crash through a mapping.
-            np.save(path, np.broadcast_to(piece[:1], (len(cells), *piece.shape[1:])))
-        joined = np.load(path, mmap_mode="r+")
-        joined[np.searchsorted(cells, np.load(ids_piece(draft.scratch, tile)))] = piece
+def _load_ids(scratch: Path, tile: Tile) -> CellIds:
+    return np.load(ids_piece(scratch, tile))
 
 
-def _join_values(layers: list[LayerPlan], tiles: list[Tile], draft: Draft) -> None:
-    for layer in layers:
-        pieces = [(tile, layer.piece("values", tile)) for tile in tiles]
-        join_pieces(draft, pieces, layer.folder / files.VALUES)
+def _load_towns(scratch: Path, kept: Ints, tile: Tile) -> Ints:
+    towns = np.load(_towns_piece(scratch, tile))
+    return np.where(towns < 0, -1, np.searchsorted(kept, towns)).astype("i4")
 
 
 def _towns_piece(scratch: Path, tile: Tile) -> Path:
@@ -99,32 +86,30 @@ def _survey_tile(
     towns: Ints,
     town_shapes: Geometries,
     scratch: Path,
-) -> int:
+) -> tuple[Tally, list[int]]:
     if region.is_empty:
-        return 0
+        return Tally(count=0, runs=[]), []
     ids, lat, lon = _cells_in(region, layers[0].grid, tile)
     tables = _measure(layers, tile, lat, lon)
     means = [table[layer.name] for layer, table in zip(layers, tables, strict=True)]
     keep = ~np.isnan(means).all(axis=0)
     for layer, table in zip(layers, tables, strict=True):
-        np.save(layer.piece("values", tile), table[keep])
-    np.save(ids_piece(scratch, tile), ids[keep])
+        save_array(layer.piece("values", tile), table[keep])
 
     town_of = np.full(len(ids), -1, "i4")
     town, cell = shapely.STRtree(shapely.points(lon, lat)).query(town_shapes, "intersects")
     town_of[cell] = towns[town]
-    np.save(_towns_piece(scratch, tile), town_of[keep])
-    return int(keep.sum())
+    save_array(_towns_piece(scratch, tile), town_of[keep])
+    return save_ids(scratch, tile, ids[keep]), np.unique(town_of[keep]).tolist()
 
 
-def _measure_known(layers: list[LayerPlan], tile: Tile, cells_file: Path, scratch: Path) -> int:
+def _measure_known(layers: list[LayerPlan], tile: Tile, cells_file: Path, scratch: Path) -> Tally:
     grid, cells = layers[0].grid, np.load(cells_file, mmap_mode="r")
     ids, lat, lon = _cells_in(grid.outline(tile.grown(1)), grid, tile)
     keep = cells[np.minimum(np.searchsorted(cells, ids), len(cells) - 1)] == ids
     for layer, table in zip(layers, _measure(layers, tile, lat[keep], lon[keep]), strict=True):
-        np.save(layer.piece("values", tile), table)
-    np.save(ids_piece(scratch, tile), ids[keep])
-    return int(keep.sum())
+        save_array(layer.piece("values", tile), table)
+    return save_ids(scratch, tile, ids[keep])
 
 
 def _cells_in(region: shapely.Geometry, grid: Grid, tile: Tile) -> tuple[CellIds, Floats, Floats]:

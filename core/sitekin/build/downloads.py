@@ -1,5 +1,6 @@
 """Which open data a build needs, and the inputs that it makes of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
@@ -61,13 +62,10 @@ class Downloads:
         if total:
             progress("Downloading (MB)", total // 10**6 + 1, total // 10**6 + 1)
 
-    def read_extracts(self, folder: Path, progress: Progress, note: Note) -> Extract | None:
-        """The region's part of the extracts, once they are fetched."""
-        if not (files := [order.files[0] for order in self.extracts]):
-            return None
-        day = date.fromtimestamp(min(file.stat().st_mtime for file in files))
-        note(f"The OpenStreetMap data was fetched on {day}. To fetch it again, use --refresh.")
-        return read_part(files, folder, self.reach, self.coverage, progress)
+    def extract_reader(self) -> Callable[[Path, Note], Extract]:
+        """What splits the region's part of the fetched extracts into a folder."""
+        files = [order.files[0] for order in self.extracts]
+        return partial(_read_fetched, files, self.reach, self.coverage)
 
     def inputs(self, extract: Extract | None, note: Note) -> dict[str, Input]:
         """The features, once they are fetched."""
@@ -114,6 +112,14 @@ def plan_downloads(
     if (share := (region - coverage).area / region.area) > 0.005:
         note(f"{GEOFABRIK.name} leaves out {share:.0%} of the region, which is most likely sea.")
     return Downloads(orders, extracts, from_extracts, coverage, reach)
+
+
+def _read_fetched(
+    files: list[Path], near: shapely.Geometry, coverage: shapely.Geometry, folder: Path, note: Note
+) -> Extract:
+    day = date.fromtimestamp(min(file.stat().st_mtime for file in files))
+    note(f"The OpenStreetMap data was fetched on {day}. To fetch it again, use --refresh.")
+    return read_part(files, folder, near, coverage)
 
 
 def _around(region: shapely.Geometry, grid: Grid, margin_px: int) -> shapely.Geometry | None:

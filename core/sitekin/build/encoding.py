@@ -4,21 +4,24 @@ The encoders are imported inside the stages, so that only the workers load torch
 """
 
 import shutil
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rasterio
 
 from sitekin.atlas import manifest as files
+from sitekin.atlas.arrays import save_array, thinned_rows
 from sitekin.atlas.encoders import StoredEncoder
 from sitekin.atlas.manifest import EncoderRecord, Part
 from sitekin.atlas.writer import Draft
 from sitekin.build import pooled
-from sitekin.build.cells import ids_piece, join_pieces
+from sitekin.build.joining import TiledCells, ids_piece, join_pieces
 from sitekin.build.logs import TrainingLog, epochs_done
 from sitekin.build.plan import LayerPlan
 from sitekin.build.settings import Settings
-from sitekin.build.workers import Workers
+from sitekin.build.stages import Stages
 from sitekin.grid import s2
 from sitekin.grid.pixels import MARGIN_PX, Tile
 from sitekin.layers.geotiff import read_tile
@@ -27,6 +30,8 @@ from sitekin.methods import MOST_SAMPLES, Training
 from sitekin.types import CellIds, Codes, Floats
 
 _SPREAD_CELLS = 50_000
+DRAWN_FROM = 4_000_000
+"""Training draws its cells from at most so many, evenly spread."""
 
 
 def make_encoders(
@@ -34,7 +39,7 @@ def make_encoders(
     reused: dict[str, StoredEncoder],
     settings: Settings,
     draft: Draft,
-    workers: Workers,
+    stages: Stages,
 ) -> list[EncoderRecord]:
     """Puts an encoder's weights in each layer's folder."""
     records = {}
@@ -51,35 +56,34 @@ def make_encoders(
         return done, sum(t.epochs for layer, t in untrained if not layer.recipe.is_pooled) or 1
 
     tasks = [(*pair, settings.title, draft.folder / files.CELLS) for pair in untrained]
-    trained = workers.map("Training encoders", _train, tasks, epochs)
-    records |= {task[0].folder: record for task, record in zip(tasks, trained, strict=True)}
+    trained = stages.map("Training encoders", _train, tasks, epochs)
+    for (layer, _), fields in zip(untrained, trained, strict=True):
+        records[layer.folder] = EncoderRecord.model_validate(fields)
     return [records[layer.folder] for layer in layers]
 
 
 def encode_cells(
     layers: list[LayerPlan],
     encoders: list[EncoderRecord],
-    tiles: list[Tile],
-    draft: Draft,
-    workers: Workers,
+    cells: TiledCells,
+    stages: Stages,
 ) -> list[list[Part]]:
     """Writes each layer's codes. Returns the parts that they are made of."""
     pairs = list(zip(layers, encoders, strict=True))
-    tasks = [(*pair, tile, ids_piece(draft.scratch, tile)) for pair in pairs for tile in tiles]
-    widths = workers.map("Encoding cells", _encode_tile, tasks)[:: len(tiles)]
-    parts = []
-    for layer, its_widths in zip(layers, widths, strict=True):
-        pieces = [(tile, layer.piece("codes", tile)) for tile in tiles]
-        join_pieces(draft, pieces, layer.folder / files.CODES)
-        parts.append(measure_parts(layer.folder / files.CODES, its_widths))
-    return parts
+    tasks = [
+        (*pair, tile, ids_piece(cells.scratch, tile)) for pair in pairs for tile in cells.tiles
+    ]
+    widths = stages.map("Encoding cells", _encode_tile, tasks)[:: len(cells.tiles)]
+    joins = [(cells, partial(layer.load, "codes"), layer.folder / files.CODES) for layer in layers]
+    stages.map("Saving codes", join_pieces, joins)
+    return [measure_parts(file, own) for (*_, file), own in zip(joins, widths, strict=True)]
 
 
 def measure_parts(codes_file: Path, widths: dict[str, int]) -> list[Part]:
     """The parts of a file of codes, with their spreads over a sample of its cells."""
     codes = np.load(codes_file, mmap_mode="r")
-    rows = np.flatnonzero(codes[:, 0] != files.NO_CODE)
-    return parts_of(codes[rows[:: len(rows) // _SPREAD_CELLS + 1]], widths)
+    rows = thinned_rows(lambda at: codes[at, 0] != files.NO_CODE, len(codes), _SPREAD_CELLS)
+    return parts_of(codes[rows], widths)
 
 
 def parts_of(codes: Codes | Floats, widths: dict[str, int]) -> list[Part]:
@@ -102,18 +106,25 @@ def _windows(layer: LayerPlan, ids: CellIds, means: Floats) -> Windows:
     return Windows(layer.folder / files.LAYER, layer.grid.pixel_m, centres, np.array(means))
 
 
-def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -> EncoderRecord:
+def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -> dict[str, Any]:
     means = np.load(layer.folder / files.VALUES, mmap_mode="r")[layer.name]
-    rows = np.random.default_rng(training.seed).permutation(np.flatnonzero(~np.isnan(means)))
-    rows = np.sort(rows[:MOST_SAMPLES])
+    rows = thinned_rows(lambda at: ~np.isnan(means[at]), len(means), DRAWN_FROM)
+    rows = np.sort(np.random.default_rng(training.seed).permutation(rows)[:MOST_SAMPLES])
     windows = _windows(layer, np.load(cells_file, mmap_mode="r")[rows], means[rows])
     if layer.recipe.is_pooled:
-        return pooled.fit(layer, windows.centres, title, training.seed)
+        return pooled.fit(layer, windows.centres, title, training.seed).model_dump()
+    return _train_network(layer, windows, training, title).model_dump()
 
+
+def _train_network(
+    layer: LayerPlan, windows: Windows, training: Training, title: str
+) -> EncoderRecord:
+    from sitekin.encoders.device import alone
     from sitekin.encoders.fitting import fit
     from sitekin.encoders.weights import save_weights
 
-    encoder, training = fit(windows, training, _log(layer).add)
+    with alone():
+        encoder, training = fit(windows, training, (log := _log(layer)).add)
     save_weights(encoder, layer.folder / files.WEIGHTS)
     return EncoderRecord(
         architecture="published-1" if training.published else "dense-1",
@@ -123,7 +134,7 @@ def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -
         trained_on=title,
         seed=training.seed,
         patches=training.samples,
-        epochs=_log(layer).epochs(),
+        epochs=log.epochs,
         published=training.published,
     )
 
@@ -131,17 +142,20 @@ def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -
 def _encode_tile(
     layer: LayerPlan, record: EncoderRecord, tile: Tile, ids_file: Path
 ) -> dict[str, int]:
-    means = np.load(layer.piece("values", tile))[layer.name]
+    means = layer.load("values", tile)[layer.name]
     valid = ~np.isnan(means)
     windows = _windows(layer, np.load(ids_file), means).take(valid)
     if layer.recipe.is_pooled:
         found = pooled.encode(layer, record, windows.centres)
         widths = {"whole": found.shape[1]}
     else:
-        found, widths = _run_network(layer, record, tile, windows)
+        from sitekin.encoders.device import alone
+
+        with alone():
+            found, widths = _run_network(layer, record, tile, windows)
     codes = np.full((len(means), found.shape[1]), files.NO_CODE, "i1")
     codes[valid] = found
-    np.save(layer.piece("codes", tile), codes)
+    save_array(layer.piece("codes", tile), codes)
     return widths
 
 

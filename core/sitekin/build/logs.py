@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +12,14 @@ class TrainingLog:
     """A line of JSON for each epoch."""
 
     path: Path
+    epochs: list[dict[str, float]] = field(default_factory=list)
+    """Those added here. The file may also be written by another try at the same training."""
 
     def add(self, epoch: Any) -> None:  # noqa: ANN401 (its class would bring torch with it)
         """Appends an `Epoch`."""
-        figures = {name: round(value, 4) for name, value in asdict(epoch).items()}
-        with self.path.open("a") as stream:
-            print(json.dumps(figures), file=stream)
-
-    def epochs(self) -> list[dict[str, float]]:
-        """All figures."""
-        return [json.loads(line) for line in self.path.read_text().splitlines()]
+        self.epochs.append({name: round(value, 4) for name, value in asdict(epoch).items()})
+        with self.path.open("a" if len(self.epochs) > 1 else "w") as stream:
+            print(json.dumps(self.epochs[-1]), file=stream)
 
 
 def epochs_done(logs: Iterable[TrainingLog]) -> int:

@@ -1,26 +1,29 @@
 """A whole build, stage by stage."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
 import shapely
 
 from sitekin.atlas import manifest as files
+from sitekin.atlas.caches import CACHES
 from sitekin.atlas.manifest import Manifest
-from sitekin.atlas.writer import Draft, drafting
+from sitekin.atlas.reader import AtlasData, open_files
+from sitekin.atlas.writer import Draft, claimed, drafting
 from sitekin.build.cells import survey_cells
 from sitekin.build.drawing import draw_layers
+from sitekin.build.job import input_files, job_digest
 from sitekin.build.names import read_names
 from sitekin.build.plan import make_plan
 from sitekin.build.preflight import Checked
 from sitekin.build.records import encode_features, with_fusion
-from sitekin.build.workers import Workers, start_workers
+from sitekin.build.schedulers import Compute, on_cluster, on_this_computer
+from sitekin.build.stages import Stages
 from sitekin.errors import AtlasError
 from sitekin.types import Note, Progress
 
@@ -39,12 +42,35 @@ class Notes:
             self.tell(text)
 
 
+@dataclass(frozen=True)
+class Crew:
+    """Who does a build's work, and who hears of it."""
+
+    progress: Progress
+    notes: Notes
+    scheduler: str | None = None
+    """A Dask scheduler's address. Without one, this computer does the work."""
+    prepare: Callable[[AtlasData], None] = lambda _: None
+    """Makes the caches of a new atlas, before any reader sees it."""
+
+
 @contextmanager
-def building(atlas: Path, progress: Progress) -> Iterator[tuple[Draft, Workers]]:
+def building(
+    atlas: Path, checked: Checked, crew: Crew, base: str = ""
+) -> Iterator[tuple[Draft, Stages]]:
     """The folder and the workers. An earlier atlas there stays whole until the new one is."""
     try:
-        with drafting(atlas) as draft, start_workers(progress) as workers:
-            yield draft, workers
+        with claimed(atlas):
+            checked.downloads.fetch(crew.progress)
+            inputs = input_files(checked)
+            with (
+                drafting(atlas, job_digest(checked, inputs, base)) as draft,
+                _scheduler(crew.scheduler, [draft.scratch, *inputs]) as compute,
+            ):
+                (receipts := draft.scratch / "task-receipts").mkdir(exist_ok=True)
+                if done := len(list(receipts.glob("*.json"))):
+                    crew.notes.tell(f"An earlier try finished {done:,} tasks, which are kept.")
+                yield draft, Stages(compute, receipts, crew.progress)
     except OSError as error:
         raise AtlasError(
             f"The build into {atlas} stopped: {error}. "
@@ -52,20 +78,20 @@ def building(atlas: Path, progress: Progress) -> Iterator[tuple[Draft, Workers]]
         ) from error
 
 
-def build(atlas: Path, checked: Checked, progress: Progress, notes: Notes) -> None:
+def build(atlas: Path, checked: Checked, crew: Crew) -> None:
     """Builds an atlas in a folder."""
-    settings = checked.settings
-    with building(atlas, progress) as (draft, workers):
-        plan = make_plan(checked, draft, progress, notes)
+    settings, notes = checked.settings, crew.notes
+    with building(atlas, checked, crew) as (draft, stages):
+        plan = make_plan(checked, draft, stages, notes)
         towns, places = read_names(settings, plan.extract, plan.region, notes)
         if towns.empty and places.empty:
             notes(
                 "There are no place names, so sites are named by their coordinates. See --places."
             )
-        draw_layers(plan, settings.tile_px, workers)
-        tiles, towns = survey_cells(plan, towns, draft, workers)
-        features = encode_features(plan.layers, tiles, checked, draft, workers, notes)
-        features, fusion = with_fusion(features, settings, draft, workers)
+        draw_layers(plan, settings.tile_px, stages)
+        cells, towns = survey_cells(plan, towns, draft, stages)
+        features = encode_features(plan.layers, cells, checked, draft, stages, notes)
+        features, fusion = with_fusion(features, settings, draft, stages)
         _write_names(plan.region, towns, places, draft)
         manifest = Manifest(
             title=settings.title,
@@ -74,7 +100,7 @@ def build(atlas: Path, checked: Checked, progress: Progress, notes: Notes) -> No
             seed=settings.seed,
             grid=plan.grid,
             bounds=plan.region.bounds,
-            cells=len(np.load(draft.folder / files.CELLS, mmap_mode="r")),
+            cells=cells.count,
             towns=len(towns),
             places=len(places),
             features=features,
@@ -83,7 +109,19 @@ def build(atlas: Path, checked: Checked, progress: Progress, notes: Notes) -> No
             options=settings.as_record(),
             notes=notes.kept,
         )
-        draft.publish(manifest)
+        publish(draft, manifest, crew)
+
+
+def publish(draft: Draft, manifest: Manifest, crew: Crew) -> None:
+    """Makes the caches, and then makes the draft the folder's atlas."""
+    sizes = {name: size for name, size in draft.sizes().items() if not name.startswith(CACHES)}
+    manifest = manifest.model_copy(update={"sizes": sizes})
+    crew.prepare(open_files(draft.atlas, manifest))
+    draft.publish(manifest)
+
+
+def _scheduler(address: str | None, shared: list[Path]) -> AbstractContextManager[Compute]:
+    return on_cluster(address, shared) if address else on_this_computer()
 
 
 def now() -> str:

@@ -1,16 +1,21 @@
 """The plan that every stage of a build works from, and where the stages' files go."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import shapely
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.writer import Draft
 from sitekin.build import region as regions
+from sitekin.build.extracts import split_extracts
 from sitekin.build.inputs import Input, from_extract
 from sitekin.build.preflight import Checked
 from sitekin.build.recipes import RECIPES, Recipe
+from sitekin.build.stages import Stages
 from sitekin.errors import InputError
 from sitekin.features import in_order
 from sitekin.grid.pixels import DEGREES, DISTANCE_REACH_PX, MARGIN_PX, Grid, Tile, reproject
@@ -19,8 +24,9 @@ from sitekin.layers.embedding_mosaic import EmbeddingMosaic
 from sitekin.layers.osm import Extract, read_extract
 from sitekin.layers.pixels import Bands, Burnt, Filled, Greatest, Pixels
 from sitekin.layers.shapes import Shapes, store_amounts, store_shapes
-from sitekin.layers.surface import interpolate
-from sitekin.types import Note, Progress
+from sitekin.layers.surface import Surface, interpolate
+from sitekin.storage import durably
+from sitekin.types import Note
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,10 @@ class LayerPlan:
         """The file that a stage writes for a tile."""
         return self.scratch / f"{stage}_{tile.name}.npy"
 
+    def load(self, stage: str, tile: Tile) -> np.ndarray:
+        """What it holds."""
+        return np.load(self.piece(stage, tile))
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -60,16 +70,19 @@ class Plan:
     credits: list[str]
 
 
-def make_plan(checked: Checked, draft: Draft, progress: Progress, note: Note) -> Plan:
-    """Fetches and splits what is needed, and brings the vectors into the grid's CRS."""
+def make_plan(checked: Checked, draft: Draft, stages: Stages, note: Note) -> Plan:
+    """Splits the extracts, and brings the vectors into the grid's CRS."""
     settings, downloads, region = checked.settings, checked.downloads, checked.region
-    downloads.fetch(progress)
-    extract = downloads.read_extracts(draft.scratch, progress, note)
+    extract = None
+    if downloads.extracts:
+        read = downloads.extract_reader()
+        extract = split_extracts("Reading OpenStreetMap", read, draft.scratch, stages, note)
     inputs = checked.inputs | downloads.inputs(extract, note)
     if extract and region and not checked.grid:
         region = _land_of(region, extract)
     if settings.osm:
-        extract = read_extract(settings.osm, draft.scratch, note, progress)
+        read = partial(read_extract, settings.osm)
+        extract = split_extracts("Reading the extract", read, draft.scratch, stages, note)
         missing = [name for name in RECIPES if name not in inputs]
         inputs |= from_extract(extract, settings.osm.name, missing, note)
         region = region or extract.land
@@ -87,11 +100,11 @@ def make_plan(checked: Checked, draft: Draft, progress: Progress, note: Note) ->
         for tile in grid.whole.split(settings.tile_px)
         if near.intersects(shapely.box(*grid.bounds(tile.grown(MARGIN_PX))))
     ]
-    layers: list[LayerPlan] = []
-    for name in in_order(inputs):
-        progress("Reading inputs", len(layers), len(inputs))
-        layers.append(_plan_layer(inputs[name], region, grid, draft, note))
-    progress("Reading inputs", len(layers), len(inputs))
+    sources = [inputs[name] for name in in_order(inputs)]
+    layers = [_plan_layer(source, region, grid, draft) for source in sources]
+    tasks = [(source, grid, draft) for source in sources if source.vectors]
+    for text in chain(*stages.map("Reading shapes", _prepare_vectors, tasks)):
+        note(text)
     owed = [osm.CREDIT] * bool(extract or settings.place)
     owed += [*(order.service.credit for order in downloads.all), *settings.credits]
     return Plan(region, grid, tiles, layers, extract, list(dict.fromkeys(owed)))
@@ -104,13 +117,11 @@ def _land_of(region: shapely.Geometry, extract: Extract) -> shapely.Geometry:
     return land
 
 
-def _plan_layer(
-    source: Input, region: shapely.Geometry, grid: Grid, draft: Draft, note: Note
-) -> LayerPlan:
+def _plan_layer(source: Input, region: shapely.Geometry, grid: Grid, draft: Draft) -> LayerPlan:
     recipe = source.recipe
     folder, scratch = (parent / recipe.feature.name for parent in (draft.folder, draft.scratch))
-    folder.mkdir()
-    scratch.mkdir()
+    folder.mkdir(exist_ok=True)
+    scratch.mkdir(exist_ok=True)
     parts: list[Pixels] = [
         each.with_axis(grid, region) if isinstance(each, EmbeddingMosaic) else each
         for each in source.rasters
@@ -118,18 +129,31 @@ def _plan_layer(
     if len(parts) > 1:
         parts = [Bands(tuple(parts))]
     if source.vectors:
-        # A base map takes shapes for the whole layer, so those that are only a part stay out.
-        is_whole = recipe.burn and not recipe.amounts and (not parts or recipe.feature.is_distance)
-        shapes = _store(source, grid, (folder if is_whole else scratch) / files.SHAPES, note)
-        burn = recipe.burn
-        parts.append(
-            Burnt(shapes, burn) if burn else interpolate(shapes, source.names[0], grid, scratch)
-        )
+        file = _prepared_file(source, draft)
+        parts.append(Burnt(Shapes(file), recipe.burn) if recipe.burn else Surface(file))
     pixels = parts[0] if len(parts) == 1 else Greatest(tuple(parts))
     if source.fill is not None:
         pixels = Filled(pixels, source.fill)
     coverage = source.coverage and reproject(source.coverage, DEGREES, grid.crs)
     return LayerPlan(recipe, source.names, pixels, coverage, grid, folder, scratch)
+
+
+def _prepared_file(source: Input, draft: Draft) -> Path:
+    recipe, name = source.recipe, source.recipe.feature.name
+    if not recipe.burn:
+        return draft.scratch / name / "surface.tif"
+    # A base map takes shapes for the whole layer, so those that are only a part stay out.
+    is_whole = not recipe.amounts and (not source.rasters or recipe.feature.is_distance)
+    return (draft.folder if is_whole else draft.scratch) / name / files.SHAPES
+
+
+def _prepare_vectors(source: Input, grid: Grid, draft: Draft) -> list[str]:
+    notes: list[str] = []
+    with durably(_prepared_file(source, draft)) as file:
+        shapes = _store(source, grid, file.with_name(files.SHAPES), notes.append)
+        if not source.recipe.burn:
+            interpolate(shapes, source.names[0], grid, file)
+    return notes
 
 
 def _store(source: Input, grid: Grid, path: Path, note: Note) -> Shapes:

@@ -6,6 +6,7 @@ from pathlib import Path
 import shapely
 
 from sitekin.atlas.encoders import StoredEncoder, reusable_encoders
+from sitekin.atlas.writer import unfinished_bytes
 from sitekin.build import region as regions
 from sitekin.build.downloads import Downloads, plan_downloads
 from sitekin.build.estimate import Estimate, estimate
@@ -68,7 +69,7 @@ def preflight(
     downloads = plan_downloads(settings, likely, its_grid, note)
     size = estimate(settings, planned_features(settings), likely, its_grid, downloads)
     require_space(downloads_folder(), sum(size.downloads.values()), "choose a smaller region")
-    require_space(atlas, size.peak_bytes, "choose a smaller region")
+    require_space(atlas, size.peak_bytes - unfinished_bytes(atlas), "choose a smaller region")
     return Checked(settings, inputs, region, grid, downloads, reused, size)
 
 

@@ -6,32 +6,35 @@ from dataclasses import replace
 import numpy as np
 
 from sitekin.atlas import manifest as files
+from sitekin.atlas.arrays import count_rows, thinned_rows
 from sitekin.atlas.encoders import StoredEncoder, read_encoders, read_fusion
 from sitekin.atlas.manifest import StoredFeature, StoredFusion
 from sitekin.atlas.writer import Draft
 from sitekin.build import pooled
 from sitekin.build.encoding import encode_cells, make_encoders
 from sitekin.build.fusion import fuse_features
+from sitekin.build.joining import TiledCells
 from sitekin.build.plan import LayerPlan
 from sitekin.build.preflight import Checked
 from sitekin.build.settings import Settings
-from sitekin.build.workers import Workers
+from sitekin.build.stages import Stages
 from sitekin.errors import InputError
 from sitekin.features import STANDARD, Feature, in_order
-from sitekin.grid.pixels import Tile
-from sitekin.types import Floats, Note
+from sitekin.types import Floats, Mask, Note
+
+_SAMPLED_VALUES = 200_000
 
 
 def encode_features(
     layers: list[LayerPlan],
-    tiles: list[Tile],
+    cells: TiledCells,
     checked: Checked,
     draft: Draft,
-    workers: Workers,
+    stages: Stages,
     note: Note,
 ) -> list[StoredFeature]:
     """Gives each layer its encoder and its codes."""
-    means = [_window_values(layer) for layer in layers]
+    counts, means = zip(*map(_window_values, layers), strict=True)
     reused = {
         layer.name: stored
         for layer in layers
@@ -39,18 +42,18 @@ def encode_features(
     }
     for layer in (layer for layer in layers if checked.reused and layer.name not in reused):
         note(f"--encoders has no {layer.name} encoder for such data, so one is trained.")
-    encoders = make_encoders(layers, reused, checked.settings, draft, workers)
+    encoders = make_encoders(layers, reused, checked.settings, draft, stages)
     for layer, record in zip(layers, encoders, strict=True):
         if record.published and record.published.bins:
             edges = " and ".join(f"{edge:.3g}" for edge in record.published.bins)
             note(f"The {layer.name} encoder's triplets were binned at {edges}.")
-    parts = encode_cells(layers, encoders, tiles, draft, workers)
+    parts = encode_cells(layers, encoders, cells, stages)
     return [
         StoredFeature(
             feature=_with_decimals(layer.recipe.feature, means[n]),
             folder=layer.folder.relative_to(draft.atlas).as_posix(),
             sources=layer.names,
-            coverage=float(np.mean(~np.isnan(means[n]))),
+            coverage=counts[n] / cells.count,
             parts=parts[n],
             encoder=encoders[n],
         )
@@ -59,7 +62,7 @@ def encode_features(
 
 
 def with_fusion(
-    features: list[StoredFeature], settings: Settings, draft: Draft, workers: Workers
+    features: list[StoredFeature], settings: Settings, draft: Draft, stages: Stages
 ) -> tuple[list[StoredFeature], StoredFusion | None]:
     """All of an atlas's features in order, and their learned blend."""
     by_name = {stored.feature.name: stored for stored in features}
@@ -74,7 +77,7 @@ def with_fusion(
     theirs = read_encoders(settings.encoders) if settings.encoders else {}
     fits = trained and trained.record.features == list(folders)
     fits = fits and all(theirs[name].record == by_name[name].encoder for name in folders)
-    return ordered, fuse_features(folders, trained if fits else None, settings, draft, workers)
+    return ordered, fuse_features(folders, trained if fits else None, settings, draft, stages)
 
 
 def _suits(stored: StoredEncoder, layer: LayerPlan) -> bool:
@@ -84,21 +87,26 @@ def _suits(stored: StoredEncoder, layer: LayerPlan) -> bool:
     return is_alike and record.reads == pooled.signature(layer) and not record.classes
 
 
-def _window_values(layer: LayerPlan) -> Floats:
+def _window_values(layer: LayerPlan) -> tuple[int, Floats]:
+    """How many cells have a value, and a sample of those values."""
     values = np.load(layer.folder / files.VALUES, mmap_mode="r")[layer.name]
-    if np.isnan(values).all():
+
+    def is_known(rows: slice) -> Mask:
+        return ~np.isnan(values[rows])
+
+    if not (count := count_rows(is_known, len(values))):
         raise InputError(
             f"{layer.names[0]} has too little data in the region to give any cell its "
             f"{layer.name}. Check the file, or build without it."
         )
-    return values
+    return count, values[thinned_rows(is_known, len(values), _SAMPLED_VALUES)]
 
 
 def _with_decimals(feature: Feature, values: Floats) -> Feature:
     """A further feature's values are shown to two digits of their spread."""
     if feature.name in STANDARD:
         return feature
-    spread = float(np.nanstd(values, dtype="f8")) or 1
+    spread = float(np.std(values, dtype="f8")) or 1
     decimals = min(max(1 - math.floor(math.log10(spread)), 0), 12)
     window, own = (replace(each, decimals=decimals) for each in (feature.window, *feature.own))
     return replace(feature, window=window, own=(own,))

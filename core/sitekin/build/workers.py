@@ -1,4 +1,4 @@
-"""The one `map` that runs the stages of builds and benchmarks, in processes of their own.
+"""This computer's worker processes, and the `map` that runs a benchmark's stages on them.
 
 torch is loaded only in these workers, and FAISS never is: their OpenMP runtimes clash on macOS.
 """
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import loky
 
-from sitekin.errors import AtlasError
+from sitekin.errors import WorkersLostError
 from sitekin.types import Progress
 
 Result = TypeVar("Result")
@@ -87,7 +87,7 @@ def start_workers(
     try:
         yield Workers(pool, progress)
     except loky.BrokenProcessPool:
-        raise AtlasError(
+        raise WorkersLostError(
             "A worker process was stopped, most likely for lack of memory. "
             "Close other programs, or set LOKY_MAX_CPU_COUNT=1, and try again."
         ) from None

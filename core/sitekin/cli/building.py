@@ -93,6 +93,7 @@ def data_options(command: Command) -> Command:
         click.option("--encoders", metavar="ATLAS", help="Reuse this atlas's encoders."),
         click.option("--epochs", type=int, help="How long to train.  [default: 6; published: 50]"),
         click.option("--credit", multiple=True, help="A credit for maps and exports. Repeatable."),
+        click.option("--scheduler", metavar="ADDRESS", help="Run the tiles on this Dask cluster."),
         click.option("--dry-run", is_flag=True, help="Check all inputs, print the size, and stop."),
         click.option("--yes", "-y", is_flag=True, help="Do not ask before downloading."),
         json_option,

@@ -1,8 +1,12 @@
 """Where encoders run."""
 
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
+
+_TURN = threading.Lock()
 
 
 def best_device() -> torch.device:
@@ -13,3 +17,11 @@ def best_device() -> torch.device:
 def exact_arithmetic() -> AbstractContextManager[None]:
     """Turns off a GPU's reduced precision, which would make an atlas depend on its hardware."""
     return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Makes results the same on any worker, whose threads would share torch's random numbers."""
+    with _TURN:
+        torch.set_num_threads(1)
+        yield

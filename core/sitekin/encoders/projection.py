@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from sitekin.storage import durably
 from sitekin.types import Codes, Floats
 
 DIMS = 128
@@ -43,7 +44,9 @@ class Projection:
 
     def save(self, path: Path) -> None:
         """As safetensors."""
-        path.write_bytes(save({k: np.ascontiguousarray(v, "f4") for k, v in asdict(self).items()}))
+        arrays = {name: np.ascontiguousarray(each, "f4") for name, each in asdict(self).items()}
+        with durably(path) as partial:
+            partial.write_bytes(save(arrays))
 
     def codes(self, vectors: Floats) -> Codes:
         """Unit vectors as an atlas stores them."""

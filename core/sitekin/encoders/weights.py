@@ -12,6 +12,7 @@ from sitekin.encoders.model import Encoder
 from sitekin.encoders.published.networks import PatchEncoder
 from sitekin.errors import AtlasError
 from sitekin.methods import Training
+from sitekin.storage import durably
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -19,7 +20,8 @@ Model = TypeVar("Model", bound=nn.Module)
 def save_weights(model: nn.Module, path: Path) -> None:
     """Writes the weights."""
     state = model.state_dict()
-    path.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in state.items()}))
+    with durably(path) as partial:
+        partial.write_bytes(save({name: each.cpu().contiguous() for name, each in state.items()}))
 
 
 def load_weights(model: Model, path: Path) -> Model:

@@ -57,9 +57,9 @@ def trained(desk: Desk, windows: Windows, training: Training, judged: Windows) -
     from sitekin.encoders.fitting import encode, fit, stored_parts
 
     started = time.monotonic()
-    encoder, training = fit(windows, training, desk.log.add)
+    encoder, training = fit(windows, training, (log := desk.log).add)
     budget = Budget(
-        training=training, seconds=round(time.monotonic() - started, 1), epochs=desk.log.epochs()
+        training=training, seconds=round(time.monotonic() - started, 1), epochs=log.epochs
     )
     codes, whole = encode(encoder, judged)
     np.save(desk.file(".codes.npy"), codes)
@@ -111,12 +111,16 @@ def blends(
     rows = np.arange(next(iter(truths.values())).tests, len(means))[:FUSION_CELLS]
     started = time.monotonic()
     fusion = train(
-        [each[rows] for each in codes], means[rows], epochs=epochs, seed=seed, on_epoch=desk.log.add
+        [each[rows] for each in codes],
+        means[rows],
+        epochs=epochs,
+        seed=seed,
+        on_epoch=(log := desk.log).add,
     )
     budget = Budget(
         training=Training(epochs, len(rows), seed),
         seconds=round(time.monotonic() - started, 1),
-        epochs=desk.log.epochs(),
+        epochs=log.epochs,
     )
     average = unit(np.mean([unit(each) for each in codes], axis=0))
     sliders = np.hstack([np.load(each.file(".npy")) for each in desks])

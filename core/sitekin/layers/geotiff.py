@@ -1,15 +1,19 @@
 """Finished layers as cloud-optimised GeoTIFFs: float32, with NaN for no data."""
 
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import rasterio
 import rasterio.shutil
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from sitekin.grid.pixels import Grid, Tile
+from sitekin.storage import durably
 from sitekin.types import Floats
 
 _BLOCK_PX = 256
@@ -20,13 +24,40 @@ def write_layer(
     grid: Grid,
     bands: int,
     tiles: Iterable[tuple[Tile, Floats]],
-    scratch: Path,
     *,
     is_classes: bool = False,
 ) -> None:
-    """Joins tiles of shape (bands, height, width). GDAL needs a plain copy first, at `scratch`."""
+    """Joins tiles of shape (bands, height, width), or raises OSError."""
+    failure = OSError(f"{path.name} could not be written")
+    with durably(path) as partial:
+        plain = partial.with_name(f"plain-{path.name}")  # GDAL makes a COG only as a copy
+        try:
+            checksums = _write_plain(plain, grid, bands, tiles)
+            rasterio.shutil.copy(
+                plain,
+                partial,
+                driver="COG",
+                compress="deflate",
+                level=1,
+                predictor="floating_point",
+                blocksize=_BLOCK_PX,
+                overview_resampling="mode" if is_classes else "average",
+                bigtiff="if_safer",
+            )
+            # A write that fails as a file is closed is only logged, and would read as no data.
+            with rasterio.open(partial) as layer:
+                if any(_checksum(read_tile(layer, tile)) != sum_ for tile, sum_ in checksums):
+                    raise failure
+        except (RasterioError, CPLE_BaseError) as error:
+            raise failure from error
+
+
+def _write_plain(
+    path: Path, grid: Grid, bands: int, tiles: Iterable[tuple[Tile, Floats]]
+) -> list[tuple[Tile, int]]:
+    checksums = []
     with rasterio.open(
-        scratch,
+        path,
         "w",
         driver="GTiff",
         count=bands,
@@ -42,18 +73,13 @@ def write_layer(
     ) as plain:
         for tile, pixels in tiles:
             plain.write(pixels, window=Window(tile.col, tile.row, tile.width, tile.height))
-    rasterio.shutil.copy(
-        scratch,
-        path,
-        driver="COG",
-        compress="deflate",
-        level=1,
-        predictor="floating_point",
-        blocksize=_BLOCK_PX,
-        overview_resampling="mode" if is_classes else "average",
-        bigtiff="if_safer",
-    )
-    scratch.unlink()
+            checksums.append((tile, _checksum(pixels)))
+    return checksums
+
+
+def _checksum(pixels: Floats) -> int:
+    """Whatever the bits of a NaN."""
+    return zlib.crc32(np.where(np.isnan(pixels), np.nan, pixels).tobytes())
 
 
 def read_tile(layer: DatasetReader, tile: Tile) -> Floats:

@@ -20,12 +20,11 @@ from sitekin.layers.coast import sea_within
 from sitekin.layers.osm_objects import Row, read_rows
 from sitekin.layers.shapes import append_shapes
 from sitekin.layers.vectors import Kind, tidy
-from sitekin.types import Floats, Geometries, Note, Progress
+from sitekin.types import Floats, Geometries, Note
 
 CREDIT = "© OpenStreetMap contributors (ODbL)"
 
 _BATCH = 20_000
-_STAGE = "Reading OpenStreetMap"
 _THEMES = ("roads", "water", "vegetation", "places", "towns")
 _COLUMNS = ["class", "name", "population"]
 
@@ -55,22 +54,16 @@ def stated_box(path: Path) -> shapely.Geometry | None:
 
 
 def read_part(
-    paths: Sequence[Path],
-    folder: Path,
-    near: shapely.Geometry,
-    coverage: shapely.Geometry,
-    progress: Progress,
+    paths: Sequence[Path], folder: Path, near: shapely.Geometry, coverage: shapely.Geometry
 ) -> Extract:
     """Splits what lies near an area in several extracts, taking once what they share."""
-    _split(paths, folder, near.envelope, progress)
+    _split(paths, folder, near.envelope)
     return _finish(folder, _areas_by_level(folder / "boundaries.gpkg"), coverage)
 
 
-def read_extract(
-    path: Path, folder: Path, note: Note, progress: Progress = lambda *_: None
-) -> Extract:
+def read_extract(path: Path, folder: Path, note: Note) -> Extract:
     """Splits an .osm.pbf or .osm file into GeoPackages in a folder."""
-    box, sample = stated_box(path), _split([path], folder, None, progress)
+    box, sample = stated_box(path), _split([path], folder, None)
     if not len(sample):
         raise InputError(f"{path.name} has no roads, water or forest. Check the extract.")
     if box is None:
@@ -110,17 +103,13 @@ def _areas_by_level(path: Path) -> gpd.GeoDataFrame:
     return areas.assign(level=areas["class"].astype(int))
 
 
-def _split(
-    paths: Sequence[Path], folder: Path, box: shapely.Geometry | None, progress: Progress
-) -> Floats:
+def _split(paths: Sequence[Path], folder: Path, box: shapely.Geometry | None) -> Floats:
     """Writes the themes' files. Returns the bounds of a sample of the ways and areas."""
     sample: list[Floats] = [np.empty((0, 4))]
     written: defaultdict[str, list[pd.Index]] = defaultdict(list)
-    for n, path in enumerate(paths):
+    for path in paths:
         earlier = {theme: ids[0].append(ids[1:]).unique() for theme, ids in written.items()}
-        progress(_STAGE, n, len(paths))
         for theme, rows in _batches(path, folder / "nodes.bin"):
-            progress(_STAGE, n, len(paths))  # so that a run can be cancelled
             frame = _frame(rows)
             if box:
                 frame = frame[shapely.intersects(box, frame.geometry.values.envelope)]
@@ -131,7 +120,6 @@ def _split(
             if theme in ("roads", "water", "vegetation"):
                 sample.append(bounds[:: len(bounds) // 2000 + 1])
         (folder / "nodes.bin").unlink(missing_ok=True)
-    progress(_STAGE, len(paths), len(paths))
     return np.concatenate(sample)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyogrio
 import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
 
 from sitekin.errors import InputError
 from sitekin.grid.pixels import Grid
@@ -115,7 +116,10 @@ def _store(
 
 def append_shapes(frame: gpd.GeoDataFrame, path: Path) -> None:
     """Adds rows to a GeoPackage of mixed geometry, which is made with the first of them."""
-    if len(frame):
-        pyogrio.write_dataframe(
-            frame, path, append=path.exists(), geometry_type="Unknown", promote_to_multi=False
-        )
+    try:
+        if len(frame):
+            pyogrio.write_dataframe(
+                frame, path, append=path.exists(), geometry_type="Unknown", promote_to_multi=False
+            )
+    except (DataLayerError, DataSourceError) as error:
+        raise OSError(f"{path.name} could not be written") from error

@@ -32,8 +32,8 @@ class Surface:
             return read_tile(dataset, tile)[0]
 
 
-def interpolate(shapes: Shapes, name: str, grid: Grid, folder: Path) -> Surface:
-    """Flat triangles between the shapes' values, and no data beyond the outermost of them."""
+def interpolate(shapes: Shapes, name: str, grid: Grid, path: Path) -> None:
+    """Writes flat triangles between the shapes' values, with no data beyond the outermost."""
     geometries, values = shapes.within(None)
     dense = shapely.segmentize(geometries, 2 * grid.pixel_m)
     points, shape = shapely.get_coordinates(dense, return_index=True)
@@ -55,6 +55,4 @@ def interpolate(shapes: Shapes, name: str, grid: Grid, folder: Path) -> Surface:
         rows, cols = np.indices(tile.shape) + 0.5
         return tile, surface(*grid.transform(tile) @ (cols, rows)).astype("f4")[None]
 
-    path = folder / "surface.tif"
-    write_layer(path, grid, 1, map(drawn, grid.whole.split(_TILE_PX)), folder / "plain.tif")
-    return Surface(path)
+    write_layer(path, grid, 1, map(drawn, grid.whole.split(_TILE_PX)))

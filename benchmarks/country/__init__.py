@@ -1,0 +1,1 @@
+"""Switzerland with four features, each measure beside its baseline."""

@@ -1,0 +1,60 @@
+"""What makes two builds the same job, so that one may go on where the other stopped."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import rasterio
+from rasterio.errors import RasterioError
+
+from sitekin.build.preflight import Checked
+from sitekin.build.settings import NAMED_FILES
+
+_SIDECARS = (".cpg", ".dbf", ".hdr", ".prj", ".shx", ".tfw", ".wld")
+
+
+def input_files(checked: Checked) -> list[Path]:
+    """All that a build reads, once its downloads are fetched."""
+    settings = checked.settings
+    sources = [*settings.layers.values(), *(getattr(settings, name) for name in NAMED_FILES)]
+    given = [path for source in sources if source for path in source.files]
+    files = [file for path in given for file in _parts_of(path)]
+    files += [file for order in checked.downloads.all for file in order.files]
+    files += [stored.weights for stored in checked.reused.values()]
+    return sorted({*filter(Path.is_file, [*files, *filter(None, [settings.osm])])})
+
+
+def job_digest(checked: Checked, files: Iterable[Path], base: str) -> str:
+    """Changes with the settings, the files, the code and the build that is added to."""
+    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    region = checked.region and checked.region.wkb_hex
+    causes = checked.settings.as_record(), region, stamps, code_digest(), base
+    return hashlib.sha256(repr(causes).encode()).hexdigest()
+
+
+@cache
+def code_digest() -> str:
+    """Of the package's source, since two installs from git can have one version number."""
+    package = Path(__file__).parents[1]
+    files = sorted({*package.rglob("*.py")} - {*package.glob("bundled/**/*.py")}, key=Path.as_posix)
+    return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()
+
+
+def first_missing(paths: Iterable[Path]) -> Path | None:
+    """The first that this machine does not have."""
+    return next((path for path in paths if not path.exists()), None)
+
+
+def _parts_of(path: Path) -> Iterator[Path]:
+    """A folder's files, or a file with its sidecars and, for a VRT, the rasters that it names."""
+    if path.is_dir():
+        yield from path.rglob("*")
+        return
+    yield path
+    yield from (path.with_suffix(case) for end in _SIDECARS for case in (end, end.upper()))
+    yield path.with_name(f"{path.name}.aux.xml")
+    if path.suffix.lower() == ".vrt":
+        with suppress(RasterioError), rasterio.open(path) as mosaic:  # it may be of vectors
+            yield from map(Path, mosaic.files)
