@@ -1,85 +1,76 @@
-"""The speed of dense encoding on one core, beside the same encoder run window by window.
+"""Dense encoding beside the published encoders patch by patch: one core, pixels in memory."""
 
-python benchmarks/encoding.py ATLAS
-"""
-
-import argparse
-import time
+import sys
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import rasterio
 import torch
 
+from benchmarks.country.measuring import print_heading, print_row, timed
 from sitekin.atlas import manifest as files
-from sitekin.atlas.catalogue import find_atlas
 from sitekin.atlas.reader import AtlasData, FeatureData, read_atlas
-from sitekin.encoders.channels import to_channels
-from sitekin.encoders.dense import REACH_PX, embed, narrow
+from sitekin.encoders.dense import embed, narrow
 from sitekin.encoders.model import Encoder
+from sitekin.encoders.published.networks import PatchEncoder
 from sitekin.encoders.weights import load_encoder
 from sitekin.grid import s2
-from sitekin.grid.pixels import MARGIN_PX, Tile
+from sitekin.grid.pixels import MARGIN_PX, WINDOW_PX, Tile
 from sitekin.layers.geotiff import read_tile
+from sitekin.methods import Method
 
-TILE_PX = 1024
-WINDOWS = 1024
-REPEATS = 7
-
-
-def median_seconds(work: Callable[[], object]) -> float:
-    """The median time of several runs."""
-    times = []
-    for _ in range(REPEATS):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return float(np.median(times))
+TILE_PX, SAMPLE, BATCH, REPEATS = 1024, 512, 128, 7
 
 
-def rates(atlas: AtlasData, data: FeatureData) -> tuple[int, float, float]:
-    """For the tile in the middle of the atlas: its cells, and cells a second by both ways."""
-    grid, record = atlas.manifest.grid, data.record.encoder
+def microseconds(atlas: AtlasData, data: FeatureData) -> tuple[float, float]:
+    """A cell's time by both ways, in the tile in the middle of the atlas."""
+    grid, name = atlas.manifest.grid, data.record.feature.name
     middle = Tile(grid.height // 2, grid.width // 2, 0, 0).grown(TILE_PX // 2)
     around = middle.grown(MARGIN_PX)
     with rasterio.open(data.folder / files.LAYER) as layer:
         pixels = read_tile(layer, around)[0]
     lat, lon = s2.cell_centres(atlas.cells)
     rows, cols = grid.window_centres(lat=lat, lon=lon)
-    centres = np.column_stack([rows - middle.row, cols - middle.col])
-    chosen = ((centres >= 0) & (centres < TILE_PX)).all(axis=1) & data.has_data(slice(None))
-    centres, means = centres[chosen] + MARGIN_PX, data.values[data.record.feature.name][chosen]
-    weights = data.folder / files.WEIGHTS
-    encoder = load_encoder(weights, record.training).cpu()
-    assert isinstance(encoder, Encoder), "only Sitekin's own encoders run densely"
+    chosen = middle.holds(rows, cols) & data.has_data(slice(None))
+    rows, cols = rows[chosen] - around.row, cols[chosen] - around.col
+    means = data.values[name][chosen]
+    ours = load_encoder(data.folder / files.WEIGHTS, data.record.encoder.training).cpu()
+    assert isinstance(ours, Encoder), "only Sitekin's own encoders run densely"
+    recipe = Method(recipe="published").training(name, 0, relative=False, skewed=False).published
+    assert recipe
+    theirs = PatchEncoder(recipe).eval()  # untrained, which takes the same time
+    windows = np.lib.stride_tricks.sliding_window_view(pixels, (WINDOW_PX, WINDOW_PX))
 
     def densely() -> None:
-        narrow(encoder, *embed(encoder, pixels, centres[:, 0], centres[:, 1], means))
+        narrow(ours, *embed(ours, pixels, rows, cols, means))
 
     @torch.inference_mode()
-    def window_by_window() -> None:
-        for batch in np.array_split(np.arange(WINDOWS), WINDOWS // 128):
-            tiles = (Tile(row, col, 0, 0).grown(REACH_PX) for row, col in centres[batch].tolist())
-            windows = np.stack([pixels[tile.within(Tile(0, 0, 0, 0))] for tile in tiles])
-            maps = to_channels(encoder.even_out(torch.from_numpy(windows)))
-            encoder(maps, torch.from_numpy(means[batch]))
+    def patch_by_patch() -> None:
+        for batch in np.arange(SAMPLE).reshape(-1, BATCH):
+            patches = windows[rows[batch] - WINDOW_PX // 2, cols[batch] - WINDOW_PX // 2]
+            theirs(torch.from_numpy(patches[:, None]))
 
-    cells = len(means)
-    return cells, cells / median_seconds(densely), WINDOWS / median_seconds(window_by_window)
+    return _median_us(densely) / len(means), _median_us(patch_by_patch) / SAMPLE
 
 
-def main() -> None:
-    """Prints a Markdown table."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("atlas")
-    atlas = read_atlas(find_atlas(parser.parse_args().atlas))
+def _median_us(work: Callable[[], None]) -> float:
+    times: list[float] = []
+    for _ in range(REPEATS):
+        timed(work, times)
+    return 1000 * float(np.median(times))
+
+
+def main(folder: Path) -> None:
+    """Prints a table."""
+    atlas = read_atlas(folder)
     torch.set_num_threads(1)
-    print("| Feature | Cells in the tile | Dense, cells/s | Window by window, cells/s |")
-    print("| --- | --- | --- | --- |")
-    for name, data in atlas.features.items():
-        cells, dense, single = rates(atlas, data)
-        print(f"| {name} | {cells:,} | {round(dense, -2):,.0f} | {round(single, -2):,.0f} |")
+    times = {name: microseconds(atlas, data) for name, data in atlas.features.items()}
+    times["all four"] = tuple(np.sum(list(times.values()), axis=0))
+    print_heading("Encoding", "Dense, µs a cell", "Published, µs a cell", "Times as fast")
+    for name, (ours, theirs) in times.items():
+        print_row(name, f"{ours:.1f}", f"{theirs:,.0f}", f"{theirs / ours:.0f}")
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]))

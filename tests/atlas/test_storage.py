@@ -12,7 +12,7 @@ import shapely
 import sitekin
 from sitekin import AtlasError, InputError
 from sitekin.atlas.catalogue import destination
-from sitekin.atlas.writer import drafting
+from sitekin.atlas.writer import claimed
 from tests.landscape import TWINS, at, write_shapes
 
 STORED = Path(__file__).parents[1] / "data"
@@ -51,7 +51,7 @@ def test_an_atlas_of_format_1_opens_whole(tmp_path):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_build_leaves_the_earlier_atlas(copy, inputs, stop):
+def test_an_interrupted_build_leaves_the_earlier_atlas_and_its_tiles(copy, inputs, stop):
     before, files = answer(copy), entries(copy)
     command = [sys.executable, "-m", "sitekin", "build", copy, "--dem", inputs["dem"]]
     with subprocess.Popen(
@@ -65,7 +65,8 @@ def test_an_interrupted_build_leaves_the_earlier_atlas(copy, inputs, stop):
         build.send_signal(stop)
         assert "Traceback" not in build.stderr.read()
     assert build.returncode != 0
-    assert (answer(copy), entries(copy)) == (before, files)
+    assert answer(copy) == before
+    assert sorted(name[:4] for name in entries(copy) - files) == ["data", "scra"]
 
 
 def test_a_failed_build_leaves_the_earlier_atlas(copy, inputs, tmp_path):
@@ -95,12 +96,16 @@ def test_a_folder_of_other_files_is_never_built_into(inputs, tmp_path):
 
 
 def test_two_builds_cannot_share_a_folder(copy, inputs):
-    with drafting(copy), pytest.raises(AtlasError, match="Another build"):
+    with claimed(copy), pytest.raises(AtlasError, match="Another build"):
         sitekin.build_atlas(copy, dem=inputs["dem"])
 
 
 @pytest.mark.parametrize(
-    "pattern", ["manifest.json", "*/cells.npy", "*/roads/codes.npy", "*/places.*", "*/outline.*"]
+    "pattern",
+    [
+        *("manifest.json", "*/cells.npy", "*/places.*", "*/outline.*"),
+        *("*/roads/codes.npy", "*/roads/layer.tif", "*/roads/shapes.gpkg", "*/roads/encoder.*"),
+    ],
 )
 def test_a_damaged_file_is_named(copy, pattern):
     (file,) = copy.glob(pattern)
@@ -109,10 +114,14 @@ def test_a_damaged_file_is_named(copy, pattern):
         sitekin.open_atlas(copy)
 
 
-def test_a_newer_format_asks_for_an_upgrade(copy):
+def test_a_newer_format_asks_for_an_upgrade_and_is_not_built_over(copy, inputs):
     (copy / "manifest.json").write_text('{"format_version": 99}')
     with pytest.raises(AtlasError, match=r"version 99.*Upgrade"):
         sitekin.open_atlas(copy)
+    files = entries(copy)
+    with pytest.raises(AtlasError, match=r"version 99.*another folder"):
+        sitekin.build_atlas(copy, dem=inputs["dem"])
+    assert entries(copy) == files
 
 
 def test_a_bare_name_goes_to_the_data_folder(home, tmp_path, monkeypatch):

@@ -40,6 +40,7 @@ def test_uploaded_embeddings_are_scored_and_the_papers_tables_are_labelled(new_p
     uploads.nth(2).set_input_files(GOLDEN / "labels" / "biomass__regr.csv")
     page.get_by_role("button", name="Score", exact=True).click()
     expect(page.get_by_text("Uploaded embeddings: 600 samples")).to_be_visible(timeout=120_000)
+    expect(page.get_by_role("tab", name="Tables")).to_have_count(1)  # the earlier run's has gone
     page.get_by_role("tab", name="Tables").click()
     expect(page.locator(".sk-shaded td").first).to_have_text("0.666")
 

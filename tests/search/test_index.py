@@ -7,7 +7,7 @@ import pytest
 
 import sitekin
 from sitekin.atlas.reader import read_atlas
-from sitekin.search import finder, ranking
+from sitekin.search import finder, index, ranking
 from sitekin.search.criteria import Criteria
 from sitekin.search.index import open_index
 from sitekin.search.scoring import Query
@@ -19,8 +19,9 @@ SITE = {"lat": 28.1611, "lon": 85.3362}
 @pytest.fixture
 def indexed(langtang, monkeypatch, tmp_path):
     monkeypatch.setattr(finder, "SCANNED_UP_TO", 0)
-    monkeypatch.setattr(ranking, "SCANNED_UP_TO", 4000)
-    monkeypatch.setattr(ranking, "_FIRST_CANDIDATES", 4000)
+    monkeypatch.setattr(ranking, "_PACKED_UP_TO", 4000)
+    monkeypatch.setattr(ranking, "_FIRST_CANDIDATES", 3000)
+    monkeypatch.setattr(index, "_SHARD_CELLS", 30_000)
     return sitekin.open_atlas(shutil.copytree(langtang.path, tmp_path / "copy"))
 
 
@@ -30,7 +31,7 @@ def indexed(langtang, monkeypatch, tmp_path):
 )
 def test_it_finds_what_the_exact_search_finds(indexed, weights):
     assert index_recall(indexed, weights, queries=25) >= 0.95
-    assert list(indexed.path.glob("*/index-*"))
+    assert len(list(indexed.path.glob("*/index-*"))) == 2
 
 
 @pytest.mark.parametrize("weights", [None, {"topography": 1}])
@@ -48,9 +49,21 @@ def test_asking_for_more_candidates_than_there_are_gives_only_real_rows(data):
     np.testing.assert_array_equal(rows, np.arange(len(data.cells)))
 
 
+def test_a_shard_may_lack_a_feature(patchy, monkeypatch, tmp_path):
+    monkeypatch.setattr(index, "_SHARD_CELLS", 500)
+    data = read_atlas(shutil.copytree(patchy.path, tmp_path / "copy"))
+    known, whole = (
+        np.flatnonzero(data.features["vegetation"].has_data(slice(None))),
+        open_index(data),
+    )
+    assert not all(len(shard.clusters["vegetation"].rows) for shard in whole.shards)
+    query = Query.at_row(data, known[0], Criteria({"vegetation": 1}))
+    np.testing.assert_array_equal(whole.candidates(query, 500), known)
+
+
 def test_a_damaged_index_is_made_again(indexed):
     before = indexed.search(**SITE).results
-    (file,) = (indexed.path / read_atlas(indexed.path).manifest.folder).glob("index-*")
+    file = next(indexed.path.glob("*/index-*"))
     file.write_bytes(file.read_bytes()[:1000])
     assert sitekin.open_atlas(indexed.path).search(**SITE).results == before
     assert file.stat().st_size > 1000

@@ -232,7 +232,7 @@ def _crew(on_progress: Progress | None, notes: Notes, scheduler: str | None = No
 
     def index(data: AtlasData) -> None:
         progress("Indexing", 0, 1)
-        Finder(data).index()
+        Finder(data).store_index()
         if len(data.towns) >= STORED_FROM_TOWNS:
             Ranker(Towns.of_atlas(data)).survey(whole_area=False)
         progress("Indexing", 1, 1)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import dask
+from threadpoolctl import threadpool_limits
 
 from sitekin.build.schedulers import Compute
 from sitekin.storage import durably
@@ -65,6 +66,7 @@ class Stages:
 
 def _run(receipt: Path, function: Callable[..., object], arguments: tuple[Any, ...]) -> str:
     if not receipt.exists():  # a cluster repeats a finished task whose worker it has lost
+        threadpool_limits(1)  # or the last bits of a sum would depend on the worker's cores
         result = json.dumps(function(*arguments))
         with durably(receipt) as file:
             file.write_text(result)

@@ -56,7 +56,7 @@ def compare_indexes(
     asked, measured = rng.integers(len(rows), size=queries), []
     for done, mix in enumerate(mixes):
         progress("Indexes", done, len(mixes) + 1)
-        measured.append(_published("ivf-pq", mix, _average(atlas, mix, rows), 8, asked))
+        measured.append(_published("ivf-pq", mix, average_vectors(atlas, mix, rows), 8, asked))
         measured.append(_own(atlas, own, mix, rows[asked]))
     patches = _raw_patches(atlas, names[0], np.sort(rng.permutation(rows)[:raw_cells]))
     measured.append(_published("raw ivf-pq", names[:1], patches, 64, asked % len(patches)))
@@ -64,7 +64,14 @@ def compare_indexes(
     return measured
 
 
-def _average(atlas: AtlasData, mix: Sequence[str], rows: Ints) -> Floats:
+def plain_top(query: Query, row: int, index: Index) -> Ints:
+    """The ten best rows for a row's own query, among them that row, as other indexes give it."""
+    picks = distinct_sites(query, Room.around(query.atlas.cells[[row]], 0), index, spacing_km=0)
+    return np.array([row, *(pick.row for pick in islice(picks, _K - 1))])
+
+
+def average_vectors(atlas: AtlasData, mix: Sequence[str], rows: Ints) -> Floats:
+    """What the paper indexes for a mix of features."""
     total = np.zeros((len(rows), max(atlas.features[name].codes.shape[1] for name in mix)), "f4")
     for codes in (atlas.features[name].codes for name in mix):
         total[:, : codes.shape[1]] += unit(codes[rows])
@@ -100,12 +107,10 @@ def _own(atlas: AtlasData, index: Index, mix: list[str], asked: Ints) -> Measure
     def query(row: int) -> Query:
         return Query.at_row(atlas, row, Criteria(dict.fromkeys(mix, 1)))
 
-    def top(row: int) -> list[int]:
-        picks = distinct_sites(query(row), Room.around(atlas.cells[[row]], 0), index, spacing_km=0)
-        return [row, *(pick.row for pick in islice(picks, _K - 1))]  # the others find it too
-
     figures = _measure(
-        lambda rows: np.array([top(row) for row in rows]), lambda row: query(row).scores(), asked
+        lambda rows: np.array([plain_top(query(row), row, index) for row in rows]),
+        lambda row: query(row).scores(),
+        asked,
     )
     size = index.size_bytes + sum(data.codes.nbytes for data in atlas.embeddings.values())
     return Measured("sitekin", mix, len(atlas.cells), size, *figures)

@@ -131,7 +131,9 @@ def _converted(file: Path) -> Path:
             shape = document.get("geometry", document)
             document = {"features": [{"geometry": shape, "properties": document.get("properties")}]}
         frame = gpd.GeoDataFrame.from_features(document["features"], f"EPSG:{code}")
-        frame.astype(dict.fromkeys(frame.select_dtypes("object"), "string")).to_parquet(target)
+        frame.astype(dict.fromkeys(frame.select_dtypes(["object", "string"]), "string")).to_parquet(
+            target
+        )
     except (
         ValueError,
         LookupError,

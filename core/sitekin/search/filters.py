@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
@@ -30,9 +30,9 @@ class Passing:
     """Some of an atlas's cells."""
 
     mask: Mask
-    _memo: dict[str, Any] = field(default_factory=dict)
+    _memo: dict[Hashable, Any] = field(default_factory=dict)
 
-    def remembered(self, key: str, work: Callable[[Mask], Result]) -> Result:
+    def remembered(self, key: Hashable, work: Callable[[Mask], Result]) -> Result:
         """What some work makes of the mask, done only once."""
         if key not in self._memo:
             self._memo[key] = work(self.mask)

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from itertools import islice
@@ -17,7 +18,7 @@ from sitekin.search import examples
 from sitekin.search.criteria import BALANCED, has_pattern
 from sitekin.search.filters import Passing, passing
 from sitekin.search.gazetteer import Gazetteer
-from sitekin.search.index import Index, open_index
+from sitekin.search.index import Index, open_index, shards_of
 from sitekin.search.posing import Answer, Posed, default_distances_km
 from sitekin.search.questions import LONGEST_NOTE, MOST_POINTS, Filters, Search
 from sitekin.search.ranking import SCANNED_UP_TO, Pick, Room, distinct_sites, picks_at
@@ -51,6 +52,11 @@ class Finder:
             if self._index is None and len(self.atlas.cells) > SCANNED_UP_TO:
                 self._index = open_index(self.atlas)
         return self._index
+
+    def store_index(self) -> None:
+        """Makes it, without holding all of it."""
+        if len(self.atlas.cells) > SCANNED_UP_TO:
+            deque(shards_of(self.atlas), maxlen=0)
 
     def row_at(self, *, lat: float, lon: float) -> int:
         """The row of the cell at a point, or an error that says why there is none."""

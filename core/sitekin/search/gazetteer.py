@@ -45,17 +45,21 @@ class Gazetteer:
     """The places and towns of one atlas."""
 
     def __init__(self, atlas: AtlasData) -> None:
-        self._atlas, self._places = atlas, atlas.labels
+        self.atlas, self._places = atlas, atlas.labels
         self._names = self._places["name"].tolist()
         self._lat, self._lon, self._rank = (
             self._places[column].to_numpy(float) for column in ("lat", "lon", "rank")
         )
         self._tree = KDTree(earth_centred_km(lat=self._lat, lon=self._lon))
+        self._towns = [Place(*row) for row in atlas.towns[["name", "lat", "lon"]].to_numpy()]
 
-    def describe(self, *, lat: float, lon: float) -> str:
-        """Such as "1.2 km NE of Triesen", or coordinates where no place is near."""
-        if self._atlas.places.empty:
-            return self._describe_by_town(lat=lat, lon=lon)
+    def describe(self, *, lat: float, lon: float, row: int | None = None) -> str:
+        """Such as "1.2 km NE of Triesen", or coordinates where no place is near.
+
+        `row` is that of the point's cell, if the caller knows it.
+        """
+        if self.atlas.places.empty:
+            return self._describe_by_town(lat, lon, self._row_at(lat, lon) if row is None else row)
         km, near = self._tree.query(earth_centred_km(lat=lat, lon=lon), k=5)
         if not (is_near := km < _FARTHEST_KM).any():
             return format_point(lat=lat, lon=lon)
@@ -70,8 +74,8 @@ class Gazetteer:
 
     def town_at(self, row: int) -> str | None:
         """The municipality that holds a cell."""
-        town = self._atlas.cell_towns[row] if row >= 0 else -1
-        return self._atlas.towns["name"].iloc[town] if town >= 0 else None
+        town = self.atlas.cell_towns[row] if row >= 0 else -1
+        return self._towns[town].name if town >= 0 else None
 
     def find(self, text: str, *, partly: bool = False) -> list[Place]:
         """The point that the text gives, or the places of that name or, if asked, containing it."""
@@ -96,31 +100,32 @@ class Gazetteer:
 
     def example(self) -> Place:
         """A good first site: the most prominent place with every feature, or else some cell."""
-        atlas = self._atlas
+        atlas = self.atlas
         rows = atlas.rows_of(s2.cell_ids(lat=self._lat, lon=self._lon))
         rows = np.r_[rows[rows >= 0], len(atlas.cells) // 2, even_sample(len(atlas.cells))]
         features = np.sum([data.has_data(rows) for data in atlas.features.values()], axis=0)
         lat, lon = (float(at[0]) for at in s2.cell_centres(atlas.cells[[rows[features.argmax()]]]))
         return self._place(self.describe(lat=lat, lon=lon), lat, lon)
 
-    def _describe_by_town(self, *, lat: float, lon: float) -> str:
+    def _describe_by_town(self, lat: float, lon: float, row: int) -> str:
         """A town's middle need not be its centre, so the nearest one could be a neighbour's."""
-        row = self._atlas.rows_of(s2.cell_ids(lat=[lat], lon=[lon]))[0]
-        if row < 0 or self._atlas.cell_towns[row] < 0:
+        if row < 0 or self.atlas.cell_towns[row] < 0:
             return format_point(lat=lat, lon=lon)
-        town = self._atlas.towns.iloc[self._atlas.cell_towns[row]]
-        bearing, km = bearing_and_km(lat=town["lat"], lon=town["lon"], to_lat=lat, to_lon=lon)
+        town = self._towns[self.atlas.cell_towns[row]]
+        bearing, km = bearing_and_km(lat=town.lat, lon=town.lon, to_lat=lat, to_lon=lon)
         part = f", {km:.1f} km {compass(float(bearing))} of its middle"
-        return town["name"] + (part if km >= _AT_PLACE_KM else "")
+        return town.name + (part if km >= _AT_PLACE_KM else "")
 
     def _place(self, name: str, lat: float, lon: float) -> Place:
-        row = self._atlas.rows_of(s2.cell_ids(lat=[lat], lon=[lon]))[0]
-        return Place(name, lat, lon, self.town_at(row))
+        return Place(name, lat, lon, self.town_at(self._row_at(lat, lon)))
+
+    def _row_at(self, lat: float, lon: float) -> int:
+        return int(self.atlas.rows_of(s2.cell_ids(lat=[lat], lon=[lon]))[0])
 
     @cached_property
     def _searchable(self) -> pd.DataFrame:
         """The places, and the towns that have no place of their own name."""
-        towns = self._atlas.towns
+        towns = self.atlas.towns
         names = pd.concat(
             [self._places, towns[~towns["name"].isin(self._names)]], ignore_index=True
         )

@@ -1,11 +1,15 @@
 """Choosing distinct sites: the best cell, then the best far enough from it, and so on."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from sitekin.atlas.arrays import chunks
+from sitekin.atlas.reader import Embedding
 from sitekin.grid import s2
 from sitekin.grid.globe import earth_centred_km
 from sitekin.search.filters import Passing
@@ -14,24 +18,36 @@ from sitekin.search.scoring import Query, even_sample
 from sitekin.types import CellIds, Floats, Ints, Mask
 
 SCANNED_UP_TO = 100_000
-"""No more cells than this are scored one by one, which takes about as long as asking an index."""
-_FIRST_CANDIDATES, _FIRST_SITES = 16_000, 12
+"""An atlas of no more cells than this has no index, since scoring them all is quick enough."""
+_FIRST_CANDIDATES, _FIRST_SITES = 7_000, 12
 _WIDENING = 4
+_PACKED_UP_TO = 50_000
+"""Under a filter that passes no more cells, all of them are scored."""
+_SCANNED_WITHIN = 3
+"""Scoring this many times the candidates takes about as long as asking the index for them."""
 _TRUSTED_SHARE = 0.4
 """Below this share of the candidates, cells that the index left out would rank among them."""
-_BATCH = 1024
+_BATCH = 256
+_OWN_KM = 1e-3
 
 
 @dataclass(frozen=True)
 class Pick:
-    """A chosen cell."""
+    """A chosen cell. Where it stands is worked out when that is asked."""
 
     row: int
     score: float
-    percentile: float
-    """The percentage of comparable cells that score lower."""
-    ties: int
-    """How many of the cells scored have this very score."""
+    standing: "_Standing"
+
+    @property
+    def percentile(self) -> float:
+        """The percentage of comparable cells that score lower."""
+        return self.standing.of(self.score)[0]
+
+    @property
+    def ties(self) -> int:
+        """How many of the cells have this very score."""
+        return self.standing.of(self.score)[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +68,7 @@ class Room:
 
     def less(self, positions: Floats, radius_km: float) -> "Room":
         """The same for points in space."""
-        radii = np.r_[self.radii_km, [max(radius_km, 1e-3)] * len(positions)]
+        radii = np.append(self.radii_km, [max(radius_km, _OWN_KM)] * len(positions))
         return Room(np.vstack([self.centres, positions]), radii)
 
     def allows(self, positions: Floats) -> Mask:
@@ -75,19 +91,19 @@ def distinct_sites(
         passing: The cells that may be sites, if not all.
     """
     cells, ceiling, taken = query.atlas.cells, np.inf, 0
-    for rows, quota in _rounds(query, index, passing):
-        scores = query.scores(rows)
-        rows = np.arange(len(cells)) if rows is None else rows
+    for rows, scores, quota in _rounds(query, index, passing):
         standing = _Standing(query, rows, scores)
         depth = len(rows) if np.isinf(quota) else int(len(rows) * _TRUSTED_SHARE)
         # A better cell that an earlier round missed stays missed, which keeps the order stable.
         for batch in _best_first(np.where(scores <= ceiling, scores, np.nan), depth):
             positions = _positions(cells[rows[batch]])
-            while taken < quota and (free := room.allows(positions)).any():
-                batch, positions = batch[free], positions[free]
-                room, taken = room.less(positions[:1], spacing_km), taken + 1
-                ceiling = float(scores[batch[0]])
-                yield Pick(int(rows[batch[0]]), ceiling, *standing.of(ceiling))
+            is_free, chosen = room.allows(positions), []
+            while taken < quota and is_free[best := is_free.argmax()]:
+                is_free &= cdist(positions[best, None], positions)[0] >= max(spacing_km, _OWN_KM)
+                chosen.append(best)
+                taken, ceiling = taken + 1, float(scores[batch[best]])
+                yield Pick(int(rows[batch[best]]), ceiling, standing)
+            room = room.less(positions[chosen], spacing_km)
             if taken >= quota:
                 break
 
@@ -98,50 +114,87 @@ def picks_at(query: Query, rows: Ints) -> list[Pick]:
         return []
     standing = _Standing(query, np.unique(rows), query.scores(np.unique(rows)))
     pairs = zip(rows.tolist(), query.scores(rows).tolist(), strict=True)
-    return [
-        Pick(row, score, *standing.of(np.nan_to_num(score, nan=-np.inf))) for row, score in pairs
-    ]
+    return [Pick(row, score, standing) for row, score in pairs]
 
 
+@dataclass(frozen=True, eq=False)
 class _Standing:
     """Where a score stands in the region: counted among candidates, and sampled among the rest."""
 
-    def __init__(self, query: Query, rows: Ints, scores: Floats) -> None:
-        cells = len(query.atlas.cells)
-        others = np.setdiff1d(even_sample(cells), rows, assume_unique=True)
-        self.counted = np.sort(scores[~np.isnan(scores)])
-        self.sampled = query.scores(others)
-        self.stands_for = (cells - len(rows)) / max(len(others), 1)
-        self.total = len(self.counted) + self.stands_for * (~np.isnan(self.sampled)).sum()
+    query: Query
+    rows: Ints
+    """Sorted."""
+    scores: Floats
+
+    @cached_property
+    def _tallies(self) -> list[tuple[Floats, float]]:
+        """Sorted scores, and how many cells each of them stands for."""
+        cells = len(self.query.atlas.cells)
+        sample = even_sample(cells)
+        others = sample[self.rows.take(self.rows.searchsorted(sample), mode="clip") != sample]
+        stands_for = (cells - len(self.rows)) / max(len(others), 1)
+        pairs = (self.scores, 1), (self.query.scores(others), stands_for)
+        return [(np.sort(scores[~np.isnan(scores)]), weight) for scores, weight in pairs]
 
     def of(self, score: float) -> tuple[float, int]:
-        lower, not_higher = (self.counted.searchsorted(score, side) for side in ("left", "right"))
-        below = lower + self.stands_for * (self.sampled < score).sum()
-        ties = not_higher - lower + self.stands_for * (self.sampled == score).sum()
-        return float(100 * below / max(self.total, 1)), round(ties)
+        """The percentile and the ties."""
+        score = -math.inf if math.isnan(score) else score
+        lower, not_higher = (
+            sum(weight * scores.searchsorted(score, side) for scores, weight in self._tallies)
+            for side in ("left", "right")
+        )
+        total = sum(weight * len(scores) for scores, weight in self._tallies)
+        return float(100 * lower / max(total, 1)), round(not_higher - lower)
 
 
 def _rounds(
     query: Query, index: Index | None, passing: Passing | None
-) -> Iterator[tuple[Ints | None, float]]:
-    """Candidate rows (None for all), and the number of sites that each round may reach."""
-    count, sites = _FIRST_CANDIDATES, _FIRST_SITES
+) -> Iterator[tuple[Ints, Floats, float]]:
+    """Candidate rows with their scores, and the number of sites that each round may reach."""
+    count, sites = _first_count(query), _FIRST_SITES
     total = len(passing.rows) if passing else len(query.atlas.cells)
-    is_narrow = passing and total <= SCANNED_UP_TO
-    while index and not is_narrow and count < total / 2:
-        yield index.candidates(query, count, passing), sites
+    if passing and total <= _PACKED_UP_TO:
+        yield passing.rows, _packed(query, passing).scores(), np.inf
+        return
+    while index and _SCANNED_WITHIN * count * len(index.shards) < total:
+        rows = index.candidates(query, count, passing)
+        yield rows, query.scores(rows), sites
         count, sites = count * _WIDENING, sites * _WIDENING
-    yield passing.rows if passing else None, np.inf
+    if passing:
+        yield passing.rows, query.scores(passing.rows), np.inf
+    else:
+        yield np.arange(total), query.scores(), np.inf
+
+
+def _packed(query: Query, passing: Passing) -> Query:
+    """The query over a copy of the passing cells' codes, which is read in one sweep."""
+
+    def pack(name: str, _: Mask) -> Embedding:
+        data = query.atlas.embeddings[name]
+        return Embedding(data.codes.take(passing.rows, axis=0), data.parts)
+
+    packed = {name: passing.remembered(name, partial(pack, name)) for name in query.shares}
+    cells = passing.remembered(("cells",), lambda _: query.atlas.cells[passing.rows])
+    return replace(query, atlas=replace(query.atlas, cells=cells, embeddings=packed))
+
+
+def _first_count(query: Query) -> int:
+    """Most under two features, which neither half of the index is made for; least under many."""
+    if len(query.shares) == 1:
+        return _FIRST_CANDIDATES
+    concentration = sum(share**2 for share in query.shares.values())
+    most = max(3.6 / len(query.shares), 1.15)
+    return round(_FIRST_CANDIDATES * min(max(7 * concentration**2, 0.5), most))
 
 
 def _best_first(scores: Floats, depth: int) -> Iterator[Ints]:
     """About `depth` positions by falling score, in batches, sorting only as far as is asked."""
-    left, size = np.flatnonzero(~np.isnan(scores)), 4 * _BATCH
+    left, size = np.flatnonzero(~np.isnan(scores)), _BATCH
     while len(left) and depth > 0:
         size, values = min(size, depth, len(left)), scores[left]
         is_top = values >= np.partition(values, -size)[-size]
         top = left[is_top][np.argsort(-values[is_top], kind="stable")]
-        yield from np.array_split(top, -(-len(top) // _BATCH))
+        yield from (top[at] for at in chunks(len(top), _BATCH))
         left, depth, size = left[~is_top], depth - len(top), size * _WIDENING
 
 

@@ -8,16 +8,18 @@ the codes from reordering close matches.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import numpy as np
 
+from sitekin.atlas.arrays import chunks
 from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, Embedding
 from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.weights import as_shares
 from sitekin.types import Codes, Floats, Ints
 
-_CHUNK = 4096  # stays in the processor's cache
+_CHUNK = 1024  # stays in the processor's cache
 _SAMPLE = 4096
 
 
@@ -51,21 +53,30 @@ class Query:
 
     def feature_scores(self, name: str, rows: Ints | None = None) -> Floats:
         """One feature's scores; NaN where it has no value."""
-        data, target = self.atlas.embeddings[name], self.codes[name].astype("f4")
-        parts, weights = data.parts, _part_weights(data, self.pattern)
-        membership = np.repeat(np.eye(len(parts), dtype="f4"), [p.width for p in parts], axis=0)
-        scores = np.ones(len(data.codes) if rows is None else len(rows))
-        for start in range(0, len(scores), _CHUNK):
-            chunk = slice(start, start + _CHUNK)
-            codes = data.codes[chunk] if rows is None else data.codes.take(rows[chunk], axis=0)
-            gaps = codes.astype("f4")
-            gaps -= target
-            gaps *= gaps
+        data = self.atlas.embeddings[name]
+        count = len(data.codes) if rows is None else len(rows)
+        # NumPy subtracts two long arrays twice as fast as one short row from many.
+        target = np.tile(self.codes[name].astype("f4"), (min(count, _CHUNK), 1))
+        gaps, membership = np.empty_like(target), _membership(tuple(p.width for p in data.parts))
+        squared, first = np.empty((count, len(data.parts)), "f4"), np.empty(count, "i1")
+        for at in chunks(count, _CHUNK):
+            codes = data.codes[at] if rows is None else data.codes.take(rows[at], axis=0)
+            first[at], own = codes[:, 0], gaps[: len(codes)]
+            own[:] = codes
+            own -= target[: len(codes)]
+            own *= own
             # Whole numbers below 2**24, so a cell's score never depends on what it is scored with.
-            for weight, squared in zip(weights, (gaps @ membership).T, strict=True):
-                scores[chunk] -= squared.astype("f8") * weight
-            scores[chunk][codes[:, 0] == NO_CODE] = np.nan
+            np.matmul(own, membership, out=squared[at])
+        scores = np.ones(count)
+        for weight, part in zip(_part_weights(data, self.pattern), squared.T, strict=True):
+            scores -= part * np.float64(weight)
+        scores[first == NO_CODE] = np.nan
         return scores
+
+
+@cache
+def _membership(widths: tuple[int, ...]) -> Floats:
+    return np.repeat(np.eye(len(widths), dtype="f4"), widths, axis=0)
 
 
 def column_weights(data: Embedding, pattern: float = BALANCED) -> Floats:
@@ -78,9 +89,12 @@ def _part_weights(data: Embedding, pattern: float) -> list[float]:
     return [shares.get(part.name, 1) / part.spread for part in data.parts]
 
 
+@lru_cache(maxsize=16)
 def even_sample(cells: int, size: int = _SAMPLE) -> Ints:
     """Rows spread evenly over an atlas, always the same; all of them if there are few."""
     size = min(size, cells)
     # One row from each of `size` equal runs. A fixed step would beat against S2's blocks.
     edges = np.arange(size + 1) * cells // size
-    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+    rows = np.random.default_rng(0).integers(edges[:-1], edges[1:])
+    rows.flags.writeable = False  # all callers share it
+    return rows

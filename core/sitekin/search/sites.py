@@ -49,7 +49,8 @@ def sites_at(atlas: AtlasData, gazetteer: Gazetteer, rows: Sequence[int]) -> lis
     ids = atlas.cells[list(rows)]
     lats, lons = (degrees.round(6).tolist() for degrees in s2.cell_centres(ids))
     sites = []
-    for row, cell, lat, lon in zip(rows, ids, lats, lons, strict=True):
+    own_rows = gazetteer.atlas.rows_of(ids).tolist()  # `atlas` may be that one at a coarser scale
+    for row, own_row, cell, lat, lon in zip(rows, own_rows, ids, lats, lons, strict=True):
         values: dict[str, float | None] = {}
         own: dict[str, float | None] = {}
         for name, data in atlas.features.items():
@@ -57,12 +58,11 @@ def sites_at(atlas: AtlasData, gazetteer: Gazetteer, rows: Sequence[int]) -> lis
             decimals = max(3, feature.window.decimals + 1)
             values[name] = plain_number(stored[name], decimals)
             own |= {m.name: plain_number(stored[m.name], decimals) for m in feature.own}
-        town = atlas.towns["name"].iloc[n] if (n := atlas.cell_towns[row]) >= 0 else None
-        place = gazetteer.describe(lat=lat, lon=lon)
+        place, town = gazetteer.describe(lat=lat, lon=lon, row=own_row), gazetteer.town_at(own_row)
         sites.append(Site(s2.token(cell), lat, lon, place, town, values, own))
     return sites
 
 
 def plain_number(value: float | np.floating, decimals: int) -> float | None:
     """As JSON takes it."""
-    return None if np.isnan(value) else round(float(value), decimals) + 0.0
+    return None if math.isnan(value) else round(float(value), decimals) + 0.0

@@ -1,0 +1,33 @@
+"""The baseline of a click: the same map on a page with nothing else, which only moves its pin.
+
+streamlit run benchmarks/country/empty_map.py, with the atlas's folder in EMPTY_MAP_ATLAS
+"""
+
+import os
+
+import streamlit as st
+
+from sitekin.ui import base_maps
+from sitekin.ui.library import Library
+from sitekin.ui.map import show_map
+from sitekin.ui.routes import routes
+from sitekin.ui.session import OpenAtlas
+
+library = Library(os.environ["EMPTY_MAP_ATLAS"])
+opened = OpenAtlas(library.first, library.open(library.first), {}, library)
+
+
+def page() -> None:
+    """Draws the map."""
+    st.set_page_config(layout="wide")
+    point = st.session_state.get("point", {"lat": 47, "lon": 8})
+    content = {"site": {**point, "place": str(point), "rows": []}, "results": [], "heat": None}
+    content |= {"kept": [], "notes": [], "examples": []}
+
+    def move(to: dict[str, float]) -> None:
+        st.session_state["point"] = to
+
+    show_map(opened, "find", base_map=base_maps.OWN, content=content, on_message=move)
+
+
+app = st.App(page, routes=routes(library))

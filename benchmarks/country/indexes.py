@@ -1,0 +1,88 @@
+"""The plain top ten by the paper's IVF-PQ and by Sitekin, at the country's size and the paper's."""
+
+import sys
+import tempfile
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.country.measuring import print_heading, print_row, spread, timed
+from benchmarks.country.searching import TOLERANCE, draw_queries
+from sitekin.atlas.manifest import NO_CODE
+from sitekin.atlas.reader import AtlasData, read_atlas
+from sitekin.evaluation.indexes import average_vectors, plain_top
+from sitekin.search.criteria import Criteria
+from sitekin.search.index import open_index
+from sitekin.search.published_index import PublishedIndex, one_thread
+from sitekin.search.scoring import Query
+from sitekin.types import Floats, Ints
+
+PAPER_VECTORS, QUERIES, K = 8_917_125, 40, 10
+_LEVEL_3_CELL = 1 << 55
+
+
+def enlarged(atlas: AtlasData, count: int, folder: Path) -> AtlasData:
+    """Generated: further countries, in each of which the features are shifted against another."""
+    rng, copies = np.random.default_rng(0), range(-(-count // len(atlas.cells)))
+    features = {}
+    for name, data in atlas.features.items():
+        parts = [data.codes]
+        for _ in copies[1:]:
+            codes = np.roll(data.codes, rng.integers(len(data.codes)), axis=0)
+            noise = rng.integers(-1, 2, codes.shape, "i1")
+            parts.append(np.where(codes == NO_CODE, codes, codes.clip(-126, 126) + noise))
+        features[name] = replace(data, codes=np.vstack(parts)[:count])
+    step = int(atlas.cells[-1] - atlas.cells[0]) // _LEVEL_3_CELL * _LEVEL_3_CELL + _LEVEL_3_CELL
+    cells = np.concatenate([atlas.cells + np.uint64(n * step) for n in copies])[:count]
+    (folder / atlas.manifest.folder).mkdir()
+    return replace(atlas, path=folder, cells=cells, features=features, embeddings=dict(features))
+
+
+def hits(found: Ints, scores: Floats) -> float:
+    """The share that are as good as the exact tenth by the index's own measure."""
+    scores = np.nan_to_num(scores, nan=-np.inf)
+    bar = np.partition(scores, -K)[-K] - TOLERANCE
+    return float(np.mean((found >= 0) & (scores[found] >= bar)))
+
+
+def compare(atlas: AtlasData, asked: list[int]) -> None:
+    """Under equal weights for all features, which is one of the paper's 15 indexes."""
+    rows = np.flatnonzero(np.all([f.has_data(slice(None)) for f in atlas.features.values()], 0))
+    vectors = average_vectors(atlas, list(atlas.features), rows)
+    theirs, ours = PublishedIndex(vectors, code_bytes=8), open_index(atlas)
+    their_ms, our_ms = list[float](), list[float]()
+    points = vectors[rows.searchsorted(asked)]
+    queries = [Query.at_row(atlas, row, Criteria()) for row in asked]
+    exact = partial(np.matmul, vectors)
+    with one_thread():
+        near = [timed(partial(theirs.search, point[None], K), their_ms)[0] for point in points]
+        tops = [
+            timed(partial(plain_top, query, row, ours), our_ms)
+            for query, row in zip(queries, asked, strict=True)
+        ]
+    recalls = (
+        np.mean([hits(found, exact(point)) for found, point in zip(near, points, strict=True)]),
+        np.mean([hits(top, query.scores()) for top, query in zip(tops, queries, strict=True)]),
+    )
+    for name, share, times in zip(("IVF-PQ", "Sitekin"), recalls, (their_ms, our_ms), strict=True):
+        print_row(name, f"{len(atlas.cells):,}", f"{share:.3f}", spread(times))
+
+
+def main(folder: Path) -> None:
+    """Prints a table."""
+    atlas = read_atlas(folder)
+    queries = draw_queries(
+        atlas, lambda: dict.fromkeys(atlas.features, 1), np.random.default_rng(0)
+    )
+    asked = [row for row, _ in islice(queries, QUERIES)]
+    print_heading("Plain top ten", "Vectors", "Recall", "ms")
+    compare(atlas, asked)
+    with tempfile.TemporaryDirectory() as scratch:
+        compare(enlarged(atlas, PAPER_VECTORS, Path(scratch)), asked)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,105 @@
+"""The mean codes of 4 × 4 blocks of cells: the half of the index for mixed weights."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import faiss
+import numpy as np
+from faiss.contrib.ivf_tools import add_preassigned
+
+from sitekin.atlas.arrays import chunks
+from sitekin.atlas.reader import Embedding
+from sitekin.grid import s2
+from sitekin.search.clusters import k_means, runs
+from sitekin.search.scoring import Query, column_weights
+from sitekin.types import CellIds, Floats, Ints, Mask
+
+_LEVEL, _CHUNK = s2.LEVEL - 2, 1 << 12
+_LISTS = 1024
+_SCANNED_PER_TAKEN = 30
+"""The lists are made under equal weights, so under others the best blocks lie in many of them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The blocks that hold some cells."""
+
+    cells: int
+    blocks: int
+    bitmap: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A FAISS inverted file over all features' means, which a weighted query is multiplied with."""
+
+    means: faiss.IndexIVF
+    starts: Ints
+    """Block n holds the rows from `starts[n]` up to `starts[n + 1]`."""
+
+    @classmethod
+    def of(cls, cells: CellIds, features: Sequence[Embedding]) -> "Blocks":
+        """S2 numbers a block's cells in one run."""
+        parents = s2.parents(cells, _LEVEL)
+        starts = np.flatnonzero(np.r_[True, parents[1:] != parents[:-1], True])
+        edges = (starts[at.start : at.stop + 1] for at in chunks(len(starts) - 1, _CHUNK))
+        codes = np.vstack(
+            [np.hstack([_block_means(data, at) for data in features]).astype("i1") for at in edges]
+        )
+        weights = np.concatenate([column_weights(data) for data in features])
+        centres, lists = k_means(codes, np.arange(len(codes)), weights, _LISTS)
+        nearest = faiss.IndexFlatIP(width := codes.shape[1])
+        nearest.add(centres)
+        kind, metric = faiss.ScalarQuantizer.QT_8bit_direct_signed, faiss.METRIC_INNER_PRODUCT
+        means = faiss.IndexIVFScalarQuantizer(nearest, width, len(centres), kind, metric, False)
+        means.is_trained = True  # it has its centres, and stores bytes as they are
+        for at in chunks(len(codes), _CHUNK):
+            add_preassigned(means, codes[at].astype("f4"), lists[at].astype("i8"))
+        return cls(means, starts)
+
+    def holding(self, mask: Mask) -> Choice:
+        """Those with any of these cells."""
+        has_any = np.logical_or.reduceat(mask, self.starts[:-1])
+        bitmap = np.packbits(has_any, bitorder="little")
+        return Choice(np.count_nonzero(mask), np.count_nonzero(has_any), bitmap)
+
+    def best_rows(self, query: Query, count: int, among: Choice | None) -> Ints:
+        """The cells of the best blocks, until about `count` of them are among those chosen."""
+        options = faiss.SearchParametersIVF()
+        cells, blocks = self.starts[-1], self.means.ntotal
+        if among:
+            cells, blocks = among.cells, among.blocks
+            options.sel = (_alive := faiss.IDSelectorBitmap(among.bitmap))
+        if not cells:
+            return np.empty(0, int)
+        share = min(count / cells, 1)
+        options.nprobe = math.ceil(self.means.nlist * min(_SCANNED_PER_TAKEN * share, 1))
+        wanted = math.ceil(blocks * share)
+        _, best = self.means.search(_weighted_codes(query)[None], wanted, params=options)
+        return runs(self.starts, np.sort(best[best >= 0]))
+
+
+def _weighted_codes(query: Query) -> Floats:
+    """All features' codes in one vector. FAISS may cast it to bytes, so it fills their range."""
+    vector = np.concatenate(
+        [
+            query.shares[name] * column_weights(data, query.pattern) * query.codes[name]
+            if name in query.shares
+            else np.zeros(data.codes.shape[1])
+            for name, data in query.atlas.features.items()
+        ],
+        dtype="f4",
+    )
+    return np.rint(vector * 127 / (np.abs(vector).max() or 1))
+
+
+def _block_means(data: Embedding, edges: Ints) -> Floats:
+    """Each part at full length again, so that a varied block is not marked down for it."""
+    rows = slice(edges[0], edges[-1])
+    codes = data.codes[rows] * data.has_data(rows)[:, None]
+    sums = np.add.reduceat(codes, edges[:-1] - edges[0], dtype="f4")
+    parts = np.split(sums, np.cumsum([part.width for part in data.parts])[:-1], axis=1)
+    return np.rint(
+        np.hstack([127 * p / np.linalg.norm(p, axis=1, keepdims=True).clip(1) for p in parts])
+    )
