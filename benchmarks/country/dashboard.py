@@ -20,7 +20,7 @@ from sitekin.types import Point
 
 CLICKS, USERS, ROUNDS = 20, 10, 5
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-_WAIT_MS = 180_000
+_WAIT_MS = 60_000
 _DOUBLE_CLICK_MS = 280
 _SETTLED = """() => document.querySelector('.sk-heading') && [...document.querySelectorAll(
   'img.leaflet-tile')].every(tile => tile.complete)"""

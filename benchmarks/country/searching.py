@@ -55,6 +55,12 @@ def ten_sites(
     return list(islice(distinct_sites(query, room, index, spacing, among), 10))
 
 
+def first_search(atlas: AtlasData, index: Index, asked: Asked, filters: Filters) -> Passing:
+    """Finds a new filter's cells, which later searches share, and searches them."""
+    ten_sites(atlas, index, asked, among := passing(atlas, filters))
+    return among
+
+
 def recall(found: list[Pick], exact: list[Pick]) -> float:
     """The share that score within the tolerance of the exact search's tenth, or better."""
     return sum(pick.score >= exact[-1].score - TOLERANCE for pick in found) / len(exact)
@@ -122,9 +128,9 @@ def main(folder: Path) -> None:
         found = [timed(partial(ten_sites, atlas, index, asked), ours) for asked in queries]
         hits = []
         for asked in queries:
-            among = timed(partial(passing, atlas, draw_filter(atlas, rng)), masks)
-            timed(partial(ten_sites, atlas, index, queries[0], among), masks)
-            masks[-2:] = [sum(masks[-2:])]
+            other = next(draw_queries(atlas, asked[1].copy, rng))
+            first = partial(first_search, atlas, index, other, draw_filter(atlas, rng))
+            among = timed(first, masks)
             picks = timed(partial(ten_sites, atlas, index, asked, among), narrow)
             hits.append(recall(picks, ten_sites(atlas, None, asked, among)))
         for asked in queries[:FLAT_QUERIES]:

@@ -9,7 +9,7 @@ anew, and that repeats until nothing gains.
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 from scipy.spatial import KDTree
 
 from sitekin.types import Floats, Ints
@@ -115,7 +115,9 @@ def _solve(scores: Floats, pool: Ints, k: int) -> list[list[int]]:
     bonus = _TURN_BONUS * np.tile(np.arange(k, 0, -1), len(scores))[:, None]
     gains = np.nan_to_num(scores.astype("f8").repeat(k, axis=0) + bonus, copy=False)
     chosen: list[list[int]] = [[] for _ in scores]
-    for turn, place in zip(*linear_sum_assignment(gains, maximize=True), strict=True):
+    for turn, place in zip(
+        *scipy.optimize.linear_sum_assignment(gains, maximize=True), strict=True
+    ):
         if gains[turn, place] > 0:
             chosen[turn // k].append(int(pool[place]))
     return chosen

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import wasserstein_distance
+import scipy  # whose stats, which are slow to import, then load on first use
 
 from sitekin.features import Measure
 from sitekin.towns.survey import Survey
@@ -44,7 +44,7 @@ def contrasts(
         a, b = a[~np.isnan(a)], b[~np.isnan(b)]
         if len(a) and len(b):
             spread = max(float(np.nanstd(np.r_[column[everywhere], a, b])), 1e-9)
-            found.append(Contrast(measure, a, b, wasserstein_distance(a, b) / spread))
+            found.append(Contrast(measure, a, b, scipy.stats.wasserstein_distance(a, b) / spread))
     return found
 
 

@@ -11,7 +11,7 @@ export class Cards {
   }
 
   update({ site, results, notes, windowLabel, examples, passing, keptCount }) {
-    const scrolled = site.cell === this.site?.cell ? this.list.scrollTop : 0;
+    const scrolled = this.list && site.cell === this.site.cell ? this.list.scrollTop : 0;
     this.site = site;
     this.windowLabel = windowLabel;
     this.cards = new Map(results.map((result) => [result.cell, this.card(result)]));
