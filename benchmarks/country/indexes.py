@@ -53,6 +53,8 @@ def compare(atlas: AtlasData, asked: list[int]) -> None:
     rows = np.flatnonzero(np.all([f.has_data(slice(None)) for f in atlas.features.values()], 0))
     vectors = average_vectors(atlas, list(atlas.features), rows)
     theirs, ours = PublishedIndex(vectors, code_bytes=8), open_index(atlas)
+    for shard in ours.shards:
+        shard.blocks()
     their_ms, our_ms = list[float](), list[float]()
     points = vectors[rows.searchsorted(asked)]
     queries = [Query.at_row(atlas, row, Criteria()) for row in asked]

@@ -119,6 +119,8 @@ def main(folder: Path) -> None:
     """Prints two tables."""
     atlas, api, rng = read_atlas(folder), sitekin.open_atlas(folder), np.random.default_rng(0)
     index, flat, filtered = open_index(atlas), FlatScan(atlas), []
+    for shard in index.shards:
+        shard.load()
     columns = "Recall", "Ten sites, ms", "Flat scan, ms", "Times as fast", "`Atlas.search`, ms"
     print_heading("Weights", *columns)
     for label, draw in kinds_of_weights(api.features, rng):

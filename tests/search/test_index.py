@@ -31,7 +31,7 @@ def indexed(langtang, monkeypatch, tmp_path):
 )
 def test_it_finds_what_the_exact_search_finds(indexed, weights):
     assert index_recall(indexed, weights, queries=25) >= 0.95
-    assert len(list(indexed.path.glob("*/index-*"))) == 2
+    assert len({file.name.split("-")[2] for file in indexed.path.glob("*/index-*")}) == 2
 
 
 @pytest.mark.parametrize("weights", [None, {"topography": 1}])
@@ -56,7 +56,7 @@ def test_a_shard_may_lack_a_feature(patchy, monkeypatch, tmp_path):
         np.flatnonzero(data.features["vegetation"].has_data(slice(None))),
         open_index(data),
     )
-    assert not all(len(shard.clusters["vegetation"].rows) for shard in whole.shards)
+    assert not all(len(shard.clusters("vegetation").rows) for shard in whole.shards)
     query = Query.at_row(data, known[0], Criteria({"vegetation": 1}))
     np.testing.assert_array_equal(whole.candidates(query, 500), known)
 

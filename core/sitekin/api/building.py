@@ -18,7 +18,8 @@ from sitekin.build.settings import NAMED_FILES, NAMES, REGION_FIELDS, Settings, 
 from sitekin.build.settings_files import overlaid, read_settings
 from sitekin.errors import InputError
 from sitekin.opendata.nominatim import find_place
-from sitekin.search.finder import Finder
+from sitekin.search.index import store_index
+from sitekin.search.ranking import SCANNED_UP_TO
 from sitekin.towns.outlines import Towns
 from sitekin.towns.ranking import Ranker
 from sitekin.towns.survey import STORED_FROM_TOWNS
@@ -232,7 +233,8 @@ def _crew(on_progress: Progress | None, notes: Notes, scheduler: str | None = No
 
     def index(data: AtlasData) -> None:
         progress("Indexing", 0, 1)
-        Finder(data).store_index()
+        if len(data.cells) > SCANNED_UP_TO:
+            store_index(data)
         if len(data.towns) >= STORED_FROM_TOWNS:
             Ranker(Towns.of_atlas(data)).survey(whole_area=False)
         progress("Indexing", 1, 1)

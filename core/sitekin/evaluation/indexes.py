@@ -107,12 +107,12 @@ def _own(atlas: AtlasData, index: Index, mix: list[str], asked: Ints) -> Measure
     def query(row: int) -> Query:
         return Query.at_row(atlas, row, Criteria(dict.fromkeys(mix, 1)))
 
+    size = index.size_bytes + sum(data.codes.nbytes for data in atlas.embeddings.values())
     figures = _measure(
         lambda rows: np.array([plain_top(query(row), row, index) for row in rows]),
         lambda row: query(row).scores(),
         asked,
     )
-    size = index.size_bytes + sum(data.codes.nbytes for data in atlas.embeddings.values())
     return Measured("sitekin", mix, len(atlas.cells), size, *figures)
 
 

@@ -55,7 +55,11 @@ class View:
 
     def degrees(self) -> tuple[Floats, Floats]:
         """The latitude and longitude of each pixel's centre."""
-        lon, lat = transformer(self.crs, DEGREES).transform(*self._centres(*self.shape))
+        (x, y), to_degrees = self._centres(*self.shape), transformer(self.crs, DEGREES).transform
+        if self.crs == MERCATOR:  # a column has one longitude, and a row one latitude
+            lon, lat = np.meshgrid(to_degrees(x[0], y[0])[0], to_degrees(x[:, 0], y[:, 0])[1])
+        else:
+            lon, lat = to_degrees(x, y)
         return lat, lon
 
     @cached_property
@@ -121,8 +125,9 @@ class Cutout:
     @classmethod
     def read(cls, layer: Path, view: View) -> "Cutout":
         """Reads a layer's first band. Zoomed out, that is one of its averaged overviews."""
-        with rasterio.open(layer) as full:
-            level = min(int(math.log2(max(view.zoom_out, 1))), len(full.overviews(1)))
+        if level := int(math.log2(max(view.zoom_out, 1))):
+            with rasterio.open(layer) as full:
+                level = min(level, len(full.overviews(1)))
         with rasterio.open(layer, **({"overview_level": level - 1} if level else {})) as dataset:
             scale = np.divide(dataset.shape, view.grid.whole.shape)
             seen = view.extent or Tile(0, 0, 0, 0)

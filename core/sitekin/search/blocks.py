@@ -9,6 +9,7 @@ import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
 from sitekin.atlas.arrays import chunks
+from sitekin.atlas.caches import Arrays
 from sitekin.atlas.reader import Embedding
 from sitekin.grid import s2
 from sitekin.search.clusters import k_means, runs
@@ -57,6 +58,15 @@ class Blocks:
         for at in chunks(len(codes), _CHUNK):
             add_preassigned(means, codes[at].astype("f4"), lists[at].astype("i8"))
         return cls(means, starts)
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Blocks":
+        """What `as_arrays` gave."""
+        return cls(faiss.deserialize_index(arrays["means"]), arrays["starts"])
+
+    def as_arrays(self) -> Arrays:
+        """For storing."""
+        return {"means": faiss.serialize_index(self.means), "starts": self.starts}
 
     def holding(self, mask: Mask) -> Choice:
         """Those with any of these cells."""

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from itertools import islice
@@ -18,7 +17,7 @@ from sitekin.search import examples
 from sitekin.search.criteria import BALANCED, has_pattern
 from sitekin.search.filters import Passing, passing
 from sitekin.search.gazetteer import Gazetteer
-from sitekin.search.index import Index, open_index, shards_of
+from sitekin.search.index import Index, open_index
 from sitekin.search.posing import Answer, Posed, default_distances_km
 from sitekin.search.questions import LONGEST_NOTE, MOST_POINTS, Filters, Search
 from sitekin.search.ranking import SCANNED_UP_TO, Pick, Room, distinct_sites, picks_at
@@ -41,22 +40,14 @@ class Finder:
     def __init__(self, atlas: AtlasData) -> None:
         self.atlas = atlas
         self.gazetteer = Gazetteer(atlas)
-        self._index: Index | None = None
+        self._index = open_index(atlas)
         self._lock = threading.Lock()
         self._at_scale = lru_cache(maxsize=2)(partial(at_scale, atlas))
         self._passing: dict[tuple[AtlasData, str], Passing] = {}
 
     def index(self) -> Index | None:
         """The atlas's index, if it is large enough to need one."""
-        with self._lock:
-            if self._index is None and len(self.atlas.cells) > SCANNED_UP_TO:
-                self._index = open_index(self.atlas)
-        return self._index
-
-    def store_index(self) -> None:
-        """Makes it, without holding all of it."""
-        if len(self.atlas.cells) > SCANNED_UP_TO:
-            deque(shards_of(self.atlas), maxlen=0)
+        return self._index if len(self.atlas.cells) > SCANNED_UP_TO else None
 
     def row_at(self, *, lat: float, lon: float) -> int:
         """The row of the cell at a point, or an error that says why there is none."""

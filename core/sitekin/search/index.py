@@ -10,11 +10,11 @@ A large atlas is indexed in shards, so that making the index takes the same memo
 """
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-import faiss
 import numpy as np
 
 from sitekin.atlas.arrays import chunks
@@ -26,17 +26,45 @@ from sitekin.search.filters import Passing
 from sitekin.search.scoring import Query, column_weights
 from sitekin.types import Ints
 
+Part = TypeVar("Part")
 _SHARD_CELLS = 3_000_000
 _DOMINANT_SHARE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
 class Shard:
-    """The index of a run of rows, which it numbers from 0."""
+    """The index of a run of rows, which it numbers from 0.
 
+    Its parts are read when a search first needs them. They are only caches: a missing or damaged
+    one is made again.
+    """
+
+    atlas: AtlasData
     rows: slice
-    blocks: Blocks
-    clusters: Mapping[str, Clusters]
+    _parts: dict[str, Any] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def blocks(self) -> Blocks:
+        """Of all features."""
+
+        def make() -> Arrays:
+            features = [self._own(name) for name in self.atlas.features]
+            return Blocks.of(self.atlas.cells[self.rows], features).as_arrays()
+
+        return self._part("blocks", make, Blocks.from_arrays)
+
+    def clusters(self, name: str) -> Clusters:
+        """Of one embedding."""
+        return self._part(
+            f"clusters-{list(self.atlas.embeddings).index(name)}",
+            lambda: vars(Clusters.of(self._own(name))),
+            lambda arrays: Clusters(arrays["centres"], arrays["rows"], arrays["starts"]),
+        )
+
+    def load(self) -> list[Arrays]:
+        """Reads or makes all parts, and gives their arrays."""
+        clusters = (vars(self.clusters(name)) for name in self.atlas.embeddings)
+        return [self.blocks().as_arrays(), *clusters]
 
     def candidates(self, query: Query, count: int, passing: Passing | None) -> Ints:
         """See `Index.candidates`."""
@@ -51,19 +79,30 @@ class Shard:
 
     def _in_blocks(self, query: Query, count: int, passing: Passing | None) -> Ints:
         if not passing:
-            return self.blocks.best_rows(query, count, None)
+            return self.blocks().best_rows(query, count, None)
         key = "blocks", self.rows.start
-        choice = passing.remembered(key, lambda mask: self.blocks.holding(mask[self.rows]))
-        rows = self.blocks.best_rows(query, count, choice)
+        choice = passing.remembered(key, lambda mask: self.blocks().holding(mask[self.rows]))
+        rows = self.blocks().best_rows(query, count, choice)
         return rows[passing.mask[self.rows][rows]]
 
     def _in_clusters(self, query: Query, name: str, count: int, passing: Passing | None) -> Ints:
-        clusters = whole = self.clusters[name]
+        clusters = whole = self.clusters(name)
         if passing:
             key = "clusters", name, self.rows.start
             clusters = passing.remembered(key, lambda mask: whole.among(mask[self.rows]))
         weights = column_weights(query.atlas.embeddings[name], query.pattern)
         return clusters.nearest_rows(query.codes[name], weights, count).astype(int)
+
+    def _own(self, name: str) -> Embedding:
+        data = self.atlas.embeddings[name]
+        return Embedding(data.codes[self.rows], data.parts)
+
+    def _part(self, name: str, make: Callable[[], Arrays], load: Callable[[Arrays], Part]) -> Part:
+        with self._lock:
+            if name not in self._parts:
+                file = f"index-2-{self.rows.start}-{self.rows.stop}-{name}.npz"
+                self._parts[name] = cached(self.atlas, file, make, load)
+            return self._parts[name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +114,7 @@ class Index:
     @property
     def size_bytes(self) -> int:
         """Its size, without the codes that it leads to."""
-        stored = (_as_arrays(shard.blocks, shard.clusters) for shard in self.shards)
+        stored = (arrays for shard in self.shards for arrays in shard.load())
         return sum(array.nbytes for arrays in stored for array in arrays.values())
 
     def candidates(self, query: Query, count: int, passing: Passing | None = None) -> Ints:
@@ -87,35 +126,16 @@ class Index:
 
 def open_index(atlas: AtlasData) -> Index:
     """The atlas's index."""
-    return Index(list(shards_of(atlas)))
+    return Index(list(_shards(atlas)))
 
 
-def shards_of(atlas: AtlasData) -> Iterator[Shard]:
-    """One at a time. They are only a cache: a missing or damaged one is made again."""
+def store_index(atlas: AtlasData) -> None:
+    """Makes all of it, with one shard in memory at a time."""
+    for shard in _shards(atlas):
+        shard.load()
+
+
+def _shards(atlas: AtlasData) -> Iterator[Shard]:
     cells = len(atlas.cells)
-    for rows in chunks(cells, math.ceil(cells / math.ceil(cells / _SHARD_CELLS))):
-        name = f"index-2-{rows.start}-{rows.stop}.npz"
-        yield cached(atlas, name, partial(_make, atlas, rows), partial(_load, atlas, rows))
-
-
-def _make(atlas: AtlasData, rows: slice) -> Arrays:
-    parts = {name: Embedding(d.codes[rows], d.parts) for name, d in atlas.embeddings.items()}
-    blocks = Blocks.of(atlas.cells[rows], [parts[name] for name in atlas.features])
-    return _as_arrays(blocks, {name: Clusters.of(data) for name, data in parts.items()})
-
-
-def _as_arrays(blocks: Blocks, clusters: Mapping[str, Clusters]) -> Arrays:
-    return {"blocks": faiss.serialize_index(blocks.means), "block_starts": blocks.starts} | {
-        f"{name}.{field}": array
-        for name, each in clusters.items()
-        for field, array in vars(each).items()
-    }
-
-
-def _load(atlas: AtlasData, rows: slice, arrays: Arrays) -> Shard:
-    clusters = {
-        name: Clusters(*(arrays[f"{name}.{field}"] for field in ("centres", "rows", "starts")))
-        for name in atlas.embeddings
-    }
-    blocks = Blocks(faiss.deserialize_index(arrays["blocks"]), arrays["block_starts"])
-    return Shard(rows, blocks, clusters)
+    size = math.ceil(cells / math.ceil(cells / _SHARD_CELLS))
+    return (Shard(atlas, rows) for rows in chunks(cells, size))
