@@ -6,10 +6,11 @@ BIN := .venv/bin
 run: .venv/installed
 	$(BIN)/sitekin app $(ARGS)
 
-# Two processes, because torch and FAISS must not share one.
+# Two runs, because torch and FAISS must not share a process. Each half of the second has one core.
 test: .venv/installed-dev
 	$(BIN)/pytest tests/encoders
-	$(BIN)/pytest --ignore tests/encoders --numprocesses 2 --dist loadfile
+	LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 \
+		$(BIN)/pytest --ignore tests/encoders --numprocesses 2 --dist loadfile
 
 # The extra geo needs torchvision, so it is tested in an environment of its own.
 test-geo: .venv-geo/installed

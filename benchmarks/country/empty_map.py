@@ -21,8 +21,8 @@ def page() -> None:
     """Draws the map."""
     st.set_page_config(layout="wide")
     point = st.session_state.get("point", {"lat": 47, "lon": 8})
-    content = {"site": {**point, "place": str(point), "rows": []}, "results": [], "heat": None}
-    content |= {"kept": [], "notes": [], "examples": []}
+    content: dict[str, object] = {"site": {**point, "place": str(point), "rows": []}, "heat": None}
+    content |= {"results": [], "kept": [], "notes": [], "examples": []}
 
     def move(to: dict[str, float]) -> None:
         st.session_state["point"] = to

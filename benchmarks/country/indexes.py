@@ -41,9 +41,10 @@ def enlarged(atlas: AtlasData, count: int, folder: Path) -> AtlasData:
     return replace(atlas, path=folder, cells=cells, features=features, embeddings=dict(features))
 
 
-def hits(found: Ints, scores: Floats) -> float:
-    """The share that are as good as the exact tenth by the index's own measure."""
-    scores = np.nan_to_num(scores, nan=-np.inf)
+def hits(found: Ints, scores: Floats, own: int) -> float:
+    """The share as good as the exact tenth by the index's own measure, without the query's row."""
+    scores, found = np.nan_to_num(scores, nan=-np.inf), found[found != own][:K]
+    scores[own] = -np.inf
     bar = np.partition(scores, -K)[-K] - TOLERANCE
     return float(np.mean((found >= 0) & (scores[found] >= bar)))
 
@@ -55,22 +56,16 @@ def compare(atlas: AtlasData, asked: list[int]) -> None:
     theirs, ours = PublishedIndex(vectors, code_bytes=8), open_index(atlas)
     for shard in ours.shards:
         shard.blocks()
-    their_ms, our_ms = list[float](), list[float]()
-    points = vectors[rows.searchsorted(asked)]
-    queries = [Query.at_row(atlas, row, Criteria()) for row in asked]
-    exact = partial(np.matmul, vectors)
+    their_ms, our_ms, their_hits, our_hits = (list[float]() for _ in range(4))
     with one_thread():
-        near = [timed(partial(theirs.search, point[None], K), their_ms)[0] for point in points]
-        tops = [
-            timed(partial(plain_top, query, row, ours), our_ms)
-            for query, row in zip(queries, asked, strict=True)
-        ]
-    recalls = (
-        np.mean([hits(found, exact(point)) for found, point in zip(near, points, strict=True)]),
-        np.mean([hits(top, query.scores()) for top, query in zip(tops, queries, strict=True)]),
-    )
-    for name, share, times in zip(("IVF-PQ", "Sitekin"), recalls, (their_ms, our_ms), strict=True):
-        print_row(name, f"{len(atlas.cells):,}", f"{share:.3f}", spread(times))
+        for row, at in zip(asked, rows.searchsorted(asked).tolist(), strict=True):
+            query = Query.at_row(atlas, row, Criteria())
+            [near] = timed(partial(theirs.search, vectors[[at]], K + 1), their_ms)
+            top = timed(partial(plain_top, query, row, ours, K + 1), our_ms)
+            their_hits.append(hits(near, vectors @ vectors[at], at))
+            our_hits.append(hits(top, query.scores(), row))
+    for name, shares, times in [("IVF-PQ", their_hits, their_ms), ("Sitekin", our_hits, our_ms)]:
+        print_row(name, f"{len(atlas.cells):,}", f"{np.mean(shares):.3f}", spread(times))
 
 
 def main(folder: Path) -> None:

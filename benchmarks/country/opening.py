@@ -17,7 +17,7 @@ def main(atlas: Path) -> None:
     """Prints a table."""
     print_heading("New process", "Median s", "Longest s", "Peak GB")
     for label, code in [("Python alone", "pass"), ("Open and search", _SEARCH)]:
-        command = [sys.executable, "-c", f"import sys; {code}; {_PEAK}", atlas]
+        command = [sys.executable, "-c", f"import sys; {code}; {_PEAK}", str(atlas)]
         times: list[float] = []
         peaks_kb = [
             int(timed(lambda: subprocess.check_output(command), times))  # noqa: B023

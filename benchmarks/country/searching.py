@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import combinations, islice
 from pathlib import Path
 
@@ -19,9 +19,10 @@ from sitekin.search.index import Index, open_index
 from sitekin.search.posing import default_distances_km
 from sitekin.search.questions import Filters
 from sitekin.search.ranking import Pick, Room, distinct_sites
-from sitekin.search.scoring import Query, column_weights
+from sitekin.search.scoring import Query
 
-QUERIES, FLAT_QUERIES, TOLERANCE, SHARE = 60, 12, 1e-4, 0.01
+QUERIES, FLAT_QUERIES, TOLERANCE = 60, 12, 1e-4
+BROAD_SHARES, BROAD_QUERIES = (0.05, 0.4), 20
 Weights = dict[str, float]
 Asked = tuple[int, Weights]
 
@@ -76,79 +77,89 @@ def draw_queries(
             yield row, weights
 
 
-def draw_filter(atlas: AtlasData, rng: np.random.Generator) -> Filters:
-    """A random range of a random value that passes 1%, wherever the query lies."""
+def draw_filter(atlas: AtlasData, share: float, rng: np.random.Generator) -> Filters:
+    """A random range of a random value that passes this share, wherever the query lies."""
     while True:
         measure = list(atlas.measures)[rng.integers(len(atlas.measures))]
-        values, start = atlas.measures[measure][::7], rng.uniform(0, 1 - SHARE)
-        low, high = np.nanquantile(values, [start, start + SHARE]).tolist()
-        if 0.8 < np.mean((values >= low) & (values <= high)) / SHARE < 1.25:
+        values, start = atlas.measures[measure][::7], rng.uniform(0, 1 - share)
+        low, high = np.nanquantile(values, [start, start + share]).tolist()
+        if 0.8 < np.mean((values >= low) & (values <= high)) / share < 1.25:
             return Filters({measure.name: (low, high)})
 
 
 class FlatScan:
-    """All features' codes as float32, under a weighted query: it too serves any weights."""
+    """Some features' codes as float32. With all of them, it too serves any weights."""
 
-    def __init__(self, atlas: AtlasData) -> None:
-        features = atlas.features.values()
-        self.atlas = atlas
-        self.index = faiss.IndexFlatIP(sum(data.codes.shape[1] for data in features))
-        self.index.add(np.hstack([data.codes for data in features], dtype="f4"))
-        self.threads = min((1, faiss.omp_get_max_threads()), key=self._least_ms)
+    def __init__(self, atlas: AtlasData, features: int) -> None:
+        self.codes = [data.codes for data in atlas.features.values()][:features]
+        self.index = faiss.IndexFlatIP(sum(codes.shape[1] for codes in self.codes))
+        self.index.add(np.hstack(self.codes, dtype="f4"))
 
-    def search(self, asked: Asked) -> None:
-        """The plain top ten, on whichever number of threads is faster."""
-        row, weights = asked
-        vector = np.hstack(
-            [
-                weights.get(name, 0) * column_weights(data) * data.codes[row]
-                for name, data in self.atlas.features.items()
-            ]
+    def times_ms(self, rows: list[int]) -> list[float]:
+        """Of the plain top ten, on whichever number of threads is faster."""
+        tries = []
+        for threads in (1, faiss.omp_get_max_threads()):
+            faiss.omp_set_num_threads(threads)
+            tries.append(times := list[float]())
+            for row in rows:
+                vector = np.hstack([codes[row] for codes in self.codes], dtype="f4")
+                timed(partial(self.index.search, vector[None], 10), times)
+        return min(tries, key=lambda times: float(np.median(times)))
+
+
+def filtered(
+    atlas: AtlasData, index: Index, queries: list[Asked], share: float, rng: np.random.Generator
+) -> tuple[str, list[float], list[float]]:
+    """The recall, the times, and those of another site's first search under each filter."""
+    hits, later, first = (list[float]() for _ in range(3))
+    for asked in queries:
+        other, filters = (
+            next(draw_queries(atlas, asked[1].copy, rng)),
+            draw_filter(atlas, share, rng),
         )
-        faiss.omp_set_num_threads(self.threads)
-        self.index.search(vector[None], 10)
-
-    def _least_ms(self, threads: int) -> float:
-        self.threads, times = threads, list[float]()
-        for _ in range(4):
-            timed(partial(self.search, (0, dict.fromkeys(self.atlas.features, 1))), times)
-        return min(times)
+        among = timed(partial(first_search, atlas, index, other, filters), first)
+        picks = timed(partial(ten_sites, atlas, index, asked, among), later)
+        hits.append(recall(picks, ten_sites(atlas, None, asked, among)))
+    return f"{np.mean(hits):.3f}", later, first
 
 
 def main(folder: Path) -> None:
-    """Prints two tables."""
+    """Prints three tables."""
     atlas, api, rng = read_atlas(folder), sitekin.open_atlas(folder), np.random.default_rng(0)
-    index, flat, filtered = open_index(atlas), FlatScan(atlas), []
+    index, flat = open_index(atlas), cache(partial(FlatScan, atlas))
     for shard in index.shards:
         shard.load()
-    columns = "Recall", "Ten sites, ms", "Flat scan, ms", "Times as fast", "`Atlas.search`, ms"
-    print_heading("Weights", *columns)
+    others, narrowed = [], []
+    print_heading("Weights", "Recall", "Ten sites, ms", "Flat scan, ms", "Times as fast")
     for label, draw in kinds_of_weights(api.features, rng):
         queries = list(islice(draw_queries(atlas, draw, rng), QUERIES))
-        ours, theirs, whole, narrow, masks = (list[float]() for _ in range(5))
-        exact = [ten_sites(atlas, None, asked) for asked in queries]
+        ours, slow, whole = (list[float]() for _ in range(3))
+        exact = [timed(partial(ten_sites, atlas, None, asked), slow) for asked in queries]
         found = [timed(partial(ten_sites, atlas, index, asked), ours) for asked in queries]
-        hits = []
-        for asked in queries:
-            other = next(draw_queries(atlas, asked[1].copy, rng))
-            first = partial(first_search, atlas, index, other, draw_filter(atlas, rng))
-            among = timed(first, masks)
-            picks = timed(partial(ten_sites, atlas, index, asked, among), narrow)
-            hits.append(recall(picks, ten_sites(atlas, None, asked, among)))
-        for asked in queries[:FLAT_QUERIES]:
-            timed(partial(flat.search, asked), theirs)
+        rows, weighted = [row for row, _ in queries[:FLAT_QUERIES]], len(queries[0][1])
+        scans = {count: flat(count).times_ms(rows) for count in {len(api.features), weighted}}
         for row, weights in queries:
             lat, lon = (float(at[0]) for at in s2.cell_centres(atlas.cells[[row]]))
             timed(partial(api.search, lat=lat, lon=lon, weights=weights), whole)
-        share, ratio = np.mean(list(map(recall, found, exact))), np.median(theirs) / np.median(ours)
-        print_row(
-            label, f"{share:.3f}", spread(ours), spread(theirs), f"{ratio:.0f}", spread(whole)
-        )
-        slower = f"{np.median(narrow) / np.median(ours):.1f}"
-        filtered.append([label, f"{np.mean(hits):.3f}", spread(narrow), slower, spread(masks)])
-    print_heading("With 1% passing", *columns[:2], "Times as long", "Under a new filter, ms")
-    for cells in filtered:
+        share, theirs = np.mean(list(map(recall, found, exact))), scans[len(api.features)]
+        print_row(label, f"{share:.3f}", spread(ours), spread(theirs), f"{ratio(theirs, ours):.0f}")
+        others.append([label, spread(whole), spread(slow), f"{ratio(scans[weighted], ours):.0f}"])
+        hits, later, first = filtered(atlas, index, queries, 0.01, rng)
+        broad = [filtered(atlas, index, queries[:BROAD_QUERIES], s, rng)[0] for s in BROAD_SHARES]
+        times = spread(later), f"{ratio(later, ours):.1f}", spread(first)
+        narrowed.append([label, hits, *times, *broad])
+    print_heading("Weights", "`Atlas.search`, ms", "Exact, ms", "Times a scan of its own features")
+    for cells in others:
         print_row(*cells)
+    columns = "Recall at 1%", "Ten sites, ms", "Times as long", "Under a new filter, ms"
+    print_heading("Filtered", *columns, *(f"Recall at {share:.0%}" for share in BROAD_SHARES))
+    for cells in narrowed:
+        print_row(*cells)
+
+
+def ratio(first_ms: list[float], second_ms: list[float]) -> float:
+    """Of the medians."""
+    return float(np.median(first_ms) / np.median(second_ms))
 
 
 if __name__ == "__main__":

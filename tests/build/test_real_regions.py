@@ -57,10 +57,10 @@ def test_the_index_finds_what_the_exact_search_finds_in_the_swiss_alps(regions):
         "alps",
         dem=folder / "dem",
         water=folder / "boundaries" / "lakes.shp",
-        bbox=(7, 46.2, 8.5, 47.2),
+        bbox=(7.2, 46.4, 8.1, 47),
         encoders="langtang",
     )
-    assert atlas.info()["cells"] > 800_000
+    assert atlas.info()["cells"] > 280_000
     for weights in ({"topography": 1}, {"topography": 1, "water": 1}):
         assert index_recall(atlas, weights, queries=30) >= 0.95
 

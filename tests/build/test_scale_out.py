@@ -1,5 +1,6 @@
 """Builds on a real Dask cluster, and builds that are killed or run out of disk."""
 
+import errno
 import json
 import os
 import resource
@@ -19,7 +20,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sitekin
-from sitekin import AtlasError
+from sitekin import AtlasError, InputError
 from sitekin.atlas import arrays
 from sitekin.atlas.reader import read_atlas
 from sitekin.atlas.writer import drafting
@@ -31,6 +32,15 @@ from sitekin.grid import s2
 from sitekin.grid.pixels import Tile
 from tests.commands import run
 from tests.landscape import TWINS, at, write_shapes
+
+
+@pytest.fixture(scope="module", autouse=True)
+def all_cores():
+    """Workers side by side, with threads of their own, whatever the other tests are given."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOKY_MAX_CPU_COUNT", "2")
+        patch.setenv("OMP_NUM_THREADS", "2")
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -185,6 +195,29 @@ def test_only_the_same_unpublished_job_is_resumed(undisturbed, tmp_path):
     (scratch := atlas / published.replace("data", "scratch")).mkdir()
     (scratch / "job.txt").write_text("c")
     assert interrupted("c").folder.name != published
+
+
+@pytest.mark.parametrize(
+    ("error", "is_kept"),
+    [
+        (MemoryError(), True),
+        (OSError(errno.ESTALE, "a network disk's hiccup"), True),
+        (OSError(errno.ENOSPC, "full"), False),
+        (InputError("bad"), False),
+    ],
+)
+def test_tiles_are_kept_if_another_try_may_succeed(tmp_path, error, is_kept):
+    with pytest.raises(type(error)), drafting(tmp_path, "job") as draft:
+        raise error
+    assert draft.scratch.exists() == draft.folder.exists() == is_kept
+
+
+def test_what_the_system_leaves_in_a_draft_is_no_part_of_it(tmp_path):
+    with drafting(tmp_path, "job") as draft:
+        for name in ("cells.npy", ".nfs0001", ".1a2b/cells.npy"):
+            (draft.folder / name).parent.mkdir(exist_ok=True)
+            (draft.folder / name).write_text("abc")
+        assert draft.sizes() == {"cells.npy": 3}
 
 
 @pytest.mark.parametrize("most_bytes", [50_000, 600_000])

@@ -30,6 +30,8 @@ Source = File | Sequence[File] | Mapping[str, Any]
 """Files, or a mapping of "files" and the options for reading them."""
 Options = Mapping[str, Mapping[str, Any]]
 OnEstimate = Callable[[dict[str, Any]], None]
+_SURVEYED_UP_TO = 10_000_000
+"""The towns' survey sorts all cells at once, so a larger atlas's waits until it is asked for."""
 
 
 def build_atlas(
@@ -235,7 +237,7 @@ def _crew(on_progress: Progress | None, notes: Notes, scheduler: str | None = No
         progress("Indexing", 0, 1)
         if len(data.cells) > SCANNED_UP_TO:
             store_index(data)
-        if len(data.towns) >= STORED_FROM_TOWNS:
+        if len(data.towns) >= STORED_FROM_TOWNS and len(data.cells) <= _SURVEYED_UP_TO:
             Ranker(Towns.of_atlas(data)).survey(whole_area=False)
         progress("Indexing", 1, 1)
 

@@ -3,7 +3,7 @@
 import secrets
 import zipfile
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +18,12 @@ CACHES = ("index-", "towns-")
 
 
 def cached(
-    atlas: AtlasData, name: str, make: Callable[[], Arrays], load: Callable[[Arrays], Loaded]
+    atlas: AtlasData,
+    name: str,
+    make: Callable[[], Arrays],
+    load: Callable[[Arrays], Loaded],
+    *,
+    must_store: bool = False,
 ) -> Loaded:
     """What `load` makes of the stored arrays, or else of new ones."""
     path = atlas.path / atlas.manifest.folder / name
@@ -27,7 +32,7 @@ def cached(
             return load(stored)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         arrays = make()
-    with suppress(OSError):  # a read-only atlas works all the same
+    with nullcontext() if must_store else suppress(OSError):  # a read-only atlas works all the same
         _save(path, arrays)
     return load(arrays)
 

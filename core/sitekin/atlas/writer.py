@@ -1,5 +1,6 @@
 """Putting a new atlas in a folder, so that readers see the old one or the new and never a mix."""
 
+import errno
 import re
 import secrets
 import shutil
@@ -11,10 +12,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sitekin.atlas.manifest import MANIFEST, Manifest, read_manifest
-from sitekin.errors import AtlasError, NewerFormatError, WorkersLostError
+from sitekin.errors import AtlasError, NewerFormatError, SitekinError, WorkersLostError
 from sitekin.storage import flush
 
 _LOCK, _JOB = ".build.lock", "job.txt"
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, None  # GDAL gives no number
 _OURS = re.compile(r"(data|scratch)-[0-9a-f]{12}")
 
 
@@ -29,16 +31,16 @@ class Draft:
     """For files that are dropped at the end."""
 
     def sizes(self) -> dict[str, int]:
-        """The bytes of each of its files, once what killed workers left is gone."""
-        _drop(list(self.folder.rglob(".*")))
-        files = filter(Path.is_file, sorted(self.folder.rglob("*")))
+        """The bytes of each of its files, without what killed workers or the system left there."""
+        _drop(list(filter(Path.is_dir, self.folder.rglob(".*"))))
+        files = filter(Path.is_file, sorted(self.folder.rglob("[!.]*")))
         return {file.relative_to(self.folder).as_posix(): file.stat().st_size for file in files}
 
     def publish(self, manifest: Manifest) -> None:
         """Makes this the folder's atlas, in one rename, once all of it is on the disk."""
         staged = self.scratch / MANIFEST
         staged.write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-        for file in [*filter(Path.is_file, self.folder.rglob("*")), staged]:
+        for file in [*filter(Path.is_file, self.folder.rglob("[!.]*")), staged]:
             flush(file)
         staged.replace(self.atlas / MANIFEST)
 
@@ -78,8 +80,7 @@ def claimed(atlas: Path) -> Iterator[None]:
 def drafting(atlas: Path, job: str) -> Iterator[Draft]:
     """The draft that an unfinished build of the same job left in a claimed folder, or a new one.
 
-    It is kept if the build is interrupted or loses its workers. On any other way out, whatever
-    the manifest does not name is dropped, which also gives a full disk its room back.
+    It is kept if the build stops, unless trying again would not help or the disk needs its room.
     """
     left = (file.parent.name for file in atlas.glob(f"scratch-*/{_JOB}") if file.read_text() == job)
     drafts = (_draft(atlas, name.removeprefix("scratch-")) for name in left)
@@ -92,10 +93,10 @@ def drafting(atlas: Path, job: str) -> Iterator[Draft]:
             folder.mkdir(exist_ok=True)
         (draft.scratch / _JOB).write_text(job)
         yield draft
-    except (KeyboardInterrupt, WorkersLostError):
-        raise
-    except BaseException:
-        _drop(_unused(atlas, own))
+    except (SitekinError, OSError) as error:
+        may_pass = isinstance(error, OSError) and error.errno not in _NO_ROOM
+        if not (may_pass or isinstance(error, WorkersLostError)):
+            _drop(_unused(atlas, own))
         raise
     _drop(_unused(atlas))
 
@@ -147,5 +148,8 @@ def _unused(atlas: Path, surely: Collection[Path] = ()) -> set[Path]:
 
 
 def _drop(folders: Collection[Path]) -> None:
+    for folder in folders:  # first, or a draft that is half removed could be resumed
+        with suppress(OSError):
+            (folder / _JOB).unlink()
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)

@@ -12,7 +12,7 @@ from rasterio.errors import RasterioError
 from sitekin.build.preflight import Checked
 from sitekin.build.settings import NAMED_FILES
 
-_SIDECARS = (".cpg", ".dbf", ".hdr", ".prj", ".shx", ".tfw", ".wld")
+_SIDECARS = (".cpg", ".dbf", ".hdr", ".j2w", ".prj", ".shx", ".tfw", ".wld")
 
 
 def input_files(checked: Checked) -> list[Path]:
@@ -54,7 +54,8 @@ def _parts_of(path: Path) -> Iterator[Path]:
         return
     yield path
     yield from (path.with_suffix(case) for end in _SIDECARS for case in (end, end.upper()))
-    yield path.with_name(f"{path.name}.aux.xml")
+    yield from (path.with_name(path.name + end) for end in (".aux.xml", ".msk", "-wal"))
     if path.suffix.lower() == ".vrt":
         with suppress(RasterioError), rasterio.open(path) as mosaic:  # it may be of vectors
-            yield from map(Path, mosaic.files)
+            for part in {*map(Path, mosaic.files)} - {path}:
+                yield from _parts_of(part)

@@ -14,7 +14,7 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.caches import CACHES
 from sitekin.atlas.manifest import Manifest
 from sitekin.atlas.reader import AtlasData, open_files
-from sitekin.atlas.writer import Draft, claimed, drafting
+from sitekin.atlas.writer import Draft, claimed, drafting, unfinished_bytes
 from sitekin.build.cells import survey_cells
 from sitekin.build.drawing import draw_layers
 from sitekin.build.job import input_files, job_digest
@@ -22,7 +22,7 @@ from sitekin.build.names import read_names
 from sitekin.build.plan import make_plan
 from sitekin.build.preflight import Checked
 from sitekin.build.records import encode_features, with_fusion
-from sitekin.build.schedulers import Compute, on_cluster, on_this_computer
+from sitekin.build.schedulers import RESUME, Compute, on_cluster, on_this_computer
 from sitekin.build.stages import Stages
 from sitekin.errors import AtlasError
 from sitekin.types import Note, Progress
@@ -62,7 +62,7 @@ def building(
     try:
         with claimed(atlas):
             checked.downloads.fetch(crew.progress)
-            inputs = input_files(checked)
+            inputs, is_unfinished = input_files(checked), unfinished_bytes(atlas) > 0
             with (
                 drafting(atlas, job_digest(checked, inputs, base)) as draft,
                 _scheduler(crew.scheduler, [draft.scratch, *inputs]) as compute,
@@ -70,7 +70,11 @@ def building(
                 (receipts := draft.scratch / "task-receipts").mkdir(exist_ok=True)
                 if done := len(list(receipts.glob("*.json"))):
                     crew.notes.tell(f"An earlier try finished {done:,} tasks, which are kept.")
+                elif is_unfinished:
+                    crew.notes.tell("Nothing of an earlier try fits these settings and files.")
                 yield draft, Stages(compute, receipts, crew.progress)
+    except MemoryError:
+        raise AtlasError(f"The build ran out of memory. Close other programs. {RESUME}") from None
     except OSError as error:
         raise AtlasError(
             f"The build into {atlas} stopped: {error}. "

@@ -24,7 +24,7 @@ Report = Callable[[int], None]
 Compute = Callable[[Sequence[Delayed], Report], list[Any]]
 
 _POLL_S, _CONNECT_S, _WAIT_FOR_WORKERS_S = 0.2, 10, 120
-_RESUME = "Run the same command again, and it goes on from the finished tiles."
+RESUME = "Run the command again, without --refresh, and it goes on from the finished tiles."
 
 
 @contextmanager
@@ -74,17 +74,21 @@ class _Cluster:
 
         try:
             self._await_workers(partial(report, 0))
-            futures = self.client.compute(list(tasks))
-            while not all(done := [future.done() for future in futures]):
-                for failed in (f for f in futures if f.status in ("error", "cancelled")):
-                    failed.result()
-                self._await_workers(partial(report, sum(done)))
+            futures, results = self.client.compute(list(tasks)), dict[int, Any]()
+            while len(results) < len(futures):
                 time.sleep(_POLL_S)
-            return self.client.gather(futures)
+                ended = [n for n, each in enumerate(futures) if each.done() and n not in results]
+                self._await_workers(partial(report, len(results)))  # a bad one explains a failure
+                for n in ended:
+                    if futures[n].status == "error":
+                        futures[n].result()  # raises what the task raised
+                    with suppress(TimeoutError):  # its worker has gone since, and it comes again
+                        results[n] = futures[n].result(_CONNECT_S)
+            return [results[n] for n in range(len(futures))]
         except KilledWorker:
             raise WorkersLostError(
                 "A task stopped every worker that took it, most likely for lack of memory. "
-                f"Give each worker 2 GB. {_RESUME}"
+                f"Give each worker 2 GB. {RESUME}"
             ) from None
         except (CommClosedError, CancelledError):
             raise self._lost() from None
@@ -96,8 +100,8 @@ class _Cluster:
         while not (workers := self._workers()):
             if time.monotonic() > deadline:
                 raise WorkersLostError(
-                    f"The scheduler at {self.address} has no workers. "
-                    f"Start some with `dask worker {self.address}`. {_RESUME}"
+                    f"The scheduler at {self.address} has no workers that take tasks. "
+                    f"Start some with `dask worker {self.address}`. {RESUME}"
                 )
             time.sleep(_POLL_S)
             tick()
@@ -107,7 +111,8 @@ class _Cluster:
     def _workers(self) -> set[str]:
         with suppress(OSError):
             if self.client.status == "running":
-                return set(self.client.nthreads())
+                known = self.client.scheduler_info(n_workers=-1)["workers"]
+                return {name for name, its in known.items() if its["status"] == "running"}
         raise self._lost()
 
     def _check(self, worker: str) -> None:
@@ -134,4 +139,4 @@ class _Cluster:
         self.checked.add(worker)
 
     def _lost(self) -> WorkersLostError:
-        return WorkersLostError(f"The scheduler at {self.address} has gone. {_RESUME}")
+        return WorkersLostError(f"The scheduler at {self.address} has gone. {RESUME}")

@@ -13,13 +13,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import dask
+from rasterio.env import set_gdal_config
 from threadpoolctl import threadpool_limits
 
+from sitekin.build.job import code_digest
 from sitekin.build.schedulers import Compute
+from sitekin.errors import WorkersLostError
 from sitekin.storage import durably
 from sitekin.types import Progress
 
 Result = TypeVar("Result")
+_GDAL_CACHE_BYTES = 2**27  # its default grows with the machine, not with a worker's share of it
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,9 @@ class Stages:
         receipts = [self.receipts / f"{prefix}-{n}.json" for n in range(len(tasks))]
         results = {file: file.read_text() for file in self.receipts.glob(f"{prefix}-*.json")}
         pending = {
-            receipt: dask.delayed(partial(_run, receipt, function, task), pure=False)()
+            receipt: dask.delayed(
+                partial(_run, code_digest(), receipt, function, task), pure=False
+            )()
             for receipt, task in zip(receipts, tasks, strict=True)
             if receipt not in results
         }
@@ -64,8 +70,13 @@ class Stages:
         return [json.loads(results[receipt]) for receipt in receipts]
 
 
-def _run(receipt: Path, function: Callable[..., object], arguments: tuple[Any, ...]) -> str:
+def _run(
+    code: str, receipt: Path, function: Callable[..., object], arguments: tuple[Any, ...]
+) -> str:
+    if code != code_digest():  # a worker that has just joined takes tasks before it is checked
+        raise WorkersLostError("A worker has another release of Sitekin than this command.")
     if not receipt.exists():  # a cluster repeats a finished task whose worker it has lost
+        set_gdal_config("GDAL_CACHEMAX", _GDAL_CACHE_BYTES)
         threadpool_limits(1)  # or the last bits of a sum would depend on the worker's cores
         result = json.dumps(function(*arguments))
         with durably(receipt) as file:

@@ -64,10 +64,10 @@ def compare_indexes(
     return measured
 
 
-def plain_top(query: Query, row: int, index: Index) -> Ints:
-    """The ten best rows for a row's own query, among them that row, as other indexes give it."""
+def plain_top(query: Query, row: int, index: Index, k: int = _K) -> Ints:
+    """The best rows for a row's own query, among them that row, as other indexes give it."""
     picks = distinct_sites(query, Room.around(query.atlas.cells[[row]], 0), index, spacing_km=0)
-    return np.array([row, *(pick.row for pick in islice(picks, _K - 1))])
+    return np.array([row, *(pick.row for pick in islice(picks, k - 1))])
 
 
 def average_vectors(atlas: AtlasData, mix: Sequence[str], rows: Ints) -> Floats:

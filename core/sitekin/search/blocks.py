@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import faiss
 import numpy as np
@@ -27,7 +28,8 @@ class Choice:
     """The blocks that hold some cells."""
 
     cells: int
-    blocks: int
+    per_list: Ints
+    """How many of them each list has."""
     bitmap: np.ndarray
 
 
@@ -36,6 +38,8 @@ class Blocks:
     """A FAISS inverted file over all features' means, which a weighted query is multiplied with."""
 
     means: faiss.IndexIVF
+    lists: Ints
+    """The one that each block is in."""
     starts: Ints
     """Block n holds the rows from `starts[n]` up to `starts[n + 1]`."""
 
@@ -57,36 +61,41 @@ class Blocks:
         means.is_trained = True  # it has its centres, and stores bytes as they are
         for at in chunks(len(codes), _CHUNK):
             add_preassigned(means, codes[at].astype("f4"), lists[at].astype("i8"))
-        return cls(means, starts)
+        return cls(means, lists, starts)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Blocks":
         """What `as_arrays` gave."""
-        return cls(faiss.deserialize_index(arrays["means"]), arrays["starts"])
+        means = cast(faiss.IndexIVF, faiss.deserialize_index(arrays["means"]))
+        return cls(means, arrays["lists"], arrays["starts"])
 
     def as_arrays(self) -> Arrays:
         """For storing."""
-        return {"means": faiss.serialize_index(self.means), "starts": self.starts}
+        return vars(self) | {"means": faiss.serialize_index(self.means)}
 
     def holding(self, mask: Mask) -> Choice:
         """Those with any of these cells."""
         has_any = np.logical_or.reduceat(mask, self.starts[:-1])
         bitmap = np.packbits(has_any, bitorder="little")
-        return Choice(np.count_nonzero(mask), np.count_nonzero(has_any), bitmap)
+        per_list = np.bincount(self.lists[has_any], minlength=self.means.nlist)
+        return Choice(int(np.count_nonzero(mask)), per_list, bitmap)
 
     def best_rows(self, query: Query, count: int, among: Choice | None) -> Ints:
         """The cells of the best blocks, until about `count` of them are among those chosen."""
-        options = faiss.SearchParametersIVF()
-        cells, blocks = self.starts[-1], self.means.ntotal
-        if among:
-            cells, blocks = among.cells, among.blocks
-            options.sel = (_alive := faiss.IDSelectorBitmap(among.bitmap))
-        if not cells:
+        vector, options = _weighted_codes(query)[None], faiss.SearchParametersIVF()
+        if not (cells := among.cells if among else self.starts[-1]):
             return np.empty(0, int)
         share = min(count / cells, 1)
-        options.nprobe = math.ceil(self.means.nlist * min(_SCANNED_PER_TAKEN * share, 1))
-        wanted = math.ceil(blocks * share)
-        _, best = self.means.search(_weighted_codes(query)[None], wanted, params=options)
+        wanted = math.ceil(share * (among.per_list.sum() if among else self.means.ntotal))
+        if among:
+            # A filter may rule out all that is like the query, and so empty the nearest lists.
+            nearest = self.means.quantizer.search(vector, self.means.nlist)[1][0]
+            enough = among.per_list[nearest].cumsum().searchsorted(_SCANNED_PER_TAKEN * wanted)
+            options.nprobe = min(int(enough) + 1, self.means.nlist)
+            options.sel = (_alive := faiss.IDSelectorBitmap(among.bitmap))  # type: ignore[call-arg, arg-type]
+        else:
+            options.nprobe = math.ceil(self.means.nlist * min(_SCANNED_PER_TAKEN * share, 1))
+        _, best = self.means.search(vector, wanted, params=options)
         return runs(self.starts, np.sort(best[best >= 0]))
 
 

@@ -12,7 +12,7 @@ A large atlas is indexed in shards, so that making the index takes the same memo
 import math
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -41,6 +41,7 @@ class Shard:
 
     atlas: AtlasData
     rows: slice
+    must_store: bool = False
     _parts: dict[str, Any] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -101,7 +102,7 @@ class Shard:
         with self._lock:
             if name not in self._parts:
                 file = f"index-2-{self.rows.start}-{self.rows.stop}-{name}.npz"
-                self._parts[name] = cached(self.atlas, file, make, load)
+                self._parts[name] = cached(self.atlas, file, make, load, must_store=self.must_store)
             return self._parts[name]
 
 
@@ -132,7 +133,7 @@ def open_index(atlas: AtlasData) -> Index:
 def store_index(atlas: AtlasData) -> None:
     """Makes all of it, with one shard in memory at a time."""
     for shard in _shards(atlas):
-        shard.load()
+        replace(shard, must_store=True).load()
 
 
 def _shards(atlas: AtlasData) -> Iterator[Shard]:
