@@ -10,7 +10,7 @@ from sitekin.exports.files import Format, json_bytes, layer_formats, save_as
 from sitekin.exports.rasters import cells_geotiff
 from sitekin.exports.site_report import search_report
 from sitekin.exports.tables import to_layers
-from sitekin.search.posing import Answer
+from sitekin.search.posing import Answer, Located
 from sitekin.search.saved import to_document
 from sitekin.types import Floats
 
@@ -23,7 +23,7 @@ def to_dict(answer: Answer) -> dict[str, Any]:
 
 def _heat_map(answer: Answer) -> bytes:
     def bands(lat: Floats, lon: Floats) -> Floats:
-        scores, fails = answer.posed.at(lat, lon)
+        scores, fails = answer.posed.at(Located.of(answer.atlas, lat, lon))
         return np.stack([scores, np.where(np.isnan(scores), np.nan, ~fails)], axis=-1)
 
     title = f"Likeness to {answer.found.query.place}: 1 is identical, and 0 is chance"

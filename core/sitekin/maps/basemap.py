@@ -1,7 +1,8 @@
 """A base map drawn from the atlas alone: shaded relief, contours, forest, water and roads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import shapely
@@ -14,7 +15,7 @@ from sitekin.layers.shapes import Shapes
 from sitekin.layers.vectors import Kind
 from sitekin.maps.inputs import InputLayer
 from sitekin.maps.views import Cutout, View
-from sitekin.types import Floats, Geometries
+from sitekin.types import Floats, Geometries, Mask
 
 Colour = tuple[int, int, int]
 
@@ -42,22 +43,35 @@ def draw_base(atlas: AtlasData, view: View) -> Image.Image:
     if not atlas.features.keys() & _PAINTERS:
         return InputLayer.of(next(iter(atlas.features.values()))).draw(view)
     canvas = _Canvas(view)
-    for name, painter in _PAINTERS.items():
-        if data := atlas.features.get(name):
-            cutout = Cutout.read(data.folder / files.LAYER, view)
-            canvas.known |= ~np.isnan(cutout.show())
-            painter(canvas, data, cutout)
-    return Image.fromarray(np.dstack([canvas.colours, canvas.known * 255]).round().astype("u1"))
+    drawn = {name: atlas.features[name] for name in _PAINTERS if name in atlas.features}
+    for name, data in drawn.items():
+        _PAINTERS[name](canvas, data)
+    known = canvas.covered_by(drawn.values())
+    return Image.fromarray(np.dstack([canvas.colours, known * 255]).round().astype("u1"))
 
 
 class _Canvas:
     def __init__(self, view: View) -> None:
         self.view = view
         self.colours = np.full((*view.shape, 3), _LAND, "f4")
-        self.known = np.zeros(view.shape, bool)
+        self._cutouts: dict[Path, Cutout] = {}
 
     def paint(self, colour: Colour, opacity: Floats) -> None:
-        self.colours += np.nan_to_num(opacity).clip(0, 1)[..., None] * (colour - self.colours)
+        share = np.nan_to_num(opacity.astype("f4")).clip(0, 1)
+        self.colours += share[..., None] * (np.array(colour, "f4") - self.colours)
+
+    def cutout(self, data: FeatureData) -> Cutout:
+        if data.folder not in self._cutouts:
+            self._cutouts[data.folder] = Cutout.read(data.folder / files.LAYER, self.view)
+        return self._cutouts[data.folder]
+
+    def covered_by(self, features: Iterable[FeatureData]) -> Mask:
+        """Where any has data. The layers that are read already often settle that."""
+        known = np.zeros(self.view.shape, bool)
+        for data in sorted(features, key=lambda data: data.folder not in self._cutouts):
+            if not known.all():
+                known |= ~np.isnan(self.cutout(data).show())
+        return known
 
     def shapes(
         self, data: FeatureData, up_to_m: float, least_weight: float = 0
@@ -99,22 +113,24 @@ class _Canvas:
         return image, ImageDraw.Draw(image)
 
 
-def _paint_forest(canvas: _Canvas, data: FeatureData, cutout: Cutout) -> None:
+def _paint_forest(canvas: _Canvas, data: FeatureData) -> None:
     found = canvas.shapes(data, _FOREST_SHAPES_M)
-    canvas.paint(_FOREST, canvas.fill(found[0]) if found else cutout.show() / 100)
+    canvas.paint(_FOREST, canvas.fill(found[0]) if found else canvas.cutout(data).show() / 100)
 
 
-def _paint_relief(canvas: _Canvas, _: FeatureData, cutout: Cutout) -> None:
+def _paint_relief(canvas: _Canvas, data: FeatureData) -> None:
     """Lit from the north-west. Averaging flattens slopes, so coarse levels are exaggerated."""
+    cutout = canvas.cutout(data)
     exaggeration = max(1, cutout.pixel_m / 25) ** 0.3
     south, east = np.gradient(cutout.pixels * exaggeration, cutout.pixel_m)
     rise = np.hypot(south, east)
     shade = cutout.show((1 + (south + east) / np.sqrt(2)) / np.sqrt(1 + rise**2) - 1)
+    steepness = cutout.show(rise)
     canvas.paint(_LIGHT, 0.7 * shade)
     # Steepness darkens too, or a slope that faces the light would look flat.
-    canvas.paint(_SHADOW, 0.5 * np.tanh(-1.1 * shade).clip(0) + 0.13 * np.tanh(cutout.show(rise)))
+    canvas.paint(_SHADOW, 0.5 * np.tanh(-1.1 * shade).clip(0) + 0.13 * np.tanh(steepness))
     if (scale := canvas.view.metres_per_px) < _CONTOURS_M:
-        _paint_contours(canvas, cutout.show(), cutout.show(rise) * scale / exaggeration)
+        _paint_contours(canvas, cutout.show(), steepness * scale / exaggeration)
 
 
 def _paint_contours(canvas: _Canvas, heights: Floats, rise_per_px: Floats) -> None:
@@ -126,7 +142,7 @@ def _paint_contours(canvas: _Canvas, heights: Floats, rise_per_px: Floats) -> No
         canvas.paint(_CONTOUR, opacity * (1 - off_px / 0.9).clip(0))
 
 
-def _paint_water(canvas: _Canvas, data: FeatureData, cutout: Cutout) -> None:
+def _paint_water(canvas: _Canvas, data: FeatureData) -> None:
     if found := canvas.shapes(data, _SHAPES_M):
         shapes, weights = found
         kind = shapely.get_dimensions(shapes)
@@ -135,14 +151,15 @@ def _paint_water(canvas: _Canvas, data: FeatureData, cutout: Cutout) -> None:
         lakes = canvas.fill(shapes[kind == Kind.POLYGONS])
         canvas.paint(_WATER, np.maximum(lakes, canvas.stroke(shapes[is_line], widths)))
     else:
+        cutout = canvas.cutout(data)
         canvas.paint(_WATER, 1.2 - cutout.show() * 1000 / (0.5 * cutout.pixel_m))
 
 
-def _paint_roads(canvas: _Canvas, data: FeatureData, cutout: Cutout) -> None:
+def _paint_roads(canvas: _Canvas, data: FeatureData) -> None:
     scale = canvas.view.metres_per_px
     least = 0 if scale < 30 else 0.25 if scale < 60 else 1
     if not (found := canvas.shapes(data, _SHAPES_M, least)):
-        canvas.paint(_CASING, np.tanh(cutout.show() / 25) * 0.8)
+        canvas.paint(_CASING, np.tanh(canvas.cutout(data).show() / 25) * 0.8)
         return
     lines, weights = found
     widths = canvas.line_px * np.maximum(weights, LEAST_ROAD) ** 0.8
@@ -153,7 +170,7 @@ def _paint_roads(canvas: _Canvas, data: FeatureData, cutout: Cutout) -> None:
         canvas.paint(colour, canvas.stroke(lines[chosen], widths[chosen]))
 
 
-_PAINTERS: dict[str, Callable[[_Canvas, FeatureData, Cutout], None]] = {
+_PAINTERS: dict[str, Callable[[_Canvas, FeatureData], None]] = {
     "vegetation": _paint_forest,
     "topography": _paint_relief,
     "water": _paint_water,

@@ -1,12 +1,14 @@
 """The heat map: every cell coloured by its standing among all the cells, for one query."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image
 
+from sitekin.atlas.reader import AtlasData
 from sitekin.maps.views import View
-from sitekin.search.posing import Posed
+from sitekin.search.posing import Located, Posed
 from sitekin.search.scoring import even_sample
 from sitekin.types import Floats
 
@@ -57,7 +59,13 @@ class Heat:
         """The heat map in RGBA, transparent outside the bands, and grey where a filter fails."""
         bands = np.zeros(view.shape, "u1")
         if view.extent:
-            scores, fails = self.posed.at(*view.degrees())
+            scores, fails = self.posed.at(_located(self.posed.atlas, view))
             bands = np.where(fails, -1, (scores[..., None] >= self.thresholds).sum(axis=-1))
         palette = np.array([(0, 0, 0, 0), *(band.rgba for band in self.bands), VEIL], "u1")
         return Image.fromarray(palette[bands])
+
+
+@lru_cache(maxsize=64)
+def _located(atlas: AtlasData, view: View) -> Located:
+    """Most of a tile's work, and the next click needs the same tiles."""
+    return Located.of(atlas, *view.degrees())

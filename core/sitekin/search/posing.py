@@ -17,7 +17,23 @@ from sitekin.search.questions import Search
 from sitekin.search.results import Findings, Site
 from sitekin.search.scales import Scale
 from sitekin.search.scoring import Query
-from sitekin.types import Floats, Mask
+from sitekin.types import Floats, Ints, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Located:
+    """Many points by the cells that they lie in, which is the same for every search."""
+
+    rows: Ints
+    """Of the distinct cells, with -1 for those that the atlas does not have."""
+    cell_of: Ints
+    """Each point's place in `rows`."""
+
+    @classmethod
+    def of(cls, atlas: AtlasData, lat: Floats, lon: Floats) -> "Located":
+        """For arrays of any shape."""
+        ids, cell_of = np.unique(s2.cell_ids(lat=lat, lon=lon), return_inverse=True)
+        return cls(atlas.rows_of(ids).astype("i4"), cell_of.astype("i4"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +53,15 @@ class Posed:
         """The one that is searched."""
         return self.scale.base
 
-    def at(self, lat: Floats, lon: Floats) -> tuple[Floats, Mask]:
+    def at(self, points: Located) -> tuple[Floats, Mask]:
         """The scores at points, with NaN for no data, and whether the filters rule them out."""
-        ids, cell_of = np.unique(s2.cell_ids(lat=lat, lon=lon), return_inverse=True)
-        is_known = (rows := self.atlas.rows_of(ids)) >= 0
-        rows = self.scale.rows_for(rows[is_known])
-        scores, fails = np.full(len(ids), np.nan), np.zeros(len(ids), bool)
+        is_known = points.rows >= 0
+        rows = self.scale.rows_for(points.rows[is_known])
+        scores, fails = np.full(len(is_known), np.nan), np.zeros(len(is_known), bool)
         scores[is_known] = self.query.scores(rows)
         if self.passing:
             fails[is_known] = ~self.passing.mask[rows]
-        return scores[cell_of], fails[cell_of]
+        return scores[points.cell_of], fails[points.cell_of]
 
 
 @dataclass(frozen=True, eq=False)
