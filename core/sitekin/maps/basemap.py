@@ -31,18 +31,22 @@ _TRACK: Colour = (112, 106, 100)
 _CONTOUR: Colour = (156, 112, 70)
 _MAIN_ROAD_WEIGHT = 1.5
 _FINE = 3  # shapes are drawn this many times larger, and shrunk to smooth their edges
+_ROUNDED_PX = 3  # rounding a bend is slow, and does not show in a thinner line
 # Zoomed out beyond these scales, in metres a pixel, the layers' pixels stand in for shapes.
 _FOREST_SHAPES_M, _SHAPES_M = 20, 120
 _CONTOURS_M = 20  # and contours are left out
 
 
-def draw_base(atlas: AtlasData, view: View) -> Image.Image:
-    """The map in RGBA, transparent where the atlas has no data."""
+def draw_base(atlas: AtlasData, view: View, road_lines_m: float = _SHAPES_M) -> Image.Image:
+    """The map in RGBA, transparent where the atlas has no data.
+
+    Beyond `road_lines_m` metres a pixel, roads come from their layer, which is far quicker.
+    """
     if view.extent is None:
         return Image.new("RGBA", view.shape[::-1])
     if not atlas.features.keys() & _PAINTERS:
         return InputLayer.of(next(iter(atlas.features.values()))).draw(view)
-    canvas = _Canvas(view)
+    canvas = _Canvas(view, road_lines_m)
     drawn = {name: atlas.features[name] for name in _PAINTERS if name in atlas.features}
     for name, data in drawn.items():
         _PAINTERS[name](canvas, data)
@@ -51,8 +55,8 @@ def draw_base(atlas: AtlasData, view: View) -> Image.Image:
 
 
 class _Canvas:
-    def __init__(self, view: View) -> None:
-        self.view = view
+    def __init__(self, view: View, road_lines_m: float) -> None:
+        self.view, self.road_lines_m = view, road_lines_m
         self.colours = np.full((*view.shape, 3), _LAND, "f4")
         self._cutouts: dict[Path, Cutout] = {}
 
@@ -100,7 +104,8 @@ class _Canvas:
         image, pen = self._fine_image()
         widths = np.maximum(1, np.rint(widths_px * _FINE)).astype(int).tolist()
         for points, width in zip(_points(lines), widths, strict=True):
-            pen.line(points, fill=255, width=width, joint="curve")
+            joint = "curve" if width > _ROUNDED_PX * _FINE else None
+            pen.line(points, fill=255, width=width, joint=joint)
         return np.asarray(image.reduce(_FINE), "f4") / 255
 
     @property
@@ -158,7 +163,7 @@ def _paint_water(canvas: _Canvas, data: FeatureData) -> None:
 def _paint_roads(canvas: _Canvas, data: FeatureData) -> None:
     scale = canvas.view.metres_per_px
     least = 0 if scale < 30 else 0.25 if scale < 60 else 1
-    if not (found := canvas.shapes(data, _SHAPES_M, least)):
+    if not (found := canvas.shapes(data, canvas.road_lines_m, least)):
         canvas.paint(_CASING, np.tanh(canvas.cutout(data).show() / 25) * 0.8)
         return
     lines, weights = found

@@ -18,6 +18,7 @@ from sitekin.types import Ints
 SIDE_PX = 400
 _VEIL, _INK = (255, 255, 255), (20, 57, 91)
 _MARGIN = 1.4
+_ROAD_LINES_M = 12  # a picture of a larger town would hold tens of thousands
 _FRAMED_PERCENT = (2, 98)  # so that one outlying farm does not shrink every town
 
 
@@ -44,7 +45,7 @@ def draw_towns(
 def _draw(atlas: AtlasData, view: View, outline: shapely.Geometry, rows: Ints) -> Image.Image:
     lat, lon = view.degrees()
     is_compared = np.isin(s2.cell_ids(lat=lat, lon=lon), atlas.cells[rows])
-    picture, base = Image.new("RGB", view.shape, _VEIL), draw_base(atlas, view)
+    picture, base = Image.new("RGB", view.shape, _VEIL), draw_base(atlas, view, _ROAD_LINES_M)
     opacity = np.asarray(base)[..., 3] * np.where(is_compared, 1, 0.45)
     picture.paste(base, mask=Image.fromarray(opacity.astype("u1")))
 

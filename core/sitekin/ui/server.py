@@ -8,6 +8,7 @@ from pathlib import Path
 
 import streamlit as st
 from streamlit.web.bootstrap import load_config_options
+from threadpoolctl import threadpool_limits
 
 from sitekin.config import bundled
 from sitekin.ui import session
@@ -20,6 +21,8 @@ _SIDEBAR_PX = 248
 
 def entry_point(library: Library) -> Callable[[], None]:
     """What runs before every page. As a function, it also runs when a link opens a later page."""
+    # Visitors and their tiles share the cores, and BLAS's threads stall when one is taken.
+    threadpool_limits(1, "blas")
 
     def main() -> None:
         st.set_page_config(

@@ -1,5 +1,7 @@
 """A ranking of towns as a table, maps and charts."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -86,7 +88,7 @@ def show_best(ranking: Ranking, survey: Survey) -> None:
     peers = ranking.results[:_PICTURED]
     st.subheader("The closest, on one scale", anchor=False)
     captions = [ranking.query.name, *(f"{p.rank}. {p.name}, {p.similarity:.2f}" for p in peers)]
-    pictures = _portraits(survey, [ranking.query.id, *(peer.id for peer in peers)])
+    pictures = _portraits(survey, ranking.query.id, *(peer.id for peer in peers))
     for column, picture, caption in zip(
         st.columns(_PICTURED + 1), pictures, captions, strict=False
     ):
@@ -126,7 +128,7 @@ def show_pair(source: Source, ranking: Ranking, survey: Survey) -> None:
         )
         for column, title, start in zip(columns, ("This town", "Beside"), starts, strict=True)
     ]
-    for column, picture in zip(columns, _portraits(survey, pair), strict=True):
+    for column, picture in zip(columns, _portraits(survey, *pair), strict=True):
         column.container(horizontal_alignment="center").image(picture, output_format="PNG")
     names, found = (
         [labels[town] for town in pair],
@@ -139,10 +141,11 @@ def show_pair(source: Source, ranking: Ranking, survey: Survey) -> None:
         charts.show(town_charts.distributions(names, found), "distributions")
 
 
-def _portraits(survey: Survey, chosen: list[int]) -> list[Image]:
+@lru_cache(maxsize=16)
+def _portraits(survey: Survey, *chosen: int) -> list[Image]:
     towns = survey.towns
     lands = [rows_of(towns, town, settled=survey.land.settled) for town in chosen]
-    return draw_towns(towns.atlas, list(towns.outlines[chosen]), lands)
+    return draw_towns(towns.atlas, list(towns.outlines[list(chosen)]), lands)
 
 
 def _pin(town: Town) -> dict[str, object]:
