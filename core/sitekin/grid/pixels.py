@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import shapely
@@ -26,6 +26,12 @@ DISTANCE_REACH_PX = 1024
 def transformer(source_crs: str, target_crs: str) -> Transformer:
     """A cached transformer that takes and gives x (or longitude) first."""
     return Transformer.from_crs(source_crs, target_crs, always_xy=True)
+
+
+@lru_cache(maxsize=64)
+def _projection(grid_crs: str) -> Transformer:
+    """From degrees. pyproj sets it up anew in each thread, 20 times as fast from a pipeline."""
+    return Transformer.from_pipeline(transformer(DEGREES, grid_crs).definition)
 
 
 def reproject(geometry: shapely.Geometry, source_crs: str, target_crs: str) -> shapely.Geometry:
@@ -138,7 +144,7 @@ class Grid:
 
     def locate(self, *, lat: ArrayLike, lon: ArrayLike) -> tuple[Floats, Floats]:
         """Fractional rows and columns; a pixel's centre is at half past."""
-        x, y = map(np.asarray, transformer(DEGREES, self.crs).transform(lon, lat))
+        x, y = map(np.asarray, _projection(self.crs).transform(lon, lat))
         return (self.north - y) / self.pixel_m, (x - self.west) / self.pixel_m
 
     def window_centres(self, *, lat: ArrayLike, lon: ArrayLike) -> tuple[Ints, Ints]:
@@ -150,6 +156,12 @@ class Grid:
         """The window around a point."""
         row, col = self.window_centres(lat=lat, lon=lon)
         return Tile(int(row), int(col), 0, 0).grown(WINDOW_PX // 2)
+
+    def in_degrees(self, bounds: Bounds) -> shapely.Geometry:
+        """The outline of a box in metres, with the vertices that its bent edges need."""
+        dense = (box := shapely.box(*bounds)).segmentize(box.length / 64)
+        move = partial(_projection(self.crs).transform, direction="INVERSE")
+        return shapely.transform(dense, move, interleaved=False).simplify(1e-6)
 
     def square(self, *, lat: float, lon: float, side_km: float) -> Bounds:
         """The edges in metres of a square that has the same middle as a point's window."""

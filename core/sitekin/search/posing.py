@@ -10,7 +10,6 @@ import shapely
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.grid import s2
-from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.search.examples import Origin
 from sitekin.search.filters import Passing
 from sitekin.search.questions import Search
@@ -99,8 +98,7 @@ class Answer:
         if site is self.found.query and origin.outline:
             return origin.outline
         grid = self.atlas_of(site).manifest.grid
-        square = shapely.box(*grid.square(lat=site.lat, lon=site.lon, side_km=scale.side_km))
-        return reproject(square, grid.crs, DEGREES).simplify(1e-6)
+        return grid.in_degrees(grid.square(lat=site.lat, lon=site.lon, side_km=scale.side_km))
 
 
 def default_distances_km(atlas: AtlasData, side_km: float = 0) -> tuple[float, float]:

@@ -69,13 +69,13 @@ def _range(opened: OpenAtlas, page: str, measure: Measure, before: Filters) -> R
 
 
 def _zone(opened: OpenAtlas, page: str, side: str, before: Zone) -> Zone:
-    names = sorted({*opened.finder.atlas.towns["name"], *before.towns})
     shape_key = restored_key(opened, f"{page} {side} shape", before.shape)
     is_used = bool(before.towns or st.session_state[shape_key])
     if not st.toggle(
         f"{side.capitalize()} an area", key=restored_key(opened, f"{page} {side}", is_used)
     ):
         return Zone()
+    names = sorted({*opened.finder.atlas.towns["name"], *before.towns})
     key = restored_key(opened, f"{page} {side} towns", list(before.towns))
     towns = st.multiselect(f"Towns to stay {side}", names, key=key) if names else []
     if st.session_state[shape_key]:
