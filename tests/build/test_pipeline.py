@@ -171,3 +171,14 @@ def test_the_published_recipe_builds_an_atlas_that_can_be_searched(inputs, tmp_p
     assert found.results[0].values["water"] == pytest.approx(found.query.values["water"], abs=0.1)
     assert "do not tell amount from pattern" in found.notes[0]
     assert len(atlas.search(**at(*TWINS[0]), learned_blend=True).results) == 10
+
+
+def test_the_estimate_counts_the_users_own_shapes(inputs, tmp_path):
+    def estimate(lines):
+        roads = [shapely.LineString([(n / 4, 0), (n / 4, 5000)]) for n in range(1, lines)]
+        file = write_shapes(tmp_path / f"{lines}.gpkg", roads)
+        settings = Settings(layers={"topography": inputs["dem"], "roads": file})
+        return preflight(tmp_path / "a", settings, print).estimate.atlas_bytes, file.stat().st_size
+
+    few, many = np.array([estimate(10), estimate(20_000)])
+    assert (many - few)[0] == pytest.approx((many - few)[1], rel=0.01)

@@ -12,10 +12,12 @@ from sitekin.build.settings import Settings
 from sitekin.grid import s2
 from sitekin.grid.globe import area_km2
 from sitekin.grid.pixels import Grid
+from sitekin.layers.vectors import VectorFile
 from sitekin.methods import BUDGETS
 
 _START_S, _TRAINING_S, _PUBLISHED_FACTOR = 12, 9, 250
 _LAYER_S_PER_MEGAPIXEL, _EMBEDDINGS_S_PER_CELL, _EXTRACT_S_PER_MB = 0.75, 6e-4, 0.5
+_SHAPES_S_PER_MB, _SAVING_AND_INDEX_S_PER_CELL = 0.2, 9e-6
 _BYTES_PER_S = 5e6
 _BYTES_PER_PIXEL, _BYTES_PER_CELL, _SHAPE_BYTES_PER_KM2 = 1.6, 75, 25_000
 _SCRATCH_FACTOR = 3
@@ -43,6 +45,7 @@ def estimate(
     region: shapely.Geometry,
     grid: Grid,
     fetched: Downloads,
+    shapes: list[VectorFile],
 ) -> Estimate:
     """From rates measured on a laptop-like machine, and a connection of 40 Mbit/s."""
     km2, centre = area_km2(region), region.centroid
@@ -53,6 +56,8 @@ def estimate(
         missing[order.service.name] += order.missing_bytes
     extract_bytes = sum(order.whole_bytes for order in fetched.extracts)
     extract_bytes += settings.osm.stat().st_size if settings.osm else 0
+    box = region.envelope.area  # a file is read only near the region
+    shape_bytes = sum(f.path.stat().st_size * box / max(f.footprint.area, box) for f in shapes)
 
     method, cores = settings.method, min(os.cpu_count() or 1, 8)
     epochs, samples = BUDGETS[method.recipe]
@@ -64,9 +69,11 @@ def estimate(
     shared += cells * _EMBEDDINGS_S_PER_CELL * bool(settings.alphaearth)
     seconds = _START_S + training * math.ceil(len(features) / cores) + shared / cores
     seconds += extract_bytes / 1e6 * _EXTRACT_S_PER_MB + missing.total() / _BYTES_PER_S
+    seconds += shape_bytes / 1e6 * _SHAPES_S_PER_MB
+    seconds += len(features) * cells * _SAVING_AND_INDEX_S_PER_CELL
 
     size = len(features) * (pixels * _BYTES_PER_PIXEL + cells * _BYTES_PER_CELL)
-    size += km2 * _SHAPE_BYTES_PER_KM2 * bool(extract_bytes)
+    size += km2 * _SHAPE_BYTES_PER_KM2 * bool(extract_bytes) + shape_bytes
     return Estimate(
         features,
         [round(edge, 6) for edge in region.bounds],
