@@ -14,7 +14,7 @@ opened = session.open_atlas()
 question = current_question(opened)
 
 with st.sidebar:
-    with st.container():
+    with (site_controls := st.container()):
         find_controls.site_box(question)
     controls.criteria_sliders(opened, question, "find")
     with st.expander("Filter"):
@@ -24,12 +24,23 @@ with st.sidebar:
     with st.expander("More ways to ask"):
         find_controls.more_ways(opened, question)
     base_map = controls.base_map_choice()
-    answer, files = question.answer(), []
-    if isinstance(answer, Answer):
-        files = controls.downloads_of(FORMATS, f"sites-like-{answer.found.query.cell}", answer)
-        find_dialogs.open_dialog(opened, question, answer)
-    controls.download_menu(files)
 
-st.query_params.from_dict({"atlas": opened.key, **question.as_link()})
-content = map_content(opened, question, answer)
-show_map(opened, "find", base_map=base_map, content=content, on_message=question.act)
+
+@st.fragment  # so that a click does not draw all the controls again
+def results() -> None:
+    """All that depends on the site."""
+    session.follow_rebuild(opened)
+    with site_controls:
+        find_controls.site_choices(question)
+    answer, files = question.answer(), []
+    with st.sidebar:
+        if isinstance(answer, Answer):
+            files = controls.downloads_of(FORMATS, f"sites-like-{answer.found.query.cell}", answer)
+            find_dialogs.open_dialog(opened, question, answer)
+        controls.download_menu(files)
+    st.query_params.from_dict({"atlas": opened.key, **question.as_link()})
+    content = map_content(opened, question, answer)
+    show_map(opened, "find", base_map=base_map, content=content, on_message=question.act)
+
+
+results()

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -217,4 +218,18 @@ def test_the_pattern_control_and_the_learned_blend_search_anew(dashboard, atlas)
     expect(page).to_have_url(re.compile("learned_blend"))
     page.reload()
     dashboard.expect_search(atlas.search(**A, learned_blend=True))
+    dashboard.wait_for_pictures()
+
+
+def test_an_open_page_goes_on_in_the_rebuilt_atlas(new_page, server, atlas, inputs):
+    before = sitekin.open_atlas(shutil.copytree(atlas.path, atlas.path.with_name("rebuilt")))
+    dashboard = Dashboard(new_page(), f"{server}/?atlas=rebuilt")
+    dashboard.set_weight("Water", 10)
+    weights = {"topography": 5, "water": 10, "vegetation": 5, "roads": 5}
+    clicked(dashboard, before, A, weights=weights)
+    dashboard.wait_for_pictures()
+
+    after = sitekin.build_atlas("rebuilt", dem=inputs["dem"], encoders="twins")
+    clicked(dashboard, after, B)
+    expect(dashboard.page.get_by_role("slider", name="Water")).to_have_count(0)
     dashboard.wait_for_pictures()

@@ -31,6 +31,10 @@ def site_box(question: Question) -> None:
         icon=":material/search:",
         on_change=submitted,
     )
+
+
+def site_choices(question: Question) -> None:
+    """The way back to the earlier site, and the places that a typed name could mean."""
     if question.earlier:
         st.button("Back to the earlier site", on_click=question.go_back, type="tertiary")
     if question.choices:

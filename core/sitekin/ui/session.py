@@ -1,6 +1,7 @@
 """The atlas that a visitor has open, which all pages share."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +63,14 @@ def choose_atlas(library: Library) -> None:
 def open_atlas() -> OpenAtlas:
     """The atlas that `choose_atlas` opened."""
     return st.session_state["open_atlas"]
+
+
+def follow_rebuild(opened: OpenAtlas) -> None:
+    """For a fragment: runs the whole page if its atlas has been rebuilt or deleted."""
+    with suppress(AtlasError):
+        if opened.library.open(opened.key) is opened.finder:
+            return
+    st.rerun()
 
 
 def open_search_page(key: str | None = None) -> None:
