@@ -3,7 +3,7 @@
 python -m benchmarks.country DATA FOLDER [--only PART]...
 
 DATA has dem/ and boundaries/, as docs/development.md lists them. FOLDER gets the generated roads
-and forest and the atlases, about 5 GB, and lets later runs go without the part `building`.
+and forest and the atlases, 5 GB at the peak, and lets later runs go without the part `building`.
 """
 
 import argparse
