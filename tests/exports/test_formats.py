@@ -117,3 +117,9 @@ def test_a_notebook_shows_a_leafmap_that_needs_no_network(found):
     page = html.unescape(found._repr_html_())
     assert page.count("L.marker(") >= 5
     assert not re.search(r'(src|href)="https?:', page)
+
+
+def test_plain_html_is_the_web_map_and_the_report_has_its_own_suffix(found, tmp_path):
+    for name, is_web_map in [("a.html", True), ("a.report.html", False)]:
+        found.save(tmp_path / name)
+        assert ("L.map(" in (tmp_path / name).read_text("utf-8")) == is_web_map

@@ -68,8 +68,8 @@ def command(
 ) -> None:
     """Find the sites most like one site.
 
-    --output takes .html (a report), .csv, .semicolon.csv, .gpkg, .geojson, .tif (the heat map),
-    .map.html, .json and .search.json (the search, for --load).
+    --output takes .report.html, .csv, .semicolon.csv, .gpkg, .geojson, .tif (the heat map),
+    .html (a web map), .json and .search.json (the search, for --load).
     """
     from sitekin.api.searching import Atlas, open_atlas
     from sitekin.atlas.catalogue import find_atlas

@@ -39,10 +39,10 @@ def _web_map(answer: Answer) -> bytes:
 
 
 FORMATS: dict[str, Format[Answer]] = {
-    ".html": Format("Report (HTML)", "text/html", search_report),
+    ".report.html": Format("Report (HTML)", "text/html", search_report),
     **layer_formats(to_layers),
     ".tif": Format("Heat map (GeoTIFF)", "image/tiff", _heat_map),
-    ".map.html": Format("Web map (HTML)", "text/html", _web_map),
+    ".html": Format("Web map (HTML)", "text/html", _web_map),
     ".json": Format("JSON", "application/json", lambda answer: json_bytes(to_dict(answer))),
     ".search.json": Format(
         "The search, to load again",
