@@ -81,6 +81,12 @@ class Dashboard:
         return pending.value
 
 
+def wait_for_rerun(page):
+    """Until a rerun ends, the page also holds what is left of the one before."""
+    page.wait_for_timeout(500)  # it may not have begun
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
 def choose(page, label, option):
     """A list closes when the page moves under it, as while an expander opens."""
     for is_last in (False, False, True):

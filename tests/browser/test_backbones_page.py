@@ -2,7 +2,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from tests.backbones.samples import write_folder
-from tests.browser.dashboard import choose
+from tests.browser.dashboard import choose, wait_for_rerun
 from tests.neuco.conftest import GOLDEN
 
 
@@ -16,6 +16,7 @@ def test_a_benchmark_is_launched_and_shows_its_radars_and_layers(new_page, serve
     expect(page.get_by_text("min on this CPU")).to_be_visible()
     page.get_by_role("button", name="Start").click()
     expect(page.get_by_text("colours: 24 samples, 3 tasks")).to_be_visible(timeout=400_000)
+    wait_for_rerun(page)
     expect(page.locator(".st-key-backbones-all .polar .trace")).to_have_count(2)
     expect(page.locator(".st-key-poolings-vit .polar .trace")).to_have_count(4)
     expect(page.locator(".st-key-spread .boxlayer .box")).to_have_count(3)
@@ -40,14 +41,14 @@ def test_uploaded_embeddings_are_scored_and_the_papers_tables_are_labelled(new_p
     uploads.nth(2).set_input_files(GOLDEN / "labels" / "biomass__regr.csv")
     page.get_by_role("button", name="Score", exact=True).click()
     expect(page.get_by_text("Uploaded embeddings: 600 samples")).to_be_visible(timeout=120_000)
-    expect(page.get_by_role("tab", name="Tables")).to_have_count(1)  # the earlier run's has gone
+    wait_for_rerun(page)
     page.get_by_role("tab", name="Tables").click()
     expect(page.locator(".sk-shaded td").first).to_have_text("0.666")
 
     choose(page, "Results", "(published)")
     expect(page.get_by_text("They were not measured here.")).to_be_visible()
-    expect(overview := page.get_by_role("tab", name="Overview")).to_have_count(1)
-    overview.click()
+    wait_for_rerun(page)
+    page.get_by_role("tab", name="Overview").click()
     expect(page.locator(".st-key-backbones-vit .polar .trace")).to_have_count(6)
     choose(page, "Results", "EuroSAT RGB (shipped run)")
     expect(page.get_by_text("5,000 samples, 4 tasks")).to_be_visible()

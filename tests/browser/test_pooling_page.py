@@ -1,7 +1,7 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser.dashboard import choose
+from tests.browser.dashboard import choose, wait_for_rerun
 from tests.pooling import chips
 
 LABEL = "<img src=x onerror=alert(1)>"
@@ -29,6 +29,7 @@ def test_a_benchmark_is_launched_cancelled_run_again_and_shows_its_charts(
     page.reload()
     start(page, folder)
     expect(page.get_by_text("fields: 60 chips in 3 classes.")).to_be_visible(timeout=300_000)
+    wait_for_rerun(page)
     expect(page.locator(".st-key-splits .scatterlayer .point")).to_have_count(12)
     expect(page.locator(".st-key-gaps .bars .point")).to_have_count(12)
     page.get_by_role("tab", name="Classes").click()
@@ -49,10 +50,12 @@ def test_shipped_runs_and_the_papers_tables_are_labelled_and_lie_side_by_side(ne
     page.goto(f"{server}/pooling")
     choose(page, "Results", "EuroSAT RGB (shipped run)")
     expect(page.locator(".st-key-sources .scatterlayer .trace")).to_have_count(3)
+    wait_for_rerun(page)
     page.get_by_role("tab", name="Compare").click()
     expect(page.get_by_text("They were not measured here.")).to_be_visible()
     expect(page.locator(".st-key-comparison .bars")).to_have_count(2)
     choose(page, "Results", "(published)")
+    wait_for_rerun(page)
     page.get_by_role("tab", name="Tables").click()
     expect(page.get_by_role("heading", name="kNN (published)")).to_be_visible()
     expect(page.locator(".sk-shaded tbody tr")).to_have_count(2 * 13)

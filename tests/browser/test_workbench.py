@@ -10,7 +10,7 @@ import pytest
 import shapely
 from playwright.sync_api import expect
 
-from tests.browser.dashboard import Dashboard, choose
+from tests.browser.dashboard import Dashboard, choose, wait_for_rerun
 from tests.commands import run
 from tests.landscape import FORMULA, MARKUP, PLACES, TWINS, at, write_shapes
 
@@ -48,8 +48,7 @@ def enter(page, label, value):
 
 
 def upload(page, label, file):
-    page.wait_for_timeout(500)  # a file that is set while the page redraws can be dropped
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    wait_for_rerun(page)  # a file that is set while the page redraws can be dropped
     page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input").set_input_files(
         file
     )
