@@ -67,7 +67,7 @@ def preflight(
     read_names(settings, None, likely, lambda _: None)
     its_grid = grid or Grid.around(likely, settings.pixel_m)
     downloads = plan_downloads(settings, likely, its_grid, note)
-    shapes = [file for each in inputs.values() for file in each.vectors]
+    shapes = list({f.path: f for each in inputs.values() for f in each.vectors}.values())
     size = estimate(settings, planned_features(settings), likely, its_grid, downloads, shapes)
     require_space(downloads_folder(), sum(size.downloads.values()), "choose a smaller region")
     require_space(atlas, size.peak_bytes - unfinished_bytes(atlas), "choose a smaller region")
