@@ -205,6 +205,7 @@ def test_an_area_is_drawn_or_uploaded_and_examples_refine_it(dashboard, atlas, t
     page.keyboard.press("Escape")
     expect(page.locator(".sk-busy")).to_have_count(0)
     dashboard.type_site(FORMULA)
+    dashboard.expect_search(atlas.search(**at(*PLACES[FORMULA])))
     press(page, "Back to the earlier site")
     dashboard.expect_search(found)
 
