@@ -7,14 +7,15 @@ run: .venv/installed
 	$(BIN)/sitekin app $(ARGS)
 
 # Two runs, because torch and FAISS must not share a process. Each half of the second has one core.
+# In the order of their names, the slow files come early and the halves end together.
 test: .venv/installed-dev
-	$(BIN)/pytest tests/encoders
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/encoders
 	LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 \
-		$(BIN)/pytest --ignore tests/encoders --numprocesses 2 --dist loadfile
+		$(BIN)/pytest --ignore tests/encoders --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # The extra geo needs torchvision, so it is tested in an environment of its own.
 test-geo: .venv-geo/installed
-	.venv-geo/bin/pytest tests/geo
+	OMP_NUM_THREADS=1 .venv-geo/bin/pytest tests/geo
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

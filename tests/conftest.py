@@ -1,8 +1,11 @@
 import os
+import pickle
+import shutil
 import socket
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import sitekin
@@ -51,13 +54,47 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def inputs(tmp_path_factory):
-    return landscape.write_inputs(tmp_path_factory.mktemp("inputs"))
+def once(tmp_path_factory):
+    """Calls `make` with a new folder in only one of a run's processes, and gives all its result."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def result_of(name, make):
+        file = shared / f"{name}.pickle"
+        with FileLock(shared / f"{name}.lock"):
+            if not file.exists():
+                file.write_bytes(pickle.dumps(make(tmp_path_factory.mktemp(name))))
+        return pickle.loads(file.read_bytes())
+
+    return result_of
 
 
 @pytest.fixture(scope="session")
-def atlas(home, inputs):
-    return sitekin.build_atlas("twins", **inputs, epochs=2, credit=landscape.CREDIT)
+def built_once(once, home):
+    """The same for an atlas, of which each process gets a copy in its own data folder."""
+
+    def atlas_of(name, build, **options):
+        def build_and_keep(folder):
+            built = build(name, **options).path
+            return shutil.copytree(built, folder / "kept"), built.relative_to(home)
+
+        kept, place = once(name, build_and_keep)
+        if not (home / place).exists():
+            shutil.copytree(kept, home / place)
+        return sitekin.open_atlas(name)
+
+    return atlas_of
+
+
+@pytest.fixture(scope="session")
+def inputs(once):
+    return once("inputs", landscape.write_inputs)
+
+
+@pytest.fixture(scope="session")
+def atlas(built_once, inputs):
+    options = {"epochs": 2, "samples": 1024, "credit": landscape.CREDIT}
+    return built_once("twins", sitekin.build_atlas, **inputs, **options)
 
 
 @pytest.fixture(scope="session")
@@ -73,18 +110,18 @@ def districts(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def patchy(home, atlas, tmp_path_factory):
+def patchy(built_once, atlas, tmp_path_factory):
     files = landscape.write_patchy_inputs(tmp_path_factory.mktemp("patchy"))
-    return sitekin.build_atlas("patchy", **files, encoders=atlas.path)
+    return built_once("patchy", sitekin.build_atlas, **files, encoders=atlas.path, epochs=1)
 
 
 @pytest.fixture(scope="session")
-def langtang(home):
-    return sitekin.open_atlas("langtang")
+def langtang(built_once):
+    return built_once("langtang", sitekin.open_atlas)
 
 
 @pytest.fixture(scope="session")
-def liechtenstein(home, real_data):
+def liechtenstein(built_once, real_data):
     folder = real_data / "regions/liechtenstein"
     dem, osm = folder / "N47E009.SRTMGL3.hgt.zip", folder / "liechtenstein-latest.osm.pbf"
-    return sitekin.build_atlas("li", dem=dem, osm=osm, epochs=4)
+    return built_once("li", sitekin.build_atlas, dem=dem, osm=osm, epochs=4, samples=2048)

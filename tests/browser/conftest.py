@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.browser.dashboard import Dashboard
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1:|file:)")
 expect.set_options(timeout=30_000)
 
 
@@ -37,13 +39,13 @@ def serving(folder, *arguments):
 
 
 @pytest.fixture(scope="session")
-def server(atlas, patchy, tmp_path_factory):
+def server(atlas, patchy, langtang, tmp_path_factory):
     with serving(tmp_path_factory.mktemp("server"), "--atlas=twins") as address:
         yield address
 
 
 @pytest.fixture
-def fresh_server(tmp_path):
+def fresh_server(langtang, tmp_path):
     with serving(tmp_path) as address:
         yield address
 
@@ -71,19 +73,16 @@ def faults():
 
 @pytest.fixture
 def new_page(browser, faults):
-    def check(route):
-        if route.request.url.startswith(("http://127.0.0.1:", "file:")):
-            route.continue_()
-        else:
-            faults.append(route.request.url)
-            route.abort()
+    def refuse(route):
+        faults.append(route.request.url)
+        route.abort()
 
     def note_failure(response):
         if "/sitekin/" in response.url and response.status >= 400:
             faults.append(f"{response.status} {response.url}")
 
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-        context.route("**/*", check)
+        context.route(OUTSIDE, refuse)
         context.on("weberror", lambda error: faults.append(str(error.error)))
         context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         context.on("response", note_failure)

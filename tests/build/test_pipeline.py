@@ -50,7 +50,8 @@ def test_cells_have_true_values(atlas):
 
 def test_the_same_seed_gives_the_same_atlas_whatever_the_tiles(data, inputs, tmp_path):
     layers = {"topography": [inputs["dem"]], "water": [inputs["water"]]}
-    settings = Settings(title="again", layers=layers, method=Method(epochs=2), tile_px=256)
+    method = Method(epochs=2, samples=1024)
+    settings = Settings(title="again", layers=layers, method=method, tile_px=256)
     build(tmp_path, preflight(tmp_path, settings, print), Crew(print, Notes(print)))
     again = read_atlas(tmp_path)
     rows = data.rows_of(again.cells)

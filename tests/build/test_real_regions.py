@@ -51,7 +51,7 @@ def test_bayreuth_spans_two_tiles_and_has_no_outline(regions, liechtenstein):
     assert min(info["coverage"].values()) > 0.95
 
 
-def test_the_index_finds_what_the_exact_search_finds_in_the_swiss_alps(regions):
+def test_the_index_finds_what_the_exact_search_finds_in_the_swiss_alps(regions, langtang):
     folder = regions / "switzerland"
     atlas = sitekin.build_atlas(
         "alps",
@@ -59,6 +59,7 @@ def test_the_index_finds_what_the_exact_search_finds_in_the_swiss_alps(regions):
         water=folder / "boundaries" / "lakes.shp",
         bbox=(7.2, 46.4, 8.1, 47),
         encoders="langtang",
+        epochs=1,
     )
     assert atlas.info()["cells"] > 280_000
     for weights in ({"topography": 1}, {"topography": 1, "water": 1}):

@@ -11,7 +11,8 @@ POINT = [f"--{axis}={value}" for axis, value in at(*TWINS[0]).items()]
 
 
 def test_build_prints_only_json_and_info_agrees(inputs, tmp_path):
-    built = run("build", "./a", "--water", inputs["water"], "--epochs=1", "--json", cwd=tmp_path)
+    options = "--epochs=1", "--samples=256", "--json"
+    built = run("build", "./a", "--water", inputs["water"], *options, cwd=tmp_path)
     assert "Training encoders" in built.stderr
     info = json.loads(run("info", tmp_path / "a", "--json").stdout)
     assert info.items() < json.loads(built.stdout).items()
@@ -83,7 +84,7 @@ def test_failures_are_short_and_on_standard_error(atlas, arguments, message):
 def test_the_process_that_searches_never_loads_torch(inputs, tmp_path):
     script = (
         "import sys, sitekin, sitekin.ui.server;"
-        "sitekin.build_atlas(sys.argv[1], dem=sys.argv[2], epochs=1);"
+        "sitekin.build_atlas(sys.argv[1], dem=sys.argv[2], epochs=1, samples=256);"
         "print('faiss' in sys.modules, 'torch' in sys.modules)"
     )
     command = [sys.executable, "-c", script, tmp_path / "a", inputs["dem"]]

@@ -18,6 +18,7 @@ from sitekin.evaluation.scoring import score
 from sitekin.evaluation.settings import Settings
 from sitekin.grid import s2
 from sitekin.methods import PAPER, Method
+from sitekin.search import published_index
 from tests import landscape
 from tests.commands import run
 
@@ -25,7 +26,7 @@ KEYS = {"r2", "mae", "mean_abs_diff_at_10", "ndcg_at_10", "spearman", "analog_er
 
 
 @pytest.fixture(scope="module")
-def found(atlas, data, tmp_path_factory):
+def found(atlas, data, langtang, tmp_path_factory):
     folder = tmp_path_factory.mktemp("evaluation")
     run("cells", "twins", "--output", folder / "cells.csv")
     cells = pd.read_csv(folder / "cells.csv", dtype={"cell": str})
@@ -158,7 +159,8 @@ def test_a_doubtful_embedding_is_refused(tmp_path, text, message):
         read_embedding(tmp_path / "a.csv", np.array([s2.from_token("479e1")]))
 
 
-def test_the_search_benchmark_has_all_fifteen_mixes_and_the_raw_index(data):
+def test_the_search_benchmark_has_all_fifteen_mixes_and_the_raw_index(data, monkeypatch):
+    monkeypatch.setattr(published_index, "_TRAINING_ROWS", 600)
     rows = compare_indexes(data, queries=20, raw_cells=300, progress=lambda *_: None)
     assert [row.index for row in rows] == ["ivf-pq", "sitekin"] * 15 + ["raw ivf-pq"]
     assert len({tuple(row.features) for row in rows}) == 15
