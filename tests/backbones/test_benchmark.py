@@ -43,8 +43,9 @@ def test_baselines_and_concatenations_are_made_of_their_parts(report, models):
 
 
 def test_the_command_resumes_and_its_exported_embeddings_score_the_same(
-    report, folder, models, tmp_path
+    report, folder, models, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")  # the other tests may have one worker
     kept, *_, lost = shard_files(report.models[models["vit"]])
     made = kept.stat().st_mtime_ns
     lost.unlink()

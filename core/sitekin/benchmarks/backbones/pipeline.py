@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
+import loky
 from pydantic import TypeAdapter
 
 from sitekin.benchmarks import cache
@@ -37,14 +39,18 @@ def run_benchmark(settings: Settings, progress: Progress) -> Report:
     imagery = survey_imagery(list(chips.values()), bands, settings.scale, notes)
     offsets = settings.offset, samples.offset
     # All models are fetched and checked before the long work.
-    with start_workers(progress, most=1, share_cores=True) as workers:
+    with ExitStack() as pools:
+        workers = pools.enter_context(start_workers(progress, most=1, share_cores=True))
         loads = [(*model, chips, imagery, *offsets) for model in settings.models.items()]
         plans = workers.map("Loading the models", plan_extraction, loads)
-    models = {plan.name: plan.model for plan in plans}
-    designs = list_designs(settings, models)
-    skipped: dict[str, str] = {}
-    most = 1 if plans[0].is_on_gpu else _MOST_BACKBONES
-    with start_workers(progress, most=most, share_cores=True) as workers:
+        models = {plan.name: plan.model for plan in plans}
+        designs = list_designs(settings, models)
+        # On a GPU or a single core this worker goes on, as it has torch loaded.
+        if not plans[0].is_on_gpu and loky.cpu_count() > 1:
+            pools.close()
+            several = start_workers(progress, most=_MOST_BACKBONES, share_cores=True)
+            workers = pools.enter_context(several)
+        skipped: dict[str, str] = {}
         for plan in plans:
             skipped |= extract(plan, workers)
             if 2 * len(skipped) > len(chips):
