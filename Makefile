@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL = $(@D)/bin/pip install
 
 .PHONY: run test test-geo lint
 
@@ -15,7 +16,7 @@ test: .venv/installed-dev
 
 # The extra geo needs torchvision, so it is tested in an environment of its own.
 test-geo: .venv-geo/installed
-	OMP_NUM_THREADS=1 .venv-geo/bin/pytest tests/geo
+	LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 .venv-geo/bin/pytest tests/geo
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -27,15 +28,15 @@ lint: .venv/installed-dev
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
 		"Sitekin needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -r requirements.txt -e .
+	$(INSTALL) -r requirements.txt -e .
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	$(BIN)/pip install -r requirements-dev.txt
+	$(INSTALL) -r requirements-dev.txt
 	touch $@
 
 .venv-geo/installed: requirements-geo.txt
 	$(PYTHON) -m venv .venv-geo
-	.venv-geo/bin/pip install --no-compile -r requirements-geo.txt
-	.venv-geo/bin/pip install --no-deps -e .
+	$(INSTALL) --no-compile -r requirements-geo.txt
+	$(INSTALL) --no-deps -e .
 	touch $@
