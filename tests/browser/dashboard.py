@@ -43,6 +43,15 @@ class Dashboard:
         for _ in range(value):
             slider.press("ArrowRight")
 
+    def cancelled_keys(self, node):
+        """Those of the browser's own keys that do nothing while a node has the focus."""
+        return node.evaluate(
+            """node => [{key: 'F5'}, {key: 'c', ctrlKey: true}, {key: 'Tab'}]
+              .map(init => new KeyboardEvent('keydown', {...init, bubbles: true, cancelable: true}))
+              .filter(event => !node.dispatchEvent(event))
+              .map(event => event.key)"""
+        )
+
     def view(self):
         return self.map.evaluate(
             "({leaflet: m}) => [m.getCenter().lat, m.getCenter().lng, m.getZoom()]"

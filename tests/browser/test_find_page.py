@@ -76,6 +76,44 @@ def test_after_a_and_then_b_everything_is_b(dashboard, atlas):
     assert table["cell"].tolist() == [site.cell for site in (found.query, *found.results)]
 
 
+@pytest.mark.parametrize("step", ["Reject", "More like this", "Less like this", "Draw an area"])
+def test_a_click_after_refining_searches_anew_and_offers_the_way_back(dashboard, atlas, step):
+    page = dashboard.page
+    if step == "Draw an area":
+        page.get_by_role("button", name=step).click()
+        for corner in [(2000, 4000), (3000, 4000), (3000, 5000)]:
+            dashboard.click(**at(*corner))
+        page.get_by_role("button", name="Finish the area").click()
+        refined = page.locator(".sk-heading", has_text="area of")
+    else:
+        dashboard.cards.first.press("Enter")
+        dashboard.cards.first.get_by_role("button", name=step).click()
+        refined = page.locator(".sk-example")
+    expect(refined).to_be_visible()
+    dashboard.map.evaluate(
+        "(n, at) => void n.leaflet.setView(at, 12, {animate: false})", [*A.values()]
+    )
+    clicked(dashboard, atlas, A)
+    expect(refined).to_have_count(0)
+    page.get_by_role("button", name="Back to the earlier site").click()
+    expect(refined).to_be_visible()
+    expect(page.get_by_role("button", name="Back to the earlier site")).to_have_count(0)
+
+
+def test_the_map_and_the_cards_leave_the_browser_its_keys(dashboard):
+    page, card = dashboard.page, dashboard.cards.first
+    for node in (dashboard.map, card):
+        assert dashboard.cancelled_keys(node) == []
+    card.press("Tab")
+    expect(card.get_by_role("button", name="Compare")).to_be_focused()
+    card.get_by_role("button", name="Keep").press("Enter")
+    expect(page.get_by_role("button", name="Shortlist (1)")).to_be_visible()
+    card.press("Enter")
+    expect(card).to_contain_class("sk-selected")
+    card.press("Escape")
+    expect(card).not_to_contain_class("sk-selected")
+
+
 def test_a_result_can_be_selected_again_after_clearing(dashboard):
     pin, selected = dashboard.page.locator(".sk-result-pin").first, ".sk-card.sk-selected"
     for _ in range(2):

@@ -46,6 +46,13 @@ def test_the_divider_swipes_between_the_input_and_the_embedding(maps, atlas, dat
     assert maps.view() == view
 
 
+def test_the_map_and_the_legend_leave_the_browser_its_keys(maps):
+    for node in (maps.map, maps.cards.first, maps.page.locator(".sk-divider")):
+        assert maps.cancelled_keys(node) == []
+    maps.cards.first.press("Enter")
+    expect(maps.page.get_by_role("button", name="Find analogs")).to_be_visible()
+
+
 def test_a_click_shows_a_cells_values_and_leads_to_its_analogs(maps, atlas):
     maps.choose("Map of", "Roads")
     expect(maps.page.locator(".sk-heading")).to_have_text("Roads")

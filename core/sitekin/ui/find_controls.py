@@ -35,6 +35,7 @@ def site_box(question: Question) -> None:
 
 def site_choices(question: Question) -> None:
     """The way back to the earlier site, and the places that a typed name could mean."""
+    st.empty()  # a fragment may only fill a container that it wrote to in the last full run
     if question.earlier:
         st.button("Back to the earlier site", on_click=question.go_back, type="tertiary")
     if question.choices:

@@ -2,7 +2,8 @@
 export function el(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node[name] = value;
+    // As a property, a handler that happens to return false would cancel the event.
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else node.setAttribute(name, value);
   }
   node.append(...children.flat().filter((child) => child != null && child !== false));
