@@ -9,9 +9,13 @@ from pyproj import Transformer
 from scipy.ndimage import gaussian_filter
 from shapely.affinity import rotate, translate
 
+from sitekin.grid.pixels import Grid
+
 CRS = "EPSG:32632"
 WEST, SOUTH = 494_000, 5_180_000
 WIDTH_M, HEIGHT_M, PIXEL_M = 12_000, 10_000, 25
+GRID = Grid(CRS, WEST, SOUTH + HEIGHT_M, PIXEL_M, HEIGHT_M // PIXEL_M, WIDTH_M // PIXEL_M)
+"""Its own pixels, so that expected values can be worked out by hand."""
 TWINS = (2500, 2500), (9000, 7000)
 """Two villages, each with the same hill, pond, wood and streets. One is turned by a right angle."""
 ROADLESS = 2500, 8000

@@ -1,6 +1,5 @@
 """The user's files as layers: what is drawn, and what is asked when that is in doubt."""
 
-import dask
 import numpy as np
 import pytest
 import rasterio
@@ -9,42 +8,20 @@ import shapely
 from affine import Affine
 
 from sitekin import InputError, inspect_file
-from sitekin.atlas.writer import Draft
-from sitekin.build.plan import make_plan
-from sitekin.build.preflight import preflight
-from sitekin.build.settings import Settings
 from sitekin.build.settings_files import read_settings
-from sitekin.build.stages import Stages
-from sitekin.grid.pixels import DEGREES, Grid, reproject
+from sitekin.grid.pixels import DEGREES, Grid
 from sitekin.layers.raster_meaning import as_numbers
 from sitekin.layers.rasters import inspect_rasters
-from sitekin.layers.source import AS_IS, validated
+from sitekin.layers.source import AS_IS
 from tests import landscape
-from tests.landscape import CRS, HEIGHT_M, SOUTH, WEST, frame, write_raster, write_shapes
+from tests.landscape import CRS, GRID, HEIGHT_M, SOUTH, WEST, frame, write_raster, write_shapes
 
 X, Y = landscape.pixel_centres()
-GRID = Grid(CRS, WEST, SOUTH + HEIGHT_M, 25, *X.shape)
 CODES = (
     np.random.default_rng(0).choice([112, 211, 311, 312, 512], (8, 8)).repeat(50, 0).repeat(60, 1)
 )
 ZONES = [shapely.box(0, 0, 6000, 10_000), shapely.box(2000, 2000, 4000, 4000)]
 POINTS = shapely.points([(0, 0), (12_000, 0), (0, 10_000), (12_000, 10_000), (3010, 3010)])
-
-
-@pytest.fixture
-def draw(tmp_path):
-    """Draws a layer on the landscape's own pixels. Gives them, and the feature."""
-
-    def draw(name, files, **options):
-        settings = validated(Settings, {"layers": {name: {"files": files, **options}}})
-        region = reproject(shapely.box(*GRID.bounds(GRID.whole)), CRS, DEGREES)
-        (folder := tmp_path / f"draft-{len(list(tmp_path.iterdir()))}" / "data").mkdir(parents=True)
-        checked = preflight(tmp_path, settings, print, region, GRID)
-        here = Stages(lambda tasks, _: dask.compute(*tasks, scheduler="sync"), folder, print)
-        [layer] = make_plan(checked, Draft(tmp_path, folder, folder.parent), here, print).layers
-        return layer.source.draw(GRID, GRID.whole), layer.recipe.feature
-
-    return draw
 
 
 @pytest.mark.parametrize("classes", ["311-313", "311, 312", [311, 312], "311;312"])

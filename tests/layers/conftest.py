@@ -1,7 +1,6 @@
 import pytest
 import shapely
 
-from sitekin.grid.pixels import Grid
 from sitekin.layers.shapes import store_shapes
 from sitekin.layers.vectors import inspect_vector
 from tests import landscape
@@ -9,9 +8,7 @@ from tests import landscape
 
 @pytest.fixture
 def grid():
-    """The landscape's own pixels, so that expected values can be worked out by hand."""
-    north = landscape.SOUTH + landscape.HEIGHT_M
-    return Grid(landscape.CRS, landscape.WEST, north, 25, *landscape.pixel_centres()[0].shape)
+    return landscape.GRID
 
 
 @pytest.fixture

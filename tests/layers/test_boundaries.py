@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import shapely
 
-from sitekin.layers.boundaries import mapped_part, municipalities, outline_of
+from sitekin.layers.boundaries import coverage_of, municipalities, outline_of
 
-BOX, NO_SEA = shapely.box(0, 0, 1, 1), shapely.Polygon()
+BOX = shapely.box(0, 0, 1, 1)
 ALL_OVER = np.random.default_rng(0).random((4000, 2))
 WEST = ALL_OVER[ALL_OVER[:, 0] < 0.5]
 
@@ -22,10 +22,9 @@ def test_a_province_is_the_outline_and_a_small_country_within_it_is_not():
     assert outline_of(found, ALL_OVER, BOX) is None
 
 
-def test_without_an_outline_unmapped_land_is_left_out_but_the_sea_is_not():
-    assert mapped_part(ALL_OVER, BOX, NO_SEA) is BOX
-    assert mapped_part(WEST, BOX, NO_SEA).area == pytest.approx(0.5, abs=0.02)
-    assert mapped_part(WEST, BOX, shapely.box(0.5, 0, 1, 1)) is BOX
+def test_what_is_mapped_covers_its_holes_and_a_thin_rim_but_no_more():
+    assert coverage_of(BOX.buffer(-0.003) - shapely.box(0.2, 0.2, 0.8, 0.8), BOX) is BOX
+    assert coverage_of(shapely.box(0, 0, 0.93, 1), BOX).area == pytest.approx(0.93)
 
 
 def test_a_city_outside_any_district_is_a_town_and_a_district_is_not():

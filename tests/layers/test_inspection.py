@@ -3,8 +3,12 @@
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
+import rasterio
+from affine import Affine
+from rasterio.windows import Window
 
 from sitekin import InputError, inspect_file
 from sitekin.layers.vectors import Kind, inspect_vector
@@ -84,3 +88,18 @@ def test_the_command_shows_text_in_its_encoding(files):
 
 def districts_of(path):
     return set(inspect_vector(path, list(Kind), None).read()["nm_bair"])
+
+
+@pytest.mark.parametrize(("bands", "block"), [(1, 4096), (64, 512)])
+def test_a_trillion_sparse_pixels_are_inspected_by_the_blocks_that_hold_data(
+    tmp_path, bands, block
+):
+    side, at = 1_000_000 // (4096 // block), Affine(0.01, 0, 500_000, 0, -0.01, 5_200_000)
+    layout = {"tiled": True, "blockxsize": block, "blockysize": block, "compress": "deflate"}
+    profile = "GTiff", side, side, bands, "EPSG:32632", at, "int16", -9999
+    with rasterio.open(path := tmp_path / "a.tif", "w", *profile, sparse_ok=True, **layout) as file:
+        values = (100 + np.arange(bands, dtype="i2"))[:, None, None]
+        file.write(
+            values.repeat(block, 1).repeat(block, 2), window=Window(9 * block, block, block, block)
+        )
+    assert [inspect_file(path)[end] for end in ("min", "max")] == [100, 99 + bands]

@@ -8,7 +8,6 @@ import shapely
 
 from sitekin import InputError
 from sitekin.layers import burn, classes
-from sitekin.layers.coast import sea_within
 from sitekin.layers.crs import parse_crs
 from tests.landscape import CRS, frame, write_shapes
 
@@ -130,9 +129,43 @@ def test_the_wrong_kind_of_shape_is_refused(stored, tmp_path):
         stored(write_shapes(tmp_path / "lines.shp", [LINE]), classes.TREES)
 
 
-def test_the_sea_lies_to_the_right_of_a_coastline():
-    area, northwards = shapely.box(0, 0, 1, 1), shapely.LineString([(0.25, -1), (0.25, 2)])
-    island = shapely.LineString(shapely.box(0.5, 0.5, 0.75, 0.75).exterior)
-    (sea,) = sea_within(area, np.array([northwards, island]))
-    assert sea.equals(shapely.box(0.25, 0, 1, 1) - shapely.box(0.5, 0.5, 0.75, 0.75))
-    assert not len(sea_within(area, np.array([shapely.LineString([(0.5, -1), (0.5, 0.5)])])))
+def test_a_coastline_in_a_vector_file_makes_a_sea_with_its_islands_dry(stored, grid, tmp_path):
+    coast = [shapely.LineString([(8000, 0), (8000, 10_000)]), shapely.box(9000, 4000, 10_000, 5000)]
+    water = stored(
+        write_shapes(tmp_path / "c.gpkg", coast, natural=["coastline"] * 2), classes.WATER
+    )
+    wet = burn.wet(water, grid, grid.whole)
+    assert [wet[220, col] for col in (100, 340, 380, 440)] == [0, 1, 0, 1]
+
+
+def test_a_street_counts_once_however_often_it_is_stored(stored, grid, tmp_path):
+    bent = shapely.LineString([(1010, 1010), (4010, 5010), (4010, 6010)])
+    lines, kinds = [bent, bent.reverse(), LINE], ["residential", "residential", "primary"]
+    roads = stored(write_shapes(tmp_path / "r.gpkg", lines, highway=kinds), classes.ROADS)
+    km = burn.road_density(roads, grid, grid.whole).sum(axis=(1, 2)) * KM2
+    assert km == pytest.approx([2 * 5 + 1, 6], rel=1e-4)
+
+
+def test_two_routes_count_twice_but_a_route_and_its_return_once(stored, grid, tmp_path):
+    routes = stored(write_shapes(tmp_path / "r.gpkg", [LINE, LINE.reverse()] * 2), classes.ROADS)
+    assert burn.density(routes, grid, grid.whole).sum() * KM2 == pytest.approx(10, rel=1e-4)
+    with_traffic = burn.density(routes, grid, grid.whole, are_amounts=True)
+    assert with_traffic.sum() * KM2 == pytest.approx(20, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        ["footway", "track"],
+        "['footway', 'track']",
+        "['footway' 'track']",
+        "footway; track",
+        "(2:footway,track)",
+    ],
+)
+def test_of_a_list_of_classes_the_heaviest_counts(stored, tmp_path, listed):
+    document = frame([LINE] * 2).to_crs(4326).__geo_interface__
+    for feature, kind in zip(document["features"], ["footway", listed], strict=True):
+        feature["properties"] = {"highway": kind}
+    (path := tmp_path / "a.geojson").write_text(json.dumps(document))
+    assert stored(path, classes.ROADS).within(None)[1].tolist() == [0.1, 0.25]

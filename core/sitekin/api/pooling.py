@@ -12,8 +12,11 @@ from sitekin.errors import InputError
 from sitekin.layers import zonal
 from sitekin.layers.crs import bounds_in_degrees, file_crs, parse_crs
 from sitekin.layers.embeddings import EmbeddingRaster, open_embeddings
+from sitekin.layers.fillers import refuse_doubtful_code
 from sitekin.layers.parcels import placed, read_parcels
 from sitekin.layers.quantisation import ENCODINGS, describe
+from sitekin.layers.rasters import inspect_rasters
+from sitekin.layers.source import AS_IS, Reading, options_after, validated
 from sitekin.pooling import POOLINGS, Patch, choose, column_names, statistics_of
 from sitekin.types import Bounds, Floats, Note, Progress
 
@@ -48,6 +51,7 @@ def pool_polygons(
     layer: str | None = None,
     crs: str | None = None,
     landmask: File | None = None,
+    nodata: float | str | None = None,
     prefix: str = "",
     on_progress: Progress | None = None,
     on_note: Note | None = None,
@@ -68,6 +72,7 @@ def pool_polygons(
         frame = read_parcels(Path(polygons).expanduser(), layer, crs)
     with open_embeddings(Path(raster).expanduser()) as opened:
         _place(opened, landmask, crs)
+        opened.codes = _missing_codes(opened, nodata)
         columns = [
             prefix + name for each in statistics for name in column_names(each, opened.bands)
         ]
@@ -110,6 +115,18 @@ def _place(raster: EmbeddingRaster, landmask: File | None, crs: str | None) -> N
             "NumPy tiles, its landmask TIFF with --landmask."
         )
     raster.crs = file_crs(raster.path, raster.crs, raster.bounds, crs)
+
+
+def _missing_codes(raster: EmbeddingRaster, nodata: float | str | None) -> tuple[float, ...]:
+    """The one that the user named or, in a single band, those that a build would find."""
+    if (stated := validated(Reading, {"nodata": nodata}).nodata) is not None:
+        return () if stated == "none" else (stated,)
+    if len(raster.bands) > 1 or raster.path.suffix.lower() == ".npy":
+        return ()
+    [file, *_] = inspect_rasters(raster.path, raster.crs, AS_IS)
+    with options_after("--"):
+        refuse_doubtful_code(raster.path.name, file.sample())
+    return file.codes
 
 
 def _extent(crs: str, bounds: Bounds, path: Path) -> str:

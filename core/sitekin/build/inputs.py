@@ -15,9 +15,16 @@ from sitekin.errors import InputError, OptionNeededError
 from sitekin.layers import attributes, burn
 from sitekin.layers.classes import Legend
 from sitekin.layers.embedding_mosaic import EmbeddingMosaic, holds_embeddings, inspect_embeddings
+from sitekin.layers.fillers import refuse_doubtful_code
 from sitekin.layers.mosaic import Mosaic
 from sitekin.layers.osm import Extract
-from sitekin.layers.raster_meaning import metres_in
+from sitekin.layers.raster_meaning import (
+    as_numbers,
+    distinct_values,
+    holes_as_zero,
+    metres_in,
+    refuse_doubtful_holes,
+)
 from sitekin.layers.rasters import RasterFile, inspect_rasters, raster_addresses
 from sitekin.layers.source import Source, options_after
 from sitekin.layers.vectors import VectorFile, column_of, inspect_vector, is_vector
@@ -33,9 +40,17 @@ class Input:
     rasters: tuple[Mosaic | EmbeddingMosaic, ...] = ()
     """One for each band."""
     vectors: tuple[VectorFile, ...] = ()
-    coverage: shapely.Geometry | None = None
-    """For vectors: the ground in degrees where they are complete, if that is not everywhere."""
     fill: float | None = None
+    complete: bool | None = None
+    """For vectors: whether ground without shapes has none of the feature, if the user has said."""
+
+    coverage: shapely.Geometry | None = None
+    """For an extract's vectors: the ground in degrees where they are complete."""
+
+    @property
+    def name(self) -> str:
+        """The feature's."""
+        return self.recipe.feature.name
 
     @property
     def reach(self) -> shapely.Geometry:
@@ -67,15 +82,19 @@ def inspect_source(name: str, source: Source, crs: str | None, note: Note) -> In
     if rasters and shapes and not recipe.merges:
         raise InputError(f"The files of {name} must all be rasters, or all be vectors.")
     allowed = "layer crs nodata fill unit" + " classes" * bool(recipe.legend)
-    allowed += " band" * bool(rasters) + " attribute encoding" * bool(shapes)
+    allowed += " band" * bool(rasters) + " attribute encoding decimal" * bool(shapes)
+    if recipe.burn and not recipe.feature.is_classes if shapes else _is_of_numbers(recipe):
+        allowed += " complete"
     allowed += " weights" * bool(shapes and recipe.legend)
     form = "vectors" if shapes else "rasters"
     source.refuse_others(allowed + " kind label" * (not standard), f"{name} from {form}")
     vectors = tuple(inspect_vector(path, recipe.kinds, crs, source) for path in shapes)
     if vectors:
         recipe = _weighing(recipe, source, vectors, note)
+    if rasters and _is_of_numbers(recipe):
+        _check_numbers(rasters[0], source)
     mosaics = (_mosaic(recipe, source, rasters, note),) if rasters else ()
-    return Input(recipe, names, mosaics, vectors, fill=source.fill)
+    return Input(recipe, names, mosaics, vectors, source.fill, source.complete)
 
 
 def is_embeddings(source: Source) -> bool:
@@ -110,8 +129,22 @@ def from_extract(
     return inputs
 
 
+def _is_of_numbers(recipe: Recipe) -> bool:
+    """Whether its rasters are of a subject that says nothing of their range or their holes."""
+    return recipe.from_rasters is as_numbers
+
+
+def _check_numbers(files: list[RasterFile], source: Source) -> None:
+    if source.nodata is None:
+        refuse_doubtful_code(source.name, distinct_values(files))
+    if source.fill is None and source.complete is None:
+        refuse_doubtful_holes(files)
+
+
 def _mosaic(recipe: Recipe, source: Source, rasters: list[list[RasterFile]], note: Note) -> Mosaic:
     files = [file for group in rasters for file in group]
+    if source.complete and _is_of_numbers(recipe):
+        return replace(as_numbers(files, note), convert=holes_as_zero)
     if source.classes:
         return replace(recipe.from_rasters(files, note, source.classes), greatest=recipe.merges)
     # Two masks to be merged need not mark their pixels alike, so each is read by itself.
@@ -140,10 +173,12 @@ def _weighing(recipe: Recipe, source: Source, vectors: Sequence[VectorFile], not
     if weights and recipe.legend:
         weights = attributes.present_classes(vectors, source.attribute, weights, note)
         return replace(recipe, legend=Legend.stated(recipe.kinds, source.attribute, weights))
-    return _with_numbers(recipe, source, column)
+    return _with_numbers(recipe, source, vectors, column, note)
 
 
-def _with_numbers(recipe: Recipe, source: Source, column: pd.Series) -> Recipe:
+def _with_numbers(
+    recipe: Recipe, source: Source, vectors: Sequence[VectorFile], column: pd.Series, note: Note
+) -> Recipe:
     """The column as heights, as each polygon's cover, or as a factor of each shape's density."""
     is_cover, factor = recipe.burn is burn.cover_percent, 1.0
     # Codes look like amounts, so a column only counts as cover or as a road's weight if it is said.
@@ -159,5 +194,9 @@ def _with_numbers(recipe: Recipe, source: Source, column: pd.Series) -> Recipe:
         )
     if recipe.relative and not (factor := metres_in(source.unit or "")):
         raise InputError(f"Heights must be in metres or feet, not in {source.unit!r}.")
-    draw = partial(burn.zone_values, gaps=0) if is_cover else recipe.burn
-    return replace(recipe, amounts=partial(attributes.numbers, source, factor), burn=draw)
+    numbers = attributes.Numbers.of(vectors, source, factor, note, may_be_negative=recipe.relative)
+    if is_cover:
+        return replace(recipe, amounts=numbers, burn=partial(burn.zone_values, gaps=0))
+    if recipe.burn is burn.density:
+        return replace(recipe, amounts=numbers, burn=partial(burn.density, are_amounts=True))
+    return replace(recipe, amounts=numbers)

@@ -1,9 +1,10 @@
 """The plan that every stage of a build works from, and where the stages' files go."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -11,6 +12,7 @@ import shapely
 from sitekin.atlas import manifest as files
 from sitekin.atlas.writer import Draft
 from sitekin.build import region as regions
+from sitekin.build.extents import Extent, extent_of
 from sitekin.build.extracts import split_extracts
 from sitekin.build.inputs import Input, from_extract
 from sitekin.build.preflight import Checked
@@ -20,10 +22,12 @@ from sitekin.errors import InputError
 from sitekin.features import in_order
 from sitekin.grid.pixels import DEGREES, DISTANCE_REACH_PX, MARGIN_PX, Grid, Tile, reproject
 from sitekin.layers import osm
+from sitekin.layers.burn import zone_values
 from sitekin.layers.embedding_mosaic import EmbeddingMosaic
 from sitekin.layers.osm import Extract, read_extract
-from sitekin.layers.pixels import Bands, Burnt, Filled, Greatest, Pixels
+from sitekin.layers.pixels import Bands, Burnt, Filled, Greatest, Pixels, Within
 from sitekin.layers.shapes import Shapes, store_amounts, store_shapes
+from sitekin.layers.source import options_after
 from sitekin.layers.surface import Surface, interpolate
 from sitekin.storage import durably
 from sitekin.types import Note
@@ -85,9 +89,11 @@ def make_plan(checked: Checked, draft: Draft, stages: Stages, note: Note) -> Pla
         extract = split_extracts("Reading the extract", read, draft.scratch, stages, note)
         missing = [name for name in RECIPES if name not in inputs]
         inputs |= from_extract(extract, settings.osm.name, missing, note)
-        region = region or extract.land
+        if not checked.grid:
+            region = _land_of(region or extract.coverage, extract)
+        assert region
         regions.check_size(region, settings.pixel_m)
-        regions.check_overlap(region, inputs.values(), note)
+        regions.check_overlap(region, inputs.values())
     assert region
     if not inputs:
         raise InputError("None of the features that were asked for is mapped in this region.")
@@ -101,36 +107,35 @@ def make_plan(checked: Checked, draft: Draft, stages: Stages, note: Note) -> Pla
         if near.intersects(shapely.box(*grid.bounds(tile.grown(MARGIN_PX))))
     ]
     sources = [inputs[name] for name in in_order(inputs)]
-    layers = [_plan_layer(source, region, grid, draft) for source in sources]
-    tasks = [(source, grid, draft) for source in sources if source.vectors]
-    for text in chain(*stages.map("Reading shapes", _prepare_vectors, tasks)):
-        note(text)
+    for name, parent in product(inputs, (draft.folder, draft.scratch)):
+        (parent / name).mkdir(exist_ok=True)
+    extents = _prepare_all_vectors(sources, region, grid, draft, stages, note)
+    layers = [_plan_layer(each, extents.get(each.name), region, grid, draft) for each in sources]
     owed = [osm.CREDIT] * bool(extract or settings.place)
     owed += [*(order.service.credit for order in downloads.all), *settings.credits]
     return Plan(region, grid, tiles, layers, extract, list(dict.fromkeys(owed)))
 
 
 def _land_of(region: shapely.Geometry, extract: Extract) -> shapely.Geometry:
-    """Boundaries often take in territorial waters, whose cells would all be alike."""
+    """Boxes and boundaries often take in some sea, which is no site."""
     if (land := region - extract.sea).area == 0:
         raise InputError("The region lies in the sea. Choose one with land in it.")
     return land
 
 
-def _plan_layer(source: Input, region: shapely.Geometry, grid: Grid, draft: Draft) -> LayerPlan:
+def _plan_layer(
+    source: Input, extent: Extent | None, region: shapely.Geometry, grid: Grid, draft: Draft
+) -> LayerPlan:
     recipe = source.recipe
-    folder, scratch = (parent / recipe.feature.name for parent in (draft.folder, draft.scratch))
-    folder.mkdir(exist_ok=True)
-    scratch.mkdir(exist_ok=True)
+    folder, scratch = (parent / source.name for parent in (draft.folder, draft.scratch))
     parts: list[Pixels] = [
         each.with_axis(grid, region) if isinstance(each, EmbeddingMosaic) else each
         for each in source.rasters
     ]
     if len(parts) > 1:
         parts = [Bands(tuple(parts))]
-    if source.vectors:
-        file = _prepared_file(source, draft)
-        parts.append(Burnt(Shapes(file), recipe.burn) if recipe.burn else Surface(file))
+    if extent:
+        parts.append(_drawn(_prepared_file(source, draft), recipe, extent, grid))
     pixels = parts[0] if len(parts) == 1 else Greatest(tuple(parts))
     if source.fill is not None:
         pixels = Filled(pixels, source.fill)
@@ -139,7 +144,7 @@ def _plan_layer(source: Input, region: shapely.Geometry, grid: Grid, draft: Draf
 
 
 def _prepared_file(source: Input, draft: Draft) -> Path:
-    recipe, name = source.recipe, source.recipe.feature.name
+    recipe, name = source.recipe, source.name
     if not recipe.burn:
         return draft.scratch / name / "surface.tif"
     # A base map takes shapes for the whole layer, so those that are only a part stay out.
@@ -147,13 +152,52 @@ def _prepared_file(source: Input, draft: Draft) -> Path:
     return (draft.folder if is_whole else draft.scratch) / name / files.SHAPES
 
 
-def _prepare_vectors(source: Input, grid: Grid, draft: Draft) -> list[str]:
+def _drawn(file: Path, recipe: Recipe, extent: Extent, grid: Grid) -> Pixels:
+    """The pixels of a file that `_prepare_vectors` wrote."""
+    if not recipe.burn:
+        return Surface(file)
+    shapes = Burnt(Shapes(file), recipe.burn)
+    is_zones = recipe.burn is zone_values and extent.is_zero
+    pixels = replace(shapes, burn=partial(zone_values, gaps=0)) if is_zones else shapes
+    if extent.area is None:
+        return pixels
+    bounded = Within(pixels, reproject(extent.area, DEGREES, grid.crs))
+    return Greatest((shapes, bounded)) if is_zones else bounded  # a lone zone keeps its value
+
+
+def _prepare_all_vectors(
+    sources: list[Input],
+    region: shapely.Geometry,
+    grid: Grid,
+    draft: Draft,
+    stages: Stages,
+    note: Note,
+) -> dict[str, Extent]:
+    sources = [source for source in sources if source.vectors]
+    tasks = [(source, region, grid, draft) for source in sources]
+    extents = {}
+    for source, found in zip(
+        sources, stages.map("Reading shapes", _prepare_vectors, tasks), strict=True
+    ):
+        for text in found["notes"]:
+            note(text)
+        extents[source.name] = Extent(found["is_zero"], shapely.from_wkb(found["area"]))
+    return extents
+
+
+def _prepare_vectors(
+    source: Input, region: shapely.Geometry, grid: Grid, draft: Draft
+) -> dict[str, Any]:
     notes: list[str] = []
-    with durably(_prepared_file(source, draft)) as file:
+    with durably(_prepared_file(source, draft)) as file, options_after(f"--set {source.name}."):
         shapes = _store(source, grid, file.with_name(files.SHAPES), notes.append)
-        if not source.recipe.burn:
+        if source.recipe.burn:
+            extent = extent_of(source, region, notes.append)
+        else:
             interpolate(shapes, source.names[0], grid, file)
-    return notes
+            extent = Extent(is_zero=False)
+    area = shapely.to_wkb(extent.area, hex=True)
+    return {"notes": notes, "is_zero": extent.is_zero, "area": area}
 
 
 def _store(source: Input, grid: Grid, path: Path, note: Note) -> Shapes:

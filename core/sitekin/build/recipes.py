@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-
-import pandas as pd
 
 from sitekin import features
 from sitekin.features import CLASS, Feature, Measure
@@ -13,6 +10,7 @@ from sitekin.layers import burn, classes, measures, raster_meaning
 from sitekin.layers.classes import Legend
 from sitekin.layers.mosaic import Mosaic
 from sitekin.layers.pixels import Burn
+from sitekin.layers.shapes import Amounts
 from sitekin.layers.vectors import Kind
 from sitekin.methods import Method, Training
 from sitekin.types import Floats
@@ -29,7 +27,7 @@ class Recipe:
     """Values are rounded to this power of two, far below their accuracy, so that they compress."""
     kinds: tuple[Kind, ...] = tuple(Kind)
     legend: Legend | None = None
-    amounts: Callable[[pd.DataFrame, Path], pd.Series] | None = None
+    amounts: Amounts | None = None
     """Gives each shape's weight, in place of the legend."""
     burn: Burn | None = None
     """Without one, the amounts are interpolated."""
@@ -39,6 +37,8 @@ class Recipe:
     skewed: bool = False
     merges: bool = False
     """Of several files, the greatest value counts. Otherwise it is the first that has data."""
+    is_network: bool = False
+    """It is found wherever people live, so where a dense file of it stops, the file has ended."""
     pooling: str | None = None
     """For pixel embeddings."""
 
@@ -89,6 +89,7 @@ RECIPES = {
             legend=classes.ROADS,
             burn=burn.road_density,
             own_values=measures.road_values,
+            is_network=True,
             skewed=True,
         ),
     )

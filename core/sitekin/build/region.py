@@ -12,14 +12,15 @@ from sitekin.grid.globe import area_km2, bearing_and_km
 from sitekin.grid.pixels import WINDOW_PX
 from sitekin.layers.attributes import present_classes
 from sitekin.layers.classes import class_names
+from sitekin.layers.mosaic import Mosaic
 from sitekin.layers.source import options_after
 from sitekin.layers.vectors import Kind, column_of, inspect_vector
 from sitekin.limits import LONGEST_SIDE_KM, MOST_PIXELS
 from sitekin.opendata.nominatim import find_place
 from sitekin.types import Note
 
-_LEAST_SPAN = 0.6
 _BESIDE_DEG = 3
+_MOST_SOURCE_PIXELS = 5e11
 
 
 def stated_region(settings: Settings, note: Note) -> shapely.Geometry | None:
@@ -96,7 +97,7 @@ def check_rasters(inputs: Collection[Input], pixel_m: float) -> None:
             )
 
 
-def check_overlap(region: shapely.Geometry, inputs: Collection[Input], note: Note) -> None:
+def check_overlap(region: shapely.Geometry, inputs: Collection[Input], _: object = None) -> None:
     """Refuses an input that does not reach the region."""
     for source in inputs:
         is_vector_file = not source.rasters and source.coverage is None
@@ -105,13 +106,18 @@ def check_overlap(region: shapely.Geometry, inputs: Collection[Input], note: Not
             continue  # what lies beside the region counts too
         if not source.reach.intersects(region):
             raise elsewhere(source.names[0], source.reach, region)
-        span = area_km2(source.reach & region) / area_km2(region)
-        if is_vector_file and source.recipe.legend and span < _LEAST_SPAN:
-            note(
-                f"{source.names[0]} spans only {span:.0%} of the region. A vector file cannot mark "
-                f"missing data, so the rest counts as having none. "
-                "If it is not mapped there, narrow the region with --boundary or --bbox."
-            )
+        for mosaic in source.rasters:
+            if isinstance(mosaic, Mosaic):
+                _check_fineness(mosaic, region)
+
+
+def _check_fineness(mosaic: Mosaic, region: shapely.Geometry) -> None:
+    first = mosaic.files[0]
+    if area_km2(mosaic.footprint & region) * 1e6 / first.pixel_m**2 > _MOST_SOURCE_PIXELS:
+        raise InputError(
+            f"{first.path.name} has over {_MOST_SOURCE_PIXELS:,.0f} pixels in the region, "
+            "which would take hours to read. Resample it to pixels of a few metres."
+        )
 
 
 def sides_km(area: shapely.Geometry) -> tuple[float, float]:

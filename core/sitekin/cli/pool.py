@@ -33,6 +33,7 @@ _FILE = click.Path(path_type=Path)
 @click.option("--layer", metavar="NAME", help="The layer, in a file that has several.")
 @click.option("--crs", help="For a file that names no coordinate system, such as EPSG:2056.")
 @click.option("--landmask", type=_FILE, help="The TIFF that places one of Tessera's .npy tiles.")
+@click.option("--nodata", metavar="VALUE", help="A stored value that means no data, or none.")
 @click.option("--prefix", default="", help="Put before the names of the new columns.")
 @json_option
 def command(raster: Path, polygons: Path, output: Path, as_json: bool, **options: Any) -> None:  # noqa: ANN401

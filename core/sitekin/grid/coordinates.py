@@ -31,11 +31,22 @@ _IN_LINKS = (  # a marker goes before the middle of the view
 _NAMED_GRIDS = {"lv95": 2056, "lv03": 21781, "ch1903+": 2056, "ch1903": 21781, "wgs84": 4326}
 _GRID = re.compile(r"epsg[: ]*(\d{4,6})|utm ?(\d\d?) ?([ns])\b|(lv95|lv03|ch1903\+?|wgs84)", re.I)
 _AROUND_USE_DEG = 3
+_HALF_WIDTH = {
+    0x3000: " ",
+    0x3001: ",",
+    **{code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},
+}
+
+
+def half_width(text: str) -> str:
+    """With the full-width digits and signs of East Asian keyboards as plain ones."""
+    return text if text.isascii() else text.translate(_HALF_WIDTH)
 
 
 def parse_degrees(text: str, axis: str) -> float | None:
     """A latitude ("lat") or longitude ("lon"), with a sign or a hemisphere, or None."""
-    if not (match := _DEGREES.fullmatch(_UNMARKED.sub(r"\1°\2'\3", " ".join(text.split())))):
+    text = " ".join(half_width(text).split())
+    if not (match := _DEGREES.fullmatch(_UNMARKED.sub(r"\1°\2'\3", text))):
         return None
     hemispheres, limit = _AXES[axis]
     before, sign, *numbers, after = match.groups("0")
@@ -58,7 +69,7 @@ def parse_point(text: str, crs: str | None = None) -> Point | None:
     Raises:
         InputError: It is a link or a grid position, but lacks what it takes to read it.
     """
-    text = text.strip()[:4000]
+    text = half_width(text.strip()[:4000])
     if re.match(r"https?://|www\.|geo:", text, re.I):
         return _from_link(unquote_plus(text))
     text = text[:120]
@@ -91,7 +102,7 @@ def from_grid(first: float, second: float, crs: str) -> Point:
 
 def parse_metres(text: str) -> float | None:
     """A grid coordinate, with any apostrophes or spaces between its thousands."""
-    plain, mark = text.strip(), r"['\u2019\s]"
+    plain, mark = half_width(text).strip(), r"['\u2019\s]"
     if re.fullmatch(rf"-?\d{{1,3}}({mark}\d{{3}})+([.,]\d+)?", plain):
         plain = re.sub(mark, "", plain)
     # No survey is given to the millimetre with under four digits, so that is a thousands mark.
@@ -103,7 +114,7 @@ def parse_metres(text: str) -> float | None:
 
 def parse_box(text: str) -> Bounds:
     """West, south, east and north, from four numbers with commas, semicolons or spaces between."""
-    text = text.strip().strip("()[]")
+    text = half_width(text).strip().strip("()[]")
     for separator in (r"\s*;\s*", r"\s*,\s*", r",?\s+"):
         if len(edges := re.split(separator, text)) == 4:
             west, south, east, north = map(parse_degrees, edges, ("lon", "lat") * 2)

@@ -1,6 +1,7 @@
 """A vector file's column as numbers, or as numbered classes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,33 +9,84 @@ import pandas as pd
 
 from sitekin.errors import InputError
 from sitekin.layers.classes import class_names
-from sitekin.layers.rasters import FILLERS
+from sitekin.layers.fillers import is_filler, missing_codes, refuse_doubtful_code
+from sitekin.layers.numbers import (
+    NO_VALUE,
+    Mark,
+    are_numbers,
+    is_missing,
+    mark_of_table,
+    read_numbers,
+)
 from sitekin.layers.source import Reading, codes_of
-from sitekin.layers.tables import NO_VALUE, parse_number, read_numbers
 from sitekin.layers.vectors import VectorFile, column_of
-from sitekin.types import Note
+from sitekin.types import Floats, Note
 
 MOST_CLASSES = 128
 
 
 def holds_numbers(column: pd.Series) -> bool:
     """Whether most of its values are numbers, even if they are stored as text."""
-    is_number = [parse_number(text) is not None for text in _texts(column.head(1000))]
-    return pd.api.types.is_numeric_dtype(column) or 2 * sum(is_number) > len(is_number)
+    return pd.api.types.is_numeric_dtype(column) or are_numbers(_texts(column).head(1000))
 
 
-def numbers(reading: Reading, factor: float, frame: pd.DataFrame, path: Path) -> pd.Series:
-    """The attribute's numbers times a factor, with NaN for an empty cell or a filler."""
-    column = column_of(frame, reading.attribute or "", path)
-    if not pd.api.types.is_numeric_dtype(column):
-        try:
-            parsed = read_numbers(path, _texts(column).to_dict())
-        except InputError as error:  # it speaks of a line, which a shape does not have
-            fault = str(error).removeprefix(path.name).partition(": ")[2]
-            raise InputError(f"{path.name}, column {column.name}: {fault}") from None
-        column = pd.Series(parsed, column.index, float)
-    values = column.astype(float)
-    return values.where(np.isfinite(values) & ~values.isin([*FILLERS, reading.nodata])) * factor
+@dataclass(frozen=True)
+class Numbers:
+    """Reads a column as numbers. It is judged whole, so that every batch is read alike."""
+
+    attribute: str
+    factor: float
+    missing: tuple[float, ...]
+    """The codes for a missing value, besides the usual fillers."""
+    marks: dict[Path, Mark | None]
+
+    @classmethod
+    def of(
+        cls,
+        files: Sequence[VectorFile],
+        reading: Reading,
+        factor: float,
+        note: Note,
+        *,
+        may_be_negative: bool,
+    ) -> "Numbers":
+        """For the reading's attribute, whose values are multiplied by a factor."""
+        attribute, name = reading.attribute or "", files[0].path.name
+        columns = {file.path: file.distinct(attribute).reset_index(drop=True) for file in files}
+        marks = {file.path: _mark(columns[file.path], file.mark) for file in files}
+        values = np.concatenate([_parsed(columns[path], path, marks[path]) for path in columns])
+        if reading.nodata is not None:
+            return cls(
+                attribute, factor, () if reading.nodata == "none" else (reading.nodata,), marks
+            )
+        if not may_be_negative:
+            refuse_doubtful_code(f"The column {attribute} of {name}", values)
+        codes = missing_codes(values)
+        if found := [*codes, *np.unique(values[is_filler(values) & ~np.isnan(values)])]:
+            note(f"{name}: {', '.join(f'{code:.10g}' for code in found)} was read as no value.")
+        return cls(attribute, factor, codes, marks)
+
+    def __call__(self, frame: pd.DataFrame, file: VectorFile) -> pd.Series:
+        """See `Amounts`."""
+        column = column_of(frame, self.attribute, file.path)
+        values = _parsed(column, file.path, self.marks[file.path])
+        is_hole = is_filler(values) | np.isin(values, self.missing)
+        numbers = np.where(is_hole, np.nan, values.astype(float)) * self.factor
+        return pd.Series(numbers, column.index, name=column.name)
+
+
+def _mark(column: pd.Series, of_file: Mark | None) -> Mark | None:
+    if pd.api.types.is_numeric_dtype(column):
+        return None
+    return mark_of_table([_texts(column).tolist()]) or of_file
+
+
+def _parsed(column: pd.Series, path: Path, mark: Mark | None) -> Floats:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy("f4" if column.dtype == "f4" else "f8", na_value=np.nan)
+    texts = {n: text for n, text in _texts(column).items() if not is_missing(text)}
+    parsed = read_numbers(f"{path.name}, column {column.name}", texts, mark)
+    return pd.Series(parsed, column.index, float).to_numpy()
 
 
 def class_list(files: Sequence[VectorFile], attribute: str) -> tuple[str, ...]:
@@ -68,11 +120,11 @@ def present_classes(
 
 
 def class_numbers(
-    attribute: str, classes: Sequence[str], frame: pd.DataFrame, path: Path
+    attribute: str, classes: Sequence[str], frame: pd.DataFrame, file: VectorFile
 ) -> pd.Series:
     """Each row's position in a `class_list`, from 1."""
     positions = {name: n for n, name in enumerate(class_names(pd.Series(classes)), 1)}
-    return class_names(column_of(frame, attribute, path)).map(positions).astype(float)
+    return class_names(column_of(frame, attribute, file.path)).map(positions).astype(float)
 
 
 def _texts(column: pd.Series) -> pd.Series:

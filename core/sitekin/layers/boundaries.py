@@ -12,7 +12,7 @@ from sitekin.types import Floats
 _COUNTRY = 2
 _TOWN_LEVELS = (8, 7, 6)
 """Municipalities are level 8 in most countries, and cities outside any district 7 or 6."""
-_HULL_MARGIN_DEG = 0.005
+_RIM_DEG = 0.005
 
 
 def outline_of(
@@ -32,11 +32,11 @@ def outline_of(
     return None
 
 
-def mapped_part(contents: Floats, box: shapely.Geometry, sea: shapely.Geometry) -> shapely.Geometry:
-    """The box itself if the contents and the sea nearly fill it, and else what they do fill."""
-    hull = shapely.concave_hull(shapely.multipoints(contents), ratio=0.2).buffer(_HULL_MARGIN_DEG)
-    mapped = shapely.union_all([hull, sea]) & box
-    return box if mapped.area > 0.9 * box.area else mapped
+def coverage_of(mapped: shapely.Geometry, box: shapely.Geometry) -> shapely.Geometry:
+    """What is mapped with all that it encloses, or the box itself if only a thin rim is left."""
+    parts = shapely.get_parts(mapped.buffer(0))
+    filled = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(parts))) & box
+    return filled if (box - filled.buffer(_RIM_DEG)).area > box.area / 1000 else box
 
 
 def municipalities(areas: gpd.GeoDataFrame) -> gpd.GeoDataFrame:

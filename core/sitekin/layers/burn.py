@@ -7,6 +7,7 @@ from rasterio.features import rasterize
 
 from sitekin.grid.pixels import Grid, Tile
 from sitekin.layers.classes import LEAST_ROAD
+from sitekin.layers.segments import Segments
 from sitekin.layers.shapes import Shapes
 from sitekin.layers.vectors import Kind
 from sitekin.types import Floats, Geometries, Ints, Mask
@@ -44,29 +45,39 @@ def wet(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
     narrow = polygons[shapely.area(polygons) < shapely.length(polygons) * grid.pixel_m / 2]
     lines = np.concatenate([geometries[kind == Kind.LINES], shapely.get_rings(narrow)])
     points = shapely.get_coordinates(geometries[kind == Kind.POINTS])
-    flat, _ = _pixels_under(np.concatenate([_steps(lines, grid)[0], points]), grid, tile)
+    middles, *_ = Segments.of(lines, np.ones(len(lines))).steps(grid.pixel_m / _SUBPIXELS)
+    flat, _ = _pixels_under(np.concatenate([middles, points]), grid, tile)
     pixels.flat[flat] = 1
     return pixels
 
 
 def road_density(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
-    """Two bands of km per km²: all ways weighted by class, and roads alone at their length."""
-    lines, weights = shapes.within(grid.bounds(tile.grown(1)))
-    middles, metres, line = _steps(lines, grid)
-    flat, within = _pixels_under(middles, grid, tile)
-    density, weight = metres[within] * 1000 / grid.pixel_m**2, weights[line[within]]
+    """Two bands of km per km²: all ways weighted by class, and roads alone at their length.
+
+    A street counts once, though routing tools store it for each direction.
+    """
+    ways = Segments.of(*shapes.within(grid.bounds(tile.grown(1)))).once()
+    flat, km_per_km2, weights = _line_pixels(ways, grid, tile)
     bands = [
-        np.bincount(flat, density * factor, tile.height * tile.width)
-        for factor in (weight, weight >= LEAST_ROAD)
+        np.bincount(flat, km_per_km2 * factor, tile.height * tile.width)
+        for factor in (weights, weights >= LEAST_ROAD)
     ]
     return np.reshape(bands, (2, *tile.shape)).astype("f4")
 
 
-def density(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
-    """Per km², the weights of the points, or the weighted kilometres of the lines."""
+def density(shapes: Shapes, grid: Grid, tile: Tile, *, are_amounts: bool = False) -> Floats:
+    """Per km², the weights of the points, or the weighted kilometres of the lines.
+
+    A line's two directions count once, unless each has an amount of its own, such as its traffic.
+    """
     geometries, weights = shapes.within(grid.bounds(tile.grown(1)))
     if (shapely.get_dimensions(geometries) == Kind.LINES).any():
-        return road_density(shapes, grid, tile)[0]
+        lines = Segments.of(geometries, weights)
+        flat, km_per_km2, weights = _line_pixels(
+            lines if are_amounts else lines.one_way(), grid, tile
+        )
+        sums = np.bincount(flat, km_per_km2 * weights, tile.height * tile.width)
+        return sums.reshape(tile.shape).astype("f4")
     flat, within = _pixels_under(shapely.get_coordinates(geometries), grid, tile)
     sums = np.bincount(flat, weights[within], tile.height * tile.width)
     return (sums * 1e6 / grid.pixel_m**2).reshape(tile.shape).astype("f4")
@@ -75,20 +86,18 @@ def density(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
 def zone_values(shapes: Shapes, grid: Grid, tile: Tile, gaps: float = np.nan) -> Floats:
     """The weight of the smallest polygon at each pixel's centre, since zones are often nested."""
     polygons, weights = shapes.within(grid.bounds(tile))
-    order = np.lexsort((weights, -shapely.area(polygons)))
+    order = np.lexsort((weights, ~np.isnan(weights), -shapely.area(polygons)))
     clipped = shapely.clip_by_rect(polygons[order], *grid.bounds(tile.grown(1)))
     zones = [zone for zone in zip(clipped, weights[order], strict=True) if not zone[0].is_empty]
     pixels = np.full(tile.shape, gaps, "f4")
     return rasterize(zones, out=pixels, transform=grid.transform(tile)) if zones else pixels
 
 
-def _steps(lines: Geometries, grid: Grid) -> tuple[Floats, Floats, Ints]:
-    """Cuts lines into steps far shorter than a pixel: their middles, lengths and lines."""
-    dense = shapely.segmentize(lines, grid.pixel_m / _SUBPIXELS)
-    points, line = shapely.get_coordinates(dense, return_index=True)
-    joined = line[1:] == line[:-1]
-    start, end = points[:-1][joined], points[1:][joined]
-    return (start + end) / 2, np.hypot(*(end - start).T), line[1:][joined]
+def _line_pixels(lines: Segments, grid: Grid, tile: Tile) -> tuple[Ints, Floats, Floats]:
+    """For each short step of the lines in a tile: its pixel, its km per km², and its weight."""
+    middles, metres, weights = lines.steps(grid.pixel_m / _SUBPIXELS)
+    flat, within = _pixels_under(middles, grid, tile)
+    return flat, metres[within] * 1000 / grid.pixel_m**2, weights[within]
 
 
 def _pixels_under(points: Floats, grid: Grid, tile: Tile) -> tuple[Ints, Mask]:

@@ -114,8 +114,9 @@ def inspect_embeddings(
     files, depths, readings = [], set(), set()
     for path in (file for given in paths for file in _files_in(given)):
         with open_embeddings(path) as raster:
-            blocks = raster.whole.split(_SOURCE_BLOCK_PX)
-            if not (encoding := raster.encoding_for(reading.quantisation or "auto", blocks)):
+            if not (
+                encoding := raster.encoding_for(reading.quantisation or "auto", raster.tiles())
+            ):
                 continue
         depths.add(len(raster.bands))
         readings.add(describe(raster.dtype, len(raster.bands), encoding))

@@ -19,8 +19,10 @@ from sitekin.errors import InputError
 from sitekin.grid.pixels import Tile
 from sitekin.layers import quantisation
 from sitekin.layers.quantisation import TESSERA_BANDS
+from sitekin.layers.sampling import is_huge, patches, refuse_huge_blocks, sampled_parts
 from sitekin.types import Bounds, Floats, Mask
 
+_TILE_PX = 512
 _GDAL = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a JPEG that is cut short would end in grey
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # a folder of chips has thousands of files
@@ -39,6 +41,8 @@ class EmbeddingRaster(ABC):
     transform = Affine.identity()
     is_scaled = False
     """Whether its header declares a scale or an offset."""
+    codes: tuple[float, ...] = ()
+    """Stored values that mean no data, although the file does not say so."""
 
     @property
     def bounds(self) -> Bounds:
@@ -51,6 +55,10 @@ class EmbeddingRaster(ABC):
     @abstractmethod
     def read(self, tile: Tile, encoding: str) -> tuple[Floats, Mask]:
         """Float32 values of shape (bands, height, width), and which pixels have data."""
+
+    def tiles(self) -> Iterable[Tile]:
+        """Pieces to look at: all of it, unless it is huge."""
+        return self.whole.split(_TILE_PX)
 
     def encoding_for(self, wanted: str, tiles: Iterable[Tile]) -> str | None:
         """The encoding to read it in. None if that takes data to tell, and the tiles have none."""
@@ -82,6 +90,7 @@ class EmbeddingRaster(ABC):
 class _GdalRaster(EmbeddingRaster):
     def __init__(self, path: Path, dataset: DatasetReader) -> None:
         self.path, self._dataset = path, dataset
+        refuse_huge_blocks(path, dataset)
         kinds = dataset.colorinterp
         # GDAL calls the last of any four bytes alpha, so it counts as that only if it is a mask.
         self._indexes = list(dataset.indexes[: -1 if _ends_in_mask(dataset) else None])
@@ -99,6 +108,12 @@ class _GdalRaster(EmbeddingRaster):
         self._scales = np.array([dataset.scales, dataset.offsets], "f4")[:, : len(names)]
         self.is_scaled = bool((self._scales[0] != 1).any() or self._scales[1].any())
 
+    def tiles(self) -> Iterable[Tile]:
+        """Pieces to look at: all of it, unless it is huge."""
+        if not is_huge(self._dataset):
+            return super().tiles()
+        return [Tile(at.row_off, at.col_off, at.height, at.width) for at in patches(self._dataset)]
+
     def read(self, tile: Tile, encoding: str) -> tuple[Floats, Mask]:
         """Float32 values of shape (bands, height, width), and which pixels have data."""
         dataset, window = self._dataset, Window(tile.col, tile.row, tile.width, tile.height)
@@ -108,6 +123,8 @@ class _GdalRaster(EmbeddingRaster):
         if (nodata := dataset.nodata) is not None:
             # Real pixels have any small number in some of their bands.
             has_data &= ~(np.all if -128 < nodata <= 255 else np.any)(stored == nodata, axis=0)
+        if self.codes:
+            has_data &= ~np.isin(stored, self.codes).any(axis=0)
         if self._has_mask:
             has_data &= dataset.read_masks(1, window=window) > 0
         if len(self._indexes) < dataset.count:
@@ -155,7 +172,8 @@ class _NumpyRaster(EmbeddingRaster):
             raise InputError(
                 f"{self.path.name} needs {self._scales_file.name} beside it, or the encoding raw."
             )
-        return values, quantisation.is_real(values, encoding)
+        is_coded = np.isin(self._stored[part], self.codes).any(axis=2) if self.codes else np.False_
+        return values, quantisation.is_real(values, encoding) & ~is_coded
 
 
 @contextmanager
@@ -189,7 +207,7 @@ def _ends_in_mask(dataset: DatasetReader) -> bool:
         return False
     if dataset.driver != "GTiff":
         return True
-    alpha = dataset.read(dataset.count, out_shape=tuple(min(side, 256) for side in dataset.shape))
+    alpha = [dataset.read(dataset.count, **part) for part in sampled_parts(dataset)]
     return bool(np.isin(alpha, (0, 255, 65535)).all())
 
 

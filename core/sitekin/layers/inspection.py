@@ -36,6 +36,8 @@ def raster_facts(files: Sequence[RasterFile], note: Note) -> Facts:
     if (factor := metres_in(unit)) not in (0, 1):
         note(f"Its unit is {unit}, which is converted to metres if it is used as elevation.")
         low, high, unit = low * factor, high * factor, "m"
+    if first.codes:
+        note(f"{', '.join(f'{code:g}' for code in first.codes)} was read as no data.")
     if kind is None:
         note("It has only a few whole numbers, so a build asks whether they are classes.")
     return {
@@ -59,7 +61,7 @@ def embedding_facts(mosaic: EmbeddingMosaic, note: Note) -> Facts:
         count = 0
         for file in mosaic.files:
             with open_embeddings(file.path) as raster:
-                for block in raster.whole.split(_BLOCK_PX // 2):
+                for block in raster.tiles():
                     values, has_data = raster.read(block, file.encoding)
                     yield values[:, has_data]
                     if (count := count + int(has_data.sum()) * len(values)) > _READ_WHOLE_UP_TO:

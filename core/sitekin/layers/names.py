@@ -7,6 +7,7 @@ import pandas as pd
 import shapely
 
 from sitekin.errors import OptionNeededError
+from sitekin.layers.attributes import holds_numbers
 from sitekin.layers.source import AS_IS, Reading
 from sitekin.layers.vectors import Kind, column_of, inspect_vector
 from sitekin.types import Note
@@ -70,7 +71,7 @@ def _name_column(frame: gpd.GeoDataFrame, path: Path) -> str:
     columns = [column for column in frame if column != "geometry"]
     if "place" in frame and frame["place"].astype(str).str.lower().isin(PLACE_KINDS).any():
         columns.remove("place")  # it holds kinds of place, not names
-    texts = [column for column in columns if not pd.api.types.is_numeric_dtype(frame[column])]
+    texts = [column for column in columns if not holds_numbers(frame[column])]
     options = [column for column in NAME_COLUMNS if column in columns][:1]
     # A column whose values mostly repeat names something larger, such as the county.
     distinct = [c for c in texts if "name" in c and 2 * frame[c].nunique() >= frame[c].count()]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import geopandas as gpd
@@ -15,17 +16,20 @@ import shapely
 
 from sitekin.errors import InputError
 from sitekin.grid.pixels import DEGREES
-from sitekin.layers.boundaries import mapped_part, municipalities, outline_of
-from sitekin.layers.coast import sea_within
-from sitekin.layers.osm_objects import Row, read_rows
+from sitekin.layers.boundaries import coverage_of, municipalities, outline_of
+from sitekin.layers.classes import COASTLINE, LEAST_ROAD, ROADS
+from sitekin.layers.osm_objects import CutArea, Row, read_rows
 from sitekin.layers.shapes import append_shapes
-from sitekin.layers.vectors import Kind, tidy
-from sitekin.types import Floats, Geometries, Note
+from sitekin.layers.shores import Ground, area_within, sea_within
+from sitekin.layers.spread import Spread
+from sitekin.layers.vectors import Kind, inspect_vector, tidy
+from sitekin.types import Floats, Note
 
 CREDIT = "© OpenStreetMap contributors (ODbL)"
 
-_BATCH = 20_000
-_THEMES = ("roads", "water", "vegetation", "places", "towns")
+_BATCH, _SAMPLED = 20_000, 2_000
+_LAND_THEMES = ("roads", "water", "vegetation")
+_THEMES = (*_LAND_THEMES, "places", "towns")
 _COLUMNS = ["class", "name", "population"]
 
 
@@ -39,10 +43,14 @@ class Extract:
     """Where it is complete, in degrees. Beyond this, land would look roadless and treeless."""
     sea: shapely.Geometry
 
-    @property
-    def land(self) -> shapely.Geometry:
-        """The coverage without the sea."""
-        return self.coverage - self.sea
+
+@dataclass(frozen=True)
+class _Contents:
+    bounds: Floats
+    """Shape (n, 4): those of a sample of the ways and areas."""
+    streets: Floats
+    """See `Ground`."""
+    cut: dict[int, CutArea]
 
 
 def stated_box(path: Path) -> shapely.Geometry | None:
@@ -57,43 +65,67 @@ def read_part(
     paths: Sequence[Path], folder: Path, near: shapely.Geometry, coverage: shapely.Geometry
 ) -> Extract:
     """Splits what lies near an area in several extracts, taking once what they share."""
-    _split(paths, folder, near.envelope)
-    return _finish(folder, _areas_by_level(folder / "boundaries.gpkg"), coverage)
+    contents = _split(paths, folder, box := near.envelope)
+    sea, _ = _close_outlines(folder, contents, Ground(box, coverage & box, contents.streets))
+    return _finish(folder, _areas_by_level(folder / "boundaries.gpkg"), coverage, sea)
 
 
 def read_extract(path: Path, folder: Path, note: Note) -> Extract:
     """Splits an .osm.pbf or .osm file into GeoPackages in a folder."""
-    box, sample = stated_box(path), _split([path], folder, None)
-    if not len(sample):
+    box, contents = stated_box(path), _split([path], folder, None)
+    if not len(contents.bounds):
         raise InputError(f"{path.name} has no roads, water or forest. Check the extract.")
     if box is None:
         # Ways that cross the edge of an extract are kept whole, and some run far beyond it.
-        low_high = np.quantile(sample, [0.002, 0.998], axis=0, method="nearest")
+        low_high = np.quantile(contents.bounds, [0.002, 0.998], axis=0, method="nearest")
         box = shapely.box(*low_high[0, :2], *low_high[1, 2:])
         note(f"{path.name} does not state its bounds, so they were taken from its contents.")
     areas = _areas_by_level(folder / "boundaries.gpkg")
-    middles = (sample[:, :2] + sample[:, 2:]) / 2
-    coverage = outline_of(areas, middles, box)
-    if coverage is None:
-        coverage = mapped_part(middles, box, shapely.union_all(_sea(folder, box)))
-        part = "the box" if coverage is box else "the part of its box that has anything mapped"
-        note(f"{path.name} has no outline, so it counts as complete in {part}. See --boundary.")
-    return _finish(folder, areas, coverage)
+    middles = (contents.bounds[:, :2] + contents.bounds[:, 2:]) / 2
+    outline = outline_of(areas, middles, box)
+    mapped = outline or _mapped_part(folder, box)
+    sea, cut_areas = _close_outlines(folder, contents, Ground(box, mapped, contents.streets))
+    if outline:
+        return _finish(folder, areas, outline, sea)
+    coverage = coverage_of(mapped | sea | cut_areas, box)
+    part = "the box" if coverage is box else "the part of its box that has anything mapped"
+    note(f"{path.name} has no outline, so it counts as complete in {part}. See --boundary.")
+    return _finish(folder, areas, coverage, sea)
 
 
-def _finish(folder: Path, areas: gpd.GeoDataFrame, coverage: shapely.Geometry) -> Extract:
-    sea = _sea(folder, coverage)
-    _write(_frame([(0, "sea", None, None, part.wkb) for part in sea]), folder / "water.gpkg")
+def _mapped_part(folder: Path, box: shapely.Geometry) -> shapely.Geometry:
+    files = filter(Path.exists, (folder / f"{theme}.gpkg" for theme in _LAND_THEMES))
+    spread = Spread.of([inspect_vector(file, list(Kind), None) for file in files], box)
+    return box if spread.spans(box) else spread.outline & box
+
+
+def _finish(
+    folder: Path, areas: gpd.GeoDataFrame, coverage: shapely.Geometry, sea: shapely.Geometry
+) -> Extract:
     append_shapes(municipalities(areas), folder / "towns.gpkg")
     files = {theme: file for theme in _THEMES if (file := folder / f"{theme}.gpkg").exists()}
-    return Extract(files, coverage, shapely.union_all(sea))
+    return Extract(files, coverage | sea, sea)
 
 
-def _sea(folder: Path, area: shapely.Geometry) -> Geometries:
-    if not (folder / "water.gpkg").exists():
-        return np.array([], dtype=object)
-    coast = pyogrio.read_dataframe(folder / "water.gpkg", where="class = 'coastline'")
-    return sea_within(area, coast.geometry.to_numpy())
+def _close_outlines(
+    folder: Path, contents: _Contents, ground: Ground
+) -> tuple[shapely.Geometry, shapely.Geometry]:
+    """Adds the sea and the cut areas to their themes. Returns the sea, and those areas."""
+    sea, rows = shapely.Polygon(), defaultdict[str, list[Row]](list)
+    if (water := folder / "water.gpkg").exists():
+        coast = pyogrio.read_dataframe(water, where=f"class = '{COASTLINE}'")
+        sea = sea_within(coast.geometry.to_numpy(), ground)
+    areas = [shapely.Polygon()]
+    for number, cut in contents.cut.items():
+        if shapely.intersects(ground.box, [*cut.outer, *cut.inner]).any():
+            area = area_within(np.array(cut.outer, object), np.array(cut.inner, object), ground)
+            for theme, name in cut.classes.items():
+                rows[theme].append((number, name, None, None, area.wkb))
+            areas.append(area)
+    rows["water"] += [(0, "sea", None, None, part.wkb) for part in shapely.get_parts(sea)]
+    for theme, its_rows in rows.items():
+        _write(_frame(its_rows), folder / f"{theme}.gpkg")
+    return sea, shapely.union_all(areas)
 
 
 def _areas_by_level(path: Path) -> gpd.GeoDataFrame:
@@ -103,30 +135,41 @@ def _areas_by_level(path: Path) -> gpd.GeoDataFrame:
     return areas.assign(level=areas["class"].astype(int))
 
 
-def _split(paths: Sequence[Path], folder: Path, box: shapely.Geometry | None) -> Floats:
-    """Writes the themes' files. Returns the bounds of a sample of the ways and areas."""
-    sample: list[Floats] = [np.empty((0, 4))]
+def _split(paths: Sequence[Path], folder: Path, box: shapely.Geometry | None) -> _Contents:
+    """Writes the themes' files."""
+    bounds, streets = [np.empty((0, 4))], [np.empty((0, 2))]
     written: defaultdict[str, list[pd.Index]] = defaultdict(list)
+    cut: dict[int, CutArea] = {}
     for path in paths:
         earlier = {theme: ids[0].append(ids[1:]).unique() for theme, ids in written.items()}
-        for theme, rows in _batches(path, folder / "nodes.bin"):
+        for theme, rows in _batches(path, folder / "nodes.bin", cut):
             frame = _frame(rows)
             if box:
                 frame = frame[shapely.intersects(box, frame.geometry.values.envelope)]
             if theme in earlier:
                 frame = frame[earlier[theme].get_indexer(frame.index) < 0]
             written[theme].append(frame.index)
-            bounds = _write(frame, folder / f"{theme}.gpkg")
-            if theme in ("roads", "water", "vegetation"):
-                sample.append(bounds[:: len(bounds) // 2000 + 1])
+            frame = _write(frame, folder / f"{theme}.gpkg")
+            sample = frame[:: len(frame) // _SAMPLED + 1]
+            if theme in _LAND_THEMES:
+                bounds.append(sample.bounds.to_numpy())
+            if theme == "roads":
+                lines = sample.geometry[sample["class"].map(ROADS.weight_of) >= LEAST_ROAD]
+                middles = shapely.line_interpolate_point(lines.to_numpy(), 0.5, normalized=True)
+                streets.append(shapely.get_coordinates(middles))
         (folder / "nodes.bin").unlink(missing_ok=True)
-    return np.concatenate(sample)
+    for ids in chain(written["water"], written["vegetation"]):  # whole in another extract
+        for number in ids.intersection(list(cut)):
+            del cut[number]
+    return _Contents(np.concatenate(bounds), np.concatenate(streets), cut)
 
 
-def _batches(path: Path, node_cache: Path) -> Iterator[tuple[str, list[Row]]]:
+def _batches(
+    path: Path, node_cache: Path, cut: dict[int, CutArea]
+) -> Iterator[tuple[str, list[Row]]]:
     pending: defaultdict[str, list[Row]] = defaultdict(list)
     with _reading(path):
-        for theme, row in read_rows(path, node_cache):
+        for theme, row in read_rows(path, node_cache, cut):
             pending[theme].append(row)
             if len(pending[theme]) == _BATCH:
                 yield theme, pending.pop(theme)
@@ -150,6 +193,6 @@ def _frame(rows: list[Row]) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame(columns, geometry=shapely.from_wkb(table[:, 4]), crs=DEGREES)
 
 
-def _write(frame: gpd.GeoDataFrame, path: Path) -> Floats:
+def _write(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
     append_shapes(frame := tidy(frame.reset_index(drop=True), list(Kind)), path)
-    return frame.bounds.to_numpy()
+    return frame

@@ -6,8 +6,10 @@ from functools import reduce
 from typing import Protocol
 
 import numpy as np
+import shapely
 
 from sitekin.grid.pixels import Grid, Tile
+from sitekin.layers.burn import inside
 from sitekin.layers.shapes import Shapes
 from sitekin.types import Floats
 
@@ -53,6 +55,19 @@ class Bands:
     def draw(self, grid: Grid, tile: Tile) -> Floats:
         """See `Pixels`."""
         return np.stack([part.draw(grid, tile) for part in self.parts])
+
+
+@dataclass(frozen=True)
+class Within:
+    """Pixels that have no data beyond an area in metres."""
+
+    pixels: Pixels
+    area: shapely.Geometry
+
+    def draw(self, grid: Grid, tile: Tile) -> Floats:
+        """See `Pixels`."""
+        is_inside = inside(np.array([self.area]), grid, tile)
+        return np.where(is_inside, self.pixels.draw(grid, tile), np.float32(np.nan))
 
 
 @dataclass(frozen=True)

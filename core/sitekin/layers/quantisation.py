@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sitekin.layers.fillers import is_filler
 from sitekin.types import Floats, Mask
 
 ENCODINGS = {
@@ -50,7 +51,7 @@ def decode(stored: np.ndarray, encoding: str) -> Floats:
 def is_real(values: Floats, encoding: str) -> Mask:
     """Which pixels of (bands, height, width) hold a vector, and not a filler."""
     low, high = values.min(axis=0), values.max(axis=0)
-    real = (low > -1e30) & (high < 1e30) & ~((low == -9999) & (high == -9999))
+    real = ~(is_filler(low) | is_filler(high))
     if encoding != "raw" and len(values) >= _FILLED_FROM_BANDS:  # black is a colour, in an image
         real &= low != high
     return real

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from rasterio.enums import Resampling
+from scipy.ndimage import binary_fill_holes, label
 
 from sitekin.errors import InputError, OptionNeededError
 from sitekin.layers.mosaic import Conversion, Mosaic
@@ -30,6 +31,7 @@ _LEAST_CLIFF_M = 20
 _MOST_CLASSES = 48  # CORINE, the largest common legend, has 44
 _FIRST_FLAG = 250  # byte rasters of percentages mark cloud and the outside with 253 to 255
 _FILES_SAMPLED = 8
+_LEAST_HOLES = 10
 _LEAST_STEPS, _GRADUAL = 8, 0.9
 
 
@@ -86,6 +88,28 @@ def as_cover(
 def as_numbers(files: Sequence[RasterFile], _: Note) -> Mosaic:
     """The values as they are."""
     return Mosaic(tuple(files), unchanged, Resampling.bilinear)
+
+
+def holes_as_zero(values: Floats, _: RasterFile) -> Floats:
+    """The conversion for a grid of counts that marks its empty squares as no data."""
+    return np.nan_to_num(values)
+
+
+def refuse_doubtful_holes(files: Sequence[RasterFile]) -> None:
+    """Asks about a grid of counts that has holes all over it, but no zeros."""
+    pixels = files[0].sample()
+    is_known = ~np.isnan(pixels)
+    values = pixels[is_known]
+    if not (len(values) and (values % 1 == 0).all() and 0 < values.min() <= values.mean() / 4):
+        return
+    _, holes = label(binary_fill_holes(is_known) & ~is_known)
+    if holes >= _LEAST_HOLES and np.median(values) < values.mean():
+        raise OptionNeededError(
+            f"{files[0].path.name} seems to hold counts, with many holes and no zeros. Is it "
+            "complete, so that the holes count 0 (yes), or have they no data (no)?",
+            "complete",
+            "yes",
+        )
 
 
 def as_classes(files: Sequence[RasterFile], note: Note) -> Mosaic:

@@ -23,15 +23,14 @@ from sitekin.errors import InputError, OptionNeededError
 from sitekin.grid.globe import area_km2
 from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.layers.crs import placed_raster
+from sitekin.layers.fillers import is_filler, missing_codes
+from sitekin.layers.sampling import refuse_huge_blocks, sampled_parts
 from sitekin.layers.source import AS_IS, Reading
 from sitekin.types import Floats
 
 _FORMATS = "asc bil dem dt1 dt2 flt grd hgt img jp2 nc sdat tif tiff vrt xyz"
 _SUFFIXES = {f".{name}" for name in _FORMATS.split()}
-_SAMPLE_PX = 2048
 _EAST_EDGE_DEG = 180.01
-# What writers put in holes, often without saying so.
-FILLERS = (-99999, -32768, -32767, -9999, -999, 32767, 65535)
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,8 @@ class RasterFile:
     """In degrees."""
     band: int
     has_palette: bool
+    codes: tuple[float, ...] = ()
+    """Further stored values that mean no data."""
 
     @property
     def is_integer(self) -> bool:
@@ -69,10 +70,10 @@ class RasterFile:
         return 1000 * math.sqrt(area_km2(reproject(placed, self.crs, DEGREES)))
 
     def sample(self) -> Floats:
-        """The pixels, thinned evenly if there are millions; NaN where there is no data."""
+        """Some of the pixels, or all if they are few; NaN where there is no data."""
         # Overviews are often smoothed, which would hide that a raster is a mask.
         with rasterio.open(self.address, OVERVIEW_LEVEL="NONE") as dataset:
-            return self.read(dataset, out_shape=tuple(min(n, _SAMPLE_PX) for n in self.shape))
+            return np.vstack([self.read(dataset, **part) for part in sampled_parts(dataset)])
 
     def read(self, dataset: DatasetReader, **part: object) -> Floats:
         """Pixels with their scale and offset applied; NaN where there is no data."""
@@ -82,9 +83,9 @@ class RasterFile:
             raise InputError(
                 f"{self.path.name} is damaged or cut short. Download or export it again."
             ) from None
-        hole = stored.mask | np.isin(stored.data, FILLERS) | ~(np.abs(stored.data) < 1e30)
-        if self.nodata is not None:
-            hole |= stored.data == self.nodata
+        hole = stored.mask | is_filler(stored.data)
+        for code in self.codes if self.nodata is None else (self.nodata, *self.codes):
+            hole |= stored.data == code
         return np.where(hole, np.nan, stored.data).astype("f4") * self.scale + self.offset
 
 
@@ -119,7 +120,16 @@ def inspect_rasters(path: Path, fallback_crs: str | None, reading: Reading) -> l
     if not files:
         raise InputError(f"{path} holds no rasters, such as .tif or .hgt files.")
     refuse_stacked(path, [(file.address, file.footprint) for file in files])
+    if reading.nodata is None and (codes := untagged_codes(files[0])):
+        files = [replace(file, codes=codes) for file in files]
     return [part for file in files for part in _wrapped(file)]
+
+
+def untagged_codes(file: RasterFile) -> tuple[float, ...]:
+    """The stored values that stand for no data, although the file does not say so."""
+    if file.dtype == "uint8" or file.has_palette:
+        return ()
+    return missing_codes(replace(file, scale=1, offset=0).sample())
 
 
 def _wrapped(file: RasterFile) -> list[RasterFile]:
@@ -151,6 +161,8 @@ def inspect_raster(
         address = _subdataset(path, container, reading.layer) or address
     with _open(path, address) as dataset:
         band = _band(path, dataset, reading.band)
+        refuse_huge_blocks(path, dataset)
+        stated = None if reading.nodata == "none" else reading.nodata
         declared = reading.crs or (dataset.crs and dataset.crs.to_wkt())
         crs, transform, footprint = placed_raster(
             path, dataset.transform, dataset.shape, declared, fallback_crs
@@ -167,7 +179,7 @@ def inspect_raster(
             offset=dataset.offsets[band - 1],
             unit=(reading.unit or dataset.units[band - 1] or heights).strip(),
             dtype=dataset.dtypes[band - 1],
-            nodata=dataset.nodatavals[band - 1] if reading.nodata is None else reading.nodata,
+            nodata=dataset.nodatavals[band - 1] if stated is None else stated,
             footprint=footprint,
             band=band,
             has_palette=dataset.colorinterp[band - 1] == ColorInterp.palette,

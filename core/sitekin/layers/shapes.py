@@ -13,10 +13,15 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from sitekin.errors import InputError
-from sitekin.grid.pixels import Grid
-from sitekin.layers.classes import STREET, Legend
+from sitekin.grid.pixels import DEGREES, Grid
+from sitekin.layers.classes import COASTLINE, STREET, Legend
+from sitekin.layers.shores import Ground, sea_within
 from sitekin.layers.vectors import Kind, VectorFile
 from sitekin.types import Bounds, Floats, Geometries, Note
+
+Amounts = Callable[[gpd.GeoDataFrame, VectorFile], pd.Series]
+"""Gives a number for each of some rows of a file, or NaN."""
+_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -42,42 +47,48 @@ def store_shapes(
     note: Note,
 ) -> Shapes:
     """Copies the shapes that count and lie near an area in degrees, a batch at a time."""
-    has_classes = legend.is_stated or bool(
-        legend.weights
-        and any(legend.classes(frame).isin(legend.weights).any() for frame in source.batches(near))
-    )
-    table = {**legend.weights, "": 0} if has_classes else {}
-    other = legend.unknown if has_classes else STREET
-    seen: Counter[str] = Counter()
-    count = 0
+    known = (legend.classify(frame)["class"].isin(legend.weights) for frame in source.batches(near))
+    has_classes = legend.is_stated or bool(legend.weights and any(rows.any() for rows in known))
+    kept, left_out, count = Counter[str](), Counter[str](), 0
+    coastlines = []
     for frame in source.batches(near):
-        classes = legend.classes(frame)
-        seen.update(classes)
-        weights = classes.map(table).astype(float).fillna(other)
-        count += _store(frame, weights.where(weights > 0), source, grid, near, path)
+        read = legend.classify(frame)
+        weights = read["class"].map(legend.weight_of) if has_classes else STREET
+        weights = pd.Series(weights, frame.index, float).where(read["veto"] == "", 0)
+        kept.update(read["class"][weights > 0])
+        left_out.update(read["veto"].where(read["veto"] != "", read["class"])[weights == 0])
+        # Only OpenStreetMap's own key tells on which side of a coastline the sea lies.
+        if "natural" in frame and legend.weights.get(COASTLINE) and not legend.is_stated:
+            is_coast = read["class"] == COASTLINE
+            frame.loc[is_coast, "geometry"] = _as_coastlines(frame.geometry[is_coast].to_numpy())
+            coastlines += [*frame.geometry[is_coast]]
+        count += _store(frame[weights > 0], weights[weights > 0], source, grid, near, path)
+    if coastlines:
+        sea = _sea(np.array(coastlines, object), source, grid)
+        _store(sea, pd.Series(legend.weights["sea"], sea.index), source, grid, near, path)
 
     wanted = " or ".join(kind.name.lower() for kind in legend.kinds)
-    kinds = [kind for kind, _ in seen.most_common()]
-    left_out = ", ".join([kind or "none" for kind in kinds if not table.get(kind, other)][:12])
+    reasons = ", ".join(kind or "none" for kind, _ in left_out.most_common(_LISTED))
     if not count:
-        found = f" Its classes are: {left_out}." if left_out else ""
+        found = f" Its classes are: {reasons}." if reasons else ""
         raise InputError(
             f"{name} has no {wanted} of the right kind in or near the region.{found} "
             "Check that it is the right file."
         )
+    unknown = [kind for kind, _ in kept.most_common() if kind not in legend.weights][:_LISTED]
     if legend.weights and not has_classes:
         note(f"{name} has no column of known classes, so all of its {wanted} count in full.")
-    elif has_classes and other and (unknown := [kind for kind in kinds if kind not in table]):
-        note(f"{name}: these classes are unknown, and count in full: {', '.join(unknown[:12])}.")
+    elif has_classes and unknown:
+        note(f"{name}: these classes are unknown, and count in full: {', '.join(unknown)}.")
     if left_out:
-        count = sum(seen[kind] for kind in kinds if not table.get(kind, other))
-        note(f"{name}: {count:,} of {seen.total():,} shapes were left out, by class: {left_out}.")
+        some, total = left_out.total(), left_out.total() + kept.total()
+        note(f"{name}: {some:,} of {total:,} shapes were left out, by class: {reasons}.")
     return Shapes(path)
 
 
 def store_amounts(
     source: VectorFile,
-    amounts: Callable[[gpd.GeoDataFrame, Path], pd.Series],
+    amounts: Amounts,
     grid: Grid,
     near: shapely.Geometry,
     path: Path,
@@ -85,19 +96,38 @@ def store_amounts(
     *,
     is_total: bool,
 ) -> Shapes:
-    """The same, with a number from each row as its weight. A row's points share a total."""
+    """The same, with a number from each row as its weight. A row's points share a total.
+
+    A polygon without a number is kept with the weight NaN, since its ground is not known to be 0.
+    """
     count, empty = 0, 0
     for frame in source.batches(near):
-        weights = amounts(frame, source.path)
+        weights = amounts(frame, source)
         if is_total and source.kinds == (Kind.POINTS,):
             weights = weights / frame.count_geometries()
-        count += _store(frame, weights, source, grid, near, path)
-        empty += int(weights.isna().sum())
+        is_known = weights.notna()
+        count += _store(frame[is_known], weights[is_known], source, grid, near, path)
+        if source.kinds == (Kind.POLYGONS,):
+            _store(frame[~is_known], weights[~is_known], source, grid, near, path)
+        empty += int((~is_known).sum())
     if not count:
         raise InputError(f"{source.path.name} has no shape with a value in or near the region.")
     if empty:
         note(f"{source.path.name}: {empty:,} shapes have no value, and were left out.")
     return Shapes(path)
+
+
+def _as_coastlines(shapes: Geometries) -> Geometries:
+    """An island's coastline is closed, so an export makes a polygon of it. The land is inside."""
+    is_island = shapely.get_dimensions(shapes) == Kind.POLYGONS
+    return np.where(is_island, shapely.boundary(shapely.orient_polygons(shapes)), shapes)
+
+
+def _sea(coastlines: Geometries, source: VectorFile, grid: Grid) -> gpd.GeoDataFrame:
+    box = grid.outline(grid.whole).envelope
+    lines = coastlines[shapely.get_dimensions(coastlines) == Kind.LINES]
+    sea = sea_within(lines, Ground(box, source.footprint & box, np.empty((0, 2))))
+    return gpd.GeoDataFrame(geometry=shapely.get_parts(sea), crs=DEGREES)
 
 
 def _store(
@@ -109,7 +139,7 @@ def _store(
     path: Path,
 ) -> int:
     kept = gpd.GeoDataFrame({"weight": weights.to_numpy(float)}, geometry=frame.geometry.values)
-    kept = kept.dropna().clip(near.bounds).sort_index().to_crs(grid.crs).explode()
+    kept = kept.clip(near.bounds).sort_index().to_crs(grid.crs).explode()
     append_shapes(kept := kept[np.isin(shapely.get_dimensions(kept.geometry), source.kinds)], path)
     return len(kept)
 

@@ -62,8 +62,10 @@ class Reading(BaseModel):
     weights: dict[str, Annotated[FiniteFloat, Field(ge=0)]] = {}
     crs: Crs | None = None
     encoding: str | None = None
-    nodata: FiniteFloat | None = None
+    decimal: Literal[".", ","] | None = None
+    nodata: FiniteFloat | Literal["none"] | None = None
     fill: FiniteFloat | None = None
+    complete: bool | None = None
     unit: Annotated[str, Field(max_length=20)] | None = None
     kind: LayerKind | None = None
     label: Annotated[str, Field(max_length=40)] | None = None
@@ -94,10 +96,15 @@ class Reading(BaseModel):
         pairs = (item.rpartition(":") for item in re.split("[,;]", given) if item.strip())
         return {name.strip(): weight.strip() for name, _, weight in pairs}
 
-    @field_validator("kind", mode="before")
+    @field_validator("kind", "nodata", "complete", mode="before")
     @classmethod
     def _lower(cls, given: object) -> object:
         return given.strip().lower() if isinstance(given, str) else given
+
+    @field_validator("decimal", mode="before")
+    @classmethod
+    def _name_mark(cls, given: object) -> object:
+        return {"point": ".", "dot": ".", "comma": ","}.get(str(given).strip().lower(), given)
 
     @field_validator("encoding")
     @classmethod
@@ -143,7 +150,8 @@ def validated(model: type[Model], fields: Mapping[str, Any], folder: Path | None
         faults = error.errors()
         unknown = [f for f in faults if f["type"].startswith(("extra", "unexpected"))]
         fault = (unknown or faults)[0]
-        name = ".".join(part for part in fault["loc"] if isinstance(part, str) and part[:1] != "[")
+        keys = (part for part in fault["loc"] if isinstance(part, str) and part[:1] != "[")
+        name = ".".join(keys).removesuffix(".float")  # of the forms that nodata may take
         if unknown:
             raise InputError(f"There is no setting {name}. Check its spelling.") from None
         if fault["type"] == "missing":

@@ -2,9 +2,11 @@
 
 import csv
 import io
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import geopandas as gpd
@@ -14,75 +16,109 @@ from pyproj import CRS
 from sitekin.errors import InputError, OptionNeededError
 from sitekin.grid.coordinates import parse_degrees
 from sitekin.grid.pixels import DEGREES
+from sitekin.layers.headings import headings
+from sitekin.layers.numbers import Mark, is_doubtful, mark_of_table, read_numbers
+from sitekin.layers.source import AS_IS, Reading
+from sitekin.layers.workbooks import OTHER_SPREADSHEETS, WORKBOOK_SUFFIXES, open_sheets
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–")
-"""What people and programs leave in an empty cell, in lower case."""
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, *OTHER_SPREADSHEETS)
+IsHeader = Callable[[list[str]], bool]
+"""Tells the header from any title above it."""
 
-_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+"
-_HEADINGS = {
-    "lat": ("northing", "lat", "latitude", "y"),
-    "lon": ("easting", "lon", "lng", "long", "longitude", "x"),
-}
+OVERLONG = "more values than headings. Put quotes around values that hold the separator."
+_AXES = {"lat": "latitude", "lon": "longitude"}
 _HEADER_WITHIN = 50
 _LARGEST_MB = 200
 
 
-def read_point_table(path: Path, crs: str | None, encoding: str | None) -> gpd.GeoDataFrame:
-    """A CSV's rows as points: in degrees if they can be, and else in the CRS, if there is one."""
-    header, rows = read_table(
+@dataclass(frozen=True)
+class Table:
+    """The text of a CSV, or of one sheet of a workbook."""
+
+    header: list[str]
+    """See `headings`."""
+    lines: dict[int, list[str]]
+    """The values of each row that has any, by its number in the file."""
+    likely_mark: Mark | None = None
+    """What the file's form says of its decimals, before its numbers are looked at."""
+    stated_mark: Mark | None = None
+    sheet: str | None = None
+
+    @cached_property
+    def rows(self) -> dict[int, dict[str, str]]:
+        """The same by heading."""
+        return {n: dict(zip(self.header, row, strict=False)) for n, row in self.lines.items()}
+
+    @cached_property
+    def mark(self) -> Mark | None:
+        """That of its decimals, if it is beyond doubt."""
+        if self.stated_mark:
+            return self.stated_mark
+        columns = {name: [row.get(name, "") for row in self.rows.values()] for name in self.header}
+        # No latitude has thousands, so even 47,135 shows its mark.
+        columns |= {axis: [f"{text}0" for text in columns[axis]] for axis in _in_degrees(self)}
+        return mark_of_table(columns.values(), self.likely_mark)
+
+    @property
+    def overlong(self) -> list[int]:
+        """The rows that have more values than there are headings."""
+        return [n for n, row in self.lines.items() if any(row[len(self.header) :])]
+
+
+def read_point_table(
+    path: Path, crs: str | None, reading: Reading
+) -> tuple[gpd.GeoDataFrame, Table]:
+    """A table's rows as points: in degrees if they can be, and else in the CRS, if there is one."""
+    table = read_table(
         path,
         lambda names: names.count("lat") == names.count("lon") == 1,
         'one latitude and one longitude. Start it with a row such as "name,lat,lon"',
-        encoding,
+        reading,
     )
-    table = pd.DataFrame(rows.values(), columns=[name for name in dict.fromkeys(header) if name])
-    if crs and all(parse_degrees(row.get("lat", ""), "lat") is None for row in rows.values()):
-        typed = ({line: row.get(axis, "") for line, row in rows.items()} for axis in _HEADINGS)
-        y, x = (list(read_numbers(path, column).values()) for column in typed)
+    rows, names = table.rows, [name for name in dict.fromkeys(table.header) if name]
+    if crs and not _in_degrees(table):
+        typed = ({line: row.get(axis, "") for line, row in rows.items()} for axis in _AXES)
+        y, x = ([*read_numbers(line_of(path), each, table.mark).values()] for each in typed)
     else:
-        y, x = ([read_degrees(path, *row, axis) for row in rows.items()] for axis in _HEADINGS)
+        y, x = ([read_degrees(path, *row, axis) for row in rows.items()] for axis in _AXES)
         crs = crs if crs and CRS(crs).is_geographic else DEGREES
-    points = gpd.points_from_xy(x, y)
-    return gpd.GeoDataFrame(table.drop(columns=list(_HEADINGS)), geometry=points, crs=crs)
+    columns = pd.DataFrame(rows.values(), columns=names).drop(columns=list(_AXES))
+    return gpd.GeoDataFrame(columns, geometry=gpd.points_from_xy(x, y), crs=crs), table
 
 
 def read_table(
     path: Path,
-    is_header: Callable[[list[str]], bool],
+    is_header: IsHeader,
     wanted: str,
-    encoding: str | None = None,
-    overlong: dict[int, str] | None = None,
-) -> tuple[list[str], dict[int, dict[str, str]]]:
-    """A CSV's headings in lower case, and its rows by line number.
+    reading: Reading = AS_IS,
+    *,
+    allow_overlong: bool = False,
+) -> Table:
+    """A CSV, or the sheet of a workbook that has such a header.
 
     Args:
         path: The file.
-        is_header: Tells the header from any title above it.
+        is_header: See `IsHeader`.
         wanted: What a header must have, for the message if there is none.
-        encoding: That of its text, if it is not UTF-8.
-        overlong: If given, it gets the lines with too many values, which are otherwise an error.
+        reading: Its `encoding`, its `decimal` mark, and as `layer` its sheet.
+        allow_overlong: Whether rows with too many values are left for the caller to judge.
     """
-    if path.stat().st_size > _LARGEST_MB * 1e6:
-        raise InputError(f"{path.name} is over {_LARGEST_MB} MB, the most that a CSV may have.")
-    try:
-        text = path.read_text(encoding or "utf-8").removeprefix("\ufeff")
-        header, rows = _header_and_rows(text, is_header)
-    except UnicodeError:
-        problem = (
-            f'{path.name} is not {(encoding or "utf-8").upper()} text. Save it as "CSV UTF-8".'
-        )
-        raise OptionNeededError(problem, "encoding", "cp1252") from None
-    except csv.Error as error:
-        raise InputError(f"{path.name} is not a well-formed CSV: {error}.") from None
-    if not header:
+    if path.suffix.lower() in OTHER_SPREADSHEETS:
+        raise InputError(f"{path.name} is in a format that is not read. Save it as .xlsx or CSV.")
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        table = _read_workbook(path, is_header, reading.layer)
+    else:
+        table = _read_csv(path, is_header, reading.encoding)
+    if not table:
         raise InputError(f"{path.name} has no header with {wanted}.")
-    fault = "are more values than headings. Put quotes around values that hold the separator."
-    for line in (line for line, fields in rows if any(fields[len(header) :])):
-        if overlong is None:
-            raise InputError(f"{path.name}, line {line}: there {fault}")
-        overlong[line] = f"There {fault}"
-    return header, {line: dict(zip(header, fields, strict=False)) for line, fields in rows}
+    if not allow_overlong and (faults := table.overlong):
+        raise InputError(f"{path.name}, line {faults[0]}: there are {OVERLONG}")
+    return replace(table, stated_mark=reading.decimal or table.stated_mark)
+
+
+def line_of(path: Path) -> str:
+    """What `read_numbers` calls a line of a file."""
+    return f"{path.name}, line {{}}"
 
 
 def read_degrees(path: Path, line: int, row: Mapping[str, str], axis: str) -> float:
@@ -90,69 +126,85 @@ def read_degrees(path: Path, line: int, row: Mapping[str, str], axis: str) -> fl
     typed = row.get(axis, "")
     if (degrees := parse_degrees(typed, axis)) is None:
         raise InputError(
-            f"{path.name}, line {line}: {typed!r} is not a {_HEADINGS[axis][-2]} "
+            f"{path.name}, line {line}: {typed!r} is not a {_AXES[axis]} "
             "in degrees. Correct or remove that row."
         )
     return degrees
 
 
-def read_numbers(path: Path, typed: Mapping[int, str]) -> dict[int, float]:
-    """A column's numbers by line. Their decimals may follow a comma, where that is beyond doubt."""
-    with_commas = {line: text for line, text in typed.items() if "," in text}
-    could_be_thousands = all(re.fullmatch(_THOUSANDS, text) for text in with_commas.values())
-    if with_commas and (could_be_thousands or any("." in text for text in typed.values())):
-        line, text = next(iter(with_commas.items()))
-        raise InputError(
-            f"{path.name}, line {line}: the comma in {text!r} could mark thousands or decimals. "
-            "Write numbers such as 1234.5."
-        )
-    numbers = {}
-    for line, text in typed.items():
-        if (number := parse_number(text)) is None:
-            raise InputError(f"{path.name}, line {line}: {text!r} is not a number. Correct it.")
-        numbers[line] = number
-    return numbers
-
-
-def parse_number(text: str) -> float | None:
-    """With a point or a comma before its decimals. True is 1 and false is 0."""
-    plain = text.lower().replace(",", ".").replace("−", "-")
-    if plain in ("true", "false"):
-        return float(plain == "true")
-    return float(plain) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", plain) else None
-
-
-def find_header(
-    text: str, is_header: Callable[[list[str]], bool]
-) -> tuple[int, str, list[str]] | None:
+def find_header(text: str, is_header: IsHeader) -> tuple[int, str, list[str]] | None:
     """How many lines come before a table's header, its separator and its headings."""
     for skipped, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]):
         for separator in ",;\t|":
             with suppress(csv.Error):  # with the wrong separator, a long line is too long a field
-                header = _headings(next(csv.reader([line], delimiter=separator), []))
+                header = headings(next(csv.reader([line], delimiter=separator), []))
                 if is_header(header):
                     return skipped, separator, header
     return None
 
 
-def _header_and_rows(
-    text: str, is_header: Callable[[list[str]], bool]
-) -> tuple[list[str], list[tuple[int, list[str]]]]:
+def _in_degrees(table: Table) -> list[str]:
+    """The columns of coordinates, unless they are a grid's."""
+    latitudes = (parse_degrees(row.get("lat", ""), "lat") for row in table.rows.values())
+    is_degrees = _AXES.keys() <= set(table.header) and any(lat is not None for lat in latitudes)
+    return list(_AXES) if is_degrees else []
+
+
+def _read_csv(path: Path, is_header: IsHeader, encoding: str | None) -> Table | None:
+    if path.stat().st_size > _LARGEST_MB * 1e6:
+        raise InputError(f"{path.name} is over {_LARGEST_MB} MB, the most that a CSV may have.")
+    try:
+        text = path.read_text(encoding or "utf-8").removeprefix("\ufeff")
+    except UnicodeError:
+        problem = (
+            f'{path.name} is not {(encoding or "utf-8").upper()} text. Save it as "CSV UTF-8".'
+        )
+        raise OptionNeededError(problem, "encoding", "cp1252") from None
     if not (found := find_header(text, is_header)):
-        return [], []
+        return None
     skipped, separator, header = found
     body = io.StringIO(text.split("\n", skipped)[-1])
     reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
-    rows = [(skipped + reader.line_num, [v.strip() for v in row]) for row in reader]
-    return header, [(n, row) for n, row in rows if any(row) and _headings(row) != header]
+    try:
+        lines = _body((skipped + reader.line_num, row) for row in reader)
+    except csv.Error as error:
+        raise InputError(f"{path.name} is not a well-formed CSV: {error}.") from None
+    return Table(header, lines, "." if separator == "," else None)
 
 
-def _headings(fields: list[str]) -> list[str]:
-    """Lower-case headings without units in brackets, with the coordinates' called lat and lon."""
-    plain = [re.sub(r"[(\[].*", "", field).strip(' "\t\xa0').lower() for field in fields]
-    spellings = {word: axis for axis, words in _HEADINGS.items() for word in words}
-    if not spellings.keys() & plain:  # such as stop_lat and stop_lon
-        plain = [re.sub(r".*[_ ](?=(lat|latitude|lon|lng|longitude)$)", "", name) for name in plain]
-    if sum(name in spellings for name in plain) > 2:  # x and y beside lat and lon are a grid's
-        del spellings["x"], spellings["y"]
-    return [spellings.get(name, name) for name in plain]
+def _read_workbook(path: Path, is_header: IsHeader, wanted: str | None) -> Table | None:
+    with open_sheets(path) as sheets:
+        headers = {}
+        for name, rows in sheets.items():
+            top = ((n, _texts(row)) for n, row in islice(rows, _HEADER_WITHIN))
+            if found := next(((n, row) for n, row in top if is_header(headings(row))), None):
+                headers[name] = found
+        names = [name for name in headers if not wanted or name.lower() == wanted.lower()]
+        if not headers:
+            return None
+        if len(names) != 1:
+            has = f"no such table in {wanted!r}, but in" if wanted else "several sheets"
+            listed = ", ".join(headers)
+            raise OptionNeededError(
+                f"{path.name} has {has}: {listed}.", "layer", next(iter(headers))
+            )
+        [name] = names
+        cells = [(n, row) for n, row in sheets[name] if any(value is not None for value in row)]
+    _, header = headers[name]
+    # A note beside the table is in no column of it.
+    lines = _body([headers[name], *((n, _texts(row[: len(header)])) for n, row in cells)])
+    names = headings(header)
+    typed = (v for _, row in cells for h, v in zip(names, row, strict=False) if h not in _AXES)
+    has_typed_numbers = any(isinstance(value, str) and is_doubtful(value) for value in typed)
+    return Table(names, lines, None, None if has_typed_numbers else ".", name)
+
+
+def _texts(cells: list[object]) -> list[str]:
+    return ["" if value is None else str(value) for value in cells]
+
+
+def _body(lines: Iterable[tuple[int, list[str]]]) -> dict[int, list[str]]:
+    """The rows after the first that have values and are not the header again."""
+    (_, header), *rows = ((n, [value.strip() for value in row]) for n, row in lines)
+    repeated = [name.lower() for name in header]
+    return {n: row for n, row in rows if any(row) and [v.lower() for v in row] != repeated}

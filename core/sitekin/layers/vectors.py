@@ -20,6 +20,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from sitekin.errors import InputError, OptionNeededError
 from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.layers.crs import bounds_in_degrees, file_crs
+from sitekin.layers.numbers import Mark
 from sitekin.layers.source import AS_IS, Reading
 from sitekin.layers.tables import TABLE_SUFFIXES, read_point_table
 from sitekin.types import Bounds, Geometries
@@ -53,7 +54,9 @@ class VectorFile:
     """The box around its contents, in degrees."""
     encoding: str | None = None
     table: gpd.GeoDataFrame | None = None
-    """All rows of a CSV or a GeoParquet file, which GDAL does not read for us."""
+    """All rows of a spreadsheet or a GeoParquet file, which GDAL does not read for us."""
+    mark: Mark | None = None
+    """That of the decimals of numbers that are stored as text, if it is known."""
 
     def batches(self, near: shapely.Geometry | None = None) -> Iterator[gpd.GeoDataFrame]:
         """Valid, flat shapes of the wanted kinds, in degrees, with lower-case column names.
@@ -89,7 +92,7 @@ class VectorFile:
             names = pd.DataFrame({"geometry": "", **{n.strip().lower(): n for n in fields}}, [0])
             name = column_of(names, attribute, self.path)[0]
             table = pyogrio.read_dataframe(address, columns=[name], read_geometry=False, **options)
-        return table[name].drop_duplicates()
+        return _without_lists(table[name]).drop_duplicates()
 
     def as_stored(self) -> gpd.GeoDataFrame:
         """Every row, with its own columns, shape and CRS. A GeoPackage's key is a column too."""
@@ -118,9 +121,15 @@ def inspect_vector(
     path: Path, kinds: Sequence[Kind], fallback_crs: str | None, reading: Reading = AS_IS
 ) -> VectorFile:
     """Picks the file's layer, and refuses a file where that or its CRS is in doubt."""
-    if (frame := _table(path, reading.crs or fallback_crs, reading.encoding)) is not None:
+    frame, name, mark = None, path.stem, reading.decimal
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        frame, table = read_point_table(path, reading.crs or fallback_crs, reading)
+        name, mark = table.sheet or name, table.mark
+    elif path.suffix.lower().endswith("parquet"):
+        frame = _read_parquet(path)
+    if frame is not None:
         declared = frame.crs.to_wkt() if frame.crs else None
-        found = [{"layer_name": path.stem, "crs": declared, "total_bounds": frame.total_bounds}]
+        found = [{"layer_name": name, "crs": declared, "total_bounds": frame.total_bounds}]
     else:
         found = _gdal_layers(path, kinds, reading.encoding)
     found = [layer for layer in found if np.isfinite(layer["total_bounds"]).all()]
@@ -142,7 +151,7 @@ def inspect_vector(
     crs = file_crs(path, stated or found[0]["crs"], extent, fallback_crs)
     layers = tuple(layer["layer_name"] for layer in found)
     footprint = bounds_in_degrees(path, crs, extent)
-    return VectorFile(path, layers, tuple(kinds), crs, footprint, reading.encoding, frame)
+    return VectorFile(path, layers, tuple(kinds), crs, footprint, reading.encoding, frame, mark)
 
 
 def column_of(frame: pd.DataFrame, attribute: str, path: Path) -> pd.Series:
@@ -164,8 +173,17 @@ def tidy(frame: gpd.GeoDataFrame, kinds: Sequence[Kind]) -> gpd.GeoDataFrame:
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
     columns = frame.drop(columns=frame.geometry.name).rename(columns=lambda c: c.strip().lower())
     columns = columns.loc[:, ~columns.columns.duplicated()].reset_index(drop=True)
+    for name in columns.columns[columns.dtypes == np.dtype(object)]:
+        columns[name] = _without_lists(columns[name])
     keep = np.isin(shapely.get_dimensions(shapes), kinds) & ~shapely.is_empty(shapes)
     return gpd.GeoDataFrame(columns, geometry=shapes, crs=frame.crs)[keep]
+
+
+def _without_lists(column: pd.Series) -> pd.Series:
+    """With each list as one text, "a;b", which is how OpenStreetMap gives several values."""
+    if column.dtype != object:
+        return column
+    return column.map(lambda v: ";".join(map(str, v)) if isinstance(v, np.ndarray | list) else v)
 
 
 def _regroup(collections: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
@@ -176,16 +194,12 @@ def _regroup(collections: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     return parts.dissolve([parts.index, shapely.get_dimensions(shapes.to_numpy())])
 
 
-def _table(path: Path, crs: str | None, encoding: str | None) -> gpd.GeoDataFrame | None:
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return read_point_table(path, crs, encoding)
-    if path.suffix.lower().endswith("parquet"):
-        try:
-            frame = gpd.read_parquet(path, to_pandas_kwargs={"types_mapper": _WHOLE_NUMBERS.get})
-        except (pa.ArrowException, OSError, ValueError):
-            raise InputError(f"{path.name} is damaged, or is Parquet without geometry.") from None
-        return frame.reset_index(drop=not any(frame.index.names))
-    return None
+def _read_parquet(path: Path) -> gpd.GeoDataFrame:
+    try:
+        frame = gpd.read_parquet(path, to_pandas_kwargs={"types_mapper": _WHOLE_NUMBERS.get})
+    except (pa.ArrowException, OSError, ValueError):
+        raise InputError(f"{path.name} is damaged, or is Parquet without geometry.") from None
+    return frame.reset_index(drop=not any(frame.index.names))
 
 
 def _gdal_layers(path: Path, kinds: Sequence[Kind], encoding: str | None) -> list[dict[str, Any]]:

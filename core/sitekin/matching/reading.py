@@ -1,5 +1,6 @@
 """A file of sites. A row that cannot be read is listed, and does not stop the rest."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,8 +15,9 @@ from sitekin.grid.coordinates import from_grid, parse_degrees, parse_metres, par
 from sitekin.grid.pixels import DEGREES
 from sitekin.layers.areas import as_wkt
 from sitekin.layers.names import NAME_COLUMNS
+from sitekin.layers.numbers import are_numbers
 from sitekin.layers.source import AS_IS, Reading
-from sitekin.layers.tables import TABLE_SUFFIXES, read_table
+from sitekin.layers.tables import OVERLONG, TABLE_SUFFIXES, read_table
 from sitekin.layers.vectors import Kind, inspect_vector
 from sitekin.matching.questions import MOST_CONTROLS, Treated, Unreadable
 from sitekin.types import Note, Point
@@ -31,6 +33,7 @@ _NAMES = (
     "id",
     "site_id",
 )
+_KEYS = ("nr", "nr.", "no.", "objectid", "fid")
 _POSITIONS = ("coordinates", "coords", "koordinaten", "position", "link", "url", "location")
 
 
@@ -46,7 +49,7 @@ class Row(NamedTuple):
 def read_sites(
     path: Path, crs: str | None, note: Note, reading: Reading = AS_IS
 ) -> tuple[tuple[Treated, ...], tuple[Unreadable, ...]]:
-    """The sites of a CSV or a vector file."""
+    """The sites of a CSV, a workbook or a vector file."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     if path.suffix.lower() in TABLE_SUFFIXES:
@@ -82,9 +85,9 @@ def frame_rows(frame: gpd.GeoDataFrame, note: Note, reading: Reading = AS_IS) ->
     shapes = frame.geometry.to_crs(DEGREES).make_valid()
     if (shapes.dropna().geom_type != "Point").any():
         note("A line or a polygon is matched by the ground around its middle.")
-    columns = {str(name).strip().lower(): name for name in frame if name != frame.geometry.name}
-    named = _name_column(list(columns), reading)
-    names = frame[columns[named]].astype("string").fillna("") if named else [""] * len(frame)
+    texts = frame.drop(columns=frame.geometry.name).astype("string").fillna("")
+    columns = {str(name).strip().lower(): column.tolist() for name, column in texts.items()}
+    names = _names(columns, reading) or [""] * len(frame)
     for n, (name, shape) in enumerate(zip(names, shapes, strict=True), 1):
         if shape and np.isfinite(shape.bounds).all():
             point = shape.representative_point()
@@ -99,19 +102,20 @@ def _table_rows(path: Path, crs: str | None, reading: Reading) -> Iterator[Row]:
         is_pair = names.count("lat") == names.count("lon") == 1
         return is_pair or (len(names) > 1 and bool(set(names) & set(_POSITIONS)))
 
-    overlong: dict[int, str] = {}
     wanted = 'one latitude and one longitude, or coordinates. Start it with "name,lat,lon"'
-    header, table = read_table(path, is_header, wanted, reading.encoding, overlong)
-    _check_count(len(table))
-    named = _name_column(
-        [name for name in header if name not in ("", "lat", "lon", *_POSITIONS)], reading
-    )
-    for line, row in table.items():
+    table = read_table(path, is_header, wanted, reading, allow_overlong=True)
+    _check_count(len(rows := table.rows))
+    others = (name for name in table.header if name not in ("", "lat", "lon", *_POSITIONS))
+    columns = {name: [row.get(name, "") for row in rows.values()] for name in others}
+    names, overlong = _names(columns, reading) or [""] * len(rows), table.overlong
+    for (line, row), name in zip(rows.items(), names, strict=True):
         try:
-            at = overlong.get(line) or _position(row, header, reading.crs or crs)
+            if line in overlong:
+                raise InputError(f"There are {OVERLONG}")
+            at = _position(row, table.header, reading.crs or crs)
         except InputError as error:
             at = str(error)
-        yield Row(line, " ".join(row.get(named, "").split()), at)
+        yield Row(line, " ".join(name.split()), at)
 
 
 def _position(row: Mapping[str, str], header: list[str], crs: str | None) -> Point | str:
@@ -137,11 +141,23 @@ def _position(row: Mapping[str, str], header: list[str], crs: str | None) -> Poi
     return f"{typed!r} is not a {axis} in degrees." if typed else f"The {axis} is empty."
 
 
-def _name_column(columns: list[str], reading: Reading) -> str:
-    if reading.attribute and (chosen := reading.attribute.strip().lower()) not in columns:
-        raise InputError(f"There is no column {reading.attribute!r}, but: {', '.join(columns)}.")
+def _names(columns: Mapping[str, list[str]], reading: Reading) -> list[str] | None:
+    """The column that says so, or else the first that reads like names, if there is one."""
+    if reading.attribute:
+        if (chosen := reading.attribute.strip().lower()) not in columns:
+            known = ", ".join(columns)
+            raise InputError(f"There is no column {reading.attribute!r}, but: {known}.")
+        return columns[chosen]
     usual = [name for name in _NAMES if name in columns] + [c for c in columns if "name" in c]
-    return chosen if reading.attribute else next(iter(usual or columns), "")
+    likely = [name for name, texts in columns.items() if _are_names(texts)]
+    keys = [name for name in _KEYS if name in columns]
+    return next((columns[name] for name in usual + likely + keys), None)
+
+
+def _are_names(texts: list[str]) -> bool:
+    """Whether they are words, and mostly differ: not counts, dates or a kind of site."""
+    words = {text for text in texts if re.search(r"[^\W\d_]", text)}
+    return 2 * len(words) > len(texts) and not are_numbers(texts)
 
 
 def _check_count(rows: int) -> None:

@@ -45,11 +45,12 @@ def find_index(folder: Path) -> Path | None:
 
 def read_index(file: Path) -> Index:
     """Reads an index as a spreadsheet or a script wrote it."""
-    header, table = read_table(
+    read = read_table(
         file,
         lambda names: {"path", "label"} <= set(find_columns(names)),
         'a path and a label. Start it with a row such as "path,label,lon,lat"',
     )
+    header, table = read.header, read.rows
     columns = find_columns(header)
     for name, heading in columns.items():
         if header.count(heading) > 1:

@@ -8,7 +8,8 @@ from pathlib import Path
 from sitekin.benchmarks.datasets.index import find_columns, find_index
 from sitekin.benchmarks.neuco.tasks import Task, plain_id, read_tasks, task_of
 from sitekin.errors import InputError
-from sitekin.layers.tables import NO_VALUE, parse_number, read_table
+from sitekin.layers.numbers import Mark, are_numbers, is_missing
+from sitekin.layers.tables import read_table
 
 _SEASONS = ("season", "date", "time", "month")
 _NOT_TARGETS = re.compile(
@@ -41,11 +42,12 @@ def read_samples(folder: Path) -> Samples:
             f"{folder.name} has no index.csv. Give it one with the column path, and a column of "
             "numbers for each target."
         )
-    header, table = read_table(
+    read = read_table(
         file,
         lambda names: "path" in find_columns(names) and len(names) > 1,
         'a path. Start it with a row such as "path,elevation,ndvi"',
     )
+    header, table = read.header, read.rows
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{file.name} has two columns for {twice[0]}. Rename one.")
     columns, notes = find_columns(header), []
@@ -61,9 +63,13 @@ def read_samples(folder: Path) -> Samples:
         return Samples(folder.name, files, read_tasks(folder / "labels", notes), notes=notes)
     others = [name for name in header if name and name not in columns.values()]
     targets = [name for name in others if not _NOT_TARGETS.fullmatch(name)]
-    tasks = [task for name in sorted(targets) if (task := _task(file, name, rows, ids, notes))]
+    tasks = [
+        task for name in sorted(targets) if (task := _task(file, name, rows, ids, read.mark, notes))
+    ]
     if not tasks and "label" in columns:  # beside other targets, it would be a class
-        tasks = [task] if (task := _task(file, columns["label"], rows, ids, notes)) else []
+        tasks = (
+            [task] if (task := _task(file, columns["label"], rows, ids, read.mark, notes)) else []
+        )
         if tasks and not tasks[0].is_binary:
             notes.append(f"{columns['label']} is predicted as an amount, which classes are not.")
     if not tasks:
@@ -94,17 +100,17 @@ def _files(
 
 
 def _task(
-    file: Path, name: str, rows: Rows, ids: Mapping[int, str], notes: list[str]
+    file: Path, name: str, rows: Rows, ids: Mapping[int, str], mark: Mark | None, notes: list[str]
 ) -> Task | None:
     """None for a column of text. One of only 0 and 1 is a binary task."""
     typed = {line: row.get(name, "") for line, row in rows.items()}
-    filled = [text for text in typed.values() if text.lower() not in NO_VALUE]
+    filled = [text for text in typed.values() if not is_missing(text)]
     if not filled:
         return None
-    if 2 * sum(parse_number(text) is None for text in filled) > len(filled):
+    if not are_numbers(filled):
         notes.append(f"The column {name} is no target, as it holds text such as {filled[0]!r}.")
         return None
-    by_row = task_of(file, name, False, ids, typed, notes)
+    by_row = task_of(file, name, False, ids, typed, mark, notes)
     labels: dict[str, float] = {}
     for sample, label in zip(by_row.ids, by_row.labels, strict=True):
         if labels.setdefault(sample, label) != label:

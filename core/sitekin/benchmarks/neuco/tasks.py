@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from sitekin.errors import InputError
-from sitekin.layers.tables import NO_VALUE, read_numbers, read_table
+from sitekin.layers.numbers import Mark, is_missing, read_numbers
+from sitekin.layers.tables import line_of, read_table
 
 TYPES = {"regr": False, "regression": False, "cls": True, "classification": True}
 """Whether each is binary."""
@@ -75,14 +76,15 @@ def read_tasks(folder: Path, notes: list[str], scored: Collection[str] | None = 
             raise InputError(f"{file.name} must be named <task>__regr.csv or <task>__cls.csv.")
         if name in tasks:
             raise InputError(f"{folder.name} has two files for the task {name}. Rename one.")
-        _, rows = read_table(
+        table = read_table(
             file,
             lambda names: names.count("id") == names.count("label") == 1,
             'an id and a label. Start it with the row "id,label"',
         )
-        ids = {line: plain_id(row.get("id", "")) for line, row in rows.items()}
-        typed = {line: row.get("label", "") for line, row in rows.items()}
-        tasks[name] = task_of(file, name, TYPES.get(kind.lower(), False), ids, typed, notes)
+        ids = {line: plain_id(row.get("id", "")) for line, row in table.rows.items()}
+        typed = {line: row.get("label", "") for line, row in table.rows.items()}
+        is_binary = TYPES.get(kind.lower(), False)
+        tasks[name] = task_of(file, name, is_binary, ids, typed, table.mark, notes)
     if not tasks:
         raise InputError(f"{folder.name} has no files such as biomass__regr.csv.")
     return [tasks[name] for name in sorted(tasks)]
@@ -94,10 +96,13 @@ def task_of(
     is_binary: bool,
     ids: Mapping[int, str],
     typed: Mapping[int, str],
+    mark: Mark | None,
     notes: list[str],
 ) -> Task:
     """A task from a table's ids and labels, which are given by line."""
-    labels = read_numbers(file, {n: v for n, v in typed.items() if v.lower() not in NO_VALUE})
+    labels = read_numbers(
+        line_of(file), {n: v for n, v in typed.items() if not is_missing(v)}, mark
+    )
     if any(abs(label) > 1e30 for label in labels.values()):
         raise InputError(f"{file.name}: {name} has a label beyond 1e30. Leave such cells empty.")
     if empty := [line for line in typed if line not in labels]:

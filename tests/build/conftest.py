@@ -1,0 +1,37 @@
+import dask
+import pytest
+import shapely
+
+from sitekin.atlas.writer import Draft
+from sitekin.build.plan import make_plan
+from sitekin.build.preflight import preflight
+from sitekin.build.settings import Settings
+from sitekin.build.stages import Stages
+from sitekin.grid.pixels import DEGREES, reproject
+from sitekin.layers.source import validated
+from tests.landscape import CRS, GRID
+
+
+@pytest.fixture
+def plan_of(tmp_path):
+    """Plans a build in this process. Its layers can then be drawn, without any training."""
+
+    def plan_of(settings, region=None, grid=None):
+        (folder := tmp_path / f"draft-{len(list(tmp_path.iterdir()))}" / "data").mkdir(parents=True)
+        checked = preflight(tmp_path, validated(Settings, settings), print, region, grid)
+        here = Stages(lambda tasks, _: dask.compute(*tasks, scheduler="sync"), folder, print)
+        return make_plan(checked, Draft(tmp_path, folder, folder.parent), here, print)
+
+    return plan_of
+
+
+@pytest.fixture
+def draw(plan_of):
+    """Draws a layer on the landscape's own pixels. Gives them, and the feature."""
+
+    def draw(name, files, **options):
+        region = reproject(shapely.box(*GRID.bounds(GRID.whole)), CRS, DEGREES)
+        [layer] = plan_of({"layers": {name: {"files": files, **options}}}, region, GRID).layers
+        return layer.source.draw(GRID, GRID.whole), layer.recipe.feature
+
+    return draw
