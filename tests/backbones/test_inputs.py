@@ -1,6 +1,3 @@
-import shutil
-
-import huggingface_hub
 import numpy as np
 import pytest
 import rasterio
@@ -12,6 +9,8 @@ from sitekin.benchmarks.datasets import relief
 from sitekin.benchmarks.datasets.catalogue import open_samples
 from sitekin.benchmarks.datasets.samples import read_samples
 from tests.backbones.samples import write_ssl4eo
+from tests.opendata.standin import using
+from tests.opendata.world import write
 from tests.pooling.chips import write_tif
 
 INDEX = """id,path,label,lon,Height (m),wet,note
@@ -74,29 +73,21 @@ def test_rows_of_one_id_are_seasons_only_if_a_column_says_so(tmp_path):
 
 
 def test_a_download_takes_the_labels_and_the_l1c_cubes_once(tmp_path, monkeypatch):
-    write_ssl4eo(hub := tmp_path / "hub", 2)
-    listed = [path.relative_to(hub).as_posix() for path in hub.rglob("*.*")]
-    fetched = []
-
-    def fetch(repository, name, *, repo_type, local_dir):
-        fetched.append((repository, repo_type))
-        (local_dir / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(hub / name, local_dir / name)
+    hub = tmp_path / "hugging_face/datasets/embed2scale/SSL4EO-S12-downstream/resolve/main"
+    write_ssl4eo(hub, 2)
+    write(hub / "data/s1/part-000000/id00.zarr.zip", "Radar, which is not needed")
 
     def open_published(download):
         return open_samples("ssl4eo-s12-downstream", download=download, progress=print)
 
-    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", fetch)
-    everything = [*listed, "data/s1/part-000000/id00.zarr.zip"]
-    monkeypatch.setattr(huggingface_hub.HfApi, "list_repo_files", lambda *_, **__: everything)
-    with pytest.raises(InputError, match="--download"):
-        open_published(False)
-    assert [list(open_published(True).files) for _ in range(2)] == [["id00", "id01"]] * 2
-    assert fetched == [("embed2scale/SSL4EO-S12-downstream", "dataset")] * 5
-    everything.append("labels/gone__regr.csv")
-    with pytest.raises(InputError, match="Check the connection"):
-        open_published(True)
+    with using(tmp_path, tmp_path, monkeypatch) as services:
+        with pytest.raises(InputError, match="--download"):
+            open_published(False)
+        services.fail("zarr", "cut", times=3)
+        assert [list(open_published(True).files) for _ in range(2)] == [["id00", "id01"]] * 2
+    needed = [file for file in hub.rglob("*.*") if "s1" not in file.parts]
+    sent = sum(request.sent for request in services.requests if "/resolve/" in request.path)
+    assert sent == sum(file.stat().st_size for file in needed)
 
 
 def test_the_sample_has_real_targets_and_needs_no_other_data(langtang):

@@ -1,38 +1,20 @@
 """Services that fail, for whole files and for windows that GDAL reads."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
-import rasterio
-import shapely
 
 from sitekin import DownloadError
-from sitekin.opendata import copernicus, geofabrik, nominatim
-from sitekin.opendata.files import order_file
-from sitekin.opendata.requesting import downloads_folder
-from sitekin.opendata.services import COPERNICUS_30, GEOFABRIK
+from sitekin.opendata import copernicus, nominatim
+from sitekin.opendata.connection import downloads_folder
+from sitekin.opendata.files import read_file
+from sitekin.opendata.services import COPERNICUS_30, GEOFABRIK, WORLDCOVER
+from sitekin.opendata.windows import Remote
 from tests.commands import run
-
-LAND = shapely.box(-43.05, -22.97, -43.03, -22.95)
-DEM = "copernicus_30/Copernicus_DSM_COG_10_S23_00_W044_00_DEM"
-DEM += f"/{DEM.partition('/')[2]}.tif"
-
-
-def fetch_extract():
-    [order], _ = geofabrik.order(LAND, refresh=False)
-    order.fetch(lambda _: None)
-    return order.files[0].read_bytes()
-
-
-def fetch_window():
-    [order] = copernicus.order(LAND)
-    order.fetch(lambda _: None)
-    with rasterio.open(order.files[0]) as window:
-        return window.read(1)
-
-
-def expected_window(services):
-    with rasterio.open(services.folder / DEM) as tile:
-        return tile.read(1)[3072:, 3072:]
+from tests.opendata.fetching import LAND, expected_window, fetch_extract, fetch_window
+from tests.opendata.standin import using
+from tests.opendata.world import write
 
 
 @pytest.mark.parametrize("fault", [429, 500, "stall", "cut"])
@@ -46,10 +28,13 @@ def test_a_passing_fault_is_overcome(services, fault):
 
 @pytest.mark.parametrize(
     ("fault", "said"),
-    [(404, "404"), (429, "429"), (500, "500"), ("stall", "stalled"), ("cut", "stalled")],
+    [(404, "404"), (429, "429"), (500, "500"), ("stall", "stalled"), ("cut", "broke off")],
 )
 def test_a_lasting_fault_is_named_and_leaves_nothing_half_written(services, fault, said):
+    read_file(COPERNICUS_30, f"{COPERNICUS_30.url}/tileList.txt", Path.read_bytes)
+    read_file(GEOFABRIK, f"{GEOFABRIK.url}/index-v1.json", Path.read_bytes)
     services.fail("pbf|tif", fault)
+    services.most_bytes = 0
     with pytest.raises(DownloadError, match=rf"Geofabrik.* 127\.0\.0\.1 .*{said}.*--osm FILE"):
         fetch_extract()
     with pytest.raises(DownloadError, match=f"Copernicus DEM.*{said}.*--dem FILE"):
@@ -57,6 +42,7 @@ def test_a_lasting_fault_is_named_and_leaves_nothing_half_written(services, faul
     kept = [file.name for file in downloads_folder().rglob("*.*") if file.is_file()]
     assert not [name for name in kept if name.endswith((".pbf", ".tif"))]
     services.faults.clear()
+    services.most_bytes = None
     assert fetch_extract() == (services.folder / "coast.osm.pbf").read_bytes()
     np.testing.assert_array_equal(fetch_window(), expected_window(services))
 
@@ -74,22 +60,33 @@ def test_the_pause_that_a_service_asks_for_is_kept(services):
     assert services.requests[1].time - services.requests[0].time >= 1
 
 
-def test_a_broken_transfer_goes_on_where_it_stopped(services):
-    body = np.random.default_rng(0).bytes(2**21)
-    (services.folder / "geofabrik/large").write_bytes(body)
-    services.fail("large", "cut", times=1)
-    order, arrived = order_file(GEOFABRIK, f"{GEOFABRIK.url}/large", str, False), []
-    order.fetch(arrived.append)
-    assert order.files[0].read_bytes() == body
-    assert sum(request.sent for request in services.requests) == sum(arrived) == len(body)
-
-
 @pytest.mark.parametrize("pattern", ["index-v1", "west-261224"])
 def test_a_log_in_page_is_not_kept_as_data(services, pattern):
     services.fail(pattern, "portal", times=1)
     with pytest.raises(DownloadError, match="sent something else"):
         fetch_extract()
     assert fetch_extract()
+
+
+def test_a_damaged_index_in_the_cache_is_fetched_again(services):
+    extract = fetch_extract()
+    next(downloads_folder().glob("geofabrik/*index-v1.json")).write_text("{")
+    assert fetch_extract() == extract
+
+
+def test_a_raster_that_is_none_is_named_with_the_reason_that_gdal_gives(tmp_path, monkeypatch):
+    write(tmp_path / "worldcover/a.tif", "No raster")
+    with (
+        using(tmp_path, tmp_path, monkeypatch),
+        pytest.raises(DownloadError, match=r"a\.tif.*not recognized as being in a supported"),
+    ):
+        Remote(WORLDCOVER, f"{WORLDCOVER.url}/a.tif", 512).order(LAND)
+
+
+def test_a_cache_that_cannot_be_written_is_named(services):
+    write(downloads_folder() / "geofabrik", "A file is in the way")
+    with pytest.raises(DownloadError, match=r"cannot be written to .*geofabrik \(File exists\)"):
+        fetch_extract()
 
 
 def test_the_search_is_asked_once_a_second_by_name_and_never_twice(services):
@@ -103,6 +100,9 @@ def test_the_search_is_asked_once_a_second_by_name_and_never_twice(services):
 def test_without_a_network_the_service_and_the_way_around_it_are_named(tmp_path):
     done = run("build", tmp_path / "a", "--bbox=9.5,47.1,9.6,47.2", "--download")
     assert done.returncode == 1
-    assert f"{COPERNICUS_30.name} at 127.0.0.1 could not be reached" in done.stderr
+    assert (
+        f"{COPERNICUS_30.name} at 127.0.0.1 could not be reached (Connection refused)"
+        in done.stderr
+    )
     assert "--dem FILE" in done.stderr
     assert not (tmp_path / "a").exists()

@@ -1,4 +1,3 @@
-import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
@@ -8,8 +7,8 @@ from sitekin.build.downloads import plan_downloads
 from sitekin.build.settings import Settings
 from sitekin.grid.pixels import DEGREES, Grid, transformer
 from sitekin.opendata import alphaearth, copernicus, nominatim, surface_water
-from sitekin.opendata.geofabrik import choose_extracts
-from tests.opendata.world import COAST, SHORE_LAT, coast_heights
+from tests.opendata.fetching import LAND
+from tests.opendata.world import SHORE_LAT, coast_heights
 
 
 def drawn_heights(box):
@@ -37,6 +36,15 @@ def test_the_narrower_tiles_of_high_latitudes_land_where_they_belong(services):
     np.testing.assert_allclose(heights, 9000 * (lat - 69.6), atol=0.4)  # half a pixel is 1.25 m
 
 
+def test_a_second_fetch_leaves_all_files_as_they_are_so_that_a_build_can_go_on(services):
+    orders, stamps = copernicus.order(shapely.box(-43.04, -23.02, -43.02, -22.94)), []
+    for _ in range(2):
+        for order in orders:
+            order.fetch(print)
+        stamps.append([file.stat().st_mtime_ns for order in orders for file in order.files])
+    assert stamps[0] == stamps[1]
+
+
 def test_open_sea_is_refused(services):
     with pytest.raises(InputError, match="open sea"):
         copernicus.order(shapely.box(-30.5, 10.2, -30.4, 10.3))
@@ -61,29 +69,6 @@ def test_only_the_windows_that_are_needed_are_read(services):
     assert sum(request.sent for request in services.requests) < size / 2
 
 
-def test_the_smallest_extracts_that_cover_an_area_are_chosen():
-    outlines = {
-        "continent": (0, 0, 20, 20),
-        "mountains": (1, 1, 9, 9),
-        "large": (2, 2, 6, 6),
-        "beside": (5.9, 2, 8, 6),
-        "tiny": (5.8, 3, 6.1, 3.3),
-        "north": (2, 6, 8, 8),
-    }
-    index = gpd.GeoDataFrame(
-        {"url": list(outlines)}, geometry=shapely.box(*zip(*outlines.values(), strict=True))
-    )
-
-    def chosen(*box):
-        return set(choose_extracts(index, shapely.box(*box))["url"])
-
-    assert chosen(5.85, 3.1, 6.05, 3.2) == {"tiny"}
-    assert chosen(5, 3, 5.95, 4) == {"large"}
-    assert chosen(5, 3, 7, 4) == {"large", "beside"}
-    assert chosen(1.5, 3, 3, 4) == {"large"}
-    assert chosen(15, 15, 16, 16) == {"continent"}
-
-
 def test_a_name_means_its_area_and_not_its_station_point_or_district(services):
     assert [place.kind for place in nominatim.search("Porto Novo")] == ["town", "county"]
     assert nominatim.find_place("porto novo", None).id == "R100"
@@ -98,9 +83,24 @@ def test_namesakes_are_a_choice(services):
         nominatim.search("Nowhere")
 
 
-def test_a_year_that_alphaearth_lacks_is_refused_with_those_it_has(services):
+def test_a_year_that_alphaearth_lacks_is_refused_before_other_downloads(services):
+    settings, grid = Settings(download="topography", alphaearth=2019), Grid.around(LAND, 25)
+    downloads = plan_downloads(settings, LAND, grid, print)
     with pytest.raises(InputError, match="It has 2024"):
-        alphaearth.order(shapely.box(*COAST), 2019, refresh=False)
+        downloads.fetch(print)
+    assert not downloads.orders["topography"][0].files[0].exists()
+    with pytest.raises(InputError, match="It has 2024"):  # at once, now that the index is there
+        plan_downloads(settings, LAND, grid, print)
+
+
+def test_the_index_of_alphaearth_is_in_the_estimate_and_comes_after_it(services):
+    size = (services.folder / "alphaearth/aef_index.parquet").stat().st_size
+    [order] = alphaearth.order(LAND, 2024, refresh=False)
+    assert [request.method for request in services.requests] == ["HEAD"]
+    assert order.missing_bytes - size == pytest.approx((2.05 + 10.24) * (2.2 + 10.24) * 6e5, 0.01)
+    order.fetch((arrived := []).append)
+    assert sum(arrived) == sum(request.sent for request in services.requests) - 2**15  # a header
+    assert order.files == alphaearth.order(LAND, 2024, refresh=False)[0].files != []
 
 
 def test_an_exact_spelling_does_not_beat_a_more_prominent_answer():

@@ -59,10 +59,10 @@ def add_dem(folder, name, lat, lon, box, paint, metres=30, width=3600):
         listing.write(f"{name}\r\n")
 
 
-def add_cover(folder, name, south, west, box, paint):
+def add_cover(folder, name, south, west, box, paint, side=36000):
     file = folder / f"worldcover/v200/2021/map/ESA_WorldCover_10m_2021_v200_{name}_Map.tif"
-    at = Affine(1 / 12000, 0, west, 0, -1 / 12000, south + 3)
-    write_tile(file, at, (36000, 36000), box, paint, nodata=0)
+    at = Affine(3 / side, 0, west, 0, -3 / side, south + 3)
+    write_tile(file, at, (side, side), box, paint, nodata=0)
     tiles = [{"properties": {"ll_tile": f.name.split("_")[5]}} for f in file.parent.iterdir()]
     write(folder / "worldcover/esa_worldcover_grid.geojson", {"features": tiles})
 

@@ -1,16 +1,18 @@
 import shutil
+from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from sitekin import InputError, bench_pooling
+from sitekin import DownloadError, InputError, bench_pooling
 from sitekin.benchmarks.datasets import catalogue
 from sitekin.benchmarks.datasets.index import read_index
 from sitekin.benchmarks.datasets.splits import random_split, spatial_split
+from sitekin.opendata.services import HUGGING_FACE
+from tests.opendata.standin import using
 from tests.pooling import chips
 
 INDEX = (
@@ -53,44 +55,47 @@ def test_raw_integers_run_beside_dequantised_ones(published):
     assert real != raw
 
 
-def test_a_download_fetches_the_lists_and_the_archive_once(published, tmp_path, monkeypatch):
-    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
-    fetched = []
-
-    def hub(repository, name, *, repo_type, local_dir):
-        fetched.append(f"{repo_type}s/{repository}/{name}")
-        local_dir.mkdir(parents=True, exist_ok=True)
-        if name.endswith(".txt"):
-            return shutil.copy(published / name, local_dir)
-        stem = name.removesuffix(".tar.gz")
-        return shutil.make_archive(local_dir / stem, "gztar", published, stem)
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", hub)
-    with pytest.raises(InputError, match="--download"):
-        open_dataset("eurosat-embed", ["aef"])
-    for _ in range(2):
-        dataset = open_dataset("eurosat-embed", ["aef"], download=True)
-    assert fetched[3:] == [
-        "datasets/torchgeo/eurosat/eurosat-spatial-test.txt",
-        "datasets/isaaccorley/eurosat-embed/eurosat-aef.tar.gz",
-    ]
+def test_a_download_goes_on_after_a_failure_and_repeats_nothing(published, tmp_path, monkeypatch):
+    hub = tmp_path / "hugging_face/datasets"
+    chip_folders = shutil.ignore_patterns("*-aef", "*-tessera", "*-olmoearth-*")
+    shutil.copytree(published, hub / "torchgeo/eurosat/resolve/main", ignore=chip_folders)
+    archive = hub / "isaaccorley/eurosat-embed/resolve/main/eurosat-aef"
+    size = Path(shutil.make_archive(archive, "gztar", published, "eurosat-aef")).stat().st_size
+    with using(tmp_path, tmp_path, monkeypatch) as services:
+        with pytest.raises(InputError, match="--download"):
+            open_dataset("eurosat-embed", ["aef"])
+        services.fail("tar.gz", "cut", times=1)
+        services.fail("tar.gz", 503, after=1)
+        with pytest.raises(DownloadError, match=r"503 .* put the files of datasets/isaaccorley"):
+            open_dataset("eurosat-embed", ["aef"], download=True)
+        services.faults.clear()
+        for _ in range(2):
+            dataset = open_dataset("eurosat-embed", ["aef"], download=True)
+    assert sum(r.sent for r in services.requests if "tar.gz" in r.path) == size
+    assert sum(".txt" in request.path for request in services.requests) == 4
     assert [dataset.ids[row] for row in dataset.splits["random"].test[:2]] == ["Calm_2", "Calm_6"]
     assert all(path.is_file() for path in dataset.sources["aef"].paths)
 
-    [archive] = tmp_path.rglob("*.tar.gz")
+    [archive] = (tmp_path / "home").rglob("*.tar.gz")
     archive.write_bytes(archive.read_bytes()[:50_000])
     with pytest.raises(InputError, match="damaged or cut short"):
         open_dataset("eurosat-embed", ["aef"])
 
 
-def test_an_unreachable_hub_gives_the_remedy(tmp_path, monkeypatch):
-    def hub(*_, **__):
-        raise huggingface_hub.errors.LocalEntryNotFoundError("offline")
-
-    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", hub)
-    with pytest.raises(InputError, match="put that file in"):
-        open_dataset("eurosat-embed", ["aef"], download=True)
+def test_the_hub_is_asked_as_its_own_client_is_set_up(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_generated")
+    with using(tmp_path, tmp_path, monkeypatch) as services:
+        monkeypatch.delenv(HUGGING_FACE.variable)
+        endpoint = f"http://127.0.0.1:{services.port}/mirror"
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", endpoint)
+        with pytest.raises(DownloadError, match="404"):
+            open_dataset("eurosat-embed", ["aef"], download=True)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+        with pytest.raises(DownloadError, match="HF_HUB_OFFLINE"):
+            open_dataset("eurosat-embed", ["aef"], download=True)
+    [request] = services.requests
+    assert request.path == "/mirror/datasets/torchgeo/eurosat/resolve/main/eurosat-train.txt"
+    assert request.headers["Authorization"] == "Bearer hf_generated"
 
 
 def test_without_the_lists_the_splits_are_made_and_said_to_be(published, tmp_path):

@@ -20,12 +20,11 @@ from sitekin.layers.mosaic import Mosaic
 from sitekin.layers.osm import Extract, read_part
 from sitekin.layers.rasters import RasterFile, inspect_raster
 from sitekin.layers.source import Reading
-from sitekin.opendata import alphaearth, copernicus, geofabrik, surface_water, worldcover
+from sitekin.opendata import alphaearth, copernicus, geofabrik, services, surface_water, worldcover
 from sitekin.opendata.files import Order
-from sitekin.opendata.services import GEOFABRIK
 from sitekin.types import Note, Progress
 
-_OSM = "OpenStreetMap"
+_OSM, _DOWNLOADING = "OpenStreetMap", "Downloading (MB)"
 _WORLD = shapely.box(-180, -90, 180, 90)
 
 
@@ -50,17 +49,20 @@ class Downloads:
 
     def fetch(self, progress: Progress) -> None:
         """Fills the cache."""
-        total, done = sum(order.missing_bytes for order in self.all), 0
+        total_mb, done = sum(order.missing_bytes for order in self.all) // 10**6 + 1, 0
 
         def advance(count: int) -> None:
             nonlocal done
-            done += count
-            progress("Downloading (MB)", min(done, total) // 10**6, total // 10**6 + 1)
+            done = max(0, done + count)
+            progress(_DOWNLOADING, min(done // 10**6, total_mb - 1), total_mb)
 
-        for order in self.all:
+        # AlphaEarth goes first, since its index may show that it lacks the year.
+        for order in sorted(self.all, key=lambda each: each.service != services.ALPHAEARTH):
+            before = done
             order.fetch(advance)
-        if total:
-            progress("Downloading (MB)", total // 10**6 + 1, total // 10**6 + 1)
+            done = before + order.missing_bytes  # a raster's size is an estimate
+        if done:
+            progress(_DOWNLOADING, total_mb, total_mb)
 
     def extract_reader(self) -> Callable[[Path, Note], Extract]:
         """What splits the region's part of the fetched extracts into a folder."""
@@ -82,7 +84,7 @@ class Downloads:
 def plan_downloads(
     settings: Settings, region: shapely.Geometry, grid: Grid, note: Note
 ) -> Downloads:
-    """Asks the services what they have. Only their indexes and headers are fetched."""
+    """Asks the services what they have. Only small indexes, headers and overviews are fetched."""
     if not (wanted := settings.downloads) and not settings.alphaearth:
         return Downloads()
     near, reach = _around(region, grid, MARGIN_PX), _around(region, grid, DISTANCE_REACH_PX)
@@ -108,9 +110,7 @@ def plan_downloads(
         orders[ALPHAEARTH] = alphaearth.order(near, settings.alphaearth, settings.refresh)
     if not (from_extracts or NAMES in wanted):
         return Downloads(orders)
-    extracts, coverage = geofabrik.order(near, settings.refresh)
-    if (share := (region - coverage).area / region.area) > 0.005:
-        note(f"{GEOFABRIK.name} leaves out {share:.0%} of the region, which is most likely sea.")
+    extracts, coverage = geofabrik.order(region, near, settings.refresh, note)
     return Downloads(orders, extracts, from_extracts, coverage, reach)
 
 

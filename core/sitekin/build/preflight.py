@@ -17,7 +17,7 @@ from sitekin.errors import InputError
 from sitekin.features import STANDARD, TOPOGRAPHY, in_order
 from sitekin.grid.pixels import Grid
 from sitekin.layers.osm import stated_box
-from sitekin.opendata.requesting import downloads_folder
+from sitekin.opendata.connection import downloads_folder
 from sitekin.storage import require_space
 from sitekin.types import Note
 

@@ -42,5 +42,5 @@ def order(area: shapely.Geometry) -> list[Order]:
 def _tile_names(path: Path) -> set[str]:
     names = set(path.read_text("ascii").split())
     if not any(name.startswith("Copernicus_DSM") for name in names):
-        raise ValueError
+        raise ValueError("it names no tile")
     return names

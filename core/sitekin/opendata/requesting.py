@@ -1,30 +1,37 @@
 """Asking a service politely and patiently, and saying plainly when that fails."""
 
 import os
+import re
+import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
 import requests
-import tenacity
 from filelock import FileLock
-from urllib3.exceptions import InvalidHeader
+from requests.adapters import HTTPAdapter
+from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry
 
-from sitekin.config import data_home
 from sitekin.errors import DownloadError
+from sitekin.opendata.connection import ca_bundle, certificate_advice, downloads_folder, proxy_for
 from sitekin.opendata.services import Service
 
 Result = TypeVar("Result")
 
 ATTEMPTS = 4
 FIRST_WAIT_S = 1.0
+_MORE_ATTEMPTS = 2
+"""For a transfer that has begun: the service is known to work, so it is worth a longer wait."""
 _LONGEST_WAIT_S = 120
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_CHECK = "Check the connection and try again"
+_CONNECTIONS = HTTPAdapter()
+"""Shared by all requests, so that the many ranges of a raster need only one handshake."""
 
 
 class PassingError(Exception):
@@ -35,11 +42,21 @@ class PassingError(Exception):
         self.wait_s = wait_s
 
 
-def downloads_folder() -> Path:
-    """The cache of all services."""
-    return data_home() / "downloads"
+class ServiceError(DownloadError):
+    """A lasting fault, with the service's name and the way around it."""
+
+    def __init__(self, service: Service, problem: str, remedy: str = _CHECK) -> None:
+        host = urlsplit(service.url).hostname or service.url
+        self.problem = f"{service.name} at {host} {problem}"
+        super().__init__(
+            f"{self.problem}. What was fetched is kept. {remedy}, or give {service.instead}."
+        )
+
+    def __reduce__(self) -> tuple[type[DownloadError], tuple[object, ...]]:
+        return DownloadError, self.args  # so that it can leave a worker process
 
 
+@cache
 def user_agent() -> str:
     """Providers ask that programs name themselves."""
     return f"Sitekin/{version('sitekin')} (finds similar sites, for planners)"
@@ -51,77 +68,110 @@ def timeout_s() -> int:
     return max(1, int(typed)) if typed.isdecimal() else 30
 
 
-def failure(service: Service, problem: str) -> DownloadError:
-    """The error that names a service, and the way around it."""
-    return DownloadError(
-        f"{service.name} at {urlsplit(service.url).hostname or service.url} {problem}. What was "
-        f"fetched is kept. Check the connection and try again, or give {service.instead}."
-    )
+def patiently(
+    service: Service, attempt: Callable[[], Result], arrived: Callable[[], int] = lambda: 0
+) -> Result:
+    """Tries again after a passing fault, waiting longer each time, or as long as it is told to.
 
-
-def patiently(service: Service, attempt: Callable[[], Result]) -> Result:
-    """Tries again after a passing fault, waiting longer each time, or as long as it is told to."""
-
-    def wait_s(state: tenacity.RetryCallState) -> float:
-        asked = getattr(state.outcome and state.outcome.exception(), "wait_s", 0)
-        return max(asked, FIRST_WAIT_S * 2 ** (state.attempt_number - 1))
-
-    retrying = tenacity.Retrying(
-        stop=tenacity.stop_after_attempt(ATTEMPTS),
-        wait=wait_s,
-        retry=tenacity.retry_if_exception_type(PassingError),
-        reraise=True,
-    )
-    try:
-        return retrying(attempt)
-    except PassingError as error:
-        raise failure(service, f"{error}, in {ATTEMPTS} tries") from None
+    Args:
+        service: The one that is asked.
+        attempt: One try.
+        arrived: The bytes so far. A try that gets further than any before renews the attempts.
+    """
+    furthest, failures, allowed = arrived(), 0, ATTEMPTS
+    while True:
+        try:
+            return attempt()
+        except PassingError as error:
+            if arrived() > furthest:
+                furthest, failures, allowed = arrived(), 0, ATTEMPTS + _MORE_ATTEMPTS
+            failures += 1
+            if failures == allowed:
+                raise ServiceError(service, f"{error}, in {failures} tries") from None
+            time.sleep(max(error.wait_s, FIRST_WAIT_S * 2 ** (failures - 1)))
 
 
 @contextmanager
-def ask(service: Service, method: str, url: str, **headers: str) -> Iterator[requests.Response]:
-    """One request, whose body is yet to be read."""
+def ask(
+    service: Service, method: str, url: str, headers: Mapping[str, str] | None = None
+) -> Iterator[requests.Response]:
+    """One request, whose body is yet to be read. Any error status but 416 is a failure."""
     _take_turn(service)
-    headers = {name.replace("_", "-"): value for name, value in headers.items()}
-    headers |= {"User-Agent": user_agent(), "Accept-Encoding": "identity"}
-    try:
-        response = requests.request(method, url, headers=headers, stream=True, timeout=timeout_s())
-    except requests.ReadTimeout:
-        raise PassingError(f"was silent for {timeout_s()} s") from None
-    except requests.ConnectionError:
-        raise PassingError("could not be reached") from None
-    except requests.RequestException:
-        raise failure(service, f"could not be asked; see {service.variable}") from None
-    with response:
+    with _send(service, method, url, headers or {}) as response:
         _check_status(service, url, response)
         try:
             yield response
-        except requests.RequestException:
-            raise PassingError("stalled or broke off its answer") from None
+        except ReadTimeoutError:
+            raise PassingError(f"stalled for {timeout_s()} s") from None
+        except (requests.RequestException, HTTPError) as error:
+            raise PassingError(f"broke off its answer ({reason(error)})") from None
 
 
-def size_of(service: Service, url: str) -> int:
-    """A file's bytes, or 0 if the service does not say."""
+def file_name(url: str) -> str:
+    """The last part of an address's path."""
+    return urlsplit(url).path.rpartition("/")[2]
 
-    def attempt() -> int:
-        with ask(service, "HEAD", url) as response:
-            return int(response.headers.get("Content-Length", 0))
 
-    return patiently(service, attempt)
+def reason(error: BaseException) -> str:
+    """The words of a fault's first cause, on one line and without a proxy's password."""
+    *_, first = _causes(error)
+    words = getattr(first, "verify_message", None) or getattr(first, "strerror", None) or first
+    text = re.sub(r"[^\s/]+@", "", " ".join(str(words).split()))
+    return text.rstrip(".") or type(first).__name__
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    yield error
+    if cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        yield from _causes(cause)
+
+
+def _send(service: Service, method: str, url: str, headers: Mapping[str, str]) -> requests.Response:
+    session = requests.Session()
+    session.adapters.update({"https://": _CONNECTIONS, "http://": _CONNECTIONS})
+    session.headers.update({"User-Agent": user_agent(), "Accept-Encoding": "identity", **headers})
+    if service.authorization:
+        session.headers["Authorization"] = service.authorization
+    try:
+        proxy = proxy_for(url)
+        return session.request(
+            method,
+            url,
+            stream=True,
+            timeout=timeout_s(),
+            verify=str(ca_bundle()),
+            proxies={"all": proxy} if proxy else None,
+        )
+    except requests.ReadTimeout:
+        raise PassingError(f"was silent for {timeout_s()} s") from None
+    except requests.ConnectionError as error:
+        if any(map(_is_about_trust, _causes(error))):
+            problem = f"has a certificate that is not trusted ({reason(error)})"
+            raise ServiceError(service, problem, certificate_advice()) from None
+        way = f" through the proxy {proxy.rpartition('@')[2]}" if proxy else ""
+        raise PassingError(f"could not be reached{way} ({reason(error)})") from None
+    except (requests.RequestException, HTTPError, ValueError) as error:
+        remedy = f"Check {service.variable} and the proxy's address"
+        raise ServiceError(service, f"could not be asked ({reason(error)})", remedy) from None
+
+
+def _is_about_trust(error: BaseException) -> bool:
+    has_no_authority = getattr(error, "library", None) == "X509"
+    return has_no_authority or isinstance(error, ssl.SSLCertVerificationError)
 
 
 def _check_status(service: Service, url: str, response: requests.Response) -> None:
-    if response.ok:
+    if response.ok or response.status_code == requests.codes.range_not_satisfiable:
         return
-    wait_s, name = 0.0, urlsplit(url).path.rpartition("/")[2]
-    problem = f"answered {response.status_code} ({response.reason}) for {name}"
+    wait_s = 0.0
+    problem = f"answered {response.status_code} ({response.reason}) for {file_name(url)}"
     with suppress(KeyError, InvalidHeader):
         wait_s = Retry().parse_retry_after(response.headers["Retry-After"])
     if wait_s > _LONGEST_WAIT_S:
-        raise failure(service, f"{problem}, and asks for a pause of {wait_s / 60:.0f} minutes")
+        raise ServiceError(service, f"{problem}, and asks for a pause of {wait_s / 60:.0f} minutes")
     if response.status_code in _PASSING_STATUSES:
         raise PassingError(problem, wait_s)
-    raise failure(service, problem)
+    raise ServiceError(service, problem)
 
 
 def _take_turn(service: Service) -> None:

@@ -1,7 +1,7 @@
 """The services that Sitekin downloads from, where they are, and the credit that they ask for."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sitekin.layers import osm
 
@@ -18,6 +18,8 @@ class Service:
     credit: str = osm.CREDIT
     pause_s: float = 0
     """The least time between two requests from all of this computer's processes."""
+    authorization: str = field(default="", repr=False)
+    """The header for a service that the user has logged in to."""
 
     @property
     def variable(self) -> str:
@@ -86,8 +88,12 @@ ALPHAEARTH = Service(
     "The AlphaEarth Foundations Satellite Embedding dataset is produced by Google and Google "
     "DeepMind",
 )
-BASE_MAP = Service("base_map", "OpenStreetMap's tiles", "https://tile.openstreetmap.org", "")
-"""Only browsers ask it, on the Regions page."""
+HUGGING_FACE = Service("hugging_face", "The Hugging Face hub", "https://huggingface.co", "")
+# Only browsers ask for base maps.
+BASE_MAP = Service("base_map", "OpenStreetMap", "https://tile.openstreetmap.org", "")
+OPENTOPOMAP = Service("opentopomap", "OpenTopoMap", "https://a.tile.opentopomap.org", "")
+ESRI = Service("esri", "Aerial photos (Esri)", "https://server.arcgisonline.com", "")
+SWISSTOPO = Service("swisstopo", "Swiss national map", "https://wmts.geo.admin.ch", "")
 SERVICES = [
     NOMINATIM,
     COPERNICUS_30,
@@ -96,5 +102,9 @@ SERVICES = [
     SURFACE_WATER,
     GEOFABRIK,
     ALPHAEARTH,
+    HUGGING_FACE,
     BASE_MAP,
+    OPENTOPOMAP,
+    ESRI,
+    SWISSTOPO,
 ]

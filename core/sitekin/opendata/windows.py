@@ -1,35 +1,29 @@
-"""Windows of rasters on a server, read by GDAL and kept as GeoTIFFs on a fixed lattice."""
+"""Windows of rasters on a server, kept as GeoTIFFs on a fixed lattice."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import rasterio
 import shapely
 from affine import Affine
 from pydantic import BaseModel
-from rasterio.errors import RasterioError
-from rasterio.io import DatasetReader
+from rasterio.io import MemoryFile
 from rasterio.windows import Window
 from shapely.affinity import affine_transform
 
 from sitekin.grid.pixels import DEGREES, Tile, reproject
-from sitekin.opendata.files import Advance, Order, cache_path
-from sitekin.opendata.requesting import (
-    PassingError,
-    downloads_folder,
-    patiently,
-    size_of,
-    timeout_s,
-    user_agent,
-)
+from sitekin.opendata.connection import downloads_folder
+from sitekin.opendata.files import Order, cache_path
+from sitekin.opendata.remote_file import RemoteFile
 from sitekin.opendata.services import Service
+from sitekin.opendata.transfers import Advance, fetching
 from sitekin.storage import staged
 
 _SEA_PX = 100
+_OVERVIEW_PX, _LEAST_OVERVIEW_STEP = 2048, 4
 
 
 class _Header(BaseModel):
@@ -37,6 +31,10 @@ class _Header(BaseModel):
     transform: tuple[float, float, float, float, float, float]
     shape: tuple[int, int]
     size_bytes: int
+
+    def in_pixels(self, area: shapely.Geometry) -> shapely.Geometry:
+        to_pixels = (~Affine(*self.transform)).to_shapely()
+        return affine_transform(reproject(area, DEGREES, self.crs), to_pixels)
 
 
 @dataclass(frozen=True)
@@ -52,69 +50,71 @@ class Remote:
     def order(self, area: shapely.Geometry) -> Order:
         """The windows that touch an area in degrees. Their size is judged by their share."""
         header = self._header()
-        to_pixels = (~Affine(*header.transform)).to_shapely()
-        wanted = affine_transform(reproject(area, DEGREES, header.crs), to_pixels)
-        folder, whole = cache_path(self.service, self.url), Tile(0, 0, *header.shape)
+        wanted = header.in_pixels(area)
         windows = {
-            folder / f"{at.name}.tif": at
-            for at in whole.split(self.window_px)
+            self._folder / f"{at.name}.tif": at
+            for at in Tile(0, 0, *header.shape).split(self.window_px)
             if wanted.intersects(shapely.box(at.col, at.row, at.col + at.width, at.row + at.height))
         }
         per_pixel = header.size_bytes / math.prod(header.shape)
         sizes = {file: round(per_pixel * math.prod(at.shape)) for file, at in windows.items()}
-
-        def attempt(advance: Advance) -> None:
-            with self._opened() as dataset:
-                for file in (file for file in windows if not file.exists()):
-                    self._copy(dataset, windows[file], file)
-                    advance(sizes[file])
-
-        def fetch(advance: Advance) -> None:
-            if not all(map(Path.exists, windows)):
-                patiently(self.service, lambda: attempt(advance))
-
         missing = sum(size for file, size in sizes.items() if not file.exists())
+        fetch = partial(self._copy, windows)
         return Order(self.service, list(windows), missing, sum(sizes.values()), fetch)
 
-    def _header(self) -> _Header:
-        def read() -> _Header:
-            with self._opened() as dataset:
-                crs, transform = dataset.crs.to_wkt(), dataset.transform[:6]
-                return _Header(crs=crs, transform=transform, shape=dataset.shape, size_bytes=size)
+    def overview(self, area: shapely.Geometry) -> Path:
+        """A small, coarse copy of the box around an area in degrees, which is fetched at once."""
+        header = self._header()
+        edges = np.floor(header.in_pixels(area).bounds).astype(int)
+        cols = edges[[0, 2]].clip(0, header.shape[1] - 1)
+        at = Tile.around(edges[[1, 3]].clip(0, header.shape[0] - 1), cols)
+        file = self._folder / f"overview_{at.name}_{at.height}_{at.width}.tif"
+        step = max(_LEAST_OVERVIEW_STEP, math.ceil(max(at.shape) / _OVERVIEW_PX))
+        self._copy({file: at}, _ignore, step)
+        return file
 
-        if not (file := cache_path(self.service, self.url) / "header.json").exists():
-            size = size_of(self.service, self.url)  # unlike GDAL, this tells why a request fails
-            with staged(file) as partial:
-                partial.write_text(patiently(self.service, read).model_dump_json(), "utf-8")
+    @property
+    def _folder(self) -> Path:
+        return cache_path(self.service, self.url)
+
+    def _header(self) -> _Header:
+        if not (file := self._folder / "header.json").exists():
+            with fetching(self._folder, _ignore):
+                remote = RemoteFile(self.service, self.url, self._folder, _ignore)
+                with remote.raster() as dataset:
+                    crs, transform, shape = dataset.crs, dataset.transform[:6], dataset.shape
+                remote.settle()
+                header = _Header(
+                    crs=crs.to_wkt(), transform=transform, shape=shape, size_bytes=remote.size_bytes
+                )
+                with staged(file) as draft:
+                    draft.write_text(header.model_dump_json(), "utf-8")
         return _Header.model_validate_json(file.read_bytes())
 
-    @contextmanager
-    def _opened(self) -> Iterator[DatasetReader]:
-        address = f"/vsicurl/{self.url}"
-        settings = {
-            "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
-            "GDAL_HTTP_USERAGENT": user_agent(),
-            "GDAL_HTTP_CONNECTTIMEOUT": str(timeout_s()),
-            "GDAL_HTTP_LOW_SPEED_TIME": str(timeout_s()),
-            "GDAL_HTTP_LOW_SPEED_LIMIT": "100",
-            "CPL_VSIL_CURL_NON_CACHED": "/vsicurl/",  # or another try would meet the same fault
-        }
-        try:
-            with rasterio.Env(**settings), rasterio.open(address, driver="GTiff") as dataset:
-                yield dataset
-        except RasterioError:
-            name = self.url.rpartition("/")[2]
-            raise PassingError(f"stalled or failed while sending {name}") from None
-
-    def _copy(self, dataset: DatasetReader, at: Tile, file: Path) -> None:
-        pixels = dataset.read(window=Window(at.col, at.row, at.width, at.height))
-        transform = dataset.transform @ Affine.translation(at.col, at.row)
-        nodata = dataset.nodata if self.keeps_nodata else None
-        _save(file, pixels, dataset.crs, transform, nodata)
+    def _copy(self, windows: Mapping[Path, Tile], advance: Advance, step: int = 1) -> None:
+        """Saves the windows that are not there yet, at every `step`th pixel."""
+        if all(map(Path.exists, windows)):
+            return
+        with fetching(self._folder, advance):
+            remote = RemoteFile(self.service, self.url, self._folder, advance)
+            with remote.raster() as dataset:
+                for file, at in windows.items():
+                    if file.exists():
+                        continue
+                    window = Window(at.col, at.row, at.width, at.height)
+                    height, width = (math.ceil(side / step) for side in at.shape)
+                    pixels = dataset.read(window=window, out_shape=(dataset.count, height, width))
+                    remote.settle()
+                    transform = dataset.transform @ Affine.translation(at.col, at.row)
+                    transform @= Affine.scale(at.width / width, at.height / height)
+                    nodata = dataset.nodata if self.keeps_nodata else None
+                    _save(file, pixels, dataset.crs, transform, nodata)
 
 
 def degree_tiles(area: shapely.Geometry, step: int) -> Iterator[tuple[int, int]]:
     """The latitude and longitude of the south-west corner of each tile that an area touches."""
+    if area.is_empty:
+        return
     west, south, east, north = (math.floor(edge / step) * step for edge in area.bounds)
     for lat in range(south, min(north, 89) + 1, step):
         for lon in range(west, min(east, 179) + 1, step):
@@ -133,14 +133,23 @@ def order_sea(service: Service, lat: int, lon: int, step: int) -> Order:
     size = step / _SEA_PX
     transform = Affine(size, 0, lon - size, 0, -size, lat + step + size)
     pixels = np.zeros((1, _SEA_PX + 2, _SEA_PX + 2), "u1")
-    return Order(service, [file], 0, 0, lambda _: _save(file, pixels, DEGREES, transform, None))
+
+    def fetch(_: Advance) -> None:
+        if not file.exists():  # a newer file would make a stopped build start afresh
+            _save(file, pixels, DEGREES, transform, None)
+
+    return Order(service, [file], 0, 0, fetch)
 
 
 def _save(file: Path, pixels: np.ndarray, crs: str, at: Affine, nodata: float | None) -> None:
     count, height, width = pixels.shape
     layout = width, height, count, crs, at, pixels.dtype, nodata
-    with (
-        staged(file) as partial,
-        rasterio.open(partial, "w", "GTiff", *layout, tiled=True, compress="zstd") as copy,
-    ):
-        copy.write(pixels)
+    # GDAL only logs a full disk, and would leave a window that is cut short.
+    with MemoryFile() as memory, staged(file) as draft:
+        with memory.open("GTiff", *layout, tiled=True, compress="zstd") as copy:
+            copy.write(pixels)
+        draft.write_bytes(memory.read())
+
+
+def _ignore(_: int) -> None:
+    pass

@@ -12,6 +12,7 @@ from sitekin.benchmarks import cache
 from sitekin.benchmarks.datasets.dataset import Dataset, Files, Split
 from sitekin.benchmarks.datasets.folders import index_of_classes, own_splits
 from sitekin.errors import InputError
+from sitekin.opendata.hub import Repository
 from sitekin.storage import staged
 from sitekin.types import Ints, Progress
 
@@ -46,26 +47,13 @@ def products_in(folder: Path) -> dict[str, Path]:
 
 def download(folder: Path, products: Sequence[str], progress: Progress) -> None:
     """Fetches from the Hugging Face hub whichever of the lists and products a folder lacks."""
-    from huggingface_hub import hf_hub_download
-
-    lists = [pattern.format(part) for pattern in _LISTS.values() for part in _PARTS]
-    wanted = [("torchgeo/eurosat", name) for name in lists if not (folder / name).exists()]
-    present = products_in(folder)
-    wanted += [
-        ("isaaccorley/eurosat-embed", f"eurosat-{product}.tar.gz")
-        for product in products
-        if product not in present
-    ]
-    for repository, name in wanted:
-        progress(f"Downloading {name}", 0, 1)
-        try:
-            hf_hub_download(repository, name, repo_type="dataset", local_dir=folder)
-        except OSError:
-            raise InputError(
-                f"{name} could not be fetched from huggingface.co/datasets/{repository}. "
-                f"Check the connection, or put that file in {folder} yourself."
-            ) from None
-        progress(f"Downloading {name}", 1, 1)
+    for pattern in _LISTS.values():
+        for part in _PARTS:
+            Repository("torchgeo/eurosat", folder).fetch(pattern.format(part))
+    for product in products:
+        if product not in products_in(folder):
+            archives = Repository("isaaccorley/eurosat-embed", folder)
+            archives.fetch_large(f"eurosat-{product}.tar.gz", progress)
 
 
 def read_eurosat(folder: Path, products: Sequence[str], seed: int, progress: Progress) -> Dataset:

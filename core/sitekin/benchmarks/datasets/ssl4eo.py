@@ -9,6 +9,7 @@ import numpy as np
 from sitekin.benchmarks.datasets.samples import Samples
 from sitekin.benchmarks.neuco.tasks import plain_id, read_tasks
 from sitekin.errors import InputError
+from sitekin.opendata.hub import Repository
 from sitekin.types import Progress
 
 NAME, SUFFIX = "ssl4eo-s12-downstream", ".zarr.zip"
@@ -36,21 +37,11 @@ def is_laid_out(folder: Path) -> bool:
 
 def download(folder: Path, progress: Progress) -> None:
     """Fetches the labels and the Sentinel-2 L1C cubes that a folder lacks."""
-    from huggingface_hub import HfApi, hf_hub_download
-    from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
-
-    try:
-        listed = HfApi().list_repo_files(_REPOSITORY, repo_type="dataset")
-        wanted = [name for name in listed if name.startswith(("labels/", f"{_CUBES}/"))]
-        for done, name in enumerate(wanted, 1):
-            if not (folder / name).exists():
-                hf_hub_download(_REPOSITORY, name, repo_type="dataset", local_dir=folder)
-            progress("Downloading", done, len(wanted))
-    except (OSError, HTTPError):
-        raise InputError(
-            f"The dataset could not be fetched from huggingface.co/datasets/{_REPOSITORY}. "
-            f"Check the connection, or put its folders labels and {_CUBES} in {folder} yourself."
-        ) from None
+    repository = Repository(_REPOSITORY, folder)
+    wanted = [*repository.files_in("labels"), *repository.files_in(_CUBES)]
+    for done, path in enumerate(wanted, 1):
+        repository.fetch(path)
+        progress("Downloading", done, len(wanted))
 
 
 def read_ssl4eo(folder: Path) -> Samples:
