@@ -1,25 +1,30 @@
 """Online base maps, from leafmap's catalogue."""
 
 from functools import cache
+from urllib.parse import urlsplit
+
+from sitekin.opendata.services import BASE_MAP, ESRI, OPENTOPOMAP, SWISSTOPO
 
 OWN = "From the atlas (offline)"
-# Those that need no key. Their names are the catalogue's.
-ONLINE = {
-    "OpenStreetMap": "OpenStreetMap.Mapnik",
-    "OpenTopoMap": "OpenTopoMap",
-    "Aerial photos (Esri)": "Esri.WorldImagery",
-    "Swiss national map": "SwissFederalGeoportal.NationalMapColor",
+# Those that need no key, with their names in the catalogue.
+_CATALOGUE = {
+    BASE_MAP: "OpenStreetMap.Mapnik",
+    OPENTOPOMAP: "OpenTopoMap",
+    ESRI: "Esri.WorldImagery",
+    SWISSTOPO: "SwissFederalGeoportal.NationalMapColor",
 }
+ONLINE = {service.name: service for service in _CATALOGUE}
 
 
 @cache
 def online_layer(label: str) -> dict[str, object]:
-    """A base map's tile template, its credit as HTML and its closest zoom."""
+    """A base map's tile template at its service's address, its credit as HTML and its last zoom."""
     from leafmap.basemaps import get_xyz_dict  # takes seconds, so only when one is chosen
 
-    provider = get_xyz_dict()[ONLINE[label]]
+    service = ONLINE[label]
+    provider = get_xyz_dict()[_CATALOGUE[service]]
     return {
-        "url": provider.build_url(),
+        "url": service.url + urlsplit(provider.build_url()).path,
         "credit": provider.html_attribution,
         "maxZoom": provider.get("max_zoom", 18),
     }
