@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL = $(@D)/bin/pip install
 
-.PHONY: run test test-geo lint
+.PHONY: run test test-geo test-live lint
 
 run: .venv/installed
 	$(BIN)/sitekin app $(ARGS)
@@ -17,6 +17,11 @@ test: .venv/installed-dev
 # The extra geo needs torchvision, so it is tested in an environment of its own.
 test-geo: .venv-geo/installed
 	LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 .venv-geo/bin/pytest tests/geo
+
+# Asks the real services. Its file is so named that no other run collects it, and it goes without
+# tests/conftest.py, which shuts the network off.
+test-live: .venv/installed-dev
+	$(BIN)/pytest --confcutdir tests/live --capture no tests/live/live_services.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
