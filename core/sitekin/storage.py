@@ -1,5 +1,6 @@
 """Writing files so that none is ever seen half done."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -8,6 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sitekin.errors import InputError
+
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+"""The errors of a full disk, a quota and a limit on the size of files."""
 
 
 @contextmanager
@@ -42,8 +46,17 @@ def durably(path: Path) -> Iterator[Path]:
 
 def flush(file: Path) -> None:
     """Waits until a file is on the disk."""
-    with file.open("rb+") as stream:
+    with file.open("rb+" if os.name == "nt" else "rb") as stream:  # it may be read-only
         os.fsync(stream.fileno())
+
+
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """Gives a file that never changes a second name."""
+    Path(target).unlink(missing_ok=True)  # an earlier try's link, which a copy would write through
+    try:
+        os.link(source, target)
+    except OSError:  # another disk, or one without links
+        shutil.copyfile(source, target)
 
 
 def require_space(folder: Path, size_bytes: float, remedy: str) -> None:

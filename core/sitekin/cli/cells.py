@@ -1,17 +1,24 @@
 """`sitekin cells`."""
 
-from typing import TextIO
+import sys
+from pathlib import Path
 
 import click
 
 
 @click.command("cells")
 @click.argument("atlas")
-@click.option("--output", type=click.File("w", atomic=True), default="-", help="A CSV file.")
-def command(atlas: str, output: TextIO) -> None:
+@click.option("--output", metavar="FILE", default="-", help="A CSV file.")
+def command(atlas: str, output: str) -> None:
     """Write each cell's token, latitude and longitude as CSV."""
     from sitekin.atlas.catalogue import find_atlas
     from sitekin.atlas.reader import read_atlas
+    from sitekin.exports.files import replacing
     from sitekin.exports.tables import cell_lines
 
-    output.writelines(cell_lines(read_atlas(find_atlas(atlas))))
+    lines = cell_lines(read_atlas(find_atlas(atlas)))
+    if output == "-":
+        sys.stdout.writelines(lines)
+        return
+    with replacing(Path(output)) as staged, staged.open("w", encoding="utf-8") as file:
+        file.writelines(lines)

@@ -1,24 +1,35 @@
 """Writing tables and files so that nothing is misread or lost."""
 
 import base64
+import filecmp
 import io
 import json
-import tempfile
+import logging
+import os
+import re
+import secrets
+import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Generic, ParamSpec, TypeVar
 
 import geopandas as gpd
 import pandas as pd
-import pyogrio
-from pyogrio.errors import DataLayerError, DataSourceError
 
 from sitekin.errors import InputError
+from sitekin.exports.geopackage import add_layers, package_bytes
 from sitekin.features import Measure
+from sitekin.storage import NO_ROOM, flush
 
 _FORMULA = r"^(?=\s*[=+\-@])"
+# In JSON, in GeoJSON, in a report, and in the heading of a CSV.
+_SHORTLIST = re.compile(
+    rb'"shortlist": \[\s*\{|"kept": "yes"|<h2>The shortlist</h2>|\A[^\n]*[,;]kept[,;]note\b'
+)
+_LARGEST_SEARCH_BYTES = 10**8
 _UNIT_SUFFIXES = {
     "m": "_m",
     "km": "_km",
@@ -28,6 +39,7 @@ _UNIT_SUFFIXES = {
     "km/km²": "_km_per_km2",
 }
 
+_log = logging.getLogger("sitekin")
 Content = ParamSpec("Content")
 Subject = TypeVar("Subject")
 Layers = dict[str, gpd.GeoDataFrame]
@@ -56,7 +68,8 @@ def write_csv(
     for column in plain.select_dtypes(["object", "string", "category"]):
         plain[column] = plain[column].astype("string").str.replace(_FORMULA, "'", regex=True)
     plain.columns = plain.columns.astype(str).str.replace(_FORMULA, "'", regex=True)
-    plain.to_csv(target, index=False, encoding=encoding, **dialect)
+    with replacing(target) if isinstance(target, Path) else nullcontext(target) as place:
+        plain.to_csv(place, index=False, encoding=encoding, **dialect)
 
 
 def csv_bytes(table: pd.DataFrame, **dialect: str) -> bytes:
@@ -67,9 +80,7 @@ def csv_bytes(table: pd.DataFrame, **dialect: str) -> bytes:
 
 def geopackage_bytes(table: gpd.GeoDataFrame, layer: str) -> bytes:
     """A GeoPackage of one layer."""
-    buffer = io.BytesIO()
-    table.to_file(buffer, driver="GPKG", layer=layer)
-    return buffer.getvalue()
+    return package_bytes({layer: table})
 
 
 def json_bytes(document: Mapping[str, object]) -> bytes:
@@ -89,10 +100,7 @@ def layer_formats(layers_of: Callable[[Subject], Layers]) -> dict[str, Format[Su
         return csv_bytes(next(iter(layers_of(subject).values())), **dialect)
 
     def geopackage(subject: Subject) -> bytes:
-        with tempfile.TemporaryDirectory() as folder:
-            for name, table in layers_of(subject).items():
-                save_layer(table, name, path := Path(folder, "sites.gpkg"))
-            return path.read_bytes()
+        return package_bytes(layers_of(subject))
 
     def geojson(subject: Subject) -> bytes:
         layers = layers_of(subject).items()
@@ -122,27 +130,25 @@ def save_as(
     """Writes the format with the longest suffix that the name ends in."""
     if not (suffixes := [suffix for suffix in formats if path.name.lower().endswith(suffix)]):
         raise InputError(f"{path.name} must end in one of {', '.join(formats)}.")
-    if suffixes != [".gpkg"]:
-        save_bytes(formats[max(suffixes, key=len)].write(subject), path)
+    if suffixes == [".gpkg"]:
+        save_layers(layers_of(subject), path)
         return
-    for name, table in layers_of(subject).items():
-        save_layer(table, name, path)
+    content = formats[max(suffixes, key=len)].write(subject)
+    with replacing(path, keep_earlier=_would_lose_shortlist(path, content)) as staged:
+        staged.write_bytes(content)
 
 
 def save_layer(table: gpd.GeoDataFrame, layer: str, path: Path) -> None:
-    """Adds a layer to a GeoPackage, or replaces it there. People keep whole projects in one."""
+    """`save_layers` for one."""
+    save_layers({layer: table}, path)
+
+
+def save_layers(layers: Layers, path: Path) -> None:
+    """Writes a GeoPackage, or adds to one. Earlier layers of these names stay, with a number."""
     if not (path.is_file() and path.stat().st_size):
-        save_bytes(geopackage_bytes(table, layer), path)
-        return
-    try:
-        # pyogrio would replace a file that it cannot open for writing.
-        pyogrio.list_layers(path)
-        path.open("r+b").close()
-        table.to_file(path, driver="GPKG", layer=layer)
-    except (DataSourceError, DataLayerError, OSError):
-        raise InputError(
-            f"{path} exists, and a layer cannot be added to it. Choose another name."
-        ) from None
+        save_bytes(package_bytes(layers), path)
+    elif renamed := add_layers(layers, path):
+        _log.warning("What was saved in %s before is kept as %s.", path.name, ", ".join(renamed))
 
 
 def save_bytes(content: bytes, path: Path) -> None:
@@ -152,17 +158,49 @@ def save_bytes(content: bytes, path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Where to write a file that takes this one's place once it is whole."""
-    staged = path.with_name(f".{path.name}.part")
+def replacing(path: Path, *, keep_earlier: bool = False) -> Iterator[Path]:
+    """Where to write a file that takes this one's place once it is whole and on the disk."""
+    if path.is_char_device() or path.is_fifo():  # such as /dev/stdout
+        yield path
+        return
+    target = Path(os.path.realpath(path))  # a link stays a link
+    staged = target.with_name(f".{secrets.token_hex(6)}.part")
     try:
+        if is_taken := target.is_file():
+            target.open("r+b").close()  # a rename would ignore that it is protected
         yield staged
-        staged.replace(path)
+        flush(staged)
+        if is_taken:
+            with suppress(OSError):  # not every disk has permissions
+                shutil.copymode(target, staged)
+            if keep_earlier:
+                kept = target.rename(_numbered(target))
+                _log.warning("The earlier %s had a shortlist, and is now %s.", path.name, kept.name)
+            elif target.stat().st_size and not filecmp.cmp(target, staged, shallow=False):
+                _log.warning("The earlier %s is replaced.", path.name)
+        staged.replace(target)
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from None
+        remedy = "Free some space, or save" if error.errno in NO_ROOM else "Save"
+        cause = os.strerror(error.errno) if error.errno else error
+        raise InputError(f"{path} cannot be written: {cause}. {remedy} it elsewhere.") from None
     finally:
-        if staged.is_file():
+        with suppress(OSError):
             staged.unlink()
+
+
+def _would_lose_shortlist(path: Path, content: bytes) -> bool:
+    """A search can be run again, but its shortlist and notes are somebody's own work."""
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_size < _LARGEST_SEARCH_BYTES:
+            earlier = path.read_bytes()
+            return earlier != content and bool(_SHORTLIST.search(earlier))
+    return False
+
+
+def _numbered(path: Path) -> Path:
+    stem, _, endings = path.name.partition(".")
+    paths = (path.with_name(f"{stem}_{n}.{endings}") for n in count(1))
+    return next(other for other in paths if not other.exists())
 
 
 def check_output(path: Path, suffixes: Collection[str]) -> None:
