@@ -11,7 +11,7 @@ from sitekin.errors import AtlasError, DownloadError, InputError, SearchError, S
 if TYPE_CHECKING:
     from sitekin.api.backbones import bench_backbones
     from sitekin.api.benchmarks import bench_pooling
-    from sitekin.api.building import add_layers, build_atlas
+    from sitekin.api.building import add_layers, build_atlas, remove_layers, verify_atlas
     from sitekin.api.evaluating import evaluate_atlas
     from sitekin.api.inspecting import inspect_file
     from sitekin.api.mapping import EmbeddingMap
@@ -42,6 +42,8 @@ __all__ = [
     "open_atlas",
     "pool_pixels",
     "pool_polygons",
+    "remove_layers",
+    "verify_atlas",
 ]
 
 # Loaded on first use, so that `sitekin --help` and worker processes import only what they need.
@@ -54,6 +56,8 @@ _HOMES = {
     "open_atlas": "sitekin.api.searching",
     "build_atlas": "sitekin.api.building",
     "add_layers": "sitekin.api.building",
+    "remove_layers": "sitekin.api.building",
+    "verify_atlas": "sitekin.api.building",
     "inspect_file": "sitekin.api.inspecting",
     "evaluate_atlas": "sitekin.api.evaluating",
     "bench_pooling": "sitekin.api.benchmarks",

@@ -19,6 +19,11 @@ def data_home() -> Path:
     return Path(chosen).expanduser().resolve() if chosen else user_data_path("sitekin", False)
 
 
+def uploads_folder() -> Path:
+    """Where uploads wait for their build, in a folder for each build and then each input."""
+    return data_home() / "uploads"
+
+
 def bundled(folder: str) -> Path:
     """A top-level folder of the repository, which a wheel carries inside the package."""
     package = Path(__file__).resolve().parent

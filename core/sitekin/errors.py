@@ -31,6 +31,14 @@ class NewerFormatError(AtlasError):
     """An atlas was written by a later release."""
 
 
+class DamagedAtlasError(AtlasError):
+    """One of an atlas's files is missing, or is not as it was written."""
+
+    def __init__(self, message: str, file: str = "") -> None:
+        super().__init__(message)
+        self.file = file
+
+
 class WorkersLostError(AtlasError):
     """There are no processes to do the work, through no fault of the inputs."""
 

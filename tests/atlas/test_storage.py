@@ -53,7 +53,7 @@ def test_an_atlas_of_format_1_opens_whole(tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_build_leaves_the_earlier_atlas_and_its_tiles(copy, inputs, stop):
     before, files = answer(copy), entries(copy)
-    command = [sys.executable, "-m", "sitekin", "build", copy, "--dem", inputs["dem"]]
+    command = [sys.executable, "-m", "sitekin", "build", copy, "--dem", inputs["dem"], "--replace"]
     with subprocess.Popen(
         [*command, "--epochs", "500"],
         stderr=subprocess.PIPE,
@@ -73,14 +73,14 @@ def test_a_failed_build_leaves_the_earlier_atlas(copy, inputs, tmp_path):
     before, files = answer(copy), entries(copy)
     beside = write_shapes(tmp_path / "edge.gpkg", [shapely.box(-3000, -3000, 100, 100)])
     with pytest.raises(InputError, match="No cell of the region"):
-        sitekin.build_atlas(copy, dem=inputs["dem"], boundary=beside)
+        sitekin.build_atlas(copy, dem=inputs["dem"], boundary=beside, replace=True)
     assert (answer(copy), entries(copy)) == (before, files)
 
 
 def test_a_rebuild_sweeps_up_and_an_open_atlas_goes_on(copy, inputs):
     (copy / "scratch-0123456789ab").mkdir()  # as a killed build leaves it
     opened, before = sitekin.open_atlas(copy), answer(copy)
-    rebuilt = sitekin.build_atlas(copy, roads=inputs["roads"], encoders=copy)
+    rebuilt = sitekin.build_atlas(copy, roads=inputs["roads"], encoders=copy, replace=True)
     assert rebuilt.features == ["roads"]
     assert len(entries(copy)) == 2
     assert opened.search(**at(*TWINS[0])).to_dict() == before
@@ -97,7 +97,7 @@ def test_a_folder_of_other_files_is_never_built_into(inputs, tmp_path):
 
 def test_two_builds_cannot_share_a_folder(copy, inputs):
     with claimed(copy), pytest.raises(AtlasError, match="Another build"):
-        sitekin.build_atlas(copy, dem=inputs["dem"])
+        sitekin.build_atlas(copy, dem=inputs["dem"], replace=True)
 
 
 @pytest.mark.parametrize(

@@ -149,10 +149,6 @@ def test_a_folder_with_a_quality_mask_beside_the_heights_is_refused(tmp_path):
         sitekin.build_atlas("stacked", dem=tmp_path)
 
 
-def test_the_manifest_records_the_inputs(data, inputs):
-    assert data.manifest.options["layers"]["roads"] == {"files": [str(inputs["roads"])]}
-
-
 def test_the_published_recipe_builds_an_atlas_that_can_be_searched(inputs, tmp_path):
     done = run(
         *("build", tmp_path, "--dem", inputs["dem"], "--water", inputs["water"], "--json"),

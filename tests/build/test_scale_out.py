@@ -67,7 +67,7 @@ def content(atlas):
         f"{file.relative_to(atlas / manifest.folder)}": file.suffix == ".gpkg" or file.read_bytes()
         for file in files
     }
-    fields = manifest.model_dump_json(exclude={"built"}).replace(manifest.folder, "")
+    fields = manifest.model_dump_json(exclude={"built", "checksums"}).replace(manifest.folder, "")
     return stored, json.loads(fields)
 
 

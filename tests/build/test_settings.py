@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from sitekin import InputError, build_atlas
@@ -80,3 +82,21 @@ def test_all_inputs_are_checked_before_the_extract_is_read(inputs, tmp_path):
                 tmp_path / "a", osm=extract, on_progress=lambda *at: stages.append(at), **others
             )
     assert stages == []
+
+
+def test_an_atlas_names_its_inputs_only_on_the_computer_that_built_it(
+    inputs, tmp_path, monkeypatch
+):
+    built = build_atlas(
+        tmp_path / "a", layers={"use": {"files": inputs["towns"], "attribute": "name"}}
+    )
+    folder = built.path.rename(tmp_path / "moved")
+    for file in filter(Path.is_file, folder.rglob("*")):
+        assert bytes(inputs["towns"].parent) not in file.read_bytes()
+    assert read_settings(folder).layers["use"].files == (inputs["towns"],)
+    assert str(inputs["towns"]) in as_toml(read_settings(folder))
+
+    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path / "another computer"))
+    assert '"towns.gpkg#' in as_toml(read_settings(folder))
+    with pytest.raises(InputError, match=r"built the atlas knows where towns\.gpkg is"):
+        build_atlas(tmp_path / "b", config=folder)

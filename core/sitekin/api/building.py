@@ -1,6 +1,7 @@
-"""Building an atlas, and adding layers to one."""
+"""Building an atlas, changing its layers, and checking its files."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,15 +10,17 @@ from filelock import FileLock
 
 from sitekin.api.searching import Atlas
 from sitekin.atlas.catalogue import Sample, destination, find_atlas, own_copy
-from sitekin.atlas.manifest import MANIFEST
-from sitekin.atlas.reader import AtlasData, read_atlas
-from sitekin.build.adding import add
-from sitekin.build.pipeline import Crew, Notes, build
+from sitekin.atlas.manifest import read_manifest
+from sitekin.atlas.reader import AtlasData, read_atlas, read_outline
+from sitekin.atlas.verification import verify
+from sitekin.build.adding import Base, add, remove
+from sitekin.build.pipeline import Crew, Notes, build, refuse_loss
 from sitekin.build.preflight import Checked, planned_features, preflight
 from sitekin.build.settings import NAMED_FILES, NAMES, REGION_FIELDS, Settings, layer_name
 from sitekin.build.settings_files import overlaid, read_settings
-from sitekin.errors import InputError
+from sitekin.errors import AtlasError, InputError
 from sitekin.opendata.nominatim import find_place
+from sitekin.pooling import choose
 from sitekin.search.index import store_index
 from sitekin.search.ranking import SCANNED_UP_TO
 from sitekin.towns.outlines import Towns
@@ -68,6 +71,7 @@ def build_atlas(
     imagenet: bool = False,
     title: str | None = None,
     credit: str | Sequence[str] = (),
+    replace: bool = False,
     scheduler: str | None = None,
     on_progress: Progress | None = None,
     on_note: Note | None = None,
@@ -78,7 +82,8 @@ def build_atlas(
     `out` is a folder, or a bare name for the user's data folder. The other arguments are the
     options of `sitekin build`: `layers` is `--layer` by name, `options` is `--set` by name, and
     `download` is True or what `--only` takes. A build that was stopped goes on from its finished
-    tiles, if the settings and the files are the same.
+    tiles, if the settings and the files are the same. Without `replace`, a build is refused if an
+    earlier atlas would lose a feature.
 
     There are three callbacks. `on_progress` gets a stage's name, its steps done and its steps in
     all. `on_note` gets each remark on how an input was read. `on_estimate` gets what `--dry-run`
@@ -109,13 +114,15 @@ def build_atlas(
     folder, notes = destination(out), Notes(on_note or _ignore)
     settings = overlaid(read_settings(config) if config else Settings(), given, options or {})
     settings.check()
+    if not replace:
+        refuse_loss(folder, _features(settings))
     named = {"title": settings.title or folder.name}
     if settings.place:
         found = find_place(settings.place, settings.place_id, settings.refresh)
         named = {"title": settings.title or found.name, "place_id": found.id}
     checked = preflight(folder, settings.model_copy(update=named), notes)
     _announce(checked, notes, on_estimate)
-    build(folder, checked, _crew(on_progress, notes, scheduler))
+    build(folder, checked, _crew(on_progress, notes, scheduler), replace=replace)
     return Atlas(read_atlas(folder))
 
 
@@ -148,16 +155,18 @@ def add_layers(
     features that the atlas lacks, and `replace` allows a feature that it has. A sample is not
     changed: its copy in the user's data folder is.
     """
-    base, notes = read_atlas(find_atlas(atlas)), Notes(on_note or _ignore)
+    base, notes = _base(atlas), Notes(on_note or _ignore)
+    features = [stored.feature.name for stored in base.manifest.features]
     given = _shared(download, alphaearth, refresh, encoders, crs, credit)
     given |= {
         "layers": _layers(dem, water, vegetation, roads, layers),
         "method": {"epochs": epochs},
     }
     settings = overlaid(read_settings(config) if config else Settings(), given, options or {})
-    for name in (name for name in (*REGION_FIELDS, *NAMED_FILES, "osm") if getattr(settings, name)):
-        raise InputError(f"Adding a layer cannot change the {name}. Build the atlas again.")
-    has = {NAMES, *base.features} if settings.download is True else {NAMES}
+    for name in (*REGION_FIELDS, *NAMED_FILES, "osm", "without", "settled_by"):
+        if getattr(settings, name):
+            raise InputError(f"Adding a layer cannot change the {name}. Build the atlas again.")
+    has = {NAMES, *features} if settings.download is True else {NAMES}
     folder, title = own_copy(base.path, base.manifest.title)
     settled = {
         "title": title,
@@ -167,12 +176,54 @@ def add_layers(
     }
     if not (names := planned_features(settings := settings.model_copy(update=settled))):
         raise InputError("There is nothing to add. Give a file, as in --layer noise=noise.tif.")
-    if not replace and (taken := [name for name in names if name in base.features]):
-        raise InputError(f"This atlas has {taken[0]} already. To replace it, add --replace.")
-    checked = preflight(folder, settings, notes, base.outline, base.manifest.grid)
+    if not replace and (taken := [name for name in names if name in features]):
+        raise InputError(
+            f"This atlas has {taken[0]} already. To keep both, give the new layer another name. "
+            "To replace it, add --replace."
+        )
+    outline = read_outline(base.path, base.manifest)
+    checked = preflight(folder, settings, notes, outline, base.manifest.grid)
     _announce(checked, notes, on_estimate)
     add(base, folder, checked, _crew(on_progress, notes, scheduler))
     return Atlas(read_atlas(folder))
+
+
+def remove_layers(
+    atlas: File,
+    features: str | Sequence[str],
+    *,
+    on_progress: Progress | None = None,
+    on_note: Note | None = None,
+) -> Atlas:
+    """Takes features out of an atlas, whose cells and other features stay, and opens it.
+
+    Files that were uploaded for them are deleted too. A sample is not changed: its copy in the
+    user's data folder is.
+
+    Raises:
+        InputError: The atlas has no such feature, or would have none left.
+        AtlasError: The folder cannot be written.
+    """
+    base, notes = _base(atlas), Notes(on_note or _ignore)
+    has = [stored.feature.name for stored in base.manifest.features]
+    typed = [features] if isinstance(features, str) else features
+    if not (names := choose(typed, has, "feature")):
+        raise InputError(f"Name a feature to remove, among {', '.join(has)}.")
+    if len(names) == len(has):
+        raise InputError("An atlas needs at least one feature. Add another first, or delete it.")
+    folder, title = own_copy(base.path, base.manifest.title)
+    remove(base, folder, title, names, _crew(on_progress, notes))
+    return Atlas(read_atlas(folder))
+
+
+def verify_atlas(atlas: File, *, on_progress: Progress | None = None) -> dict[str, Any]:
+    """Reads all of an atlas's data and compares it with the checksums of its build.
+
+    Returns:
+        What `sitekin verify --json` prints: whether it is `intact`, the `damaged` files, how many
+        `checksums` there are, and `notes`.
+    """
+    return verify(find_atlas(atlas), on_progress or _ignore)
 
 
 def build_sample(sample: Sample, on_progress: Progress, *, retrain: bool = False) -> Atlas:
@@ -181,10 +232,22 @@ def build_sample(sample: Sample, on_progress: Progress, *, retrain: bool = False
     settings = overlaid(read_settings(sample.source / "sample.toml"), {"encoders": encoders}, {})
     sample.atlas.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(sample.atlas.parent / f".{sample.name}.lock"):  # two tabs may ask at once
-        if retrain or not (sample.atlas / MANIFEST).exists():
-            notes = Notes(_ignore)
-            build(sample.atlas, preflight(sample.atlas, settings, notes), _crew(on_progress, notes))
+        if not retrain:
+            with suppress(AtlasError):  # it is not built yet, or is damaged
+                return Atlas(read_atlas(sample.atlas))
+        notes = Notes(_ignore)
+        checked = preflight(sample.atlas, settings, notes)
+        build(sample.atlas, checked, _crew(on_progress, notes), replace=True)
         return Atlas(read_atlas(sample.atlas))
+
+
+def _base(atlas: File) -> Base:
+    path = find_atlas(atlas)
+    return Base(path, read_manifest(path))
+
+
+def _features(settings: Settings) -> list[str]:
+    return [name for name in planned_features(settings) if not settings.leaves_out(name)]
 
 
 def _layers(
@@ -224,7 +287,7 @@ def _shared(
 def _announce(checked: Checked, notes: Notes, on_estimate: OnEstimate | None) -> None:
     if on_estimate:
         size = asdict(checked.estimate) if checked.estimate else {}
-        features = planned_features(checked.settings)
+        features = _features(checked.settings)
         on_estimate(
             {"title": checked.settings.title, "features": features, **size, "notes": notes.kept}
         )

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sitekin.atlas.aliases import alias_of, name_in, path_of
 from sitekin.atlas.manifest import FORMAT_VERSION, MANIFEST
 from sitekin.atlas.writer import can_hold_atlas
 from sitekin.config import SAMPLES, bundled, data_home
@@ -59,7 +60,10 @@ def destination(name: str | Path) -> Path:
 
 
 def find_atlas(name: str | Path) -> Path:
-    """The folder of an atlas given by path or by name. A sample is built if it is not yet."""
+    """The folder of an atlas given by path, name or alias. A sample is built if it is not yet."""
+    if isinstance(name, str) and (plain := name_in(name)) and not Path(name).exists():
+        known = path_of(name)
+        return known if known and (known / MANIFEST).exists() else find_atlas(plain)
     with suppress(OSError, ValueError):  # what cannot be a path is no atlas
         for folder in (Path(name).expanduser().resolve(), destination(name)):
             if (folder / MANIFEST).exists():
@@ -92,7 +96,7 @@ def own_copy(atlas: Path, title: str) -> tuple[Path, str]:
     """The folder and the title of an atlas once it is changed. A sample itself never is."""
     for name in (name for name in SAMPLES if Sample(name).atlas == atlas):
         if (copy := data_home() / "atlases" / name).joinpath(MANIFEST).exists():
-            raise AtlasError(f"You have an atlas {name} of your own already. Add to that one.")
+            raise AtlasError(f"You have an atlas {name} of your own already. Change that one.")
         return copy, title.removesuffix(" (sample)")
     return atlas, title
 
@@ -101,3 +105,8 @@ def name_of(atlas: Path) -> str:
     """What `find_atlas` finds a folder by, on another computer too if it has a name."""
     named = {name: Sample(name).atlas for name in SAMPLES} | user_atlases()
     return next((name for name, folder in named.items() if folder == atlas), str(atlas))
+
+
+def shareable(name: str) -> str:
+    """What `name_of` gave, for a file or a link that may be passed on: a path becomes an alias."""
+    return alias_of(Path(name)) if Path(name).is_absolute() else name

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from sitekin.atlas.checksums import require_intact
 from sitekin.atlas.manifest import MANIFEST, WEIGHTS, EncoderRecord, FusionRecord, read_manifest
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import InputError
@@ -31,9 +32,11 @@ class TrainedFusion:
 def read_encoders(folder: Path) -> dict[str, StoredEncoder]:
     """The encoders of an atlas, or of a folder that `copy_encoders` wrote, by feature."""
     if (folder / MANIFEST).exists():
+        manifest = read_manifest(folder)
+        require_intact(folder, manifest, [name for name in manifest.sizes if WEIGHTS in name])
         return {
             stored.feature.name: StoredEncoder(stored.encoder, folder / stored.folder / WEIGHTS)
-            for stored in read_manifest(folder).features
+            for stored in manifest.features
         }
     return {
         file.stem: StoredEncoder(

@@ -1,12 +1,14 @@
 """The manifest, which names every file of an atlas and is the only one ever replaced."""
 
 import json
+import zlib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue, StringConstraints, ValidationError
 
-from sitekin.errors import AtlasError, NewerFormatError
+from sitekin.config import data_home
+from sitekin.errors import AtlasError, DamagedAtlasError, NewerFormatError
 from sitekin.features import Feature
 from sitekin.grid.pixels import Grid
 from sitekin.methods import Published, Training
@@ -14,6 +16,9 @@ from sitekin.types import Bounds
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+_SEAL = "checksum"
+_UNSEALED = (_SEAL, "title", "credits", "notes")
+"""No result depends on these, and their owner may reword them."""
 
 # In the folder that `Manifest.folder` names:
 CELLS = "cells.npy"
@@ -21,6 +26,8 @@ CELL_TOWNS = "cell-towns.npy"
 PLACES = "places.parquet"
 TOWNS = "towns.parquet"
 OUTLINE = "outline.geojson"
+CACHE = ".npz"
+"""How the names of caches end. They are made again, so the manifest does not list them."""
 # In the folder that `StoredFeature.folder` names:
 LAYER = "layer.tif"
 SHAPES = "shapes.gpkg"
@@ -121,11 +128,22 @@ class Manifest(_Record):
     fusion: StoredFusion | None = None
     credits: list[str]
     options: dict[str, JsonValue] = {}
-    """The files and options that it was built from."""
+    """The files and options that it was built from. See `build/provenance.py`."""
+    uploads: list[Folder] = []
+    """The folders in the atlas that hold the uploads among those files."""
+    settled_by: str | None = None
+    """The feature by whose rule land is settled. See `build/settled.py`."""
     notes: list[str]
     """How the inputs were read."""
     sizes: dict[str, int] = {}
     """The bytes of each file in `folder`, by which one that was cut short is noticed at once."""
+    checksums: dict[str, str] = {}
+    """The CRC-32 of each of them. The first release recorded none."""
+
+    def as_json(self) -> str:
+        """The text of its file, which holds a checksum of itself."""
+        fields = json.loads(self.model_dump_json())
+        return json.dumps(fields | {_SEAL: _seal(fields)}, indent=1, ensure_ascii=False)
 
 
 def read_manifest(atlas: Path) -> Manifest:
@@ -137,6 +155,8 @@ def read_manifest(atlas: Path) -> Manifest:
                 f"{atlas} has format version {fields['format_version']}, and this Sitekin reads "
                 f"up to {FORMAT_VERSION}. Upgrade Sitekin."
             )
+        if (_SEAL in fields or fields.get("checksums")) and fields[_SEAL] != _seal(fields):
+            raise damaged(atlas, MANIFEST)
         return Manifest.model_validate(fields)
     except (FileNotFoundError, NotADirectoryError):
         raise AtlasError(
@@ -146,8 +166,15 @@ def read_manifest(atlas: Path) -> Manifest:
         raise damaged(atlas, MANIFEST) from None
 
 
-def damaged(atlas: Path, file: str) -> AtlasError:
-    """The error for an atlas with a missing or unreadable file."""
-    return AtlasError(
-        f"The atlas {atlas} is damaged: {file} cannot be read. Copy or build it again."
-    )
+def damaged(atlas: Path, file: str) -> DamagedAtlasError:
+    """The error for an atlas with a missing, unreadable or altered file."""
+    remedy = "Copy or build it again."
+    if atlas.parent == data_home() / "samples":
+        remedy = f"Run `sitekin sample {atlas.name.partition('-')[0]}` to prepare it again."
+    problem = f"{file} is missing or has changed since it was built"
+    return DamagedAtlasError(f"The atlas {atlas} is damaged: {problem}. {remedy}", file)
+
+
+def _seal(fields: dict[str, Any]) -> str:
+    sealed = {name: value for name, value in fields.items() if name not in _UNSEALED}
+    return f"{zlib.crc32(json.dumps(sealed, sort_keys=True).encode()):08x}"

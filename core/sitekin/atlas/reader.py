@@ -1,10 +1,10 @@
 """An open atlas. Its large arrays are memory-mapped, so opening costs the same at any size."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,17 @@ import shapely
 from numpy.typing import NDArray
 
 from sitekin.atlas import manifest as files
-from sitekin.atlas.manifest import Manifest, Part, StoredFeature, damaged, read_manifest
+from sitekin.atlas.checksums import require_intact
+from sitekin.atlas.manifest import (
+    Manifest,
+    Part,
+    StoredFeature,
+    StoredFusion,
+    damaged,
+    read_manifest,
+)
 from sitekin.errors import AtlasError
-from sitekin.features import Measure
+from sitekin.features import SETTLED, Measure
 from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES, transformer
 from sitekin.layers.names import UNKNOWN_RANK
@@ -25,6 +33,8 @@ BLEND = "learned blend"
 """The key of the fused embedding, which no feature can be called."""
 _CHUNK = 1 << 16
 _TOWN_COLUMNS = ["name", "lat", "lon"]
+_UNREADABLE = OSError, EOFError, ValueError, LookupError, TypeError, SyntaxError, TokenError
+"""An array's header is Python source, which can be wrong in every way that source can."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +137,12 @@ class AtlasData:
     @cached_property
     def settled(self) -> Floats | None:
         """1 for each settled cell, if a feature tells that."""
-        tables = (data.values for data in self.features.values())
-        return next((t["settled"] for t in tables if "settled" in (t.dtype.names or ())), None)
+        features = self.features.values()
+        # The first release could leave the values in a feature whose record does not list them.
+        for data in sorted(features, key=lambda data: SETTLED not in data.record.feature.own):
+            if SETTLED.name in (data.values.dtype.names or ()):
+                return data.values[SETTLED.name]
+        return None
 
     def require_files(self) -> None:
         """For work that opens the atlas's files by name, which a rebuild removes."""
@@ -142,59 +156,67 @@ class AtlasData:
 
 
 def read_atlas(path: Path) -> AtlasData:
-    """Opens the atlas in a folder."""
+    """Opens the atlas in a folder, unless one of its files is damaged."""
     manifest = read_manifest(path)
     try:
+        require_intact(path, manifest)
         return open_files(path, manifest)
     except AtlasError:
-        if (newer := read_manifest(path)) == manifest:
+        if read_manifest(path) == manifest:
             raise
-        return open_files(path, newer)  # a rebuild ended just now
+    return read_atlas(path)  # a rebuild ended just now
+
+
+def read_outline(path: Path, manifest: Manifest) -> shapely.Geometry:
+    """An atlas's region, in degrees."""
+    file = f"{manifest.folder}/{files.OUTLINE}"
+    try:
+        return shapely.from_geojson((path / file).read_bytes())
+    except (OSError, ValueError, shapely.errors.GEOSException):
+        raise damaged(path, file) from None
 
 
 def open_files(path: Path, manifest: Manifest) -> AtlasData:
     """The atlas that a manifest describes, which need not be the folder's own yet."""
-    for name, size in manifest.sizes.items():
-        with suppress(OSError):
-            if (path / manifest.folder / name).stat().st_size >= size:
-                continue
-        raise damaged(path, f"{manifest.folder}/{name}")
 
-    def load(folder: str, name: str) -> Any:  # noqa: ANN401
+    def load(folder: str, name: str, fits: Callable[[Any], bool] = lambda _: True) -> Any:  # noqa: ANN401
         file = path / folder / name
         try:
-            if name == files.OUTLINE:
-                return shapely.from_geojson(file.read_bytes())
             if file.suffix == ".parquet":
                 return pd.read_parquet(file, columns=_TOWN_COLUMNS if name == files.TOWNS else None)
-            array = np.asarray(np.load(file, mmap_mode="r"))
-        except (OSError, ValueError, EOFError, shapely.errors.GEOSException):
-            raise damaged(path, f"{folder}/{name}") from None
-        if len(array) != manifest.cells:
-            raise damaged(path, f"{folder}/{name}")
-        return array
+            array = np.load(file, mmap_mode="r")
+            is_whole = array.offset + array.nbytes == file.stat().st_size
+            if is_whole and len(array) == manifest.cells and fits(array):
+                return np.asarray(array)
+        except _UNREADABLE:
+            pass
+        raise damaged(path, f"{folder}/{name}")
+
+    def codes(stored: StoredFeature | StoredFusion) -> Codes:
+        shape = manifest.cells, sum(part.width for part in stored.parts)
+        return load(stored.folder, files.CODES, lambda a: (a.dtype, a.shape) == ("i1", shape))
+
+    def values(stored: StoredFeature) -> NDArray[np.void]:
+        names = [measure.name for measure in (stored.feature.window, *stored.feature.own)]
+        return load(stored.folder, files.VALUES, lambda a: all(a.dtype[n] == "f4" for n in names))
 
     features = {
         record.feature.name: FeatureData(
-            load(record.folder, files.CODES),
-            record.parts,
-            record,
-            path / record.folder,
-            load(record.folder, files.VALUES),
+            codes(record), record.parts, record, path / record.folder, values(record)
         )
         for record in manifest.features
     }
     embeddings: dict[str, Embedding] = dict(features)
     if fusion := manifest.fusion:
-        embeddings[BLEND] = Embedding(load(fusion.folder, files.CODES), fusion.parts)
+        embeddings[BLEND] = Embedding(codes(fusion), fusion.parts)
     return AtlasData(
         path=path,
         manifest=manifest,
-        cells=load(manifest.folder, files.CELLS),
-        cell_towns=load(manifest.folder, files.CELL_TOWNS),
+        cells=load(manifest.folder, files.CELLS, lambda array: array.dtype == "u8"),
+        cell_towns=load(manifest.folder, files.CELL_TOWNS, lambda array: array.dtype == "i4"),
         towns=load(manifest.folder, files.TOWNS),
         places=load(manifest.folder, files.PLACES),
-        outline=load(manifest.folder, files.OUTLINE),
+        outline=read_outline(path, manifest),
         features=features,
         embeddings=embeddings,
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from sitekin.atlas.manifest import Manifest, StoredFeature
 from sitekin.atlas.reader import AtlasData, FeatureData
+from sitekin.features import SETTLED
 
 
 def summarise(atlas: AtlasData) -> dict[str, Any]:
@@ -15,6 +16,7 @@ def summarise(atlas: AtlasData) -> dict[str, Any]:
     atlas.require_files()
     manifest = atlas.manifest
     stored = {record.feature.name: record for record in manifest.features}
+    telling = (name for name, record in stored.items() if SETTLED in record.feature.own)
     return {
         "format_version": manifest.format_version,
         "title": manifest.title,
@@ -37,6 +39,7 @@ def summarise(atlas: AtlasData) -> dict[str, Any]:
         "sources": {name: record.sources for name, record in stored.items()},
         "training": {name: record.encoder.epochs for name, record in stored.items()},
         "encoders": {name: asdict(record.encoder.training) for name, record in stored.items()},
+        "settled_by": manifest.settled_by or next(telling, None),
         "learned_blend": manifest.fusion is not None,
         "credits": manifest.credits,
         "notes": manifest.notes,

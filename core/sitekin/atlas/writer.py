@@ -1,6 +1,5 @@
 """Putting a new atlas in a folder, so that readers see the old one or the new and never a mix."""
 
-import errno
 import re
 import secrets
 import shutil
@@ -11,13 +10,21 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sitekin.atlas.manifest import MANIFEST, Manifest, read_manifest
-from sitekin.errors import AtlasError, NewerFormatError, SitekinError, WorkersLostError
-from sitekin.storage import flush
+from sitekin.atlas.manifest import CODES, MANIFEST, Manifest, read_manifest
+from sitekin.errors import (
+    AtlasError,
+    DamagedAtlasError,
+    NewerFormatError,
+    SitekinError,
+    WorkersLostError,
+)
+from sitekin.storage import NO_ROOM, flush
 
 _LOCK, _JOB = ".build.lock", "job.txt"
-_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, None  # GDAL gives no number
-_OURS = re.compile(r"(data|scratch)-[0-9a-f]{12}")
+_NO_ROOM = *NO_ROOM, None  # GDAL gives no number
+_OURS = re.compile(r"(data|scratch|upload)-[0-9a-f]{12}")
+UPLOAD = re.compile(r"upload-[0-9a-f]{12}")
+"""The name of an atlas's folder for the uploaded files of one input."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +46,9 @@ class Draft:
     def publish(self, manifest: Manifest) -> None:
         """Makes this the folder's atlas, in one rename, once all of it is on the disk."""
         staged = self.scratch / MANIFEST
-        staged.write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-        for file in [*filter(Path.is_file, self.folder.rglob("[!.]*")), staged]:
+        staged.write_text(manifest.as_json(), encoding="utf-8")
+        uploads = (file for name in manifest.uploads for file in (self.atlas / name).iterdir())
+        for file in [*filter(Path.is_file, self.folder.rglob("[!.]*")), *uploads, staged]:
             flush(file)
         staged.replace(self.atlas / MANIFEST)
 
@@ -87,7 +95,8 @@ def drafting(atlas: Path, job: str) -> Iterator[Draft]:
     resumable = (draft for draft in drafts if draft.folder in _unused(atlas))
     draft = next(resumable, None) or _draft(atlas, secrets.token_hex(6))
     own = {draft.folder, draft.scratch}
-    _drop(_unused(atlas) - own)
+    uploads = set(atlas.glob("upload-*"))  # they may be this build's inputs
+    _drop(_unused(atlas) - own - uploads)
     try:
         for folder in own:
             folder.mkdir(exist_ok=True)
@@ -96,9 +105,20 @@ def drafting(atlas: Path, job: str) -> Iterator[Draft]:
     except (SitekinError, OSError) as error:
         may_pass = isinstance(error, OSError) and error.errno not in _NO_ROOM
         if not (may_pass or isinstance(error, WorkersLostError)):
-            _drop(_unused(atlas, own))
+            _drop(_unused(atlas, own) - uploads)
         raise
     _drop(_unused(atlas))
+
+
+def feature_names(atlas: Path) -> list[str]:
+    """The features of the atlas in a folder, if there is one, even if it is damaged."""
+    try:
+        return [stored.feature.name for stored in read_manifest(atlas).features]
+    except DamagedAtlasError:
+        names = {file.parent.name for file in atlas.glob(f"data-*/*/{CODES}")}
+        return sorted(names - {"fusion"})
+    except AtlasError:
+        return []
 
 
 def unfinished_bytes(atlas: Path) -> int:
@@ -109,7 +129,7 @@ def unfinished_bytes(atlas: Path) -> int:
 
 
 def remove(atlas: Path) -> None:
-    """Deletes an atlas. Any other files that its owner keeps in the folder stay."""
+    """Deletes an atlas with its uploads. Other files that its owner keeps in the folder stay."""
     if atlas.is_symlink():
         atlas.unlink()
         return
@@ -143,7 +163,7 @@ def _unused(atlas: Path, surely: Collection[Path] = ()) -> set[Path]:
         manifest = read_manifest(atlas)
     except AtlasError:
         return set(surely)
-    folders = [manifest.folder, *(record.folder for record in manifest.features)]
+    folders = [manifest.folder, *manifest.uploads, *(record.folder for record in manifest.features)]
     return found - {atlas / Path(folder).parts[0] for folder in folders}
 
 

@@ -1,76 +1,148 @@
-"""Adding layers to an atlas. Its cells stay, and its other features are not built again."""
+"""Adding layers to an atlas and removing them. Its cells and its other features stay."""
 
-import os
-import shutil
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
-from sitekin.atlas import manifest as files
-from sitekin.atlas.reader import AtlasData
+from sitekin.atlas.checksums import is_intact
+from sitekin.atlas.manifest import CACHE, Manifest, StoredFeature, damaged
+from sitekin.atlas.writer import Draft
 from sitekin.build.cells import measure_known_cells
 from sitekin.build.drawing import draw_layers
 from sitekin.build.inputs import inspect_source
-from sitekin.build.pipeline import Crew, building, now, publish
+from sitekin.build.job import removal_digest
+from sitekin.build.pipeline import Crew, building, now, publish, working, writing_to
 from sitekin.build.plan import make_plan
 from sitekin.build.preflight import Checked
+from sitekin.build.provenance import recorded, recorded_settings
 from sitekin.build.records import encode_features, with_fusion
-from sitekin.build.settings import Settings
-from sitekin.errors import InputError
-from sitekin.layers.source import Source, validated
+from sitekin.build.settings import ALPHAEARTH, Settings
+from sitekin.build.settled import keep_rule
+from sitekin.build.stages import Stages
+from sitekin.errors import AtlasError, InputError
+from sitekin.features import STANDARD, TOPOGRAPHY
+from sitekin.layers.source import Source
+from sitekin.storage import link_or_copy
 
-_SHARED = (files.CELLS, files.CELL_TOWNS, files.PLACES, files.TOWNS, files.OUTLINE)
+
+@dataclass(frozen=True)
+class Base:
+    """The atlas that is changed. It is not opened, so a damaged feature can be taken out."""
+
+    path: Path
+    manifest: Manifest
+
+    @property
+    def settings(self) -> Settings:
+        """Those that would build it again."""
+        return recorded_settings(self.path, self.manifest)
 
 
-def add(base: AtlasData, atlas: Path, checked: Checked, crew: Crew) -> None:
+def add(base: Base, atlas: Path, checked: Checked, crew: Crew) -> None:
     """Writes `base` with more layers to a folder, which may be its own."""
     settings, old, notes = checked.settings, base.manifest, crew.notes
     with building(atlas, checked, crew, old.folder) as (draft, stages):
-        base.require_files()  # another build may have ended before this one got the lock
         plan = make_plan(checked, draft, stages, notes)
-        for name in _SHARED:
-            _share(base.path / old.folder / name, draft.folder / name)
-        kept = []
-        for name, data in base.features.items():
-            if name not in (layer.name for layer in plan.layers):
-                folder = draft.folder / name
-                shutil.copytree(data.folder, folder, copy_function=_share, dirs_exist_ok=True)
-                kept.append(
-                    data.record.model_copy(update={"folder": f"{draft.folder.name}/{name}"})
-                )
+        kept = _carry_over(base, [layer.name for layer in plan.layers], draft)
         draw_layers(plan, settings.tile_px, stages)
         cells = measure_known_cells(plan, draft, stages)
         added = encode_features(plan.layers, cells, checked, draft, stages, notes)
-        features, fusion = with_fusion(kept + added, settings, draft, stages)
-        changes = {
-            "title": settings.title,
-            "built": now(),
-            "folder": draft.folder.name,
-            "features": features,
-            "fusion": fusion,
-            "credits": list(dict.fromkeys(old.credits + plan.credits)),
-            "options": _joined(validated(Settings, old.options), settings).as_record(),
-            "notes": list(dict.fromkeys(old.notes + notes.kept)),
-        }
-        publish(draft, old.model_copy(update=changes), crew)
+        features, rule = keep_rule(base.path, old, kept, added, atlas, notes)
+        whole = _joined(base.settings, settings).model_copy(update={"settled_by": rule})
+        _finish(base, features, settings, whole, plan.credits, draft, stages, crew)
 
 
-def _share(source: str | Path, target: str | Path) -> None:
-    """An atlas's files never change, so both builds can name the same ones."""
-    Path(target).unlink(missing_ok=True)  # an earlier try's link, which a copy would write through
-    try:
-        os.link(source, target)
-    except OSError:  # another disk, or one without links
-        shutil.copyfile(source, target)
+def remove(base: Base, atlas: Path, title: str, names: Collection[str], crew: Crew) -> None:
+    """Writes `base` without some features to a folder, which may be its own."""
+    old = base.manifest
+    with (
+        writing_to(atlas),
+        working(atlas, removal_digest(names, old.folder), [], crew) as (draft, stages),
+    ):
+        kept = _carry_over(base, names, draft)
+        features, rule = keep_rule(base.path, old, kept, [], atlas, crew.notes)
+        changes = {"title": title, "settled_by": rule}
+        whole = _without(base.settings, names).model_copy(update=changes)
+        training = whole.model_copy(update={"encoders": None})  # theirs blends other features
+        _finish(base, features, training, whole, [], draft, stages, crew)
+
+
+def _carry_over(base: Base, dropped: Collection[str], draft: Draft) -> list[StoredFeature]:
+    """Gives the draft the files that stay, and returns their features."""
+    old, folder = base.manifest, base.path / base.manifest.folder
+    if not folder.exists():  # another build ended before this one got the lock
+        raise AtlasError(f"{base.path} has been rebuilt or removed meanwhile. Try again.")
+    for name in old.sizes:
+        # Read anew, or the next checksums would vouch for damage.
+        is_kept = name.partition("/")[0] not in (*dropped, "fusion")
+        if is_kept and not is_intact(base.path, old, name, reread=True):
+            raise damaged(base.path, f"{old.folder}/{name}")
+    for file in filter(Path.is_file, folder.glob("[!.]*")):
+        if file.suffix != CACHE:
+            link_or_copy(file, draft.folder / file.name)
+    kept = []
+    for stored in old.features:
+        if (name := stored.feature.name) not in dropped:
+            (target := draft.folder / name).mkdir(exist_ok=True)
+            for file in filter(Path.is_file, (base.path / stored.folder).glob("[!.]*")):
+                link_or_copy(file, target / file.name)
+            kept.append(stored.model_copy(update={"folder": f"{draft.folder.name}/{name}"}))
+    return kept
+
+
+def _finish(
+    base: Base,
+    features: list[StoredFeature],
+    training: Settings,
+    whole: Settings,
+    owed: list[str],
+    draft: Draft,
+    stages: Stages,
+    crew: Crew,
+) -> None:
+    """Blends the features and publishes. `whole` would build them all in one go."""
+    old = base.manifest
+    features, fusion = with_fusion(features, training, draft, stages)
+    gone = {name for stored in old.features for name in stored.sources}
+    gone -= {name for stored in features for name in stored.sources}
+    notes = [note for note in old.notes if not note.startswith((*gone, "Settled land"))]
+    changes = {
+        "title": whole.title,
+        "built": now(),
+        "folder": draft.folder.name,
+        "features": features,
+        "fusion": fusion,
+        "settled_by": whole.settled_by,
+        "credits": list(dict.fromkeys(old.credits + owed)),
+        "notes": list(dict.fromkeys(notes + crew.notes.kept)),
+        **recorded(whole, draft),
+    }
+    publish(draft, old.model_copy(update=changes), crew)
+
+
+def _without(old: Settings, names: Collection[str]) -> Settings:
+    """The settings that would build the rest."""
+    mapped = [name for name in names if old.osm and name in STANDARD and name != TOPOGRAPHY.name]
+    changes = {
+        "layers": {name: source for name, source in old.layers.items() if name not in names},
+        "alphaearth": None if ALPHAEARTH in names else old.alphaearth,
+        "without": tuple(dict.fromkeys([*old.without, *mapped])),
+    }
+    if old.download or old.place:  # or a download would take the place of a removed file
+        changes["download"] = tuple(name for name in old.downloads if name not in names)
+    return old.model_copy(update=changes)
 
 
 def _joined(old: Settings, new: Settings) -> Settings:
     """The settings that would build the whole in one go."""
-    replaced = {*new.downloads, *["alphaearth"] * bool(new.alphaearth)}
+    replaced = {*new.downloads, ALPHAEARTH} if new.alphaearth else set(new.downloads)
     added = {name: _with_own_crs(name, source, new.crs) for name, source in new.layers.items()}
     changes = {
         "title": new.title,
         "layers": {k: v for k, v in old.layers.items() if k not in replaced} | added,
         "download": (*old.downloads, *new.downloads) if new.downloads else old.download,
         "alphaearth": None if "alphaearth" in new.layers else new.alphaearth or old.alphaearth,
+        "without": tuple(name for name in old.without if name not in (*added, *replaced)),
         "credits": tuple(dict.fromkeys(old.credits + new.credits)),
     }
     return old.model_copy(update=changes)

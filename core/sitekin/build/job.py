@@ -34,6 +34,11 @@ def job_digest(checked: Checked, files: Iterable[Path], base: str) -> str:
     return hashlib.sha256(repr(causes).encode()).hexdigest()
 
 
+def removal_digest(features: Iterable[str], base: str) -> str:
+    """The same for taking features out of a build."""
+    return hashlib.sha256(repr((sorted(features), code_digest(), base)).encode()).hexdigest()
+
+
 @cache
 def code_digest() -> str:
     """Of the package's source, since two installs from git can have one version number."""

@@ -1,6 +1,9 @@
 """A whole build, stage by stage."""
 
-from collections.abc import Callable, Iterator
+import dataclasses
+import shlex
+import shutil
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -11,20 +14,24 @@ import pandas as pd
 import shapely
 
 from sitekin.atlas import manifest as files
-from sitekin.atlas.caches import CACHES
+from sitekin.atlas.catalogue import name_of
+from sitekin.atlas.checksums import checksum
 from sitekin.atlas.manifest import Manifest
 from sitekin.atlas.reader import AtlasData, open_files
-from sitekin.atlas.writer import Draft, claimed, drafting, unfinished_bytes
+from sitekin.atlas.writer import Draft, claimed, drafting, feature_names, unfinished_bytes
 from sitekin.build.cells import survey_cells
 from sitekin.build.drawing import draw_layers
 from sitekin.build.job import input_files, job_digest
 from sitekin.build.names import read_names
-from sitekin.build.plan import make_plan
+from sitekin.build.plan import Plan, make_plan
 from sitekin.build.preflight import Checked
+from sitekin.build.provenance import recorded
 from sitekin.build.records import encode_features, with_fusion
 from sitekin.build.schedulers import RESUME, Compute, on_cluster, on_this_computer
+from sitekin.build.settings import Settings
+from sitekin.build.settled import choose_rule
 from sitekin.build.stages import Stages
-from sitekin.errors import AtlasError
+from sitekin.errors import AtlasError, InputError
 from sitekin.types import Note, Progress
 
 
@@ -59,20 +66,19 @@ def building(
     atlas: Path, checked: Checked, crew: Crew, base: str = ""
 ) -> Iterator[tuple[Draft, Stages]]:
     """The folder and the workers. An earlier atlas there stays whole until the new one is."""
+    with writing_to(atlas):
+        checked.downloads.fetch(crew.progress)
+        inputs = input_files(checked)
+        with working(atlas, job_digest(checked, inputs, base), inputs, crew) as work:
+            yield work
+
+
+@contextmanager
+def writing_to(atlas: Path) -> Iterator[None]:
+    """Locks the folder, and puts a lack of memory or of room into words."""
     try:
         with claimed(atlas):
-            checked.downloads.fetch(crew.progress)
-            inputs, is_unfinished = input_files(checked), unfinished_bytes(atlas) > 0
-            with (
-                drafting(atlas, job_digest(checked, inputs, base)) as draft,
-                _scheduler(crew.scheduler, [draft.scratch, *inputs]) as compute,
-            ):
-                (receipts := draft.scratch / "task-receipts").mkdir(exist_ok=True)
-                if done := len(list(receipts.glob("*.json"))):
-                    crew.notes.tell(f"An earlier try finished {done:,} tasks, which are kept.")
-                elif is_unfinished:
-                    crew.notes.tell("Nothing of an earlier try fits these settings and files.")
-                yield draft, Stages(compute, receipts, crew.progress)
+            yield
     except MemoryError:
         raise AtlasError(f"The build ran out of memory. Close other programs. {RESUME}") from None
     except OSError as error:
@@ -82,11 +88,41 @@ def building(
         ) from error
 
 
-def build(atlas: Path, checked: Checked, crew: Crew) -> None:
-    """Builds an atlas in a folder."""
+@contextmanager
+def working(
+    atlas: Path, job: str, inputs: list[Path], crew: Crew
+) -> Iterator[tuple[Draft, Stages]]:
+    """A job's draft in a locked folder, and workers that can see it and the inputs."""
+    is_unfinished = unfinished_bytes(atlas) > 0
+    with (
+        drafting(atlas, job) as draft,
+        _scheduler(crew.scheduler, [draft.scratch, *inputs]) as compute,
+    ):
+        (receipts := draft.scratch / "task-receipts").mkdir(exist_ok=True)
+        if done := len(list(receipts.glob("*.json"))):
+            crew.notes.tell(f"An earlier try finished {done:,} tasks, which are kept.")
+        elif is_unfinished:
+            crew.notes.tell("Nothing of an earlier try fits these settings and files.")
+        yield draft, Stages(compute, receipts, crew.progress)
+
+
+def refuse_loss(atlas: Path, features: Collection[str]) -> None:
+    """Refuses to replace an atlas by one that has only these of its features."""
+    if lost := [name for name in feature_names(atlas) if name not in features]:
+        raise InputError(
+            f"The atlas {atlas.name} has {', '.join(lost)}, which this build would lose. Choose "
+            f"another name, add --config {shlex.quote(name_of(atlas))} to build from its own "
+            "inputs too, or add --replace."
+        )
+
+
+def build(atlas: Path, checked: Checked, crew: Crew, *, replace: bool = False) -> None:
+    """Builds an atlas in a folder. Only with `replace` may an earlier one there lose a feature."""
     settings, notes = checked.settings, crew.notes
     with building(atlas, checked, crew) as (draft, stages):
-        plan = make_plan(checked, draft, stages, notes)
+        plan = _wanted(make_plan(checked, draft, stages, notes), settings)
+        if not replace:  # only now is it known what the extract holds
+            refuse_loss(atlas, [layer.name for layer in plan.layers])
         towns, places = read_names(settings, plan.extract, plan.region, notes)
         if towns.empty and places.empty:
             notes(
@@ -95,6 +131,7 @@ def build(atlas: Path, checked: Checked, crew: Crew) -> None:
         draw_layers(plan, settings.tile_px, stages)
         cells, towns = survey_cells(plan, towns, draft, stages)
         features = encode_features(plan.layers, cells, checked, draft, stages, notes)
+        features, settled_by = choose_rule(features, settings.settled_by, notes)
         features, fusion = with_fusion(features, settings, draft, stages)
         _write_names(plan.region, towns, places, draft)
         manifest = Manifest(
@@ -110,18 +147,32 @@ def build(atlas: Path, checked: Checked, crew: Crew) -> None:
             features=features,
             fusion=fusion,
             credits=plan.credits,
-            options=settings.as_record(),
+            settled_by=settled_by,
             notes=notes.kept,
+            **recorded(settings, draft),
         )
         publish(draft, manifest, crew)
 
 
 def publish(draft: Draft, manifest: Manifest, crew: Crew) -> None:
-    """Makes the caches, and then makes the draft the folder's atlas."""
-    sizes = {name: size for name, size in draft.sizes().items() if not name.startswith(CACHES)}
-    manifest = manifest.model_copy(update={"sizes": sizes})
+    """Records the checksums, makes the caches, and then makes the draft the folder's atlas."""
+    sizes = {name: size for name, size in draft.sizes().items() if not name.endswith(files.CACHE)}
+    checksums = {name: checksum(draft.folder / name) for name in sizes}
+    manifest = manifest.model_copy(update={"sizes": sizes, "checksums": checksums})
     crew.prepare(open_files(draft.atlas, manifest))
     draft.publish(manifest)
+
+
+def _wanted(plan: Plan, settings: Settings) -> Plan:
+    layers = []
+    for layer in plan.layers:
+        if settings.leaves_out(layer.name):
+            shutil.rmtree(layer.folder)
+        else:
+            layers.append(layer)
+    if not layers:
+        raise InputError("The setting `without` leaves no feature to build. Take one out of it.")
+    return dataclasses.replace(plan, layers=layers)
 
 
 def _scheduler(address: str | None, shared: list[Path]) -> AbstractContextManager[Compute]:

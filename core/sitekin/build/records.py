@@ -66,12 +66,7 @@ def with_fusion(
 ) -> tuple[list[StoredFeature], StoredFusion | None]:
     """All of an atlas's features in order, and their learned blend."""
     by_name = {stored.feature.name: stored for stored in features}
-    ordered, taken = [], set[str]()
-    for stored in map(by_name.__getitem__, in_order(by_name)):
-        # Built-up land and roads can both tell what is settled. The first to do so counts.
-        own = tuple(measure for measure in stored.feature.own if measure.name not in taken)
-        taken |= {measure.name for measure in own}
-        ordered.append(stored.model_copy(update={"feature": replace(stored.feature, own=own)}))
+    ordered = [by_name[name] for name in in_order(by_name)]
     folders = {stored.feature.name: draft.atlas / stored.folder for stored in ordered}
     trained = read_fusion(settings.encoders) if settings.encoders else None
     theirs = read_encoders(settings.encoders) if settings.encoders else {}

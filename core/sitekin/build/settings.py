@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from sitekin import features
+from sitekin.atlas.aliases import name_in
 from sitekin.errors import InputError
 from sitekin.layers.source import Crs, File, OneOrMore, Source
 from sitekin.methods import Method, check_seed
@@ -50,6 +51,10 @@ class Settings(BaseModel):
     places: Source | None = None
     layers: dict[str, Source] = {}
     """By feature. They take the place of the extract's data and of downloads."""
+    without: Annotated[tuple[str, ...], OneOrMore] = ()
+    """Features of the extract that are left out."""
+    settled_by: Literal["roads", "vegetation"] | None = None
+    """The feature that tells settled land, if both can."""
     method: Method = Method()
 
     @property
@@ -64,6 +69,10 @@ class Settings(BaseModel):
         wanted = OPEN_DATA if asked is True else asked or ()
         return [name for name in OPEN_DATA if name in wanted and name not in given]
 
+    def leaves_out(self, feature: str) -> bool:
+        """Whether a feature that the extract has is not wanted."""
+        return feature in self.without and feature not in (*self.layers, *self.downloads)
+
     def check(self) -> None:
         """Refuses what can be seen to be wrong without reading a file."""
         if not (self.layers or self.osm or self.alphaearth or set(self.downloads) - {NAMES}):
@@ -74,8 +83,14 @@ class Settings(BaseModel):
         named = {name: source for name in NAMED_FILES if (source := getattr(self, name))}
         files = [path for each in (*self.layers.values(), *named.values()) for path in each.files]
         for path in filter(None, [*files, self.osm]):
-            if not path.exists():
-                raise InputError(f"{path} does not exist. Check the path.")
+            if path.exists():
+                continue
+            if elsewhere := name_in(path.name):
+                raise InputError(
+                    f"Only the computer that built the atlas knows where {elsewhere} is. Give the "
+                    "file again, or put its path into what `sitekin info --settings` prints."
+                )
+            raise InputError(f"{path} does not exist. Check the path.")
         for name, source in named.items():
             if len(source.files) > 1:
                 raise InputError(f"Give one file for {name}. Merge them first.")

@@ -7,8 +7,10 @@ from typing import Any
 
 import tomlkit
 
+from sitekin.atlas.aliases import foreign_alias
 from sitekin.atlas.catalogue import find_atlas
 from sitekin.atlas.manifest import read_manifest
+from sitekin.build.provenance import recorded_settings, with_paths
 from sitekin.build.settings import NAMED_FILES, REGION_FIELDS, Settings, layer_name
 from sitekin.config import bundled
 from sitekin.errors import AtlasError, InputError
@@ -23,18 +25,20 @@ def read_settings(config: str | Path) -> Settings:
     if (file := Path(config).expanduser()).is_file():
         return _from_toml(file, file.absolute().parent)
     try:
-        return validated(Settings, read_manifest(find_atlas(config)).options)
+        atlas = find_atlas(config)
     except AtlasError:
         if config in examples:
             return _from_toml(examples[str(config)], Path.cwd())
-    raise InputError(
-        f"{config} is not a settings file, an atlas or an example ({', '.join(examples)})."
-    )
+        raise InputError(
+            f"{config} is not a settings file, an atlas or an example ({', '.join(examples)})."
+        ) from None
+    return recorded_settings(atlas, read_manifest(atlas))
 
 
 def as_toml(settings: Settings) -> str:
     """The file that `read_settings` reads back."""
-    return tomlkit.dumps(settings.as_record())
+    record = with_paths(settings.as_record(), lambda text: foreign_alias(Path(text)) or text)
+    return tomlkit.dumps(record)
 
 
 def overlaid(

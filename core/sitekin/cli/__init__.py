@@ -1,5 +1,6 @@
 """The `sitekin` command. Each subcommand imports what it needs only when it runs."""
 
+import logging
 import signal
 import sys
 
@@ -17,12 +18,15 @@ from sitekin.cli import (
     inspection,
     match,
     pool,
+    remove,
     runs,
     sample,
     search,
     towns,
+    verify,
 )
 from sitekin.errors import SitekinError
+from sitekin.storage import NO_ROOM
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -43,10 +47,12 @@ for _module in (
     inspection,
     match,
     pool,
+    remove,
     runs,
     sample,
     search,
     towns,
+    verify,
 ):
     sitekin.add_command(_module.command)
 
@@ -56,7 +62,12 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a build clears up
     # A pipe may have a narrower encoding than a place's name needs.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    (notes := logging.StreamHandler()).setFormatter(logging.Formatter("Note: %(message)s"))
+    logging.getLogger("sitekin").addHandler(notes)
     try:
         sitekin(prog_name="sitekin")
-    except (SitekinError, OSError) as error:
+    except SitekinError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        remedy = ". Free some space, and try again." if error.errno in NO_ROOM else ""
+        sys.exit(f"Error: {error}{remedy}")

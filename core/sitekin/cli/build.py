@@ -37,6 +37,7 @@ def _file_option(name: str, text: str) -> Callable[[Command], Command]:
 @_file_option("--towns", "Municipalities as named polygons.")
 @_file_option("--places", "Named points, or a CSV with name, lat and lon.")
 @data_options
+@click.option("--replace", is_flag=True, help="Allow an earlier atlas at OUT to lose features.")
 @click.option("--title", help="The atlas's name in the dashboard.")
 @click.option("--pixel-m", type=float, help="A window is 64 of these across.  [default: 25]")
 @click.option("--seed", type=int, help="Fixes the training.  [default: 0]")
