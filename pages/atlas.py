@@ -4,6 +4,7 @@ import streamlit as st
 
 from sitekin.atlas.summary import summarise
 from sitekin.ui import session
+from sitekin.ui.access import discreet
 
 atlas = session.open_atlas().finder.atlas
 manifest, info = atlas.manifest, summarise(atlas)
@@ -33,4 +34,4 @@ st.dataframe(
     hide_index=True,
 )
 for line in (*manifest.notes, *manifest.credits):
-    st.text(line)
+    st.text(discreet(line))

@@ -76,12 +76,14 @@ def test_a_drawn_box_is_checked_and_its_build_cancelled(regions_page, tmp_path):
     assert [folder.name for folder in (tmp_path / "home/atlases").iterdir()] == ["twins"]
 
 
-def test_an_upload_becomes_a_slider_and_the_atlas_is_deleted_on_confirming(regions_page, tmp_path):
+def test_layers_are_added_and_removed_and_the_atlas_is_deleted_on_confirming(
+    regions_page, tmp_path
+):
     page, _ = regions_page()
     press(page.locator(".st-key-atlas-twins"), "Add a layer")
     dialog = page.get_by_role("dialog")
     dialog.get_by_text("Another layer").click()
-    noise = write_raster(tmp_path / "noise.tif", hills() / 20, crs=None)
+    noise = write_raster(tmp_path / "2023_noise.tif", hills() / 20, crs=None)
     dialog.locator("input[type=file]").set_input_files(noise)
     dialog.get_by_label("Name of this layer").fill(label := MARKUP[:28])
     page.keyboard.press("Enter")
@@ -101,10 +103,18 @@ def test_an_upload_becomes_a_slider_and_the_atlas_is_deleted_on_confirming(regio
     )
 
     page.get_by_role("link", name="Regions").click()
+    press(page.locator(".st-key-atlas-twins"), "Remove a layer")
+    dialog.get_by_text("Water (water.gpkg)").click()
+    press(dialog, "Remove")
+    card = page.locator(".st-key-atlas-twins")
+    expect(card).not_to_contain_text("water.gpkg", timeout=300_000)
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
+    expect(card).to_contain_text("2023_noise.tif")
     press(page, "Delete")
     press(page, "Keep it")
     expect(dialog).to_have_count(0)
-    assert len(list((tmp_path / "home/uploads").iterdir())) == 1
+    [kept] = (tmp_path / "home").rglob("2023_noise.tif")
+    assert kept.is_relative_to(tmp_path / "home/atlases/twins")
     press(page, "Delete")
     press(page, "Delete for good")
     expect(page.locator(".st-key-atlas-twins")).to_have_count(0, timeout=120_000)
@@ -121,3 +131,23 @@ def test_a_read_only_dashboard_offers_nothing_to_start_or_delete(regions_page, t
         expect(page.get_by_text(re.compile("^(New \\w+|Check|Delete|Add a layer)$"))).to_have_count(
             0
         )
+
+
+def test_a_visitor_behind_a_proxy_reads_the_named_atlas_and_nothing_else(new_page, server):
+    (owner := new_page()).goto(f"{server}/regions")
+    expect(
+        owner.locator(".st-key-atlas-patchy").get_by_role("button", name="Delete")
+    ).to_be_visible()
+    (page := new_page()).set_extra_http_headers(forwarded := {"X-Forwarded-For": "192.0.2.1"})
+    page.goto(f"{server}/regions?atlas=patchy")
+    expect(page.get_by_text("This dashboard is read-only")).to_be_visible()
+    expect(page.locator(".st-key-atlas-twins")).to_contain_text("Topography: dem.tif")
+    expect(page.locator("[class*=st-key-atlas-]")).to_have_count(1)
+    expect(page.get_by_role("button", name="Delete")).to_have_count(0)
+
+    def status(key, headers):
+        return page.request.get(f"{server}/sitekin/atlas/{key}/x/outline", headers=headers).status
+
+    assert [status("twins", forwarded), status("patchy", forwarded)] == [200, 404]
+    assert status("patchy", {}) == 200
+    assert page.request.put(server, headers=forwarded, data=bytes(51 * 10**6)).status == 413

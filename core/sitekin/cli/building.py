@@ -140,15 +140,23 @@ def run_command(work: Callable[..., "Atlas"], atlas: str, **options: Any) -> Non
 
 def execute_build(run: "Run", show: Progress) -> None:
     """Does the work of a run that the Regions page made."""
-    from sitekin.api.building import add_layers, build_atlas
-    from sitekin.regions.builds import BUILD, Built
+    from sitekin.api.building import add_layers, build_atlas, remove_layers
+    from sitekin.regions.builds import BUILD, REMOVE, Built
+    from sitekin.regions.shelf import release_uploads
     from sitekin.runs.process import execute
 
     def work(progress: Progress) -> Built:
-        function = build_atlas if run.record.kind == BUILD else add_layers
         settings: dict[str, Any] = dict(run.record.settings)
-        credit = settings.pop("credits", ())
-        atlas = function(run.record.subject, **settings, credit=credit, on_progress=progress)
+        if run.record.kind == REMOVE:
+            atlas = remove_layers(run.record.subject, **settings, on_progress=progress)
+        else:
+            function = build_atlas if run.record.kind == BUILD else add_layers
+            credit = settings.pop("credits", ())
+            atlas = function(run.record.subject, **settings, credit=credit, on_progress=progress)
+        release_uploads(run)  # before the run counts as finished, and its atlas can be deleted
         return Built(folder=atlas.path)
 
-    execute(run, work, show)
+    try:
+        execute(run, work, show)
+    finally:
+        release_uploads(run)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _EXECUTORS: dict[str, Callable[["Run", Progress], object]] = {
     "build": execute_build,
     "add": execute_build,
+    "remove": execute_build,
     "evaluate": execute_evaluation,
     "pooling": execute_pooling,
     "backbones": execute_backbones,

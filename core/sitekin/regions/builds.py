@@ -18,7 +18,7 @@ from sitekin.config import data_home
 from sitekin.errors import InputError
 from sitekin.runs.store import Run, create_run, list_runs
 
-BUILD, ADD = "build", "add"
+BUILD, ADD, REMOVE = "build", "add", "remove"
 """The kinds of run, which are also the commands."""
 
 
@@ -38,8 +38,9 @@ class Request:
 
     def check(self) -> dict[str, Any]:
         """What `--dry-run --json` prints."""
+        fields = dict(self.settings)
+        flags = ["--replace"] if fields.pop("replace", False) else []
         with tempfile.TemporaryDirectory() as folder:
-            flags = ["--replace"] * (fields := dict(self.settings)).pop("replace", False)
             (file := Path(folder) / "settings.toml").write_text(tomlkit.dumps(fields), "utf-8")
             arguments = [self.kind, str(self.atlas), "--config", str(file), "--dry-run", "--json"]
             command = [sys.executable, "-P", "-X", "utf8", "-m", "sitekin", *arguments, *flags]
@@ -56,6 +57,11 @@ class Request:
         return create_run(self.kind, str(self.atlas), self.settings)
 
 
+def create_removal(atlas: Path, features: list[str]) -> Run:
+    """The run that takes features out of an atlas."""
+    return create_run(REMOVE, str(atlas), {"features": list(features)})
+
+
 def new_folder(title: str) -> Path:
     """A free folder in the user's data folder, named after a title."""
     plain = unicodedata.normalize("NFC", title).lower()
@@ -66,7 +72,7 @@ def new_folder(title: str) -> Path:
 
 def builds() -> list[Run]:
     """The newest first."""
-    return [run for run in list_runs() if run.record.kind in (BUILD, ADD)]
+    return [run for run in list_runs() if run.record.kind in (BUILD, ADD, REMOVE)]
 
 
 def built_folder(run: Run) -> Path:

@@ -6,7 +6,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -21,13 +20,12 @@ _CHUNK_BYTES = 2**20
 _MOST_NESTING = 2  # a zip of zipped tiles
 
 
-@dataclass
 class _Intake:
     """The folder that one input's uploads go to, without any folders of theirs."""
 
-    folder: Path
-    room_bytes: float
-    room_files: int
+    def __init__(self, folder: Path, most_mb: int) -> None:
+        self.folder, self.most_mb = folder, most_mb
+        self.room_bytes, self.room_files = most_mb * 10**6, UNPACKED_FILES
 
     def take(self, name: str, stream: IO[bytes], nesting: int = 0) -> None:
         path = PurePosixPath(name.replace("\\", "/"))
@@ -55,7 +53,7 @@ class _Intake:
                 if not (chunk := stream.read(_CHUNK_BYTES)):
                     return file
                 self.room_bytes -= target.write(chunk)
-        raise _too_much()
+        raise _too_much(self.most_mb)
 
     def _unpack(self, file: Path, name: str, nesting: int) -> None:
         if nesting > _MOST_NESTING:
@@ -64,23 +62,26 @@ class _Intake:
         with _unzipping(name), zipfile.ZipFile(file) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
             if sum(member.file_size for member in members) > self.room_bytes:
-                raise _too_much()
+                raise _too_much(self.most_mb)
             for member in members:
                 with archive.open(member) as stream:
                     self.take(member.filename, stream, nesting)
         file.unlink()
 
 
-def store_uploads(uploads: Sequence[tuple[str, IO[bytes]]], folder: Path) -> list[Path]:
+def store_uploads(
+    uploads: Sequence[tuple[str, IO[bytes]]], folder: Path, most_mb: int | None = None
+) -> list[Path]:
     """Unpacks and checks the files of one input, and gives those that hold its data.
 
     Args:
         uploads: Each file's name and content.
         folder: A new folder for them. It is not left behind if they are refused.
+        most_mb: What they may hold when unpacked, if that is less than usual.
     """
     folder.mkdir(parents=True)
     try:
-        intake = _Intake(folder, UNPACKED_MB * 1e6, UNPACKED_FILES)
+        intake = _Intake(folder, most_mb or UNPACKED_MB)
         for name, stream in uploads:
             stream.seek(0)
             intake.take(name, stream)
@@ -104,8 +105,8 @@ def _unzipping(name: str) -> Iterator[None]:
         raise InputError(f"{name} is damaged, or needs a password. Unpack it first.") from None
 
 
-def _too_much() -> InputError:
+def _too_much(most_mb: int) -> InputError:
     return InputError(
-        f"One input's uploads may hold {UNPACKED_MB:,} MB and {UNPACKED_FILES:,} files when "
+        f"One input's uploads may hold {most_mb:,} MB and {UNPACKED_FILES:,} files when "
         "unpacked. Cut them to the region, or use the command line."
     )

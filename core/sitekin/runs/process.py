@@ -6,7 +6,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import datetime
 from typing import TypeVar
 
@@ -41,7 +41,7 @@ def execute(run: Run, work: Callable[[Progress], Result], show: Progress) -> Res
     def update(state: State) -> None:
         nonlocal last
         if (state.status, state.message) != (last.status, last.message):
-            with run.log.open("a", encoding="utf-8") as log:
+            with suppress(OSError), run.log.open("a", encoding="utf-8") as log:
                 print(f"{datetime.now():%H:%M:%S} {state.status} {state.message}", file=log)
         if state != last:
             run.report(last := state)
@@ -64,11 +64,13 @@ def execute(run: Run, work: Callable[[Progress], Result], show: Progress) -> Res
                 run.write(run.result, result := work(progress))
         except BaseException as error:
             if run.is_cancelled or isinstance(error, KeyboardInterrupt):
-                update(State(status="cancelled"))
+                ending = State(status="cancelled")
             else:
                 is_plain = isinstance(error, SitekinError | OSError)
                 message = str(error) if is_plain else traceback.format_exception_only(error)[-1]
-                update(State(status="failed", message=message))
+                ending = State(status="failed", message=message)
+            with suppress(OSError):  # on a full disk, this would hide the first error
+                update(ending)
             raise
         update(State(status="finished"))
     return result

@@ -2,6 +2,7 @@
 
 import platform
 import secrets
+import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 from sitekin.config import data_home
 from sitekin.errors import RunError
+from sitekin.storage import staged
 
 FORMAT_VERSION = 1
 _RECORD, _STATE = "run.json", "state.json"
@@ -99,13 +101,16 @@ class Run:
             return self._stored_state()
         age = time.time() - self.record.created.timestamp()
         if state.is_active and not (state.status == "starting" and age < _STARTS_WITHIN_S):
-            return State(status="failed", message="Its process was stopped before it finished.")
+            message = "Its process was stopped before it finished."
+            if not shutil.disk_usage(self.folder).free:  # so it could not say why
+                message += " The disk is full. Free some space, and try again."
+            return State(status="failed", message=message)
         return state
 
     def write(self, file: Path, content: BaseModel) -> None:
         """Replaces one of its files in one step."""
-        (staged := file.with_suffix(".part")).write_text(content.model_dump_json(), "utf-8")
-        staged.replace(file)
+        with staged(file) as partial:
+            partial.write_text(content.model_dump_json(), "utf-8")
 
     def report(self, state: State) -> None:
         """Stores its state."""
@@ -129,9 +134,15 @@ def create_run(kind: str, subject: str, settings: dict[str, JsonValue]) -> Run:
     versions = {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
     record = Record(kind=kind, subject=subject, created=now, settings=settings, versions=versions)
     run = Run(runs_folder() / f"{now:%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}", record)
-    run.folder.mkdir(parents=True)
-    run.report(State(status="starting"))
-    run.write(run.folder / _RECORD, record)
+    try:
+        run.report(State(status="starting"))
+        run.write(run.folder / _RECORD, record)
+    except OSError as error:
+        shutil.rmtree(run.folder, ignore_errors=True)
+        raise RunError(
+            f"The run cannot be stored in {runs_folder()}: {error.strerror}. "
+            "Check that the disk has room and can be written to."
+        ) from None
     return run
 
 

@@ -5,8 +5,11 @@ import binascii
 import hashlib
 import json
 import re
+import threading
 import zlib
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -20,16 +23,24 @@ from sitekin.storage import staged
 _NUMBERS = ("lat", "lon", "k", "min_distance_km", "spacing_km")
 _PACKED = "more"
 _LONGEST_SHAPE = 3000
-"""In characters. A longer one is kept in the data folder, and the link has its digest."""
+"""In characters. A longer one stays on this computer, and the link has its digest."""
+_HELD_CHARACTERS = 32 * 2**20
+_held: OrderedDict[str, str] = OrderedDict()
+_lock = threading.Lock()
 
 
-def to_link(search: Search) -> dict[str, str]:
-    """The parameters that `from_link` reads back."""
+def to_link(search: Search, *, lasting: bool = False) -> dict[str, str]:
+    """The parameters that `from_link` reads back.
+
+    Large shapes are held in memory, where newer ones push them out. Those of a `lasting` link are
+    also written to the data folder.
+    """
     fields = as_plain(replace(search, weights=None, pattern=Search.pattern, learned_blend=False))
     link = {name: repr(fields.pop(name)).removesuffix(".0") for name in _NUMBERS if name in fields}
     link |= search.criteria.as_link()
     if fields:
-        text = json.dumps(_with_shapes(fields, _stored), separators=(",", ":"), ensure_ascii=False)
+        fields = _with_shapes(fields, lambda shape: _stored(shape, lasting))
+        text = json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
         link[_PACKED] = (
             base64.urlsafe_b64encode(zlib.compress(text.encode(), 9)).decode().rstrip("=")
         )
@@ -56,12 +67,17 @@ def _with_shapes(fields: dict[str, Any], change: Callable[[str], str]) -> dict[s
     return fields
 
 
-def _stored(shape: str) -> str:
+def _stored(shape: str, lasting: bool) -> str:
     if len(shape) <= _LONGEST_SHAPE:
         return shape
     digest = hashlib.sha256(shape.encode()).hexdigest()[:32]
-    if not (file := data_home() / "shapes" / f"{digest}.wkt").exists():
-        with staged(file) as partial:
+    with _lock:
+        _held[digest] = shape
+        _held.move_to_end(digest)
+        while sum(map(len, _held.values())) > _HELD_CHARACTERS:
+            _held.popitem(last=False)
+    if lasting and not (file := data_home() / "shapes" / f"{digest}.wkt").exists():
+        with suppress(OSError), staged(file) as partial:  # a full disk must not stop the search
             partial.write_text(shape, "utf-8")
     return digest
 
@@ -69,6 +85,11 @@ def _stored(shape: str) -> str:
 def _fetched(text: str) -> str:
     if not re.fullmatch("[0-9a-f]{32}", text):
         return text
+    with _lock:
+        if text in _held:
+            return _held[text]
     if not (file := data_home() / "shapes" / f"{text}.wkt").exists():
-        raise InputError("The link's shapes are on another computer. Ask for the saved search.")
+        raise InputError(
+            "The link's shapes are on another computer, or have expired. Ask for the saved search."
+        )
     return file.read_text("utf-8")

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from sitekin.atlas.catalogue import shareable
 from sitekin.atlas.encoders import fingerprint
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError
@@ -20,6 +21,8 @@ def as_plain(asked: object) -> dict[str, Any]:
     """A question's fields as JSON takes them, without those that are at their defaults."""
     adapter = TypeAdapter(type(asked))
     fields = json.loads(json.dumps(asdict(asked), default=lambda number: number.item()))  # type: ignore[call-overload]
+    if fields.get("source"):
+        fields["source"] = shareable(fields["source"])
     return adapter.dump_python(adapter.validate_python(fields), mode="json", exclude_defaults=True)
 
 
@@ -57,7 +60,7 @@ def read_saved(
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{name} is not a saved {key} of up to {LARGEST_MB} MB.") from None
     note = f"This {key} was saved with another atlas or build, {title}, so its sites may differ."
-    return from_plain(kind, fields), [note] * (mark not in (None, fingerprint(atlas)))
+    return from_plain(kind, fields), [] if mark in (None, fingerprint(atlas)) else [note]
 
 
 def load_saved(kind: type[Asked], path: Path, atlas: AtlasData) -> tuple[Asked, list[str]]:

@@ -1,8 +1,7 @@
 """The forms that start a build or add a layer: choose, check, and only then start."""
 
-import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
@@ -12,13 +11,16 @@ from typing import Any
 
 import streamlit as st
 
+from sitekin.atlas.catalogue import own_copy
 from sitekin.atlas.manifest import read_manifest
 from sitekin.errors import InputError, SitekinError
-from sitekin.features import STANDARD
-from sitekin.regions.builds import ADD, BUILD, Request, new_folder
+from sitekin.features import STANDARD, Feature
+from sitekin.regions.builds import ADD, BUILD, Request, create_removal, new_folder
+from sitekin.regions.naming import LONGEST_LABEL, label_from, name_for
 from sitekin.regions.shelf import new_upload_folder
 from sitekin.regions.sizes import describe_estimate
 from sitekin.runs.process import launch
+from sitekin.runs.store import Run
 from sitekin.ui.library import Library
 from sitekin.ui.region_choice import choose_region
 from sitekin.ui.region_files import Upload, upload_control
@@ -60,23 +62,44 @@ def build_form(library: Library) -> None:
         settings["download"].append("names")
     uploads |= {"boundary": region.boundary} if region.boundary else {}
     settings |= region.settings | {"title": title or "My region"}
-    _check_and_start(BUILD, lambda: new_folder(settings["title"]), settings, uploads)
+    _check_and_start(library, BUILD, lambda: new_folder(settings["title"]), settings, uploads)
 
 
-def addition_form(atlas: Path) -> None:
+def addition_form(library: Library, atlas: Path) -> None:
     """More layers for an atlas."""
-    has = {stored.feature.name for stored in read_manifest(atlas).features}
+    has = {stored.feature.name: stored.feature for stored in read_manifest(atlas).features}
     replaces = st.toggle("Replace a layer of the same name")
     missing = [name for name in _FEATURES if name not in has]
     offered = list(_FEATURES) if replaces else missing
-    settings, uploads = _choose_data(
-        ADD, offered, missing, {name: _FEATURES[name] for name in offered}
-    )
-    _check_and_start(ADD, lambda: atlas, settings | {"replace": replaces}, uploads)
+    inputs = {name: _FEATURES[name] for name in offered}
+    settings, uploads = _choose_data(ADD, offered, missing, inputs, list(has.values()))
+    lost = [has[name].label for name in has if name in (*uploads, *settings["download"])]
+    if replaces and lost:
+        st.warning(as_text(f"This replaces {', '.join(lost)}."))
+    _check_and_start(library, ADD, lambda: atlas, settings | {"replace": replaces}, uploads)
+
+
+def removal_form(library: Library, atlas: Path) -> None:
+    """Fewer layers."""
+    manifest = read_manifest(atlas)
+    labels = {
+        stored.feature.name: as_text(f"{stored.feature.label} ({', '.join(stored.sources)[:60]})")
+        for stored in manifest.features
+    }
+    chosen = st.radio("Layer", list(labels), None, format_func=labels.__getitem__)
+    st.caption("Any files that were uploaded for it are deleted too.")
+    if st.button("Remove", type="primary", disabled=chosen is None) and chosen:
+        with _showing_errors():
+            _start(library, atlas, lambda: create_removal(atlas, [chosen]))
+            st.rerun()
 
 
 def _choose_data(
-    form: str, open_data: list[str], usual: list[str], inputs: dict[str, tuple[str, str]]
+    form: str,
+    open_data: list[str],
+    usual: list[str],
+    inputs: dict[str, tuple[str, str]],
+    existing: Sequence[Feature] = (),
 ) -> tuple[dict[str, Any], dict[str, Upload]]:
     settings: dict[str, Any] = {"download": []}
     if open_data:
@@ -116,14 +139,12 @@ def _choose_data(
             upload := upload_control(key, "Another layer", "Any raster or shapes", has_kind=True)
         ):
             break
-        stem = Path(upload.files[0].name).name.partition(".")[0][:30]
-        label = st.text_input("Name of this layer", stem, max_chars=30, key=f"name {key}").strip()
-        name = re.sub(r"\W+", "_", label.lower()).strip("_")
-        name = (
-            name
-            if name[:1].isalpha() and name not in (*_FEATURES, *_OTHERS, *uploads, "boundary")
-            else f"layer_{n + 1}"
-        )
+        given = label_from(upload.files[0].name)
+        # The key changes with the file, or the next one would be offered under this one's name.
+        label = st.text_input(
+            "Name of this layer", given, max_chars=LONGEST_LABEL, key=f"name {key} {given}"
+        ).strip()
+        name = name_for(label, existing, uploads)
         uploads[name] = Upload(upload.files, {"label": label or name, **upload.options})
     if uploads and (credit := st.text_input("Credit for your data", key=f"credit {form}").strip()):
         settings["credits"] = [credit]
@@ -131,7 +152,11 @@ def _choose_data(
 
 
 def _check_and_start(
-    kind: str, folder: Callable[[], Path], settings: dict[str, Any], uploads: dict[str, Upload]
+    library: Library,
+    kind: str,
+    folder: Callable[[], Path],
+    settings: dict[str, Any],
+    uploads: dict[str, Upload],
 ) -> None:
     key = f"checked {kind}"
     mark = repr((folder(), settings, {name: upload.mark for name, upload in uploads.items()}))
@@ -139,10 +164,10 @@ def _check_and_start(
     if checked is None or checked[0] != mark:
         if st.button("Check", type="primary", key=f"check {kind}", help="Nothing is built yet."):
             with _showing_errors(), st.spinner("Checking the inputs…"):
-                st.session_state[key] = mark, *_check(Request(kind, folder(), settings), uploads)
+                st.session_state[key] = mark, _check(Request(kind, folder(), settings), uploads)
                 st.rerun(scope="app" if kind == BUILD else "fragment")
         return
-    _, request, estimate = checked
+    _, estimate = checked
     with st.container(horizontal=True, border=True):
         for label, text in describe_estimate(estimate).items():
             st.metric(label, text.removeprefix("about "))
@@ -151,14 +176,32 @@ def _check_and_start(
         st.caption(as_text(for_the_page(note)))
     if st.button("Build" if kind == BUILD else "Add", type="primary", key=f"start {kind}"):
         with _showing_errors():
-            launch(run := request.create())
-            st.session_state.setdefault("watched builds", set()).add(run.id)
+            with _stored(
+                Request(kind, folder(), settings), uploads, new_upload_folder()
+            ) as request:
+                _start(library, request.atlas, request.create)
             del st.session_state[key]
             st.rerun()
 
 
-def _check(request: Request, uploads: dict[str, Upload]) -> tuple[Request, dict[str, Any]]:
-    folder = new_upload_folder()
+def _start(library: Library, atlas: Path, create: Callable[[], Run]) -> None:
+    folder, _ = own_copy(atlas, "")
+    launch(run := create())
+    library.admit(folder)
+    st.session_state.setdefault("watched builds", set()).add(run.id)
+
+
+def _check(request: Request, uploads: dict[str, Upload]) -> dict[str, Any]:
+    """The estimate. No copy of the uploads stays, since the build may never be started."""
+    with _stored(request, uploads, folder := new_upload_folder()) as whole:
+        estimate = whole.check()
+    shutil.rmtree(folder, ignore_errors=True)
+    return estimate
+
+
+@contextmanager
+def _stored(request: Request, uploads: dict[str, Upload], folder: Path) -> Iterator[Request]:
+    """The request with its uploads in a folder, which goes if anything fails."""
     settings: dict[str, Any] = request.settings | {"layers": {}}
     try:
         for name, upload in uploads.items():
@@ -167,9 +210,8 @@ def _check(request: Request, uploads: dict[str, Upload]) -> tuple[Request, dict[
                 raise InputError("Upload one OpenStreetMap extract.")
             place = settings if name in (*_OTHERS, "boundary") else settings["layers"]
             place[name] = source["files"][0] if name == "osm" else source
-        request = replace(request, settings=settings)
-        return request, request.check()
-    except BaseException:
+        yield replace(request, settings=settings)
+    except Exception:
         shutil.rmtree(folder, ignore_errors=True)
         raise
 

@@ -11,18 +11,23 @@ from sitekin.grid.globe import format_point
 from sitekin.regions.builds import builds, built_folder
 from sitekin.regions.shelf import Entry, delete_atlas
 from sitekin.regions.sizes import describe_bytes
+from sitekin.runs.store import Run
 from sitekin.ui.access import is_read_only
 from sitekin.ui.library import Library
-from sitekin.ui.region_form import addition_form
+from sitekin.ui.region_form import addition_form, removal_form
 from sitekin.ui.run_controls import run_label, watch_runs
 from sitekin.ui.session import as_text, for_the_page, open_search_page
 
 
 def show_builds(library: Library) -> None:
     """Progress, and how the newest build that this visit has seen ended."""
-    watch_runs(builds, lambda run: Path(run.record.subject).name)
+
+    def visible() -> list[Run]:
+        return [run for run in builds() if not library.hides(Path(run.record.subject))]
+
+    watch_runs(visible, lambda run: Path(run.record.subject).name)
     seen = st.session_state.setdefault("watched builds", set())
-    states = [(run, run.state()) for run in builds()]
+    states = [(run, run.state()) for run in visible()]
     seen |= {run.id for run, state in states if state.is_active}
     for run, state in states[:1]:
         name = as_text(f"{Path(run.record.subject).name} ({run_label(run)})")
@@ -61,11 +66,18 @@ def _buttons(library: Library, key: str, title: str, entry: Entry | None) -> Non
     if is_read_only():
         return
     if st.button("Add a layer", key=f"add {key}", disabled=bool(entry and entry.problem)):
-        with st.spinner("Preparing this sample, just once…"):
-            library.prepare(key)
-        _add(library.open(key).atlas.path, title)
+        _add(library, _prepared(library, key), title)
+    can_lose_one = entry is None or (entry.manifest and len(entry.manifest.features) > 1)
+    if st.button("Remove a layer", key=f"remove {key}", disabled=not can_lose_one):
+        _remove(library, _prepared(library, key), title)
     if entry and entry.can_be_deleted and st.button("Delete", key=f"delete {key}"):
         _confirm_deletion(entry, title)
+
+
+def _prepared(library: Library, key: str) -> Path:
+    with st.spinner("Preparing this sample, just once…"):
+        library.prepare(key)
+    return library.built()[key]
 
 
 def _facts(manifest: Manifest, size_bytes: int) -> None:
@@ -80,9 +92,15 @@ def _facts(manifest: Manifest, size_bytes: int) -> None:
 
 
 @st.dialog("Add a layer", width="medium")
-def _add(atlas: Path, title: str) -> None:
+def _add(library: Library, atlas: Path, title: str) -> None:
     st.markdown(f"To **{as_text(title)}**. Its other layers stay as they are.")
-    addition_form(atlas)
+    addition_form(library, atlas)
+
+
+@st.dialog("Remove a layer")
+def _remove(library: Library, atlas: Path, title: str) -> None:
+    st.markdown(f"From **{as_text(title)}**. Its other layers stay as they are.")
+    removal_form(library, atlas)
 
 
 @st.dialog("Delete this atlas?")

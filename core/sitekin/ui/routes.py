@@ -25,6 +25,7 @@ from sitekin.limits import LONGEST_SIDE_KM
 from sitekin.maps.basemap import draw_base
 from sitekin.maps.views import View, to_png
 from sitekin.search.criteria import Criteria
+from sitekin.ui.access import discreet
 from sitekin.ui.library import Library
 from sitekin.ui.memo import heat_of, input_layer_of, painting_of, ranker_of, row_of
 
@@ -68,10 +69,10 @@ def routes(library: Library) -> list[BaseRoute]:
     def route(path: str, answer: Callable[[AtlasData, Request], Response]) -> Route:
         def handle(request: Request) -> Response:
             try:
-                atlas = library.open(request.path_params["key"]).atlas
+                atlas = library.for_visitor(request.headers).open(request.path_params["key"]).atlas
                 response = answer(atlas, request)
             except (SitekinError, OSError) as error:  # OSError: a rebuild took the files just now
-                return PlainTextResponse(str(error), 404)
+                return PlainTextResponse(discreet(str(error), request.headers), 404)
             except (ValueError, KeyError, OverflowError):
                 return PlainTextResponse("The address is not well formed.", 400)
             if request.path_params["build"] == atlas.manifest.folder:

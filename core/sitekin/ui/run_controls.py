@@ -1,11 +1,13 @@
 """Watching and cancelling runs, for any page that launches them."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import streamlit as st
+from pydantic import JsonValue
 
 from sitekin.runs.store import Run
-from sitekin.ui.access import is_read_only
+from sitekin.ui.access import discreet, is_owner, is_read_only
 from sitekin.ui.session import as_text
 
 _LOG_CHARACTERS = 4000
@@ -48,6 +50,16 @@ def run_details(run: Run) -> None:
     """Its ending, settings, versions and log."""
     run_ending(run)
     with st.expander("Settings and log"):
-        st.json(run.record.model_dump(mode="json"), expanded=2)
+        st.json(_without_paths(run.record.model_dump(mode="json")), expanded=2)
         if run.log.exists():
-            st.code(run.log.read_text("utf-8", "replace")[-_LOG_CHARACTERS:], None)
+            st.code(discreet(run.log.read_text("utf-8", "replace"))[-_LOG_CHARACTERS:], None)
+
+
+def _without_paths(value: JsonValue) -> JsonValue:
+    if isinstance(value, dict):
+        return {discreet(key): _without_paths(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_paths, value))
+    if isinstance(value, str) and Path(value).is_absolute() and not is_owner():
+        return Path(value).name
+    return discreet(value) if isinstance(value, str) else value

@@ -3,15 +3,17 @@
 import os
 import sys
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
 from threadpoolctl import threadpool_limits
 
 from sitekin.config import bundled
 from sitekin.ui import session
+from sitekin.ui.access import limit_uploads
 from sitekin.ui.library import Library
 from sitekin.ui.routes import routes
 
@@ -48,15 +50,15 @@ def entry_point(library: Library) -> Callable[[], None]:
             ],
             position="top",
         )
-        session.choose_atlas(library)
+        session.choose_atlas(library.for_visitor())
         page.run()
 
     return main
 
 
-def serve(atlas: str | None, *, address: str, port: int | None, open_browser: bool) -> None:
+def serve(atlases: Sequence[str], *, address: str, port: int | None, open_browser: bool) -> None:
     """Runs the dashboard until it is interrupted."""
-    library = Library(atlas)
+    library = Library(*atlases)
     sections = tomllib.loads((_HERE / "streamlit.toml").read_text(encoding="utf-8"))
     config = {f"{name}.{key}": value for name in sections for key, value in sections[name].items()}
     has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
@@ -64,4 +66,5 @@ def serve(atlas: str | None, *, address: str, port: int | None, open_browser: bo
     if port:
         config["server.port"] = port
     load_config_options(config)  # the routes read it, and a later change would draw a warning
-    st.App(entry_point(library), routes=routes(library)).run(config=config)
+    middleware = [Middleware(limit_uploads)]
+    st.App(entry_point(library), routes=routes(library), middleware=middleware).run(config=config)

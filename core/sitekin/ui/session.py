@@ -10,6 +10,7 @@ import streamlit as st
 from sitekin.config import bundled
 from sitekin.errors import AtlasError
 from sitekin.search.finder import Finder
+from sitekin.ui.access import discreet
 from sitekin.ui.library import Library, sample_key
 from sitekin.ui.routes import Addresses
 
@@ -32,14 +33,17 @@ class OpenAtlas:
 
 def choose_atlas(library: Library) -> None:
     """Draws the chooser and opens the choice, or stops the page with the reason why not."""
-    titles = library.titles()
+    if not (titles := library.titles()):
+        st.error("The atlas that this dashboard was started with is gone.")
+        st.stop()
+    first = library.first if library.first in titles else next(iter(titles))
     if st.session_state.get("atlas") not in titles:
-        linked = st.query_params.get("atlas", library.first)
+        linked = st.query_params.get("atlas", first)
         linked = linked if linked in titles else sample_key(linked)
         if linked not in titles and "atlas" in st.query_params:
             st.query_params.clear()
             st.toast("The atlas in that link is not here, so another is shown.", duration="long")
-        st.session_state["atlas"] = linked if linked in titles else library.first
+        st.session_state["atlas"] = linked if linked in titles else first
     key = st.sidebar.selectbox(
         "Atlas",
         list(titles),
@@ -92,5 +96,5 @@ def for_the_page(message: str) -> str:
 
 
 def as_text(text: str) -> str:
-    """Text that Streamlit's Markdown shows as it is."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+    """Text that Streamlit's Markdown shows as it is, but for paths that are not the visitor's."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", discreet(text))

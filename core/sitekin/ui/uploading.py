@@ -11,7 +11,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from sitekin.errors import InputError, SitekinError
 from sitekin.layers.areas import read_shapes
 from sitekin.layers.vectors import Kind
+from sitekin.limits import VISITOR_UPLOAD_MB
 from sitekin.regions.uploads import store_uploads
+from sitekin.ui.access import is_read_only
 from sitekin.ui.session import as_text
 
 Content = TypeVar("Content")
@@ -21,7 +23,14 @@ VECTOR_FORMATS = "GeoPackage, GeoJSON, KML, or a shapefile: zipped, or all of it
 def read_upload(uploads: Sequence[UploadedFile], read: Callable[[Path], Content]) -> Content:
     """What `read` makes of one uploaded file, or of one shapefile's parts."""
     with tempfile.TemporaryDirectory() as folder:
-        main = store_uploads([(upload.name, upload) for upload in uploads], Path(folder, "one"))
+        files = [(upload.name, upload) for upload in uploads]
+        most_mb = VISITOR_UPLOAD_MB if is_read_only() else None
+        try:
+            main = store_uploads(files, Path(folder, "one"), most_mb)
+        except OSError as error:
+            raise InputError(
+                f"The upload cannot be unpacked: {error.strerror}. Check that the disk has room."
+            ) from None
         if len(main) != 1:
             raise InputError("The box takes one file or one shapefile. Remove the others from it.")
         try:

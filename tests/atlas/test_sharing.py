@@ -1,0 +1,53 @@
+"""What saved searches and links give away, and what they leave on the disk."""
+
+import base64
+import json
+import shutil
+import zlib
+
+import pytest
+import shapely
+
+import sitekin
+from sitekin import InputError
+from sitekin.search import links
+from sitekin.search.questions import Search
+from sitekin.ui.library import Library
+from tests.landscape import TWINS, at
+
+
+def circle(n):
+    return Search(area=shapely.Point(9 + n / 100, 47).buffer(0.01, quad_segs=64).wkt)
+
+
+def test_a_search_from_another_folder_loads_again_and_holds_no_path(atlas, tmp_path):
+    source = shutil.copytree(atlas.path, tmp_path / "secret" / "valley")
+    found = atlas.search(**at(*TWINS[0]), source=source, k=2)
+    for suffix in (".search.json", ".json", ".report.html", ".geojson", ".csv", ".gpkg"):
+        found.save(file := tmp_path / f"a{suffix}")
+        assert b"secret" not in file.read_bytes()
+    assert atlas.load_search(tmp_path / "a.search.json").results == found.results
+
+    link = links.to_link(Search(47, 9, source=str(source)))
+    assert b"secret" not in zlib.decompress(base64.urlsafe_b64decode(link["more"] + "=="))
+    library = Library(str(source))
+    assert library.key_of(links.from_link(link).source) == library.first
+
+
+def test_a_search_that_was_saved_with_a_path_still_loads(atlas, tmp_path):
+    source = shutil.copytree(atlas.path, tmp_path / "valley")
+    saved = {"format_version": 1, "search": {**at(*TWINS[0]), "source": str(source), "k": 2}}
+    (file := tmp_path / "a.search.json").write_text(json.dumps(saved))
+    assert len(sitekin.open_atlas(atlas.path).load_search(file).results) == 2
+    assert Library(str(source)).key_of(str(source)) == "folder:valley"
+
+
+def test_only_a_lasting_link_writes_its_shapes_and_memory_is_bounded(tmp_path, monkeypatch):
+    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
+    monkeypatch.setattr(links, "_HELD_CHARACTERS", 5 * len(circle(0).area))
+    lasting = links.to_link(circle(0), lasting=True)
+    first, *_, last = (links.to_link(circle(n)) for n in range(1, 20))
+    assert len(list(tmp_path.rglob("*.wkt"))) == 1
+    assert (links.from_link(lasting), links.from_link(last)) == (circle(0), circle(19))
+    with pytest.raises(InputError, match="have expired"):
+        links.from_link(first)
