@@ -2,8 +2,10 @@ import os
 import pickle
 import shutil
 import socket
+from contextlib import closing
 from pathlib import Path
 
+import loky
 import pytest
 from filelock import FileLock
 from hypothesis import settings
@@ -11,6 +13,7 @@ from hypothesis import settings
 import sitekin
 from sitekin.opendata.services import SERVICES
 from tests import landscape
+from tests.warm_pool import WarmPools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -41,6 +44,13 @@ def home(tmp_path_factory):
             patch.setenv(service.variable, f"http://127.0.0.1:{closed.getsockname()[1]}")
         patch.setattr(socket.socket, "connect", connect_locally)
         yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm_pools():
+    with pytest.MonkeyPatch.context() as patch, closing(WarmPools()) as pools:
+        patch.setattr(loky, "ProcessPoolExecutor", pools)
+        yield
 
 
 @pytest.fixture(scope="session")
