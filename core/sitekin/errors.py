@@ -1,6 +1,8 @@
 """Errors that users can act on. Each message names the cause and the remedy."""
 
+import re
 import shlex
+from collections.abc import Iterator
 
 
 class SitekinError(Exception):
@@ -49,3 +51,18 @@ class SearchError(SitekinError):
 
 class RunError(SitekinError):
     """A run cannot be found, or was cancelled."""
+
+
+def reason(error: BaseException) -> str:
+    """The words of a fault's first cause, on one line and without a proxy's password."""
+    *_, first = causes(error)
+    words = getattr(first, "verify_message", None) or getattr(first, "strerror", None) or first
+    text = re.sub(r"[^\s/]+@", "", " ".join(str(words).split()))
+    return text.rstrip(".") or type(first).__name__
+
+
+def causes(error: BaseException) -> Iterator[BaseException]:
+    """An error, and each that led to it."""
+    yield error
+    if cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        yield from causes(cause)

@@ -3,20 +3,20 @@
 import os
 import socket
 import ssl
-import subprocess
-import sys
 import threading
 from base64 import b64encode
 from dataclasses import replace
 from http.server import ThreadingHTTPServer
 
+import huggingface_hub
 import numpy as np
 import pytest
 import requests.certs
 import trustme
 
 from sitekin import DownloadError
-from sitekin.opendata.connection import CA_VARIABLES, ca_bundle, proxy_for, worker_environment
+from sitekin.build.workers import start_workers
+from sitekin.opendata.connection import CA_VARIABLES, ca_bundle, proxy_for
 from sitekin.opendata.services import SERVICES
 from tests.opendata.fetching import expected_window, fetch_extract, fetch_window
 from tests.opendata.standin import Handler, using
@@ -146,7 +146,6 @@ def test_the_client_of_the_model_hub_gets_the_same_in_a_worker(proxy, pem, monke
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(pem))
     monkeypatch.setenv("GDAL_HTTPS_PROXY", f"http://ann:se%40cret@{proxy}")
     url = f"{os.environ['SITEKIN_URL_COPERNICUS_30']}/tileList.txt"
-    script = f"import huggingface_hub as hub; print(hub.get_session().get({url!r}).text)"
-    environment = os.environ | worker_environment()
-    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert printed.startswith("Copernicus_DSM")
+    with start_workers(print, most=1) as workers:
+        [text] = workers.map("Asking", lambda: huggingface_hub.get_session().get(url).text, [()])
+    assert text.startswith("Copernicus_DSM")

@@ -63,7 +63,7 @@ def preflight(
         return Checked(settings, inputs, None, grid, Downloads(), reused, None)
 
     regions.check_size(likely, settings.pixel_m)
-    regions.check_overlap(likely, inputs.values(), note if region else lambda _: None)
+    regions.check_overlap(likely, inputs.values())
     read_names(settings, None, likely, lambda _: None)
     its_grid = grid or Grid.around(likely, settings.pixel_m)
     downloads = plan_downloads(settings, likely, its_grid, note)

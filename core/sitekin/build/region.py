@@ -97,7 +97,7 @@ def check_rasters(inputs: Collection[Input], pixel_m: float) -> None:
             )
 
 
-def check_overlap(region: shapely.Geometry, inputs: Collection[Input], _: object = None) -> None:
+def check_overlap(region: shapely.Geometry, inputs: Collection[Input]) -> None:
     """Refuses an input that does not reach the region."""
     for source in inputs:
         is_vector_file = not source.rasters and source.coverage is None

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import loky
 
 from sitekin.errors import WorkersLostError
+from sitekin.opendata.connection import worker_environment
 from sitekin.types import Progress
 
 Result = TypeVar("Result")
@@ -81,7 +82,7 @@ def start_workers(
     threads = loky.cpu_count() // count if share_cores else 1
     pool = loky.ProcessPoolExecutor(
         count,
-        env=_ENVIRONMENT | dict.fromkeys(_THREADS, str(threads)),
+        env=_ENVIRONMENT | worker_environment() | dict.fromkeys(_THREADS, str(threads)),
         initializer=_follow_parent,
     )
     try:

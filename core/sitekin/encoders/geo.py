@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from sitekin.encoders.layered import IMAGE_PX, Layered
-from sitekin.errors import InputError
+from sitekin.errors import InputError, reason
 from sitekin.geo_models import GEO_MODELS, RANDOM, REMEDY, GeoModel
 
 _BANDS = 13
@@ -33,7 +33,7 @@ def load_geo_model(name: str) -> Layered:
         except (OSError, RuntimeError, UnpicklingError) as error:
             raise InputError(
                 f"The weights of {name} could not be fetched from huggingface.co "
-                f"({type(error).__name__}). Check the connection, or copy {spec.library}'s cache "
+                f"({reason(error)}). Check the connection, or copy {spec.library}'s cache "
                 f"from a computer that has them. {name}{RANDOM} runs without them."
             ) from None
     mean, std = ([value / 10_000 for value in each] for each in spec.scaling)

@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from sitekin.encoders.layered import Layered
-from sitekin.errors import InputError
+from sitekin.errors import InputError, reason
 
 # Each kind of transformer's tokens before its patches, without registers.
 _PREFIX_TOKENS = {"deit": 2} | dict.fromkeys(
@@ -81,10 +81,11 @@ def _fetch(name: str) -> tuple[transformers.PreTrainedModel, dict[str, list[floa
         raise InputError(
             f"The weights of {name} are damaged, or do not fit its config.json. Fetch them again."
         ) from None
-    except (OSError, ValueError, ImportError):
+    except (OSError, ValueError, ImportError) as error:
         raise InputError(
-            f"{name} could not be loaded from huggingface.co or from a folder. Check the id and "
-            "the connection, and that it is a transformers model such as microsoft/resnet-50."
+            f"{name} could not be loaded from huggingface.co or from a folder ({reason(error)}). "
+            "Check the id and the connection, and that it is a transformers model such as "
+            "microsoft/resnet-50."
         ) from None
     if any("pooler" not in key for key in loading["missing_keys"]):  # they would be random
         raise InputError(f"{name} lacks some of the weights of a {config.model_type} model.")

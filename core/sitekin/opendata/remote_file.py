@@ -15,7 +15,8 @@ import rasterio
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
-from sitekin.opendata.requesting import ServiceError, file_name, reason
+from sitekin.errors import reason
+from sitekin.opendata.requesting import ServiceError, file_name
 from sitekin.opendata.services import Service
 from sitekin.opendata.transfers import Advance, fetch_range, version_of
 

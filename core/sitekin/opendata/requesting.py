@@ -1,7 +1,6 @@
 """Asking a service politely and patiently, and saying plainly when that fails."""
 
 import os
-import re
 import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -17,7 +16,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry
 
-from sitekin.errors import DownloadError
+from sitekin.errors import DownloadError, causes, reason
 from sitekin.opendata.connection import ca_bundle, certificate_advice, downloads_folder, proxy_for
 from sitekin.opendata.services import Service
 
@@ -112,20 +111,6 @@ def file_name(url: str) -> str:
     return urlsplit(url).path.rpartition("/")[2]
 
 
-def reason(error: BaseException) -> str:
-    """The words of a fault's first cause, on one line and without a proxy's password."""
-    *_, first = _causes(error)
-    words = getattr(first, "verify_message", None) or getattr(first, "strerror", None) or first
-    text = re.sub(r"[^\s/]+@", "", " ".join(str(words).split()))
-    return text.rstrip(".") or type(first).__name__
-
-
-def _causes(error: BaseException) -> Iterator[BaseException]:
-    yield error
-    if cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
-        yield from _causes(cause)
-
-
 def _send(service: Service, method: str, url: str, headers: Mapping[str, str]) -> requests.Response:
     session = requests.Session()
     session.adapters.update({"https://": _CONNECTIONS, "http://": _CONNECTIONS})
@@ -145,7 +130,7 @@ def _send(service: Service, method: str, url: str, headers: Mapping[str, str]) -
     except requests.ReadTimeout:
         raise PassingError(f"was silent for {timeout_s()} s") from None
     except requests.ConnectionError as error:
-        if any(map(_is_about_trust, _causes(error))):
+        if any(map(_is_about_trust, causes(error))):
             problem = f"has a certificate that is not trusted ({reason(error)})"
             raise ServiceError(service, problem, certificate_advice()) from None
         way = f" through the proxy {proxy.rpartition('@')[2]}" if proxy else ""

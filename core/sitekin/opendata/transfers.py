@@ -10,14 +10,13 @@ from typing import BinaryIO, TypeVar
 import requests
 from filelock import FileLock, Timeout
 
-from sitekin.errors import DownloadError
+from sitekin.errors import DownloadError, reason
 from sitekin.opendata.requesting import (
     PassingError,
     ServiceError,
     ask,
     file_name,
     patiently,
-    reason,
 )
 from sitekin.opendata.services import Service
 from sitekin.storage import flush

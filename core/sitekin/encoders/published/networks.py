@@ -5,7 +5,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from sitekin.errors import InputError
+from sitekin.errors import InputError, reason
 from sitekin.methods import Published
 
 DIMS = 128
@@ -58,9 +58,9 @@ class ResNet18(nn.Module):
 
         try:
             state = load_file(hf_hub_download(_IMAGENET, "model.safetensors"))
-        except OSError:
+        except OSError as error:
             raise InputError(
-                f"{_IMAGENET} could not be fetched from huggingface.co. "
+                f"{_IMAGENET} could not be fetched from huggingface.co ({reason(error)}). "
                 "Check the connection, or go without --imagenet."
             ) from None
         if self.conv1.in_channels == 1:
