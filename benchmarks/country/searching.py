@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations, islice
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 import sitekin
 from benchmarks.country.measuring import print_heading, print_row, spread, timed
 from sitekin.atlas.reader import AtlasData, read_atlas
+from sitekin.atlas.water import open_water
 from sitekin.grid import s2
 from sitekin.search.criteria import Criteria
 from sitekin.search.filters import Passing, passing
@@ -53,6 +55,8 @@ def ten_sites(
         Query.at_row(atlas, row, Criteria(weights)),
         Room.around(atlas.cells[[row]], least),
     )
+    if not (water := open_water(atlas))[row]:
+        query = replace(query, barred=water)
     return list(islice(distinct_sites(query, room, index, spacing, among), 10))
 
 

@@ -72,6 +72,15 @@ class Feature:
         """Whether the layer holds class codes."""
         return self.own[0].unit == CLASS
 
+    @property
+    def labels(self) -> dict[Measure, str]:
+        """Labels that tell the window's mean from the cell's own value of the same thing."""
+        labels = {self.window: f"{self.window.label} (mean around)"}
+        for own in self.own:
+            is_shared = own.label in (self.label, self.window.label)
+            labels[own] = f"{own.label} (in the cell)" if is_shared else own.label
+        return labels
+
 
 TOPOGRAPHY = Feature(
     "topography",

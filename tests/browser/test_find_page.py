@@ -68,6 +68,13 @@ def test_a_click_and_a_weight_redraw_all_but_the_view(dashboard, atlas):
     expect(dashboard.cards.first.locator("img")).to_have_js_property("naturalWidth", 160)
 
 
+def test_weak_matches_look_weak_and_the_list_says_why_it_ends(dashboard, atlas):
+    weak = [site.cell for site in atlas.search(**at(*TWINS[0])).results if site.weak]
+    assert dashboard.cells(".sk-card.sk-weak") == dashboard.cells(".sk-pin.sk-weak") == weak != []
+    expect(dashboard.cards.last.locator(".sk-match")).to_contain_text("weak match")
+    expect(dashboard.page.locator(".sk-note")).to_contain_text("no better than chance")
+
+
 def test_after_a_and_then_b_everything_is_b(dashboard, atlas):
     clicked(dashboard, atlas, A)
     dashboard.download("(CSV)")
@@ -208,7 +215,7 @@ def test_names_stay_text_on_the_page_and_in_the_saved_map(dashboard, new_page, t
     dashboard.download("Web map").save_as(tmp_path / "map.html")
     saved = new_page()
     saved.goto((tmp_path / "map.html").as_uri())
-    expect(saved.locator(".leaflet-marker-icon")).to_have_count(11)
+    expect(saved.locator(".leaflet-marker-icon")).to_have_count(1 + dashboard.cards.count())
     saved.locator(".leaflet-marker-icon").nth(1).hover()
     expect(saved.locator(".leaflet-tooltip")).to_contain_text(MARKUP)
 
@@ -232,7 +239,8 @@ def test_one_bright_cell_in_a_tall_layer_lies_under_its_marker(new_page, server,
     transform = Affine(0.001, 0, 8, 0, -0.001, 47.5)
     path = write_raster(tmp_path / "tall.tif", trees, transform=transform, crs="EPSG:4326")
     sitekin.build_atlas("tall", vegetation=path, encoders="twins")
-    dashboard = Dashboard(new_page(), f"{server}/?atlas=tall&lat={point['lat']}&lon={point['lon']}")
+    link = f"{server}/?atlas=tall&lat={point['lat']}&lon={point['lon']}"
+    dashboard = Dashboard(new_page(), link, ready=".sk-site")  # nothing else is like it
     dashboard.page.get_by_title("Go to your site").click()
     dashboard.wait_for_pictures()
     dashboard.page.get_by_label("Most alike").uncheck()

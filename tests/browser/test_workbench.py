@@ -64,11 +64,11 @@ def test_precedents_are_found_kept_exported_and_opened_by_a_colleague(
     page.get_by_text("Filter", exact=True).click()
     if region.is_settled:
         page.get_by_text("Settled land only").click()
-    for label in ("Slope", "To water"):
+    for label, most in [("Slope", 25), ("To water (in the cell)", 0.5)]:
         page.get_by_role("combobox", name="Limit by").click()
         page.get_by_role("option", name=label, exact=True).click()
         page.keyboard.press("Escape")
-        enter(page, f"{label} to", {"Slope": 25, "To water": 0.5}[label])
+        enter(page, f"{label} to", most)
     enter(page, "Slope from", 10)
     page.get_by_text("Number and spacing").click()
     enter(page, "Least distance from your site", 5)
@@ -85,7 +85,11 @@ def test_precedents_are_found_kept_exported_and_opened_by_a_colleague(
     asked["filters"] = {"slope": (10, 25), "water_distance": (None, 0.5)}
     dashboard.expect_search(found := region.atlas.search(**asked))
     expect(page.locator(".sk-passing")).to_have_text(f"{found.passing} passes the filters.")
-    assert len({site.place for site in found.results}) == 10
+    assert len({site.place for site in found.results}) == len(found.results) > 4
+    own = found.results[0].cell_values
+    expect(dashboard.cards.first.locator(".sk-own")).to_have_text(
+        f"The cell itself: slope {own['slope']:.0f}° · to water {own['water_distance']:.2f} km"
+    )
 
     press(dashboard.cards.first, "Compare")
     expect(page.get_by_role("dialog")).to_contain_text(found.explain(1).sentence)

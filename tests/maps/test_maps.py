@@ -57,7 +57,9 @@ def test_each_band_holds_the_share_that_the_legend_states(data):
     heat = heat_at(data, TWINS[0])
     scores = heat.posed.query.scores()
     shares = [100 * np.mean(scores[~np.isnan(scores)] >= least) for least in heat.thresholds]
-    assert shares == pytest.approx([band.percent for band in BANDS], abs=0.1)
+    assert shares == pytest.approx([band.percent for band in heat.bands], abs=0.5)
+    assert heat.bands[1:] == list(BANDS[1:])
+    assert 0 < heat.thresholds[0] < 0.01  # under 20% of this region is better than chance
     assert colour_at(heat.draw, data, TWINS[1]) == BANDS[-1].rgba
 
 

@@ -139,7 +139,33 @@ def test_controls_stay_clear_of_all_of_a_treated_road(atlas):
     controls = found.to_geodataframe().query("role == 'control'")
     points = gpd.GeoSeries.from_xy(controls["lon"], controls["lat"], crs=4326).to_crs(CRS)
     assert len(points) == 12
-    assert points.distance(road).min() > 1990
+    assert points.distance(road).min() > 1998
+    assert controls["distance_km"].tolist() == pytest.approx(
+        (points.distance(road) / 1000).tolist(), abs=0.005
+    )
+
+
+def test_a_new_matching_takes_no_weak_control_and_a_saved_one_keeps_its_own_least(
+    match, atlas, tmp_path
+):
+    found = match(CLEAN, k=6)
+    assert min(control.score for control in found.matches) >= 0.5
+    saved = found.to_dict()
+    assert saved["matching"].pop("min_score") == 0.5
+    (file := tmp_path / "earlier.json").write_text(json.dumps(saved))
+    assert (
+        atlas.load_matching(file).matches == match(CLEAN, k=6, min_score=0).matches != found.matches
+    )
+
+
+def test_the_balance_says_which_sites_it_leaves_out(match):
+    found = match(CLEAN + "Far,10,10\n", min_score=0.9)
+    assert {row.sites for row in found.balance} == {2}
+    [note] = [note for note in found.notes if note.startswith("The balance")]
+    assert "only 2 of the 4 sites" in note
+    assert {*note.rstrip(".").partition(": ")[2].split(", ")} == {"Far", *SITES} - {
+        control.site for control in found.matches
+    }
 
 
 def test_two_rows_in_one_cell_are_noted(match):

@@ -4,6 +4,7 @@ import numpy as np
 from pyproj import Geod
 
 from sitekin.atlas.reader import read_atlas
+from sitekin.atlas.water import open_water
 from sitekin.grid import s2
 
 
@@ -20,22 +21,25 @@ def plain_scores(data, row, weights, pattern=0.5):
     return total
 
 
-def plain_search(data, row, weights, pattern, k, min_distance_km, spacing_km, passes=True):
-    """The rows of the best cell that is allowed, then of the next, and so on."""
+def plain_search(data, point, weights, pattern, k, min_distance_km, spacing_km, passes=True):
+    """For a point on land, the rows of the best cell that is allowed, then the next, and so on."""
+    [row] = data.rows_of(s2.cell_ids(lat=[point["lat"]], lon=[point["lon"]]))
     scores, (lat, lon) = (
         plain_scores(data, row, weights, pattern).round(12),
         s2.cell_centres(data.cells),
     )
-    scores = np.where(passes, scores, np.nan)
-    rows, radius_km = [], min_distance_km
+    scores = np.where(passes & ~open_water(data) & (scores > 0), scores, np.nan)
+    scores[row] = np.nan
+    rows, radius_km, last = [], min_distance_km, (point["lon"], point["lat"])
     while len(rows) < k:
         here = np.ones_like(lat)
-        metres = Geod(ellps="WGS84").inv(lon[row] * here, lat[row] * here, lon, lat)[2]
+        metres = Geod(ellps="WGS84").inv(last[0] * here, last[1] * here, lon, lat)[2]
         scores[metres < max(1000 * radius_km, 1)] = np.nan
         if np.isnan(scores).all():
             break
         row, radius_km = np.nanargmax(scores), spacing_km
         rows.append(row)
+        last = lon[row], lat[row]
     return rows
 
 

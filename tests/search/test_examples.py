@@ -1,6 +1,7 @@
 """Asking with an area, with several examples, and across atlases."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -22,7 +23,18 @@ def test_an_area_finds_its_twin_at_its_own_size(atlas, side_m):
     found = atlas.search(area=square(TWINS[0], side_m), k=2)
     assert found.results[0].place.endswith(MARKUP)
     assert found.results[0].score > 0.85
-    assert found.to_dict()["side_km"] == (side_m / 1000 if side_m >= 500 else 1.6)
+    assert found.to_dict()["side_km"] == (1.6 + side_m / 1000 if side_m >= 500 else 1.6)
+
+
+@pytest.mark.parametrize("least_km", [None, 0, 1])
+@pytest.mark.parametrize("width_m", [20, 300])
+def test_distances_count_from_an_areas_outline(atlas, width_m, least_km):
+    strip = frame([shapely.box(1000, 8000, 11_000, 8000 + width_m)])
+    found = atlas.search(area=strip, min_distance_km=least_km, spacing_km=0.5)
+    km = found.to_geodataframe().to_crs(strip.crs).distance(strip.geometry[0]) / 1000
+    assert [site.distance_km for site in found.results] == pytest.approx(km.tolist(), abs=0.008)
+    assert len(km) == 10
+    assert km.min() > max(0, found.to_dict()["min_distance_km"] - 0.008)
 
 
 def test_squares_hold_the_plain_means_of_their_cells(data):
@@ -50,7 +62,8 @@ def test_a_large_area_is_matched_by_land_that_is_as_high_on_average(langtang):
     )
     gaps = [site.values["topography"] - found.query.values["topography"] for site in found.results]
     assert max(map(abs, gaps)) < 150
-    assert min(site.distance_km for site in found.results) > found.to_dict()["side_km"] == 5.7
+    assert (found.to_dict()["side_km"], found.to_dict()["min_distance_km"]) == (7.3, 5.2)
+    assert min(site.distance_km for site in found.results) >= 5.2
 
 
 def test_examples_pull_and_push_and_are_no_results_themselves(langtang):
@@ -102,12 +115,12 @@ def test_doubtful_examples_are_refused(atlas, asked, said):
 
 def test_a_result_is_explained_with_its_differences_and_its_firmness(atlas):
     found = atlas.search(**at(*TWINS[0]))
-    twin, last = found.explain(1), found.explain(10)
+    twin, last = found.explain(1), found.explain(len(found.results))
     assert twin.sentence.startswith("Alike in")
     assert "Unlike" not in twin.sentence
     assert "Unlike in" in last.sentence
     assert (twin.survives, twin.trials) == (8, 8)
-    gap = found.results[9].values["roads"] - found.query.values["roads"]
+    gap = found.results[-1].values["roads"] - found.query.values["roads"]
     assert (last.windows[3].difference, last.windows[3].texts[2]) == (
         pytest.approx(gap),
         f"−{-gap:.1f} km/km²",
@@ -117,11 +130,23 @@ def test_a_result_is_explained_with_its_differences_and_its_firmness(atlas):
         {n: by if n == name else 1 for n in features} for name in features for by in (0.75, 1.25)
     ):
         others = atlas.search(**at(*TWINS[0]), weights=weights).results
-        here = found.results[9]
+        here = found.results[-1]
         survivals += any(
             np.hypot(111.2 * (s.lat - here.lat), 76.3 * (s.lon - here.lon)) < 0.8 for s in others
         )
     assert last.survives == survivals
+
+
+def test_a_feature_that_is_unlike_in_the_same_amount_names_the_pattern(atlas):
+    sentences = [
+        found.explain(site.rank).sentence
+        for x in range(1500, 11_000, 1500)
+        for found in [atlas.search(**at(x, 5000), weights={"vegetation": 1}, pattern=0.9, k=40)]
+        for site in found.results
+    ]
+    unlike = " ".join(sentence.partition("Unlike in")[2] for sentence in sentences)
+    reasons = re.findall(r"\(([^()]+) against your \1([,;)][^();]*)", unlike)
+    assert {reason for _, reason in reasons} == {", but in another pattern"}
 
 
 def test_an_area_search_counts_the_land_that_passes_by_cells(atlas):

@@ -1,15 +1,21 @@
 import numpy as np
 import pytest
 import shapely
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sitekin import SearchError
+from sitekin.atlas.reader import read_atlas
+from sitekin.atlas.water import open_water
+from sitekin.cli.search import command
 from sitekin.grid import s2
-from tests.landscape import TWINS, at, frame, write_shapes
+from sitekin.search.labels import value_labels
+from tests.landscape import INLAND_WEST, TWINS, at, frame, write_shapes
 from tests.search.reference import plain_search
 
 SITE = at(*TWINS[0])
+EAST = frame([shapely.box(8000, 7000, 11_000, 9500)])
 WEIGHTS = {"topography": 2, "water": 1}
 
 
@@ -24,20 +30,52 @@ def test_results_equal_the_plain_search_among_the_cells_that_pass(atlas, data, l
     passes = (
         (slope >= np.float32(low)) & (slope <= np.float32(low + span)) & (water <= np.float32(km))
     )
-    [row] = data.rows_of(np.array([s2.from_token(found.query.cell)]))
-    rows = plain_search(data, row, WEIGHTS, 0.5, 6, 2, 1.6, passes)
+    rows = plain_search(data, SITE, WEIGHTS, 0.5, 6, 2, 1.6, passes)
     assert [site.cell for site in found.results] == [s2.token(cell) for cell in data.cells[rows]]
-    assert found.passing.cells == passes.sum()
+    has_data = data.features["topography"].has_data(slice(None))
+    assert found.passing.cells == (passes & has_data & ~open_water(data)).sum()
+
+
+def test_land_without_a_weighted_feature_is_not_counted_as_searched(patchy):
+    features = read_atlas(patchy.path).features
+    heights, trees = (data.has_data(slice(None)) for data in features.values())
+    for weights, scored in [({"topography": 1}, heights), (None, heights & trees)]:
+        found = patchy.search(**at(*INLAND_WEST), weights=weights)
+        assert found.passing.cells == scored.sum()
+    assert found.passing.percent < 60
+    assert "No land passes" in patchy.search(**at(*INLAND_WEST), inside=EAST).notes[0]
+
+
+def test_a_list_shows_the_value_that_was_filtered_under_the_filters_label(atlas, data, tmp_path):
+    labels = value_labels(data).values()
+    assert len(set(labels)) == len(labels)
+    arguments = [str(atlas.path), "--site", "Ännes", "--filter", "elevation=1100:", "-k1"]
+    printed = CliRunner().invoke(command, [*arguments, f"--output={tmp_path}/a.report.html"]).stdout
+    [site] = atlas.search(**SITE, filters={"elevation": "1100:"}, k=1).results
+    report = (tmp_path / "a.report.html").read_text("utf-8")
+    assert site.values["topography"] < 1100
+    for text in (printed, report.partition("<h2>Results")[2].partition("</table>")[0]):
+        assert text.index("(mean around)") < text.index("(in the cell)")
+        assert f"{site.cell_values['elevation']:,.0f} m" in text
+    assert "Elevation (in the cell): from 1,100 m" in report
 
 
 def test_a_filter_that_leaves_seven_gives_seven_and_a_note(atlas, data):
-    seventh = float(np.sort(np.nan_to_num(data.features["topography"].values["slope"]))[-7])
+    heights = np.nan_to_num(data.features["topography"].values["topography"])
+    eighth, seventh = np.argsort(heights)[-8:-6]
+    [lat], [lon] = s2.cell_centres(data.cells[[eighth]])
     found = atlas.search(
-        **SITE, k=100, filters={"slope": (seventh, None)}, spacing_km=0, min_distance_km=0
+        lat=lat,
+        lon=lon,
+        k=100,
+        filters={"topography": (float(heights[seventh]), None)},
+        weights={"topography": 1},
+        pattern=0,
+        spacing_km=0,
+        min_distance_km=0,
     )
     assert len(found.results) == found.passing.cells == 7
     assert found.notes[0].startswith("7 of 100 sites were found")
-    assert "Even the best match is poor" in found.notes[1]
     assert atlas.search(**SITE, filters={"slope": "89:"}).notes == [
         "No land passes these filters. Widen or remove one."
     ]

@@ -7,6 +7,7 @@ import pytest
 
 import sitekin
 from sitekin.atlas.reader import read_atlas
+from sitekin.grid import s2
 from sitekin.search import finder, index, ranking
 from sitekin.search.criteria import Criteria
 from sitekin.search.index import open_index
@@ -36,11 +37,11 @@ def test_it_finds_what_the_exact_search_finds(indexed, weights):
 
 @pytest.mark.parametrize("weights", [None, {"topography": 1}])
 def test_asking_for_more_keeps_the_first_sites(indexed, weights):
-    most = indexed.search(**SITE, weights=weights, k=120).results
+    most = indexed.search(**SITE, weights=weights, spacing_km=0.3, k=120).results
     scores = [site.score for site in most]
     assert (len(most), scores) == (120, sorted(scores, reverse=True))
     for k in (1, 5, 12, 13, 20, 60):
-        assert indexed.search(**SITE, weights=weights, k=k).results == most[:k]
+        assert indexed.search(**SITE, weights=weights, spacing_km=0.3, k=k).results == most[:k]
 
 
 def test_asking_for_more_candidates_than_there_are_gives_only_real_rows(data):
@@ -85,10 +86,12 @@ def test_it_serves_amount_pattern_and_the_blend_alike(indexed, weights, options)
 @pytest.mark.parametrize("share", [0.5, 0.01, 0.0001])
 @pytest.mark.parametrize("weights", [None, {"topography": 1}])
 def test_a_filter_acts_inside_the_search(indexed, weights, share):
-    heights = read_atlas(indexed.path).features["topography"].values["elevation"]
+    data = read_atlas(indexed.path)
+    heights = data.features["topography"].values["elevation"]
+    [lat], [lon] = s2.cell_centres(data.cells[[np.nanargmax(heights)]])
     filters = {"elevation": (float(np.nanquantile(heights, 1 - share)), None)}
     assert index_recall(indexed, weights, queries=20, filters=filters) >= 0.95
-    found = indexed.search(**SITE, weights=weights, filters=filters)
+    found = indexed.search(lat=lat, lon=lon, weights=weights, filters=filters, min_distance_km=0)
     assert found.passing.percent == pytest.approx(100 * share, rel=0.2)
     assert (
         min(site.cell_values["elevation"] for site in found.results)

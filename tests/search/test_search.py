@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
+import shapely
+from hypothesis import assume, given
 from hypothesis import strategies as st
+from pyproj import Geod
 
 from sitekin import SearchError
+from sitekin.atlas.water import open_water
 from sitekin.grid import s2
 from sitekin.search.weights import format_weights, parse_weights
 from tests.landscape import MARKUP, ROADLESS, TWINS, at
@@ -11,7 +14,8 @@ from tests.search.reference import plain_scores, plain_search
 
 NAMES = ["topography", "water", "vegetation", "roads"]
 WEIGHTS = st.dictionaries(st.sampled_from(NAMES), st.floats(0.01, 100), min_size=1)
-POINTS = st.builds(at, st.integers(900, 11_000), st.integers(900, 9000))
+POINTS = st.tuples(st.integers(900, 11_000), st.integers(900, 9000))
+PONDS = (2900, 2100), (9400, 7400)
 
 
 @pytest.mark.parametrize("weights", [None, *({name: 1} for name in NAMES)])
@@ -23,12 +27,14 @@ def test_a_village_finds_its_turned_twin(atlas, weights):
 
 
 @given(POINTS, WEIGHTS, st.sampled_from([0.2, 0.5, 1]), st.floats(0, 6), st.floats(0, 4))
-def test_results_equal_the_plain_search(atlas, data, point, weights, pattern, least, spacing):
+def test_results_equal_the_plain_search(atlas, data, xy, weights, pattern, least, spacing):
+    assume(all(shapely.Point(pond).distance(shapely.Point(xy)) > 150 for pond in PONDS))
+    point = at(*xy)
     distances = {"min_distance_km": least, "spacing_km": spacing}
     found = atlas.search(**point, weights=weights, pattern=pattern, k=8, **distances)
     row = data.rows_of(s2.cell_ids(lat=[point["lat"]], lon=[point["lon"]]))[0]
-    rows = plain_search(data, row, weights, pattern, 8, **distances)
-    scores = plain_scores(data, row, weights, pattern)
+    rows = plain_search(data, point, weights, pattern, 8, **distances)
+    scores = np.where(open_water(data), np.nan, plain_scores(data, row, weights, pattern))
     assert [site.cell for site in found.results] == [s2.token(cell) for cell in data.cells[rows]]
     for site, score in zip(found.results, scores[rows], strict=True):
         assert site.score == pytest.approx(score, abs=1e-6)
@@ -48,10 +54,30 @@ def test_random_cells_score_zero_in_every_feature(data):
 
 
 def test_fewer_sites_than_asked_come_with_a_note(atlas):
-    found = atlas.search(**at(*TWINS[0]), k=100, spacing_km=4)
-    assert 3 < len(found.results) < 12
-    assert found.notes[0].startswith(f"{len(found.results)} of 100 sites were found")
+    found = atlas.search(**at(*TWINS[0]), k=100, spacing_km=12)
+    assert found.notes[0].startswith("1 of 100 sites were found. No more lie 2 km from")
     assert atlas.search(**at(*TWINS[0]), min_distance_km=50).to_geodataframe().empty
+
+
+def test_the_list_ends_where_sites_are_no_better_than_chance(atlas):
+    found = atlas.search(**at(*TWINS[0]), k=100)
+    assert 0 < found.results[-1].score < 0.5
+    assert found.notes[0].startswith(f"{len(found.results)} of 100 sites were found")
+    assert "no better than chance" in found.notes[0]
+    assert [site.weak for site in found.results] == [site.score < 0.5 for site in found.results]
+    assert found.explain(len(found.results)).firmness.startswith("A weak match")
+    assert found.explain(1).firmness.startswith("Firm")
+    good = [(site.lat, site.lon) for site in found.results if not site.weak]
+    assert "Even the best match is poor" in atlas.search(**at(*TWINS[0]), rejected=good).notes[-1]
+
+
+def test_distances_hold_for_the_point_that_was_given(atlas):
+    geod, (x, y) = Geod(ellps="WGS84"), ROADLESS
+    for point in (at(x + step, y + step) for step in range(0, 120, 20)):
+        found = atlas.search(**point, min_distance_km=0.3, spacing_km=0.2)
+        km = [geod.inv(point["lon"], point["lat"], s.lon, s.lat)[2] / 1000 for s in found.results]
+        assert [site.distance_km for site in found.results] == pytest.approx(km, abs=0.001)
+        assert min(km) >= 0.3
 
 
 def test_identical_roadless_cells_keep_one_order_and_say_that_they_tie(atlas):

@@ -234,7 +234,7 @@ def test_a_stored_survey_gives_the_same_answer_and_a_damaged_one_is_remade(
         return sitekin.open_atlas(copy).compare_towns("Westmark").to_dict()
 
     first = answer()
-    (stored,) = copy.glob("*/towns-1-*.npz")
+    (stored,) = copy.glob("*/towns-2-*.npz")
     assert answer() == first
     stored.write_bytes(stored.read_bytes()[:500])
     assert answer() == first

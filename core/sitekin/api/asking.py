@@ -15,6 +15,7 @@ from sitekin.layers.areas import as_wkt, from_wkt, read_shapes
 from sitekin.layers.crs import parse_crs
 from sitekin.layers.vectors import Kind
 from sitekin.search.filters import read_conditions
+from sitekin.search.numbers import quoted
 from sitekin.search.questions import Filters, Zone
 
 Shapes: TypeAlias = str | Path | shapely.Geometry | gpd.GeoDataFrame | gpd.GeoSeries
@@ -34,7 +35,9 @@ def shapes_as_wkt(given: Shapes, kinds: list[Kind], crs: str | None) -> str:
         placed = given if given.crs else given.set_crs(parse_crs(str(crs)))
         return as_wkt(placed.to_crs(DEGREES).make_valid().union_all())
     if not isinstance(given, shapely.Geometry):
-        raise SearchError(f"Give a file, a shapely geometry or a GeoDataFrame, not {given!r}.")
+        raise SearchError(
+            f"Give a file, a shapely geometry or a GeoDataFrame, not {quoted(given)}."
+        )
     return as_wkt(given)
 
 

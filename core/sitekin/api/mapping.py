@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sitekin.errors import SearchError
 from sitekin.exports import embedding_maps
 from sitekin.maps.embedding import Painting
 from sitekin.maps.legend import legend
@@ -30,7 +31,12 @@ class EmbeddingMap:
 
     def at(self, *, lat: ArrayLike, lon: ArrayLike) -> Floats:
         """The components from 0 to 1, or the type, along a new last axis. NaN is no data."""
-        lats, lons = np.broadcast_arrays(np.asarray(lat, float), np.asarray(lon, float))
+        try:
+            lats, lons = np.broadcast_arrays(np.asarray(lat, float), np.asarray(lon, float))
+        except (OverflowError, TypeError, ValueError):
+            raise SearchError(
+                "Give lat and lon in degrees, as two numbers or like arrays."
+            ) from None
         is_point = (abs(lats) <= 90) & np.isfinite(lons)
         values = self._painting.at(lats[is_point], lons[is_point])
         found = np.full((*lats.shape, values.shape[-1]), np.nan)

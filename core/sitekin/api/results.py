@@ -11,6 +11,7 @@ from sitekin.errors import SearchError
 from sitekin.exports import formats, matches, tables
 from sitekin.matching.results import Outcome
 from sitekin.search.explaining import Explanation, explain
+from sitekin.search.numbers import quoted
 from sitekin.search.posing import Answer
 from sitekin.search.questions import Entry
 from sitekin.search.results import Match
@@ -26,7 +27,8 @@ class SearchResult:
         query: The site that was asked about.
         results: The sites like it, best first.
         shortlist: The sites that are kept, each with its `note`.
-        passing: The `cells`, `km2` and `percent` of the region that pass the filters.
+        passing: The `cells`, `km2` and `percent` of the region that pass the filters and
+            can be compared with the site.
         notes: Anything that the reader should know, such as a feature with no data.
     """
 
@@ -76,7 +78,9 @@ class SearchResult:
 
     def _at(self, rank: int) -> Match:
         if rank not in range(1, len(self.results) + 1):
-            raise SearchError(f"There is no result {rank!r}, but {len(self.results)} from 1 up.")
+            raise SearchError(
+                f"There is no result {quoted(rank)}, but {len(self.results)} from 1 up."
+            )
         return self.results[int(rank) - 1]
 
 

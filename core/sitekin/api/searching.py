@@ -23,7 +23,7 @@ from sitekin.layers.source import Reading, options_after, validated
 from sitekin.layers.vectors import Kind
 from sitekin.maps.embedding import DEFAULT_TYPES, PCA, TYPES, Painting
 from sitekin.matching.matcher import match
-from sitekin.matching.questions import Matching
+from sitekin.matching.questions import DEFAULT_MIN_SCORE, Matching
 from sitekin.matching.reading import frame_rows, read_sites, sorted_out
 from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.finder import Finder
@@ -107,7 +107,8 @@ class Atlas:
                 patterns (landform, street layout) whatever their amounts.
             learned_blend: Compare by the learned fusion of all features, instead of by weights.
             k: How many sites to find, up to 1,000. The first ones do not depend on it.
-            min_distance_km: The least distance from the point. By default 2.
+                The list ends sooner if the rest are no better than chance.
+            min_distance_km: The least distance from the point or the area's outline. By default 2.
             spacing_km: The least distance between two results. By default 1.6. Both defaults
                 scale with the atlas's window, and shrink in an atlas too small for them.
             filters: By a value's name, its least and its most, or None; or a text as for --filter.
@@ -158,7 +159,7 @@ class Atlas:
         sites: str | Path | gpd.GeoDataFrame,
         *,
         k: int = 3,
-        min_score: float = 0,
+        min_score: float = DEFAULT_MIN_SCORE,
         min_distance_km: float | None = None,
         spacing_km: float | None = None,
         weights: Mapping[str, float] | None = None,

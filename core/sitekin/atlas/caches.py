@@ -13,7 +13,7 @@ from sitekin.atlas.reader import AtlasData
 
 Arrays = Mapping[str, np.ndarray]
 Loaded = TypeVar("Loaded")
-CACHES = ("index-", "towns-")
+CACHES = ("index-", "towns-", "open-water-")
 """How the names of caches begin."""
 
 

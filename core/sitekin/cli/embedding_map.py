@@ -36,6 +36,7 @@ def command(
     from sitekin.api.searching import Atlas
     from sitekin.atlas.catalogue import find_atlas
     from sitekin.atlas.reader import read_atlas
+    from sitekin.search.labels import value_labels
 
     if feature is not None:
         if options["weights"] is not None:
@@ -51,7 +52,8 @@ def command(
     console().print(
         f"{drawn.to_dict()['title']}: {sum(drawn.explained_variance):.0%} of the variance"
     )
-    table = Table("", "Share", "Example", *(m.label for m in data.profile), box=None)
+    labels = value_labels(data)
+    table = Table("", "Share", "Example", *(labels[each] for each in data.profile), box=None)
     for entry in drawn.legend:
         ranges = (measure.format_range(entry.values[measure.name]) for measure in data.profile)
         table.add_row(

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.argument("atlas")
 @click.argument("sites")
 @click.option("-k", default=3, show_default=True, help="How many controls each site gets.")
-@click.option("--min-score", default=0.0, show_default=True, help="The tolerance: 1 is identical.")
+@click.option("--min-score", default=0.5, show_default=True, help="The tolerance: 1 is identical.")
 @click.option("--min-distance-km", type=float, help="From every treated site.  [default: 2]")
 @click.option("--spacing-km", type=float, help="Between any two controls.  [default: 1.6]")
 @click.option(
@@ -54,7 +54,7 @@ def command(atlas: str, sites: str, output: tuple[str, ...], as_json: bool, **op
         found.save(file)
     if as_json:
         print_json(found.to_dict())
-    else:
+    elif found.matches:
         _print_tables(found)
 
 
@@ -68,7 +68,7 @@ def _print_tables(found: "MatchResult") -> None:
         )
         table.add_row(each.site if each.rank == 1 else "", str(each.rank), each.place, *figures)
     print_table(table)
-    headings = "Balance", "Unit", "Treated", "Controls", "All land", "Before", "After"
+    headings = "Balance", "Unit", "Treated", "Controls", "All land", "Before", "After", "Sites"
     table = Table(*headings, box=None, pad_edge=False)
     for row in found.balance:
         means = (
@@ -76,7 +76,7 @@ def _print_tables(found: "MatchResult") -> None:
             for mean in (row.treated, row.controls, row.land)
         )
         gaps = ("–" if gap is None else f"{gap:+z.2f}" for gap in (row.before, row.after))
-        table.add_row(row.label, row.unit, *means, *gaps)
+        table.add_row(row.label, row.unit, *means, *gaps, str(row.sites))
     click.echo()
     print_table(table)
     click.echo("Before and after are differences from the treated sites, in standard deviations.")

@@ -1,5 +1,6 @@
 """`sitekin search`."""
 
+import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +12,7 @@ from sitekin.cli.filtering import filter_options, refuse_beside_saved
 from sitekin.cli.options import blend_option, pattern_option, weights_option
 
 if TYPE_CHECKING:
-    from sitekin.api.results import SearchResult
-    from sitekin.features import Measure
+    from sitekin.search.posing import Answer
 
 
 def _degrees(_: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -25,7 +25,7 @@ def _degrees(_: click.Context, option: click.Parameter, text: str | None) -> flo
 
 def _kept(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[int, str]:
     pairs = [text.partition("=") for text in texts]
-    if not all(rank.strip().isdecimal() for rank, _, _ in pairs):
+    if not all(re.fullmatch(r"\d{1,9}", rank.strip()) for rank, _, _ in pairs):
         raise click.BadParameter('give a rank, as in 2 or "2=Visit in May"')
     return {int(rank): note for rank, _, note in pairs}
 
@@ -46,7 +46,7 @@ def _kept(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict
 @blend_option
 @click.option("-k", default=10, show_default=True, help="How many sites to find.")
 @click.option(
-    "--min-distance-km", type=float, help="The least distance from the site.  [default: 2]"
+    "--min-distance-km", type=float, help="From the point or the area's outline.  [default: 2]"
 )
 @click.option(
     "--spacing-km", type=float, help="The least distance between results.  [default: 1.6]"
@@ -71,11 +71,9 @@ def command(
     --output takes .report.html, .csv, .semicolon.csv, .gpkg, .geojson, .tif (the heat map),
     .html (a web map), .json and .search.json (the search, for --load).
     """
-    from sitekin.api.searching import Atlas, open_atlas
-    from sitekin.atlas.catalogue import find_atlas
-    from sitekin.atlas.reader import read_atlas
+    from sitekin.api.searching import open_atlas
 
-    opened = Atlas(data := read_atlas(find_atlas(atlas)))
+    opened = open_atlas(atlas)
     if load:
         refuse_beside_saved(options)
         found = opened.load_search(load, exact=exact)
@@ -101,30 +99,39 @@ def command(
         more = {"explanations": list(map(asdict, explanations))} if explain else {}
         print_json(found.to_dict() | more)
         return
-    _print_table(found, [stored.feature.window for stored in data.manifest.features])
-    if found.passing.percent < 100:
-        console().print(f"{found.passing} passes the filters.")
+    _print_table(found._answer)
     for rank, each in enumerate(explanations, 1):
         console().print(f"{rank}. {each.sentence} {each.firmness}")
 
 
-def _print_table(found: "SearchResult", measures: list["Measure"]) -> None:
-    numbers = ["Score", "More alike than", "Away", *(measure.label for measure in measures)]
+def _print_table(answer: "Answer") -> None:
+    from sitekin.search.labels import listed_values
+    from sitekin.search.results import POOR_SCORE
+
+    found, filters = answer.found, answer.posed.search.filters
+    values = listed_values(answer.atlas, filters)
+    labels = (label.replace(" (", "\n(") for label in values.values())
     table = Table(
         Column("#", justify="right"),
         "Place",
         "Lat, lon",
-        *(Column(heading, justify="right") for heading in numbers),
+        *(Column(each, justify="right") for each in ("Score", "More alike than", "Away", *labels)),
         box=None,
         pad_edge=False,
     )
-    rows = [("", ["", "", ""], found.query)] + [
-        (str(m.rank), [f"{m.score:.3f}", m.closer_than, f"{m.distance_km:.1f} km"], m)
-        for m in found.results
-    ]
-    for rank, standing, site in rows:
-        values = [measure.format(site.values.get(measure.name)) for measure in measures]
+    rows = [("", ["", "", ""], found.query, "bold")]
+    for match in found.results:
+        score, style = (
+            (f"weak {match.score:.3f}", "dim") if match.weak else (f"{match.score:.3f}", "")
+        )
+        standing = [score, match.closer_than, f"{match.distance_km:.1f} km"]
+        rows.append((str(match.rank), standing, match, style))
+    for rank, standing, site, style in rows:
         point = f"{site.lat:.4f}, {site.lon:.4f}"
-        table.add_row(rank, site.place, point, *standing, *values, style=None if rank else "bold")
+        table.add_row(rank, site.place, point, *standing, *map(site.formatted, values), style=style)
     print_table(table)
-    click.echo(f"From {measures[0].label} on, values are means over the window around each site.")
+    click.echo(f"Means are over the {found.side_km:g} km square around each result.")
+    if any(match.weak for match in found.results):
+        click.echo(f"A weak match scores under {POOR_SCORE}: nearer to chance than to identical.")
+    if filters:
+        click.echo(f"{found.passing} passes the filters.")

@@ -13,8 +13,9 @@ from sitekin.maps import colours
 from sitekin.maps.embedding import PCA, TYPES, Painting
 from sitekin.maps.legend import Entry, legend
 from sitekin.maps.views import View
+from sitekin.search.labels import value_labels
 
-_PICTURE_PX, _DPI = 1400, 140
+_PICTURE_PX, _DPI, _KEY_CHARACTERS = 1400, 140, 150
 
 
 def to_geotiff(painting: Painting) -> bytes:
@@ -61,12 +62,13 @@ def to_png(painting: Painting) -> bytes:
 
 
 def _key(entry: Entry, painting: Painting) -> str:
+    labels = value_labels(painting.blend.atlas)
     medians = (
-        f"{measure.topic} {measure.format(percentiles[1])}"
+        f"{labels[measure].lower()} {measure.format(percentiles[1])}"
         for measure in painting.blend.atlas.profile
         if (percentiles := entry.values[measure.name])
     )
-    return f"{entry.label} ({', '.join(medians)})"
+    return textwrap.fill(f"{entry.label}: {', '.join(medians)}", _KEY_CHARACTERS)
 
 
 def save(painting: Painting, path: Path) -> None:

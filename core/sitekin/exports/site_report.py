@@ -20,6 +20,7 @@ from sitekin.matching.results import BALANCED_BELOW, Control, Matches, Outcome
 from sitekin.search.criteria import BALANCED
 from sitekin.search.explaining import explain
 from sitekin.search.filters import describe_filters
+from sitekin.search.labels import listed_values
 from sitekin.search.posing import Answer
 from sitekin.search.questions import Search
 from sitekin.search.results import Findings, Match, Site
@@ -51,6 +52,8 @@ def search_report(answer: Answer) -> bytes:
         heat=(heat := Heat.of(answer.posed)),
         map=map_picture(atlas, marks, answer.posed.search.filters, heat),
         ranks=ranks,
+        values=listed_values(atlas, answer.posed.search.filters),
+        is_filtered=bool(answer.posed.search.filters),
         kept={site.cell for site in found.shortlist},
         comparisons=_comparisons(answer, compared),
         settings=_asked_with(answer) + _settings(atlas, answer.posed.search, found),
@@ -91,6 +94,8 @@ def matching_report(outcome: Outcome) -> bytes:
         title=f"Control sites in {atlas.manifest.title}",
         found=found,
         numbers=numbers,
+        values=listed_values(atlas, asked.filters),
+        treated_count=len(asked.sites),
         limit=BALANCED_BELOW,
         map=map_picture(atlas, marks, asked.filters),
         settings=wanted + _settings(atlas, asked, found),
@@ -129,7 +134,10 @@ def _asked_with(answer: Answer) -> list[tuple[str, str]]:
     home = answer.posed.origin.atlas.manifest.title
     where = f"{site.place}, at {site.lat:.5f}, {site.lon:.5f} in {home}"
     lists = {"Also like": search.like, "Less like": search.unlike, "Rejected": search.rejected}
-    return [("Site", where), ("Ground compared", f"A square of {answer.found.side_km:g} km")] + [
+    ground = f"A square of {answer.found.side_km:g} km"
+    if answer.posed.origin.outline:
+        ground += f" at each result, and {answer.site_ground}"
+    return [("Site", where), ("Ground compared", ground)] + [
         (label, "; ".join(f"{lat:.5f}, {lon:.5f}" for lat, lon in points))
         for label, points in lists.items()
         if points
@@ -145,14 +153,17 @@ def _settings(
     pattern = f"; pattern {asked.pattern:.0%}, amount {1 - asked.pattern:.0%}" * (
         asked.pattern != BALANCED
     )
+    land = str(found.passing)
+    if isinstance(asked, Search):
+        land += ", before those distances apply"
     return [
         ("Weights", weights + pattern),
         (
             "Distances",
             f"{found.min_distance_km:g} km from the site, {found.spacing_km:g} km from each other",
         ),
+        ("Land searched", land),
         ("Filters", "; ".join(describe_filters(atlas, asked.filters)) or "None"),
-        ("Land searched", str(found.passing)),
         ("Atlas", f"{atlas.manifest.title}, built {atlas.manifest.built[:10]}"),
         *((stored.feature.label, ", ".join(stored.sources)) for stored in atlas.manifest.features),
     ]

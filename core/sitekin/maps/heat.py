@@ -9,6 +9,7 @@ from PIL import Image
 from sitekin.atlas.reader import AtlasData
 from sitekin.maps.views import View
 from sitekin.search.posing import Located, Posed
+from sitekin.search.results import CHANCE
 from sitekin.search.scoring import even_sample
 from sitekin.types import Floats
 
@@ -47,12 +48,14 @@ class Heat:
         query = posed.query
         scores = np.r_[query.scores(even_sample(len(query.atlas.cells), _SAMPLE)), 1]
         scores = scores[~np.isnan(scores)]
+        better_than_chance = scores[scores > CHANCE].min()
         bands: dict[float, Band] = {}
         for band in BANDS:
             least = np.percentile(scores, 100 - band.percent, method="higher")
-            # Cells that tie go in one band, which then says how many it really holds.
+            least = max(least, better_than_chance)
+            # With ties, or with few cells that are alike at all, a band says what it really holds.
             share = round(100 * np.mean(scores >= least))
-            bands.setdefault(least, replace(band, percent=max(band.percent, share)))
+            bands.setdefault(least, replace(band, percent=max(share, 1)))
         return cls(posed, list(bands.values()), np.array(list(bands)))
 
     def draw(self, view: View) -> Image.Image:

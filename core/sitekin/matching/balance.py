@@ -7,7 +7,7 @@ import numpy as np
 from sitekin.atlas.reader import AtlasData
 from sitekin.features import CLASS
 from sitekin.matching.results import Balance
-from sitekin.search.filters import filter_label
+from sitekin.search.labels import value_labels
 from sitekin.search.scoring import even_sample
 from sitekin.search.sites import plain_number
 from sitekin.types import Floats, Ints
@@ -24,6 +24,7 @@ def balance_table(
     land's variances, so that before and after can be compared.
     """
     matched = [n for n, rows in enumerate(controls) if len(rows)]
+    labels = value_labels(atlas)
     land, table = land[even_sample(len(land), _LAND_SAMPLE)] if len(land) else land, []
     for measure, values in atlas.measures.items() if matched else ():
         if measure.unit in (CLASS, "bearing"):  # these have no mean
@@ -33,10 +34,20 @@ def balance_table(
         ours, our_variance = _moments(values[treated[matched]][is_paired])
         (others, _), (usual, variance) = _moments(theirs[is_paired]), _moments(values[land])
         deviation = np.sqrt((our_variance + variance) / 2) or np.nan
-        means = (plain_number(mean, measure.decimals + 3) for mean in (ours, others, usual))
-        gaps = (plain_number((ours - mean) / deviation, 3) for mean in (usual, others))
-        unit = "share" if measure.unit == "yes/no" else measure.unit
-        table.append(Balance(measure.name, filter_label(atlas, measure), unit, *means, *gaps))
+        decimals = measure.decimals + 3
+        table.append(
+            Balance(
+                name=measure.name,
+                label=labels[measure],
+                unit="share" if measure.unit == "yes/no" else measure.unit,
+                treated=plain_number(ours, decimals),
+                controls=plain_number(others, decimals),
+                land=plain_number(usual, decimals),
+                before=plain_number((ours - usual) / deviation, 3),
+                after=plain_number((ours - others) / deviation, 3),
+                sites=int(is_paired.sum()),
+            )
+        )
     return table
 
 

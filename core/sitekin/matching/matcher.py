@@ -1,18 +1,17 @@
 """A whole matching: from treated sites to their controls and the balance between them."""
 
-from numbers import Integral, Real
+import math
+from numbers import Integral
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from sitekin.errors import SearchError
 from sitekin.grid import s2
-from sitekin.grid.globe import bearing_and_km
-from sitekin.grid.pixels import DEGREES, transformer
 from sitekin.layers.areas import from_wkt
 from sitekin.matching.assignment import assign
 from sitekin.matching.balance import balance_table
-from sitekin.matching.questions import MOST_CONTROLS, MOST_EACH, Matching
+from sitekin.matching.land import allowed_land
+from sitekin.matching.questions import MOST_CONTROLS, MOST_EACH, Matching, Treated
 from sitekin.matching.results import (
     BALANCED_BELOW,
     CAVEAT,
@@ -22,8 +21,10 @@ from sitekin.matching.results import (
     Subject,
     Unmatched,
 )
-from sitekin.search.filters import Passing, buffered, cells_in
-from sitekin.search.finder import Finder, check_distances
+from sitekin.search.distances import Footprint, check_distances
+from sitekin.search.filters import Passing
+from sitekin.search.finder import Finder
+from sitekin.search.numbers import is_finite, quoted
 from sitekin.search.posing import Posed, default_distances_km
 from sitekin.search.questions import Search
 from sitekin.search.ranking import SCANNED_UP_TO
@@ -42,11 +43,11 @@ def match(finder: Finder, asked: Matching, notes: list[str] | None = None) -> Ou
     least, spacing = default_distances_km(atlas)
     least = least if asked.min_distance_km is None else float(asked.min_distance_km)
     spacing = spacing if asked.spacing_km is None else float(asked.spacing_km)
-    names, posed, unmatched = [], [], []
+    sites, posed, unmatched = [], [], []
     for site in asked.sites:
         try:
             posed.append(finder.pose(Search(site.lat, site.lon, **vars(asked.criteria))))
-            names.append(site.name)
+            sites.append(site)
             notes += [f"{site.name}: {note}" for note in posed[-1].notes]
         except SearchError as error:
             unmatched.append(Unmatched(site.name, 0, str(error)))
@@ -55,23 +56,26 @@ def match(finder: Finder, asked: Matching, notes: list[str] | None = None) -> Ou
     treated = atlas.rows_of(
         np.array([s2.from_token(each.origin.site.cell) for each in posed], "u8")
     )
-    first_in = dict[int, str]()
+    names, first_in = [site.name for site in sites], dict[int, str]()
     for name, row in zip(names, treated.tolist(), strict=True):
         if first_in.setdefault(row, name) != name:
             notes.append(f"{first_in[row]} and {name} lie in one cell, and each gets controls.")
-    land = _allowed(finder, asked, least)
+    land = allowed_land(finder, asked, posed, least)
     controls, wanted = _controls(finder, asked, posed, land, spacing)
 
     matches = []
-    for name, one, rows, best in zip(names, posed, controls, wanted, strict=True):
-        matches += _described(finder, name, one, rows)
+    for site, one, rows, best in zip(sites, posed, controls, wanted, strict=True):
+        matches += _described(finder, site, one, rows)
         if len(rows) < asked.k:
-            unmatched.append(Unmatched(name, len(rows), _shortfall(asked, land, best, spacing)))
+            reason = _shortfall(asked, land, best, spacing)
+            unmatched.append(Unmatched(site.name, len(rows), reason))
     balance = balance_table(atlas, treated, controls, land.rows)
     if poor := list(dict.fromkeys(each.site for each in matches if each.score < POOR_SCORE)):
-        more = f" and {len(poor) - _MOST_NAMED} more" * (len(poor) > _MOST_NAMED)
+        notes.append(f"Some controls are weak, and score under 50 of 100, for {_some(poor)}.")
+    if matches and (left_out := [each.site for each in unmatched if not each.controls]):
         notes.append(
-            f"Some controls score under 50 of 100, for {', '.join(poor[:_MOST_NAMED])}{more}."
+            f"The balance covers only {len(asked.sites) - len(left_out)} of the "
+            f"{len(asked.sites)} sites. It leaves out those with no control: {_some(left_out)}."
         )
     if uneven := [row.label for row in balance if abs(row.after or 0) > BALANCED_BELOW]:
         notes.append(
@@ -100,7 +104,7 @@ def check_matching(finder: Finder, asked: Matching) -> None:
     asked.criteria.weights_in(finder.atlas)
     check_distances(asked.min_distance_km, asked.spacing_km)
     if not (isinstance(asked.k, Integral) and 1 <= asked.k <= MOST_EACH):
-        raise SearchError(f"Ask for 1 to {MOST_EACH} controls a site, not {asked.k!r}.")
+        raise SearchError(f"Ask for 1 to {MOST_EACH} controls a site, not {quoted(asked.k)}.")
     if not 0 < asked.k * len(asked.sites) <= MOST_CONTROLS:
         raise SearchError(
             f"A matching finds 1 to {MOST_CONTROLS:,} controls. Ask for fewer a site."
@@ -109,25 +113,13 @@ def check_matching(finder: Finder, asked: Matching) -> None:
         raise SearchError("A site's latitude or longitude is not a number.")
     if len({site.name for site in asked.sites}) < len(asked.sites):
         raise SearchError("Two of the sites have one name. Rename one.")
-    if not (isinstance(asked.min_score, Real) and -1 <= asked.min_score <= 1):
-        raise SearchError(f"The least score must be from -1 to 1, not {asked.min_score!r}.")
+    if not (is_finite(asked.min_score) and -1 <= asked.min_score <= 1):
+        raise SearchError(f"The least score must be from -1 to 1, not {quoted(asked.min_score)}.")
 
 
-def _allowed(finder: Finder, asked: Matching, least_km: float) -> Passing:
-    """A control stays clear of every treated site, also of one just outside the atlas."""
-    atlas = finder.atlas
-    passing = finder.passing(asked.filters, atlas)
-    mask = passing.mask.copy() if passing else np.ones(len(atlas.cells), bool)
-    lats, lons = np.array([(site.lat, site.lon) for site in asked.sites]).T
-    points = np.column_stack(transformer(DEGREES, atlas.manifest.grid.crs).transform(lons, lats))
-    tree = KDTree(points[np.isfinite(points).all(axis=1)])
-    cells = np.column_stack([axis[mask] for axis in atlas.metres])
-    mask[mask] = np.isinf(tree.query(cells, distance_upper_bound=1000 * least_km)[0])
-    if shapes := [from_wkt(site.shape) for site in asked.sites if site.shape]:
-        mask &= ~cells_in(atlas, buffered(atlas, shapes, least_km))
-    own = atlas.rows_of(s2.cell_ids(lat=np.nan_to_num(lats), lon=np.nan_to_num(lons)))
-    mask[own[own >= 0]] = False
-    return Passing(mask)
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _controls(
@@ -163,26 +155,35 @@ def _controls(
             wishes[site] = candidates(site, count)
 
 
-def _described(finder: Finder, name: str, posed: Posed, rows: Ints) -> list[Control]:
-    scores, origin = posed.query.scores(rows), posed.origin.site
-    order = np.argsort(-scores, kind="stable")
-    controls: list[Control] = []
-    for n, site in zip(
-        order, sites_at(finder.atlas, finder.gazetteer, rows[order].tolist()), strict=True
-    ):
-        _, km = bearing_and_km(lat=origin.lat, lon=origin.lon, to_lat=site.lat, to_lon=site.lon)
-        score, away = round(float(scores[n]), 6), round(float(km), 3)
-        controls.append(
-            Control(**vars(site), site=name, rank=len(controls) + 1, score=score, distance_km=away)
+def _described(finder: Finder, treated: Treated, posed: Posed, rows: Ints) -> list[Control]:
+    if not len(rows):
+        return []
+    rows = rows[np.argsort(-posed.query.scores(rows), kind="stable")]
+    sites, footprint = (
+        sites_at(finder.atlas, finder.gazetteer, rows.tolist()),
+        posed.origin.footprint,
+    )
+    if treated.shape:
+        footprint = Footprint.of_shape(finder.atlas, from_wkt(treated.shape))
+    km = footprint.km_to(lat=[site.lat for site in sites], lon=[site.lon for site in sites])
+    scores = posed.query.scores(rows)
+    return [
+        Control(
+            **vars(site),
+            site=treated.name,
+            rank=n + 1,
+            score=round(float(scores[n]), 6),
+            distance_km=round(float(km[n]), 3),
         )
-    return controls
+        for n, site in enumerate(sites)
+    ]
 
 
 def _shortfall(asked: Matching, land: Passing, best: float, spacing_km: float) -> str:
     if not len(land.rows):
         return "No land is left by the filters and the buffers."
     if best < asked.min_score:
-        reach = f" The best scores {100 * best:.0f}." if np.isfinite(best) else ""
+        reach = f" The best scores {math.floor(100 * best)}." if np.isfinite(best) else ""
         return f"No allowed place scores {100 * asked.min_score:g} of 100.{reach}"
     return (
         f"Every other place that scores {100 * asked.min_score:g} of 100 lies within "

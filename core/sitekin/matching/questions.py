@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 
 from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.questions import Filters
+from sitekin.search.results import POOR_SCORE
 
 MOST_CONTROLS, MOST_EACH = 3000, 20
 """In all, and for one site."""
+DEFAULT_MIN_SCORE = POOR_SCORE
+"""Of a new matching."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Matching:
     unreadable: tuple[Unreadable, ...] = ()
     k: int = 3
     min_score: float = 0
+    """Not DEFAULT_MIN_SCORE: a saved matching that leaves this field out means 0."""
     min_distance_km: float | None = None
     spacing_km: float | None = None
     weights: dict[str, float] | None = None

@@ -54,6 +54,8 @@ class Balance:
     """Treated less land."""
     after: float | None
     """Treated less controls."""
+    sites: int
+    """How many treated sites it covers: those that have this value, and a control that has it."""
 
 
 @dataclass(frozen=True)

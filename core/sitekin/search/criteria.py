@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import SearchError
+from sitekin.search.numbers import is_finite, quoted
 from sitekin.search.weights import check_weights, format_weights, parse_weights
 
 BALANCED = 0.5
@@ -34,8 +34,10 @@ class Criteria:
 
     def weights_in(self, atlas: AtlasData) -> dict[str, float]:
         """The checked weight of each embedding that is asked for."""
-        if not (isinstance(self.pattern, Real) and 0 <= self.pattern <= 1):
-            raise SearchError(f"The pattern's share must be from 0 to 1, not {self.pattern!r}.")
+        if not (is_finite(self.pattern) and 0 <= self.pattern <= 1):
+            raise SearchError(
+                f"The pattern's share must be from 0 to 1, not {quoted(self.pattern)}."
+            )
         if not self.learned_blend:
             return check_weights(self.weights, atlas.features)
         if self.weights is not None or self.pattern != BALANCED:

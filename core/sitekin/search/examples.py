@@ -9,10 +9,12 @@ import shapely
 
 from sitekin.atlas.encoders import shared_encoders
 from sitekin.atlas.reader import BLEND, AtlasData
+from sitekin.atlas.water import open_water, wetness
 from sitekin.errors import SearchError
 from sitekin.grid.globe import area_km2
 from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.layers.areas import from_wkt
+from sitekin.search.distances import Footprint
 from sitekin.search.filters import cells_in
 from sitekin.search.gazetteer import Gazetteer
 from sitekin.search.questions import Search
@@ -33,6 +35,9 @@ class Origin:
     atlas: AtlasData
     site: Site
     vectors: Vectors
+    footprint: Footprint
+    is_water: bool
+    """Whether it lies in open water, and so may find more of that."""
     outline: shapely.Geometry | None = None
     """An area's part in the atlas, in degrees."""
     notes: tuple[str, ...] = ()
@@ -48,9 +53,15 @@ def find_origin(atlas: AtlasData, gazetteer: Gazetteer, search: Search) -> Origi
     if search.area is None:
         if search.lat is None or search.lon is None:
             raise SearchError("Give a site as a latitude and a longitude, or give an area.")
-        row = row_at(atlas, lat=search.lat, lon=search.lon)
+        lat, lon = search.lat, search.lon
+        row = row_at(atlas, lat=lat, lon=lon)
         return Origin(
-            atlas, sites_at(atlas, gazetteer, [row])[0], vectors_at(atlas, np.array([row]))
+            atlas,
+            sites_at(atlas, gazetteer, [row])[0],
+            vectors_at(atlas, np.array([row])),
+            Footprint.of_point(atlas, lat=lat, lon=lon),
+            is_water=bool(open_water(atlas)[row])
+            and not _is_ashore(atlas, shapely.Point(lon, lat)),
         )
     if search.lat is not None or search.lon is not None:
         raise SearchError("Give a point or an area, not both. Further points are examples.")
@@ -111,6 +122,12 @@ def missing_feature_notes(origin: Origin, weights: Mapping[str, float]) -> list[
     raise SearchError(f"This site has no data for {missing}. {remedy} another site.")
 
 
+def _is_ashore(atlas: AtlasData, shape: shapely.Geometry) -> bool:
+    """A site on the shore is on land, even if its cell's centre is not."""
+    point = shape.representative_point()
+    return bool(wetness(atlas, lat=point.y, lon=point.x, reach_px=1)[0] < 1)
+
+
 def _polygons(shape: shapely.Geometry) -> shapely.Geometry:
     parts = shapely.get_parts(shapely.get_parts(shape))
     if not (area := shapely.union_all(parts[shapely.area(parts) > 0])):
@@ -120,6 +137,11 @@ def _polygons(shape: shapely.Geometry) -> shapely.Geometry:
 
 def _area_origin(atlas: AtlasData, gazetteer: Gazetteer, area: shapely.Geometry) -> Origin:
     if not (within := area & atlas.outline).area:
+        point = area.representative_point()
+        if wetness(atlas, lat=point.y, lon=point.x)[0] == 1:
+            raise SearchError(
+                "The area is in the water, off this atlas's land. Choose one on land."
+            )
         swapped = shapely.transform(area, lambda points: points[:, ::-1]).intersects(atlas.outline)
         hint = " With latitude and longitude swapped, it would be inside." if swapped else ""
         raise SearchError(f"The area is outside this atlas.{hint}")
@@ -145,4 +167,7 @@ def _area_origin(atlas: AtlasData, gazetteer: Gazetteer, area: shapely.Geometry)
     km2 = area_km2(within)
     size = f"{km2:,.1f} km²" if km2 >= 1 else f"{100 * km2:.2g} ha"
     site = replace(site, place=f"{site.place} (area of {size})", values=means)
-    return Origin(atlas, site, vectors, within, tuple(notes))
+    in_water = open_water(atlas)[rows]
+    is_water = in_water.mean() > 0.5 and (len(rows) > 1 or not _is_ashore(atlas, within))
+    footprint = Footprint.of_shape(atlas, area)
+    return Origin(atlas, site, vectors, footprint, bool(is_water), within, tuple(notes))

@@ -10,12 +10,12 @@ from sitekin.search.posing import Answer
 from sitekin.search.results import POOR_SCORE, Match, Site
 from sitekin.search.sites import row_at
 from sitekin.search.weights import as_shares
+from sitekin.types import Ints
 
 _ALIKE_SCORE = 0.75
 _CHANGES = (0.75, 1.25)
 _SAME_SITE_KM = 0.3
-_ONLY_AMOUNT = "The amount is near, but the pattern is not,"
-_ONLY_PATTERN = "The pattern is near, but the amount is not,"
+_MOST_MORE_DECIMALS = 2
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,13 @@ class Explanation:
     """In how many of the `trials` it is still among the results."""
     trials: int
     """Searches in which one weight is a quarter lower or higher."""
+    weak: bool
 
     @property
     def firmness(self) -> str:
         """That in words."""
+        if self.weak:  # it may well survive every trial, for want of anything better
+            return "A weak match: it is nearer to chance than to identical."
         if not self.trials:
             return "Only one thing is compared, so there are no weights for it to depend on."
         verdict = "Firm" if self.survives == self.trials else "It depends on the weights"
@@ -77,6 +80,7 @@ def explain(answer: Answer, matches: list[Match]) -> list[Explanation]:
             ],
             sum(_is_among(match, results, same_km) for results in trials),
             len(trials),
+            match.weak,
         )
         for match in matches
     ]
@@ -115,34 +119,57 @@ def _difference(measure: Measure, mine: float | None, theirs: float | None) -> D
 
 
 def _sentence(answer: Answer, match: Match) -> str:
-    query, site = answer.posed.query, answer.found.query
-    row = answer.posed.scale.rows_for(
-        np.array([row_at(answer.atlas, lat=match.lat, lon=match.lon)])
-    )
-    groups: dict[str, list[str]] = {
-        lead: [] for lead in ("Alike", "Partly alike", "Unlike", _ONLY_AMOUNT, _ONLY_PATTERN)
-    }
+    own_row = row_at(answer.atlas, lat=match.lat, lon=match.lon)
+    row = answer.posed.scale.rows_for(np.array([own_row]))
+    groups: dict[str, list[str]] = {"Alike": [], "Partly alike": [], "Unlike": []}
     scores = {name: score for name, score in match.scores.items() if score is not None}
     for name in sorted(scores, key=scores.__getitem__, reverse=True):
-        feature = answer.atlas.features[name].record.feature
-        mine, theirs = (feature.window.format(each.values[name]) for each in (site, match))
-        details = (
-            []
-            if answer.atlas.features[name].record.encoder.reads
-            else [f"{theirs} against your {mine}"]
-        )
-        amount = replace(query, pattern=0).feature_scores(name, row)[0]
-        pattern = replace(query, pattern=1).feature_scores(name, row)[0]
-        if amount >= _ALIKE_SCORE and pattern < POOR_SCORE:
-            groups[_ONLY_AMOUNT].append(feature.label.lower())
-        elif pattern >= _ALIKE_SCORE and amount < POOR_SCORE:
-            groups[_ONLY_PATTERN].append(feature.label.lower())
+        record, details = answer.atlas.features[name].record, []
+        if not record.encoder.reads:
+            details.append(_grounds(answer, match, name, row))
         if answer.found.weights and not answer.found.weights[name]:
             details.append("not counted")
+        text = record.feature.label.lower()
+        if details:
+            text += f" ({'; '.join(details)})"
         group = "Alike" if scores[name] >= _ALIKE_SCORE else "Partly alike"
-        text = feature.label.lower() + f" ({', '.join(details)})" * bool(details)
         groups["Unlike" if scores[name] < POOR_SCORE else group].append(text)
     return " ".join(f"{lead} in {_listed(texts)}." for lead, texts in groups.items() if texts)
+
+
+def _grounds(answer: Answer, match: Match, name: str, row: Ints) -> str:
+    """A feature's two amounts, and the pattern wherever those alone would mislead."""
+    query, data = answer.posed.query, answer.atlas.features[name]
+    measure, values = (
+        data.record.feature.window,
+        [s.values[name] for s in (match, answer.found.query)],
+    )
+    score, amount, pattern = (
+        replace(query, pattern=share).feature_scores(name, row)[0]
+        for share in (query.pattern, 0, 1)
+    )
+    has_parts = len(data.parts) > 1
+    if has_parts and amount < _ALIKE_SCORE:
+        measure = _telling_apart(measure, values)
+    theirs, mine = map(measure.format, values)
+    amounts = f"{theirs} against your {mine}"
+    if score < _ALIKE_SCORE and pattern < _ALIKE_SCORE and (query.pattern or not has_parts):
+        if amount >= _ALIKE_SCORE or theirs == mine:
+            return f"{amounts}, but in another pattern"
+        if has_parts:
+            return f"{amounts}, and in another pattern"
+    if pattern >= _ALIKE_SCORE and amount < POOR_SCORE:
+        return f"{amounts}, though in a like pattern"
+    return amounts
+
+
+def _telling_apart(measure: Measure, values: list[float | None]) -> Measure:
+    """With the decimals that it takes for two values to read differently, if a few will do."""
+    for more in range(_MOST_MORE_DECIMALS + 1):
+        finer = replace(measure, decimals=measure.decimals + more)
+        if len(set(map(finer.format, values))) > 1:
+            return finer
+    return measure
 
 
 def _listed(texts: list[str]) -> str:

@@ -1,6 +1,5 @@
 """The cells that pass a search's filters."""
 
-import math
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,12 +16,16 @@ from sitekin.features import CLASS, COMPASS, Measure
 from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.layers.areas import from_wkt
 from sitekin.search.gazetteer import name_key, short_keys, suggestion
+from sitekin.search.labels import value_labels
+from sitekin.search.numbers import is_finite, quoted
 from sitekin.search.questions import Filters, Range, Zone
 from sitekin.types import Floats, Ints, Mask
 
 Result = TypeVar("Result")
 _METRES_IN = {"m": 1, "km": 1000}
 MOST_BUFFER_KM = 500
+_LARGEST = float(np.finfo("f4").max)
+"""No stored value lies beyond this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +83,22 @@ def cells_in(atlas: AtlasData, shape: shapely.Geometry) -> Mask:
     return mask
 
 
+def check_numbers(filters: Filters) -> None:
+    """Refuses those that could not be used or saved."""
+    for name, limits in filters.ranges.items():
+        for end in limits:
+            if end is not None and not is_finite(end):
+                raise SearchError(
+                    f"The filter on {name} needs numbers, not {quoted(end)}. "
+                    "Leave out an end that has no limit."
+                )
+    for km in (filters.inside.buffer_km, filters.outside.buffer_km):
+        if not (is_finite(km) and 0 <= km <= MOST_BUFFER_KM):
+            raise SearchError(f"A buffer must be 0 to {MOST_BUFFER_KM} km, not {quoted(km)}.")
+
+
 def zone_shape(atlas: AtlasData, zone: Zone) -> shapely.Geometry:
     """A zone with its buffer, in the grid's metres."""
-    if not (isinstance(zone.buffer_km, Real) and 0 <= zone.buffer_km <= MOST_BUFFER_KM):
-        raise SearchError(f"A buffer must be 0 to {MOST_BUFFER_KM} km, not {zone.buffer_km!r}.")
     parts = [outline for name in zone.towns for outline in _town_outlines(atlas, name)]
     if zone.shape:
         shape = from_wkt(zone.shape)
@@ -125,7 +140,7 @@ def read_conditions(
             )
             classes[measure.name] = tuple(str(name).strip() for name in names)
         elif isinstance(given, str):
-            ranges[measure.name] = _read_range(measure, given)
+            ranges[measure.name] = _pair(measure, _read_range(measure, given))
         else:
             ranges[measure.name] = _pair(measure, given)
     return ranges, classes
@@ -133,13 +148,21 @@ def read_conditions(
 
 def _pair(measure: Measure, given: Sequence[float | None]) -> Range:
     if not (isinstance(given, Sequence) and len(given) == 2):
-        raise SearchError(f"Give the filter on {measure.name} as (least, most), not {given!r}.")
-    return given[0], given[1]
+        raise SearchError(
+            f"Give the filter on {measure.name} as (least, most), not {quoted(given)}."
+        )
+    return _end(given[0], outwards=-1), _end(given[1], outwards=1)
+
+
+def _end(end: float | None, outwards: int) -> float | None:
+    """An infinite end is an open one, and only as that can it be saved."""
+    is_open = isinstance(end, Real) and not is_finite(end) and outwards * end > 0
+    return None if is_open else end
 
 
 def describe_filters(atlas: AtlasData, filters: Filters) -> list[str]:
     """Each filter in words."""
-    lines = ["Settled land only"] * filters.settled
+    lines, labels = ["Settled land only"] if filters.settled else [], value_labels(atlas)
     for name, (low, high) in filters.ranges.items():
         measure = _measure(atlas, name)[0]
         unit = "°" if measure.unit == "bearing" else measure.unit
@@ -149,9 +172,9 @@ def describe_filters(atlas: AtlasData, filters: Filters) -> list[str]:
             for word, end in [("from", low), ("up to", high)]
             if end is not None
         ]
-        lines.append(f"{filter_label(atlas, measure)}: {' '.join(ends) or 'any'}")
+        lines.append(f"{labels[measure]}: {' '.join(ends) or 'any'}")
     lines += [
-        f"{_measure(atlas, n)[0].label}: {' or '.join(c)}" for n, c in filters.classes.items()
+        f"{labels[_measure(atlas, n)[0]]}: {' or '.join(c)}" for n, c in filters.classes.items()
     ]
     for word, zone in [("Inside", filters.inside), ("Outside", filters.outside)]:
         if zone:
@@ -159,11 +182,6 @@ def describe_filters(atlas: AtlasData, filters: Filters) -> list[str]:
             buffer = f", with a buffer of {zone.buffer_km:g} km" * bool(zone.buffer_km)
             lines.append(f"{word} {parts}{buffer}")
     return lines
-
-
-def filter_label(atlas: AtlasData, measure: Measure) -> str:
-    """A label that tells a window's mean from the cell's own value."""
-    return f"{measure.label} (mean around)" if measure.name in atlas.features else measure.label
 
 
 def _measure(atlas: AtlasData, name: str) -> tuple[Measure, Floats]:
@@ -175,15 +193,15 @@ def _measure(atlas: AtlasData, name: str) -> tuple[Measure, Floats]:
 
 
 def _within(measure: Measure, values: Floats, limits: Range) -> Mask:
-    if not all(end is None or (isinstance(end, Real) and not math.isnan(end)) for end in limits):
-        raise SearchError(f"The filter on {measure.name} needs numbers, not {limits!r}.")
     low, high = (
-        far if end is None else end for end, far in zip(limits, (-np.inf, np.inf), strict=True)
+        far if end is None else float(end)
+        for end, far in zip(limits, (-np.inf, np.inf), strict=True)
     )
     if measure.unit == "bearing" and None not in limits:
         low, high = (0, 360) if high - low >= 360 else (low % 360, high % 360)
     if low <= high:
-        return (values >= np.float32(low)) & (values <= np.float32(high))
+        least, most = np.clip([low, high], -_LARGEST, _LARGEST).astype("f4")
+        return (values >= least) & (values <= most)
     if measure.unit == "bearing":  # through north
         return (values >= low) | (values <= high)
     raise SearchError(
@@ -208,7 +226,8 @@ def _read_range(measure: Measure, text: str) -> Range:
         return (0, 360) if start == stop else (start, stop)
     if len(ends) != 2 or not any(ends):
         raise SearchError(f"{text!r} is not a range. Write {measure.name}=10:25, =10: or =:25.")
-    found = [re.fullmatch(r"([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?) ?(\D*)|", end) for end in ends]
+    number = r"[-+]?(?:\d*[.,]?\d+(?:e[-+]?\d+)?|(?i:inf(?:inity)?))"
+    found = [re.fullmatch(rf"({number}) ?(\D*)|", end) for end in ends]
     units = {match[2] for match in found if match and match[2]}  # "200:500 m" is all in metres
     low, high = (_read_end(measure, text, match, min(units, default="")) for match in found)
     return low, high

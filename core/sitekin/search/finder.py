@@ -2,36 +2,38 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache, partial
 from itertools import islice
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 
 from sitekin.atlas.reader import AtlasData
+from sitekin.atlas.water import open_water
 from sitekin.errors import SearchError
 from sitekin.grid import s2
-from sitekin.grid.globe import bearing_and_km
+from sitekin.grid.globe import earth_centred_km
 from sitekin.search import examples
 from sitekin.search.criteria import BALANCED, has_pattern
-from sitekin.search.filters import Passing, passing
+from sitekin.search.distances import check_distances
+from sitekin.search.filters import Passing, check_numbers, passing
 from sitekin.search.gazetteer import Gazetteer
 from sitekin.search.index import Index, open_index
+from sitekin.search.numbers import quoted
 from sitekin.search.posing import Answer, Posed, default_distances_km
 from sitekin.search.questions import LONGEST_NOTE, MOST_POINTS, Filters, Search
 from sitekin.search.ranking import SCANNED_UP_TO, Pick, Room, distinct_sites, picks_at
-from sitekin.search.results import POOR_SCORE, Findings, Kept, Land, Match, Site
+from sitekin.search.remarks import remarks
+from sitekin.search.results import CHANCE, POOR_SCORE, Findings, Kept, Land, Match, Site
 from sitekin.search.scales import LEAST_SIDE_KM, Scale, at_scale
 from sitekin.search.scoring import Query
 from sitekin.search.sites import plain_number, row_at, sites_at
 from sitekin.search.weights import as_shares
-from sitekin.types import Ints, Point
+from sitekin.types import Ints, Mask, Point
 
 MOST_SITES = 1000
-_MANY_TIES = 50
 _KEPT_FILTERS = 16
-_MUCH_MISSING = 0.15
 
 
 class Finder:
@@ -41,6 +43,8 @@ class Finder:
         self.atlas = atlas
         self.gazetteer = Gazetteer(atlas)
         self._index = open_index(atlas)
+        self._water = open_water(atlas)  # now, since a rebuild removes the files that tell it
+        self._everywhere = Passing(np.ones(len(atlas.cells), bool))
         self._lock = threading.Lock()
         self._at_scale = lru_cache(maxsize=2)(partial(at_scale, atlas))
         self._passing: dict[tuple[AtlasData, str], Passing] = {}
@@ -78,11 +82,13 @@ class Finder:
         self._rows(scale, [*search.rejected, *_kept_points(search)])  # all must lie in the atlas
         codes = examples.blend(origin.vectors, like, unlike)
         shares = as_shares({name: weights.get(name, 0) for name in codes})
-        query = Query(scale.atlas, codes, shares, search.pattern)
+        barred = None if origin.is_water else scale.water
+        query = Query(scale.atlas, codes, shares, search.pattern, barred)
         return Posed(search, origin, scale, query, self.passing(search.filters, scale.atlas), notes)
 
     def passing(self, filters: Filters, atlas: AtlasData) -> Passing | None:
         """The cells that pass, of this atlas at some scale. Recent ones are remembered."""
+        check_numbers(filters)
         if not filters:
             return None
         found = self._passing.get(key := (atlas, repr(filters))) or passing(atlas, filters)
@@ -91,30 +97,41 @@ class Finder:
             self._passing = dict([*recent, (key, found)])
         return found
 
+    def comparable(self, embeddings: Collection[str], *, with_water: bool) -> Mask:
+        """The cells that get a score when these are compared."""
+        mask = np.ones(len(self.atlas.cells), bool) if with_water else ~self._water
+        for name in embeddings:
+            mask &= self._has_data(name)
+        return mask
+
     def answer(self, posed: Posed, *, exact: bool = False) -> Answer:
         """Ranks the sites."""
         search, scale, query, notes = posed.search, posed.scale, posed.query, list(posed.notes)
         _check_options(search)
-        is_coarse = scale.atlas is not self.atlas
-        least, spacing = default_distances_km(self.atlas, scale.side_km * is_coarse)
-        if search.spacing_km is None and spacing < round(scale.side_km, 2):
+        least, spacing = default_distances_km(self.atlas, scale.square_km)
+        own_km = scale.square_km or scale.side_km
+        if search.spacing_km is None and spacing < round(own_km, 2):
             notes.append(
                 f"This atlas is small, so sites are only {spacing:g} km apart, "
                 "and the ground compared around them overlaps."
             )
         least = least if search.min_distance_km is None else float(search.min_distance_km)
         spacing = spacing if search.spacing_km is None else float(search.spacing_km)
-        set_aside = self._rows(scale, [*search.like, *search.unlike, *search.rejected])
-        room = Room.around(np.array([s2.from_token(posed.origin.site.cell)]), least)
-        room = room.without(scale.atlas.cells[set_aside], spacing)
-        index = None if exact or is_coarse else self.index()
-        picks = list(islice(distinct_sites(query, room, index, spacing, posed.passing), search.k))
+        index = None if exact or scale.square_km else self.index()
+        best = distinct_sites(
+            query, self._room(posed, least, spacing), index, spacing, posed.passing
+        )
+        picks, ends_at_chance = [], False
+        for pick in islice(best, int(search.k)):
+            if ends_at_chance := pick.score <= CHANCE:
+                break
+            picks.append(pick)
 
         weights = search.criteria.weights_in(self.atlas)
         # A kept site stays where it is, also when a square nearby gives its score.
         own = self._rows(Scale.of_cells(self.atlas), _kept_points(search))
         kept = self._matches(posed, picks_at(query, scale.rows_for(own)), own)
-        land = self.passing(search.filters, self.atlas)
+        land = self._land(posed)
         found = Findings(
             query=posed.origin.site,
             results=self._matches(posed, picks),
@@ -130,10 +147,40 @@ class Finder:
             min_distance_km=least,
             spacing_km=spacing,
             side_km=scale.side_km,
-            passing=Land.of(self.atlas, len(land.rows) if land else len(self.atlas.cells)),
-            notes=notes + _remarks(posed, land, picks, least, spacing),
+            passing=land,
+            notes=notes
+            + remarks(posed, land, picks, least, spacing, ends_at_chance=ends_at_chance),
         )
         return Answer(posed, found, partial(self.answer, exact=exact))
+
+    def _room(self, posed: Posed, least_km: float, spacing_km: float) -> Room:
+        """Distances count from the points as they were given. Their cells are never results."""
+        search, scale, origin = posed.search, posed.scale, posed.origin
+        aside = [*search.like, *search.unlike, *search.rejected]
+        room = Room.around(np.array([s2.from_token(origin.site.cell)]), 0)
+        room = room.without(scale.atlas.cells[self._rows(scale, aside)], 0)
+        lats, lons = np.array(aside, float).reshape(-1, 2).T
+        room = room.less(earth_centred_km(lat=lats, lon=lons), spacing_km)
+        return room.clear_of(origin.footprint, least_km)
+
+    def _land(self, posed: Posed) -> Land:
+        """What passes the filters and gets a score."""
+        names, with_water = tuple(sorted(posed.query.shares)), posed.origin.is_water
+
+        def count(mask: Mask) -> int:
+            return int(np.count_nonzero(mask & self.comparable(names, with_water=with_water)))
+
+        among = self.passing(posed.search.filters, self.atlas) or self._everywhere
+        return Land.of(self.atlas, among.remembered(("scored", names, with_water), count))
+
+    def _has_data(self, name: str) -> Mask:
+        """The codes are only read where the manifest says that some are missing."""
+        features = self.atlas.features
+        parts = [features[name]] if name in features else features.values()
+        if all(data.record.coverage == 1 for data in parts):
+            return self._everywhere.mask
+        data = self.atlas.embeddings[name]
+        return self._everywhere.remembered(("data", name), lambda _: data.has_data(slice(None)))
 
     def _rows(self, scale: Scale, points: Sequence[Point]) -> Ints:
         return scale.rows_for(np.array([self.row_at(lat=lat, lon=lon) for lat, lon in points], int))
@@ -141,15 +188,14 @@ class Finder:
     def _matches(self, posed: Posed, picks: Sequence[Pick], own: Ints | None = None) -> list[Match]:
         if not picks:
             return []
-        query, origin = posed.query, posed.origin.site
-        rows = [pick.row for pick in picks]
+        query, rows = posed.query, [pick.row for pick in picks]
         sites: list[Site] = sites_at(query.atlas, self.gazetteer, rows)
         for n, row in enumerate([] if own is None else own.tolist()):
             if query.atlas.cells[rows[n]] != self.atlas.cells[row]:
                 [sites[n]] = sites_at(self.atlas, self.gazetteer, [row])
         scores = {name: query.feature_scores(name, np.array(rows)) for name in query.codes}
         lats, lons = [site.lat for site in sites], [site.lon for site in sites]
-        _, km = bearing_and_km(lat=origin.lat, lon=origin.lon, to_lat=lats, to_lon=lons)
+        km = posed.origin.footprint.km_to(lat=lats, lon=lons)
         return [
             Match(
                 **vars(site),
@@ -161,6 +207,7 @@ class Finder:
                 },
                 percentile=math.floor(pick.percentile * 1e4) / 1e4,
                 distance_km=round(float(km[n]), 3),
+                weak=not pick.score >= POOR_SCORE,
             )
             for n, (site, pick) in enumerate(zip(sites, picks, strict=True))
         ]
@@ -170,54 +217,11 @@ def _kept_points(search: Search) -> list[Point]:
     return [(entry.lat, entry.lon) for entry in search.shortlist]
 
 
-def _remarks(
-    posed: Posed, land: Passing | None, picks: Sequence[Pick], least: float, spacing: float
-) -> list[str]:
-    if land and not len(land.rows):
-        return ["No land passes these filters. Widen or remove one."]
-    if posed.passing and not len(posed.passing.rows):
-        return [
-            "No square of this area's size has its middle on the land that passes. "
-            "Widen a filter, or ask with a point."
-        ]
-    remarks = []
-    for name, data in posed.atlas.features.items():
-        if name in posed.query.shares and (share := 1 - data.record.coverage) > _MUCH_MISSING:
-            label = data.record.feature.label
-            remarks.append(f"{share:.0%} of the region has no data for {label}, and is left out.")
-    if len(picks) < (k := posed.search.k):
-        passes, widen = (
-            ("pass the filters and ", " or widen the filters") if posed.passing else ("", "")
-        )
-        remarks.append(
-            f"{len(picks)} of {k} sites were found. No more {passes}lie {least:g} km from this "
-            f"site and {spacing:g} km from each other; shorten those distances{widen} to get more."
-        )
-    if (ties := max((pick.ties for pick in picks), default=0)) >= _MANY_TIES:
-        remarks.append(
-            f"About {ties:,} cells tie under these weights, so their order here means nothing. "
-            "Give another feature some weight to tell them apart."
-        )
-    if picks and picks[0].score < POOR_SCORE:
-        remarks.append(
-            f"Even the best match is poor, at {max(0, math.floor(100 * picks[0].score))} of 100. "
-            "Nothing that this search allows is much like your site."
-        )
-    return remarks
-
-
 def _check_options(search: Search) -> None:
     if not (isinstance(search.k, Integral) and 1 <= search.k <= MOST_SITES):
-        raise SearchError(f"Ask for 1 to {MOST_SITES:,} sites, not {search.k!r}.")
+        raise SearchError(f"Ask for 1 to {MOST_SITES:,} sites, not {quoted(search.k)}.")
     check_distances(search.min_distance_km, search.spacing_km)
     if max(map(len, (search.like, search.unlike, search.rejected, search.shortlist))) > MOST_POINTS:
         raise SearchError(f"Examples, rejected sites and the shortlist take {MOST_POINTS} each.")
     if any(len(entry.note) > LONGEST_NOTE for entry in search.shortlist):
         raise SearchError(f"A note may have {LONGEST_NOTE} characters.")
-
-
-def check_distances(*distances_km: float | None) -> None:
-    """None stands for the default."""
-    for km in distances_km:
-        if km is not None and not (isinstance(km, Real) and math.isfinite(km) and km >= 0):
-            raise SearchError(f"A distance must be 0 km or more, not {km!r}.")

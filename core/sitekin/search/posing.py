@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from sitekin.atlas.reader import AtlasData
+from sitekin.atlas.water import open_water
 from sitekin.grid import s2
 from sitekin.search.examples import Origin
 from sitekin.search.filters import Passing
@@ -53,8 +54,10 @@ class Posed:
         return self.scale.base
 
     def at(self, points: Located) -> tuple[Floats, Mask]:
-        """The scores at points, with NaN for no data, and whether the filters rule them out."""
+        """The scores at points, with NaN for none, and whether the filters rule them out."""
         is_known = points.rows >= 0
+        if not self.origin.is_water:
+            is_known &= ~open_water(self.atlas)[points.rows]
         rows = self.scale.rows_for(points.rows[is_known])
         scores, fails = np.full(len(is_known), np.nan), np.zeros(len(is_known), bool)
         scores[is_known] = self.query.scores(rows)
@@ -88,12 +91,20 @@ class Answer:
         """The one that was searched."""
         return self.posed.atlas
 
+    @property
+    def site_ground(self) -> str:
+        """What is compared at the site itself, in words."""
+        origin = self.posed.origin
+        if origin.outline:
+            return f"the area and {origin.atlas.manifest.grid.window_km / 2:g} km around it"
+        return f"the {self.found.side_km:g} km square"
+
     def atlas_of(self, site: Site) -> AtlasData:
         """The one that a site lies in."""
         return self.posed.origin.atlas if site is self.found.query else self.atlas
 
     def ground(self, site: Site) -> shapely.Geometry:
-        """The outline in degrees of what is compared at a site."""
+        """The outline in degrees of what is compared at a site, or of the area that was given."""
         origin, scale = self.posed.origin, self.posed.scale
         if site is self.found.query and origin.outline:
             return origin.outline
@@ -101,8 +112,16 @@ class Answer:
         return grid.in_degrees(grid.square(lat=site.lat, lon=site.lon, side_km=scale.side_km))
 
 
-def default_distances_km(atlas: AtlasData, side_km: float = 0) -> tuple[float, float]:
-    """From the query and between sites: such that what is compared hardly overlaps, given room."""
+def default_distances_km(atlas: AtlasData, square_km: float = 0) -> tuple[float, float]:
+    """From the query and between sites: such that what is compared hardly overlaps, given room.
+
+    `square_km` is that of an area's `Scale`. No result's ground then reaches into the area.
+    """
+    window_km = atlas.manifest.grid.window_km
     across_km = math.sqrt(len(atlas.cells)) * s2.CELL_M / 1000
-    spacing = round(max(side_km, min(atlas.manifest.grid.window_km, across_km / 4)), 2)
-    return round(1.25 * spacing, 2), spacing
+    spacing = round(min(window_km, across_km / 4), 2)
+    least = round(1.25 * spacing, 2)
+    if not square_km:
+        return least, spacing
+    to_corner = (square_km + window_km) / math.sqrt(2)
+    return max(least, math.ceil(10 * to_corner) / 10), max(spacing, square_km)

@@ -12,8 +12,10 @@ from sitekin.atlas.arrays import chunks
 from sitekin.atlas.reader import Embedding
 from sitekin.grid import s2
 from sitekin.grid.globe import earth_centred_km
+from sitekin.search.distances import Footprint
 from sitekin.search.filters import Passing
 from sitekin.search.index import Index
+from sitekin.search.results import CHANCE
 from sitekin.search.scoring import Query, even_sample
 from sitekin.types import CellIds, Floats, Ints, Mask
 
@@ -56,11 +58,19 @@ class Room:
 
     centres: Floats
     radii_km: Floats
+    area: Footprint | None = None
+    """An outline that they must also lie `from_area_km` outside of."""
+    from_area_km: float = 0
 
     @classmethod
     def around(cls, cells: CellIds, radius_km: float) -> "Room":
         """All but the ground around some cells."""
         return cls(np.empty((0, 3)), np.empty(0)).without(cells, radius_km)
+
+    def clear_of(self, footprint: Footprint, km: float) -> "Room":
+        """Less the ground near a point or an outline."""
+        room = self.less(earth_centred_km(lat=[footprint.lat], lon=[footprint.lon]), km)
+        return replace(room, area=footprint, from_area_km=km) if footprint.shapes else room
 
     def without(self, cells: CellIds, radius_km: float) -> "Room":
         """Less the ground around some more cells."""
@@ -69,11 +79,15 @@ class Room:
     def less(self, positions: Floats, radius_km: float) -> "Room":
         """The same for points in space."""
         radii = np.append(self.radii_km, [max(radius_km, _OWN_KM)] * len(positions))
-        return Room(np.vstack([self.centres, positions]), radii)
+        return replace(self, centres=np.vstack([self.centres, positions]), radii_km=radii)
 
-    def allows(self, positions: Floats) -> Mask:
-        """Which points in space lie in none of the spheres."""
-        return (cdist(positions, self.centres) >= self.radii_km).all(axis=1)
+    def allows(self, cells: CellIds, positions: Floats) -> Mask:
+        """Which cells, with these centres in space, may be sites."""
+        is_free = (cdist(positions, self.centres) >= self.radii_km).all(axis=1)
+        if self.area and is_free.any():
+            lat, lon = s2.cell_centres(cells[is_free])
+            is_free[is_free] = self.area.km_to(lat=lat, lon=lon) >= max(self.from_area_km, _OWN_KM)
+        return is_free
 
 
 def distinct_sites(
@@ -93,11 +107,15 @@ def distinct_sites(
     cells, ceiling, taken = query.atlas.cells, np.inf, 0
     for rows, scores, quota in _rounds(query, index, passing):
         standing = _Standing(query, rows, scores)
-        depth = len(rows) if np.isinf(quota) else int(len(rows) * _TRUSTED_SHARE)
+        depth = len(rows)
+        if np.isfinite(quota):
+            depth = int(np.count_nonzero(~np.isnan(scores)) * _TRUSTED_SHARE)
+            # Only a full scan can tell that nothing better than chance is left.
+            scores = np.where(scores > CHANCE, scores, np.nan)
         # A better cell that an earlier round missed stays missed, which keeps the order stable.
         for batch in _best_first(np.where(scores <= ceiling, scores, np.nan), depth):
-            positions = _positions(cells[rows[batch]])
-            is_free, chosen = room.allows(positions), []
+            positions = _positions(ids := cells[rows[batch]])
+            is_free, chosen = room.allows(ids, positions), []
             while taken < quota and is_free[best := is_free.argmax()]:
                 is_free &= cdist(positions[best, None], positions)[0] >= max(spacing_km, _OWN_KM)
                 chosen.append(best)
@@ -113,7 +131,7 @@ def picks_at(query: Query, rows: Ints) -> list[Pick]:
     if not len(rows):
         return []
     standing = _Standing(query, np.unique(rows), query.scores(np.unique(rows)))
-    pairs = zip(rows.tolist(), query.scores(rows).tolist(), strict=True)
+    pairs = zip(rows.tolist(), replace(query, barred=None).scores(rows).tolist(), strict=True)
     return [Pick(row, score, standing) for row, score in pairs]
 
 
@@ -175,7 +193,8 @@ def _packed(query: Query, passing: Passing) -> Query:
 
     packed = {name: passing.remembered(name, partial(pack, name)) for name in query.shares}
     cells = passing.remembered(("cells",), lambda _: query.atlas.cells[passing.rows])
-    return replace(query, atlas=replace(query.atlas, cells=cells, embeddings=packed))
+    barred = None if query.barred is None else query.barred[passing.rows]
+    return replace(query, atlas=replace(query.atlas, cells=cells, embeddings=packed), barred=barred)
 
 
 def _first_count(query: Query) -> int:

@@ -4,10 +4,13 @@ import math
 from dataclasses import dataclass
 
 from sitekin.atlas.reader import AtlasData
+from sitekin.features import Measure
 from sitekin.grid import s2
 
+CHANCE = 0
+"""The mean score of two cells picked at random. A result scores more."""
 POOR_SCORE = 0.5
-"""Below this, a place is nearer to chance than to identical."""
+"""Below this, a match is weak: nearer to chance than to identical."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,10 @@ class Site:
     cell_values: dict[str, float | None]
     """The values of the cell itself, such as its slope."""
 
+    def formatted(self, measure: Measure) -> str:
+        """Any of those values, with its unit."""
+        return measure.format((self.cell_values | self.values).get(measure.name))
+
 
 @dataclass(frozen=True)
 class Match(Site):
@@ -37,6 +44,8 @@ class Match(Site):
     percentile: float
     """The percentage of the region's comparable cells that are less alike."""
     distance_km: float
+    """To its centre, from the point that was given or from the area's outline."""
+    weak: bool
 
     @property
     def closer_than(self) -> str:
@@ -53,7 +62,7 @@ class Kept(Match):
 
 @dataclass(frozen=True)
 class Land:
-    """How much of an atlas passes the filters."""
+    """How much of an atlas a search can choose from."""
 
     cells: int
     km2: float
@@ -85,6 +94,6 @@ class Findings:
     min_distance_km: float
     spacing_km: float
     side_km: float
-    """Of the square that is compared around each result."""
+    """Of the square of ground that is compared around each result."""
     passing: Land
     notes: list[str]

@@ -9,6 +9,7 @@ from scipy.sparse import csc_array
 
 from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, Embedding, FeatureData
+from sitekin.atlas.water import open_water
 from sitekin.grid import s2
 from sitekin.search.scoring import even_sample
 from sitekin.types import Floats, Ints, Mask
@@ -26,14 +27,22 @@ class Scale:
     base: AtlasData
     atlas: AtlasData
     """Some of the base's cells, with the means of the squares around them. Or the base itself."""
-    side_km: float
+    water: Mask
+    """Which of those cells lie in open water."""
+    square_km: float = 0
+    """The side of the square of cells that each stands for; 0 for single cells."""
     stand_ins: Ints | None = None
     """For each of the base's rows, the row of `atlas` that stands for it."""
 
     @classmethod
     def of_cells(cls, atlas: AtlasData) -> "Scale":
         """Every cell with its own window."""
-        return cls(atlas, atlas, atlas.manifest.grid.window_km)
+        return cls(atlas, atlas, open_water(atlas))
+
+    @property
+    def side_km(self) -> float:
+        """Of the ground that is compared: the square, and its cells' windows beyond its edge."""
+        return round(self.square_km + self.base.manifest.grid.window_km, 6)
 
     def rows_for(self, base_rows: Ints) -> Ints:
         """The rows that stand for some of the base's."""
@@ -74,7 +83,7 @@ def at_scale(atlas: AtlasData, side_km: float) -> Scale:
         features=features,
         embeddings=embeddings,
     )
-    return Scale(atlas, coarse, side_km, lattice.stand_ins)
+    return Scale(atlas, coarse, open_water(atlas)[centres], side_km, lattice.stand_ins)
 
 
 class _Lattice:
@@ -85,6 +94,7 @@ class _Lattice:
         self.shape = rows.max() + 1, cols.max() + 1
         self.bins = rows * self.shape[1] + cols
         off_centre = np.hypot(east % 1 - 0.5, north % 1 - 0.5)
+        off_centre[open_water(atlas)] += 1  # on a shore, the land stands for the square
         nearest = np.full(math.prod(self.shape), np.inf, off_centre.dtype)
         np.minimum.at(nearest, self.bins, off_centre)
         central = np.flatnonzero(off_centre == nearest[self.bins])

@@ -17,7 +17,7 @@ from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, Embedding
 from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.weights import as_shares
-from sitekin.types import Codes, Floats, Ints
+from sitekin.types import Codes, Floats, Ints, Mask
 
 _CHUNK = 1024  # stays in the processor's cache
 _SAMPLE = 4096
@@ -33,6 +33,8 @@ class Query:
     """All above 0, and 1 in sum."""
     pattern: float
     """The pattern's share of a feature's score. The rest is the amount's."""
+    barred: Mask | None = None
+    """The cells that get no score: open water, for a site on land."""
 
     @classmethod
     def at_row(cls, atlas: AtlasData, row: int, criteria: Criteria) -> "Query":
@@ -45,10 +47,12 @@ class Query:
         return cls(atlas, codes, shares, criteria.pattern)
 
     def scores(self, rows: Ints | None = None) -> Floats:
-        """The weighted scores of some or all cells; NaN for those that lack a weighted feature."""
+        """The weighted scores of some or all cells; NaN if barred or without a weighted feature."""
         total = np.zeros(len(self.atlas.cells) if rows is None else len(rows))
         for name, share in self.shares.items():
             total += share * self.feature_scores(name, rows)
+        if self.barred is not None:
+            total[self.barred if rows is None else self.barred[rows]] = np.nan
         return np.minimum(total, 1)
 
     def feature_scores(self, name: str, rows: Ints | None = None) -> Floats:

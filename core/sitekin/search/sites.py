@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Real
 
 import numpy as np
 import shapely
 
 from sitekin.atlas.reader import AtlasData
+from sitekin.atlas.water import wetness
 from sitekin.errors import SearchError
 from sitekin.grid import s2
 from sitekin.grid.globe import format_point
 from sitekin.search.gazetteer import Gazetteer
+from sitekin.search.numbers import is_finite, quoted
 from sitekin.search.results import Site
 
 _BORDER_CELL_DEG = 0.001
@@ -19,9 +20,9 @@ _BORDER_CELL_DEG = 0.001
 
 def row_at(atlas: AtlasData, *, lat: float, lon: float) -> int:
     """The row of the cell at a point, or an error that says why there is none."""
-    if not all(isinstance(v, Real) and abs(v) <= most for v, most in [(lat, 90), (lon, 180)]):
+    if not all(is_finite(v) and abs(v) <= most for v, most in [(lat, 90), (lon, 180)]):
         raise SearchError(
-            f"{lat!r}, {lon!r} is not a point on Earth. "
+            f"{quoted(lat)}, {quoted(lon)} is not a point on Earth. "
             "Give latitude from -90 to 90 and longitude from -180 to 180, in degrees."
         )
     point = format_point(lat=lat, lon=lon)
@@ -36,6 +37,8 @@ def row_at(atlas: AtlasData, *, lat: float, lon: float) -> int:
         if len(rows := [row for row in atlas.rows_of(around) if row >= 0]):
             return int(rows[0])
         raise SearchError(f"There is too little data around {point} to compare it.")
+    if wetness(atlas, lat=lat, lon=lon)[0] == 1:
+        raise SearchError(f"{point} is in the water, off this atlas's land. Choose a site on land.")
     west, south, east, north = atlas.manifest.bounds
     hint = " With latitude and longitude swapped, it would be inside." if swapped >= 0 else ""
     raise SearchError(

@@ -1,11 +1,10 @@
 """How much each feature counts in a search."""
 
-import math
 import re
 from collections.abc import Collection, Mapping
-from numbers import Real
 
 from sitekin.errors import SearchError
+from sitekin.search.numbers import is_finite, quoted
 
 
 def parse_weights(text: str) -> dict[str, float]:
@@ -44,11 +43,15 @@ def check_weights(
     for name, weight in weights.items():
         if name not in features and weight != 0:
             raise SearchError(f"This atlas has no feature {name!r}. It has {', '.join(features)}.")
-        if not (isinstance(weight, Real) and math.isfinite(weight) and weight >= 0):
-            raise SearchError(f"The weight of {name} must be a number, 0 or more, not {weight!r}.")
-    if not any(weights.values()):
+        if not (is_finite(weight) and weight >= 0):
+            raise SearchError(
+                f"The weight of {name} must be a number, 0 or more, not {quoted(weight)}. "
+                "Only the weights' ratios count, so small numbers will do."
+            )
+    checked = {name: float(weights.get(name, 0)) for name in features}
+    if not any(checked.values()):
         raise SearchError("Every weight is 0. Give at least one feature some weight.")
-    return {name: float(weights.get(name, 0)) for name in features}
+    return checked
 
 
 def as_shares(weights: Mapping[str, float]) -> dict[str, float]:

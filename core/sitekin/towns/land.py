@@ -19,7 +19,7 @@ _BLOCK_LEVEL, _MOST_BLOCKS = s2.LEVEL - 3, 32
 
 @dataclass(frozen=True, eq=False)
 class Land:
-    """Each town's settled land, or its whole area."""
+    """Each town's settled land, or all of its land."""
 
     settled: bool
     km2: Floats

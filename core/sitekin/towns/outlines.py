@@ -11,15 +11,18 @@ import pandas as pd
 import shapely
 
 from sitekin.atlas.reader import AtlasData
+from sitekin.atlas.water import open_water, wetness
 from sitekin.errors import InputError, SearchError
 from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES
 from sitekin.layers.names import read_towns
 from sitekin.search.gazetteer import name_key, short_keys, suggestion
+from sitekin.search.numbers import quoted
 from sitekin.types import Floats, Geometries, Ints
 
 AROUND_M = 1000
 MOST_TOWNS = 50_000
+_NEARLY_ALL, _PROBES_A_SIDE = 0.95, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,13 +102,16 @@ class Towns:
 
     @cached_property
     def members(self) -> list[Ints]:
-        """Each town's rows of the atlas, in order."""
+        """The rows of each town's land, in order. Open water belongs to none."""
+        is_water = open_water(self.atlas)
         if self.given_outlines is None:
-            order = np.argsort(self.atlas.cell_towns, kind="stable").astype("i4")
-            counts = np.bincount(self.atlas.cell_towns + 1, minlength=len(self) + 1)
+            towns = np.where(is_water, -1, self.atlas.cell_towns)
+            order = np.argsort(towns, kind="stable").astype("i4")
+            counts = np.bincount(towns + 1, minlength=len(self) + 1)
             return np.split(order, counts.cumsum())[1:-1]
         lat, lon = s2.cell_centres(self.atlas.cells)
         by_lat = lat.argsort().astype("i4")
+        by_lat = by_lat[~is_water[by_lat]]
         lat, lon = lat[by_lat], lon[by_lat]
 
         def inside(outline: shapely.Geometry) -> Ints:
@@ -117,17 +123,33 @@ class Towns:
         return [inside(outline) for outline in self.given_outlines]
 
     def shares_inside(self) -> Floats:
-        """How much of each town lies in the atlas."""
+        """How much of each town lies in the atlas, not counting the sea that it reaches into."""
         shares, region = np.ones(len(self)), self.atlas.outline
         for town, outline in enumerate(self.outlines):
-            nearby = shapely.clip_by_rect(region, *outline.bounds)
-            shares[town] = outline.intersection(shapely.make_valid(nearby)).area / outline.area
+            nearby = shapely.make_valid(shapely.clip_by_rect(region, *outline.bounds))
+            within = outline.intersection(nearby).area
+            beyond = outline.area - within
+            if 0 < within < _NEARLY_ALL * outline.area:
+                beyond *= self._dry_share(outline - nearby)
+            shares[town] = within / (within + beyond)
         return shares
+
+    def _dry_share(self, ground: shapely.Geometry) -> float:
+        """As far as the water layer shows it, which is a little way beyond the atlas."""
+        grid = self.atlas.manifest.grid
+        if not (shown := ground & grid.outline(grid.whole)):
+            return 1
+        west, south, east, north = shown.bounds
+        steps = (np.arange(_PROBES_A_SIDE) + 0.5) / _PROBES_A_SIDE
+        lon, lat = np.meshgrid(west + steps * (east - west), south + steps * (north - south))
+        is_in = shapely.intersects_xy(shown, lon, lat)
+        wet = wetness(self.atlas, lat=lat[is_in], lon=lon[is_in])
+        return 1.0 if np.isnan(wet).all() else float(1 - np.nanmean(wet))
 
     def find(self, text: str) -> int:
         """The town of a name or a label, whatever its case and accents."""
         if not isinstance(text, str):
-            raise SearchError(f"Give a town by its name, not as {text!r}.")
+            raise SearchError(f"Give a town by its name, not as {quoted(text)}.")
         if found := self.called(text):
             if len(found) == 1:
                 return found[0]

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 from sitekin.errors import SearchError
+from sitekin.search.numbers import is_finite, quoted
 from sitekin.towns.spaces import DEFAULT, PRESETS
 from sitekin.types import Floats
 
@@ -29,9 +30,9 @@ class Options:
         if self.preset not in PRESETS:
             raise SearchError(f"The preset must be one of {', '.join(PRESETS)}.")
         if not (isinstance(self.k, Integral) and self.k >= 1):
-            raise SearchError(f"The number of towns must be 1 or more, not {self.k!r}.")
+            raise SearchError(f"The number of towns must be 1 or more, not {quoted(self.k)}.")
         least, most = self.sizes
-        if not (isinstance(least, Real) and isinstance(most, Real) and 0 <= least <= most):
+        if not (is_finite(least) and (is_finite(most) or most == math.inf) and 0 <= least <= most):
             raise SearchError("The sizes must be numbers from 0 up, the least one first.")
 
     @property

@@ -56,7 +56,7 @@ class Survey:
 
         if towns.given_outlines is not None or len(towns) < STORED_FROM_TOWNS:
             return load(make())
-        name = f"towns-1-{preset}-{'settled' if settled else 'whole'}.npz"
+        name = f"towns-2-{preset}-{'settled' if settled else 'whole'}.npz"
         return cached(towns.atlas, name, make, load)
 
     def require_size(self, town: int) -> None:

@@ -4,7 +4,8 @@ import streamlit as st
 
 from sitekin.features import CLASS, SETTLED, Measure
 from sitekin.layers.vectors import Kind
-from sitekin.search.filters import MOST_BUFFER_KM, filter_label
+from sitekin.search.filters import MOST_BUFFER_KM
+from sitekin.search.labels import value_labels
 from sitekin.search.questions import Filters, Range, Zone
 from sitekin.ui.controls import restored_key
 from sitekin.ui.session import OpenAtlas, as_text
@@ -13,7 +14,7 @@ from sitekin.ui.uploading import shapes_uploader
 
 def choose_filters(opened: OpenAtlas, page: str, before: Filters) -> Filters:
     """Draws the controls, which start from the filters as they were, and returns what they say."""
-    atlas = opened.finder.atlas
+    atlas, labels = opened.finder.atlas, value_labels(opened.finder.atlas)
     settled = atlas.settled is not None and st.toggle(
         "Settled land only", key=restored_key(opened, f"{page} settled", before.settled)
     )
@@ -22,7 +23,7 @@ def choose_filters(opened: OpenAtlas, page: str, before: Filters) -> Filters:
     chosen = st.multiselect(
         "Limit by",
         list(measures),
-        format_func=lambda name: filter_label(atlas, measures[name]),
+        format_func=lambda name: labels[measures[name]],
         placeholder="Slope, elevation…",
         key=restored_key(opened, f"{page} limited", [name for name in limited if name in measures]),
     )
@@ -36,7 +37,7 @@ def choose_filters(opened: OpenAtlas, page: str, before: Filters) -> Filters:
                 if n.casefold() in names
             ]
             key = restored_key(opened, f"{page} classes {measure.name}", earlier)
-            if picked := st.multiselect(as_text(measure.label), list(names.values()), key=key):
+            if picked := st.multiselect(as_text(labels[measure]), list(names.values()), key=key):
                 classes[measure.name] = tuple(picked)
         elif (limits := _range(opened, page, measure, before)) != (None, None):
             ranges[measure.name] = limits
@@ -47,13 +48,15 @@ def choose_filters(opened: OpenAtlas, page: str, before: Filters) -> Filters:
 
 
 def _range(opened: OpenAtlas, page: str, measure: Measure, before: Filters) -> Range:
-    label = filter_label(opened.finder.atlas, measure)
+    label = value_labels(opened.finder.atlas)[measure]
     unit = "° clockwise from north" if measure.unit == "bearing" else measure.unit
-    st.caption(as_text(f"{label} ({unit})".removesuffix(" ()")))
+    st.caption(as_text(f"{label}, in {unit}" if unit else label))
     earlier = before.ranges.get(measure.name, (None, None))
+    # Only screen readers get this, and they would read out escapes. Without [ it holds no link.
+    spoken = label.replace("[", " ")
     low, high = (
         column.number_input(
-            as_text(f"{label} {end}"),
+            f"{spoken} {end}",
             value=None,
             format="%g",
             step=10.0**-measure.decimals,

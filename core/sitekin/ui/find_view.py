@@ -4,18 +4,19 @@ import shapely
 import streamlit as st
 
 from sitekin.errors import SitekinError
-from sitekin.features import Feature
 from sitekin.grid import s2
 from sitekin.grid.globe import format_point
 from sitekin.layers.areas import from_wkt
 from sitekin.maps.heat import VEIL
+from sitekin.search.labels import filtered_cell_values
 from sitekin.search.posing import Answer
-from sitekin.search.results import Match, Site
+from sitekin.search.results import POOR_SCORE, Match, Site
 from sitekin.ui.find_state import Question
 from sitekin.ui.memo import share_heat
 from sitekin.ui.routes import Addresses, rings_of
 from sitekin.ui.session import OpenAtlas
 
+_WIDEST_RING_KM = 500
 _EXAMPLES = {
     "like": ("Also like", "+"),
     "unlike": ("Less like", "−"),
@@ -55,7 +56,12 @@ def map_content(
         if is_abroad
         else opened.addresses
     )
-    lead = {"isExample": question.is_example, "isAbroad": is_abroad, "atlas": home.manifest.title}
+    lead: dict[str, object] = {"isExample": question.is_example, "isAbroad": is_abroad}
+    lead["atlas"] = home.manifest.title
+    lead["ground"] = answer.site_ground
+    if answer.posed.origin.outline:
+        reach_km = home.manifest.grid.window_km / 2
+        lead["reach"] = rings_of(answer.posed.origin.footprint.surroundings(reach_km), 1e-5)
     token, heat = share_heat(answer.posed)
     st.session_state["heat"] = heat  # which keeps it there for its tiles
     legend = [{"label": f"top {band.percent:g}%", "rgba": band.rgba} for band in heat.bands]
@@ -69,7 +75,7 @@ def map_content(
         "keptCount": len(found.shortlist),
         "notes": found.notes,
         "passing": f"{found.passing} passes the filters." if answer.posed.passing else None,
-        "tooNearKm": 0 if is_abroad else found.min_distance_km,
+        "tooNear": [] if is_abroad else _too_near(answer),
         "windowLabel": f"{found.side_km:g} km square",
         "heat": {
             "tiles": ours.heat(token),
@@ -78,9 +84,18 @@ def map_content(
     }
 
 
+def _too_near(answer: Answer) -> list[list[list[float]]]:
+    if not 0 < (km := answer.found.min_distance_km) <= _WIDEST_RING_KM:
+        return []
+    return rings_of(answer.posed.origin.footprint.surroundings(km), 1e-5)
+
+
 def _card(addresses: Addresses, site: Site, answer: Answer) -> dict[str, object]:
     found, features = answer.found, [stored.feature for stored in answer.atlas.manifest.features]
     scores = site.scores if isinstance(site, Match) else {}
+    # A class's name says more than a window's variety.
+    leading = [feature.own[0] for feature in features if feature.is_classes]
+    leading += filtered_cell_values(answer.atlas, answer.posed.search.filters)
     card: dict[str, object] = {
         "cell": site.cell,
         "lat": site.lat,
@@ -93,14 +108,16 @@ def _card(addresses: Addresses, site: Site, answer: Answer) -> dict[str, object]
         "rows": [
             {
                 "feature": feature.label,
-                **_headline(feature, site),
+                "label": feature.window.label,
+                "value": site.formatted(feature.window),
                 "score": scores.get(feature.name),
+                "isUnlike": (scores.get(feature.name) or 0) < POOR_SCORE,
                 "counts": found.weights is None or found.weights[feature.name] > 0,
             }
             for feature in features
         ],
         "own": [
-            {"label": measure.label, "value": measure.format(site.cell_values.get(measure.name))}
+            {"label": measure.label, "value": site.formatted(measure), "leads": measure in leading}
             for feature in features
             for measure in feature.own
         ],
@@ -109,16 +126,9 @@ def _card(addresses: Addresses, site: Site, answer: Answer) -> dict[str, object]
         card |= {
             "rank": site.rank,
             "score": site.score,
+            "isWeak": site.weak,
             "standing": f"More alike than {site.closer_than} of the region",
             "away": f"{site.distance_km:,.1f} km away",
             "isKept": any(kept.cell == site.cell for kept in found.shortlist),
         }
     return card
-
-
-def _headline(feature: Feature, site: Site) -> dict[str, str]:
-    """A class's name says more than a window's variety."""
-    measure, values = (
-        (feature.own[0], site.cell_values) if feature.is_classes else (feature.window, site.values)
-    )
-    return {"label": measure.label, "value": measure.format(values.get(measure.name))}

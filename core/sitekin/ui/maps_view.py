@@ -9,6 +9,7 @@ from sitekin.grid import s2
 from sitekin.maps import colours
 from sitekin.maps.embedding import PCA, TYPES, Painting
 from sitekin.maps.legend import legend
+from sitekin.search.labels import value_labels
 from sitekin.types import Point
 from sitekin.ui.maps_controls import BASE_MAP, NOTHING, Choice
 from sitekin.ui.memo import input_layer_of, painting_of
@@ -26,6 +27,7 @@ def map_content(
 ) -> dict[str, object]:
     """The `content` of `show_map`."""
     profile, addresses = opened.finder.atlas.profile, opened.addresses
+    labels = value_labels(opened.finder.atlas)
     entries = [
         {
             "label": entry.label,
@@ -34,7 +36,7 @@ def map_content(
             "lat": entry.lat,
             "lon": entry.lon,
             "picture": addresses.of(f"window/{entry.cell}.png"),
-            "rows": [(m.label, m.format_range(entry.values[m.name])) for m in profile],
+            "rows": [(labels[m], m.format_range(entry.values[m.name])) for m in profile],
         }
         for entry in _legend(painting)
     ]
@@ -89,7 +91,8 @@ def _site(opened: OpenAtlas, painting: Painting, lat: float, lon: float) -> dict
             if painting.kind == TYPES
             else ", ".join(map("{:.2f}".format, value))
         )
-    rows = [(m.label, m.format(float(column[row]))) for m, column in atlas.profile.items()]
+    labels = value_labels(atlas)
+    rows = [(labels[m], m.format(float(column[row]))) for m, column in atlas.profile.items()]
     cell = s2.token(atlas.cells[row])
     return {
         "cell": cell,

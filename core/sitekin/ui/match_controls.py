@@ -9,7 +9,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from sitekin.layers.crs import parse_crs
 from sitekin.layers.source import Reading, validated
 from sitekin.matching.matcher import check_matching, match
-from sitekin.matching.questions import MOST_EACH, Matching
+from sitekin.matching.questions import DEFAULT_MIN_SCORE, MOST_EACH, Matching
 from sitekin.matching.reading import read_sites
 from sitekin.matching.results import Outcome
 from sitekin.search.finder import Finder
@@ -25,7 +25,7 @@ from sitekin.ui.uploading import VECTOR_FORMATS, read_upload
 class Work:
     """A visitor's matching in one atlas, which outlasts a look at other pages."""
 
-    asked: Matching = field(default_factory=lambda: Matching(()))
+    asked: Matching = field(default_factory=lambda: Matching((), min_score=DEFAULT_MIN_SCORE))
     notes: list[str] = field(default_factory=list)
     upload: object = None
     """Tells the files and the options that the sites were read with."""

@@ -8,6 +8,7 @@ import streamlit as st
 
 from sitekin.matching.results import BALANCED_BELOW, CAVEAT, Outcome, Subject
 from sitekin.search.filters import zone_outlines
+from sitekin.search.labels import listed_values
 from sitekin.ui.session import as_text, for_the_page
 
 _MOST_IN_VIEW = 6
@@ -58,7 +59,7 @@ def show_summary(outcome: Outcome) -> None:
 
 def show_tables(outcome: Outcome) -> None:
     """The controls, and the balance."""
-    found, windows = outcome.found, [f.feature.window for f in outcome.atlas.manifest.features]
+    found, values = outcome.found, listed_values(outcome.atlas, outcome.asked.filters)
     if not found.matches:
         return
     numbers = _numbers(outcome)
@@ -70,16 +71,18 @@ def show_tables(outcome: Outcome) -> None:
             max(0, int(100 * each.score)),
             f"{each.distance_km:.1f} km",
         ]
-        + [measure.format(each.values[measure.name]) for measure in windows]
+        + [each.formatted(measure) for measure in values]
         for each in found.matches
     ]
-    headings = ["Site", "Control", "Match", "Away", *(f"{measure.label} " for measure in windows)]
+    headings = ["Site", "Control", "Match", "Away", *values.values()]
     st.dataframe(pd.DataFrame(rows, columns=headings), hide_index=True, row_height=30)
 
     st.subheader("Balance", anchor=False)
     st.caption(
         "The treated sites' difference from all allowed land (before) and from their controls "
-        f"(after), in standard deviations. Under {BALANCED_BELOW} is usually taken as balanced."
+        f"(after), in standard deviations. Under {BALANCED_BELOW} is usually taken as balanced. "
+        f"It covers the {len({each.site for each in found.matches})} of "
+        f"{len(outcome.asked.sites)} sites that have a control."
     )
     table = pd.DataFrame(map(asdict, found.balance)).drop(columns="name")
     verdicts = ["No" if abs(row.after or 0) > BALANCED_BELOW else "Yes" for row in found.balance]

@@ -41,9 +41,8 @@ def share_heat(posed: Posed) -> tuple[str, Heat]:
     """A search's heat map, and the digest of all that decides it, by which its tiles ask for it."""
     codes = {name: each.tolist() for name, each in posed.query.codes.items()}
     causes = posed.atlas.manifest.folder, codes, posed.query.shares, posed.query.pattern
-    token = hashlib.sha256(
-        repr((*causes, posed.scale.side_km, posed.search.filters)).encode()
-    ).hexdigest()[:24]
+    ground = posed.scale.side_km, posed.search.filters, posed.origin.is_water
+    token = hashlib.sha256(repr((causes, ground)).encode()).hexdigest()[:24]
     heat = _heats.get(token) or Heat.of(posed)
     _heats[token] = heat
     _recent_heats.append(heat)

@@ -1,8 +1,9 @@
 // The list beside the map: the site, any notes, and a card for each result.
 import { button, el } from "./dom.js";
 
-const MATCH_HELP = "100 is identical. 0 is no more alike than two places picked at random.";
+const MATCH_HELP = "100 is identical. 0 is no more alike than two places picked at random. Under 50 is weak.";
 const points = (score) => Math.max(0, Math.floor(score * 100));
+const ownValues = (own) => el("div", { class: "sk-muted sk-own" }, "The cell itself: ", own.map(({ label, value }) => `${label.toLowerCase()} ${value}`).join(" · "));
 
 export class Cards {
   constructor(actions) {
@@ -15,8 +16,7 @@ export class Cards {
     this.site = site;
     this.windowLabel = windowLabel;
     this.cards = new Map(results.map((result) => [result.cell, this.card(result)]));
-    const count = results.length === 1 ? "1 similar site" : `${results.length} similar sites`;
-    const heading = el("div", { class: "sk-count" }, el("b", {}, count), button("Show all", this.actions.onShowAll));
+    const heading = el("div", { class: "sk-count" }, el("b", {}, tally(results)), button("Show all", this.actions.onShowAll));
     this.list = el(
       "div",
       { class: "sk-list" },
@@ -49,9 +49,9 @@ export class Cards {
           "div",
           { class: "sk-body" },
           el("button", { class: "sk-plain", title: "Go to your site", onclick: () => this.actions.onChoose(site) }, this.picture(site)),
-          el("table", {}, el("caption", {}, `Mean of the ${this.windowLabel}`), values),
+          el("table", {}, el("caption", {}, `Mean of ${site.ground}`), values),
         ),
-        el("div", { class: "sk-muted" }, "The cell itself: ", site.own.map(({ label, value }) => `${label.toLowerCase()} ${value}`).join(" · ")),
+        ownValues(site.own),
       ],
     );
   }
@@ -68,18 +68,21 @@ export class Cards {
   card(result) {
     const choose = () => this.actions.onChoose(result);
     const onkeydown = (event) => event.key === "Enter" && event.target === event.currentTarget && choose();
+    const leading = result.own.filter(({ leads }) => leads);
+    const caption = el("caption", {}, `Mean of the ${this.windowLabel}`);
     return el(
       "article",
-      { class: "sk-card", "data-cell": result.cell, tabindex: 0, onclick: choose, onkeydown },
+      { class: `sk-card${result.isWeak ? " sk-weak" : ""}`, "data-cell": result.cell, tabindex: 0, onclick: choose, onkeydown },
       el(
         "div",
         { class: "sk-title" },
         el("span", { class: "sk-number" }, `${result.rank}`),
         el("b", { class: "sk-place" }, result.place),
-        el("span", { class: "sk-match", title: MATCH_HELP }, "match ", el("b", {}, `${points(result.score)}`)),
+        el("span", { class: "sk-match", title: MATCH_HELP }, result.isWeak ? "weak match " : "match ", el("b", {}, `${points(result.score)}`)),
       ),
       el("div", { class: "sk-muted" }, `${result.standing} · ${result.away}`),
-      el("div", { class: "sk-body" }, this.picture(result), el("table", {}, result.rows.map(scoreRow))),
+      el("div", { class: "sk-body" }, this.picture(result), el("table", {}, caption, result.rows.map(scoreRow))),
+      leading.length > 0 && ownValues(leading),
       this.details(result),
       el("div", { class: "sk-actions" }, this.act("Compare", "compare", result), this.act("Reject", "rejected", result), this.act(result.isKept ? "✓ Kept" : "Keep", "keep", result)),
     );
@@ -106,11 +109,18 @@ export class Cards {
   }
 }
 
-function scoreRow({ feature, label, value, score, counts }) {
+function tally(results) {
+  const weak = results.filter(({ isWeak }) => isWeak).length;
+  const counted = (count, one, many) => count > 0 && `${count} ${count === 1 ? one : many}`;
+  const parts = [counted(results.length - weak, "similar site", "similar sites"), counted(weak, "weak match", "weak matches")];
+  return parts.filter(Boolean).join(" and ");
+}
+
+function scoreRow({ feature, label, value, score, isUnlike, counts }) {
   const title = score === null ? "No data" : `${feature} match ${points(score)}${counts ? "" : ", not counted"}. ${MATCH_HELP}`;
   const bar = el(
     "div",
-    { class: "sk-bar", role: "meter", title, "aria-label": `${feature} match`, "aria-valuenow": points(score) },
+    { class: `sk-bar${isUnlike ? " sk-unlike" : ""}`, role: "meter", title, "aria-label": `${feature} match`, "aria-valuenow": points(score) },
     el("i", { style: `width: ${points(score)}%` }),
   );
   return el("tr", { class: counts ? "" : "sk-uncounted" }, el("th", {}, feature), el("td", { class: "sk-bar-cell" }, bar), el("td", { title: label }, value));

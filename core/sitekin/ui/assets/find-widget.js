@@ -4,7 +4,7 @@
 //   examples, kept        further sites of the question, and those kept that are no results now
 //   passing, keptCount    how much land passes the filters, and the length of the shortlist
 //   heat, windowLabel     the heat map's tiles and legend, and what to call the window
-//   tooNearKm             how far from the site the results begin
+//   tooNear               the rings around the site beyond which the results begin
 //   acts                  changes after each message, which ends the wait for an answer
 //   message               a problem to show over the map
 //   jumps                 changes when the site must be brought into view
@@ -32,7 +32,7 @@ class Widget {
     this.atlasMap = new AtlasMap(mapNode, ask, () => this.sketch.isActive);
     this.sketch = new Sketch(this.atlasMap.map, (corners) => act({ action: "area", corners }));
     this.heat = new Heat(this.atlasMap.map);
-    this.ring = L.circle([0, 0], { radius: 0, color: "#d9480f", weight: 1.5, dashArray: "2 6", fill: false, interactive: false });
+    this.ring = L.polygon([], { color: "#d9480f", weight: 1.5, dashArray: "2 6", fill: false, interactive: false }).addTo(this.atlasMap.map);
     this.marks = new Marks(this.atlasMap.map, (cell) => this.select(cell));
     this.cards = new Cards({
       onChoose: (site) => {
@@ -53,8 +53,7 @@ class Widget {
     this.data = data;
     this.atlasMap.update(data.atlas, data.online);
     this.heat.update(data.heat, data.atlas);
-    if (data.tooNearKm) this.ring.setLatLng([data.site.lat, data.site.lon]).setRadius(1000 * data.tooNearKm).addTo(this.atlasMap.map);
-    else this.ring.remove();
+    this.ring.setLatLngs(data.tooNear ?? []);
     const shown = ({ site, results, notes, examples, kept, passing }) => JSON.stringify([site, results, notes, examples, kept, passing]);
     if (!before || shown(before) !== shown(data)) {
       this.marks.update(data.site.isAbroad ? null : data.site, [...data.results, ...data.kept], data.examples);

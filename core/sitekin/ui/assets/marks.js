@@ -21,10 +21,11 @@ export class Marks {
     const outline = (points, options) =>
       points && L.polygon(points, { color, interactive: false, fill: false, ...options }).addTo(this.layer);
     const window = outline(site.windowOutline, { weight: site.rank ? 1 : 2.5, className: `sk-${kind}-window` });
+    outline(site.reach, { weight: 1 });
     outline(site.cellOutline, { weight: 2, fill: true, fillOpacity: 0.25, className: `sk-${kind}-cell` });
 
     // A pin with its tip on the cell, so that it does not hide what it marks.
-    const html = el("div", { class: `sk-pin sk-${kind}-pin`, "data-cell": site.cell ?? "" }, el("b", {}, `${site.rank ?? "★"}`));
+    const html = el("div", { class: `sk-pin sk-${kind}-pin${site.isWeak ? " sk-weak" : ""}`, "data-cell": site.cell ?? "" }, el("b", {}, `${site.rank ?? "★"}`));
     const marker = L.marker([site.lat, site.lon], {
       icon: L.divIcon({ html, className: "", iconSize: [26, 26], iconAnchor: [13, 32] }),
       zIndexOffset: site.rank ? 1000 - (Number(site.rank) || 0) * 10 : 2000,
