@@ -4,16 +4,20 @@ from functools import lru_cache
 
 import numpy as np
 
+from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
+from sitekin.features import Measure
 from sitekin.grid import s2
 from sitekin.maps import colours
 from sitekin.maps.embedding import PCA, TYPES, Painting
 from sitekin.maps.legend import legend
-from sitekin.search.labels import value_labels
 from sitekin.types import Point
 from sitekin.ui.maps_controls import BASE_MAP, NOTHING, Choice
 from sitekin.ui.memo import input_layer_of, painting_of
 from sitekin.ui.session import OpenAtlas
+
+Group = tuple[str, list[tuple[str, str]]]
+"""A heading, and the labels and values under it."""
 
 
 def paint(opened: OpenAtlas, choice: Choice) -> Painting:
@@ -26,8 +30,7 @@ def map_content(
     opened: OpenAtlas, choice: Choice, painting: Painting, clicked: Point | None
 ) -> dict[str, object]:
     """The `content` of `show_map`."""
-    profile, addresses = opened.finder.atlas.profile, opened.addresses
-    labels = value_labels(opened.finder.atlas)
+    atlas, addresses = opened.finder.atlas, opened.addresses
     entries = [
         {
             "label": entry.label,
@@ -36,7 +39,9 @@ def map_content(
             "lat": entry.lat,
             "lon": entry.lon,
             "picture": addresses.of(f"window/{entry.cell}.png"),
-            "rows": [(labels[m], m.format_range(entry.values[m.name])) for m in profile],
+            "groups": _groups(
+                atlas, {m: m.format_range(entry.values[m.name]) for m in atlas.profile}
+            ),
         }
         for entry in _legend(painting)
     ]
@@ -53,6 +58,14 @@ def map_content(
 
 
 _legend = lru_cache(maxsize=2)(legend)
+
+
+def _groups(atlas: AtlasData, values: dict[Measure, str]) -> list[Group]:
+    """The means around a cell, apart from its own values."""
+    means = [(m.label, text) for m, text in values.items() if m.name in atlas.features]
+    own = [(m.label, text) for m, text in values.items() if m.name not in atlas.features]
+    window = f"Mean of the {atlas.manifest.grid.window_km:g} km square"
+    return [(title, rows) for title, rows in [(window, means), ("The cell itself", own)] if rows]
 
 
 def _beside(opened: OpenAtlas, name: str) -> dict[str, object] | None:
@@ -91,8 +104,7 @@ def _site(opened: OpenAtlas, painting: Painting, lat: float, lon: float) -> dict
             if painting.kind == TYPES
             else ", ".join(map("{:.2f}".format, value))
         )
-    labels = value_labels(atlas)
-    rows = [(labels[m], m.format(float(column[row]))) for m, column in atlas.profile.items()]
+    values = {m: m.format(float(column[row])) for m, column in atlas.profile.items()}
     cell = s2.token(atlas.cells[row])
     return {
         "cell": cell,
@@ -101,5 +113,5 @@ def _site(opened: OpenAtlas, painting: Painting, lat: float, lon: float) -> dict
         "place": finder.gazetteer.describe(lat=lat, lon=lon),
         "cellOutline": [(y, x) for x, y in s2.cell_corners(atlas.cells[row])],
         "picture": opened.addresses.of(f"window/{cell}.png"),
-        "rows": [("On this map", shown), *rows],
+        "groups": [("", [("On this map", shown)]), *_groups(atlas, values)],
     }

@@ -10,7 +10,9 @@ import { Marks } from "./marks.js";
 import { mount } from "./mount.js";
 import { Swipe } from "./swipe.js";
 
-const table = (rows) => el("table", {}, rows.map(([label, value]) => el("tr", {}, el("th", {}, label), el("td", {}, value))));
+const row = ([label, value]) => el("tr", {}, el("th", {}, label), el("td", {}, value));
+const group = ([title, rows]) => el("tbody", {}, title && el("tr", { class: "sk-group" }, el("th", { colspan: 2 }, title)), rows.map(row));
+const table = (groups) => el("table", {}, groups.map(group));
 const picture = ({ picture }) => el("img", { class: "sk-picture", src: picture, alt: "Map of the ground around the cell" });
 const classList = (classes) => el("div", { class: "sk-classes" }, classes.map(([name, colour]) => el("span", {}, el("i", { style: `background: ${colour}` }), name)));
 
@@ -55,7 +57,7 @@ class Widget {
     if (!site?.cell) return this.site.replaceChildren(el("div", { class: "sk-lead" }, site?.problem ?? "Click the map for a cell's values."));
     this.site.replaceChildren(
       el("div", { class: "sk-title" }, el("b", { class: "sk-place" }, site.place), button("Find analogs", () => this.press())),
-      el("div", { class: "sk-body" }, picture(site), table(site.rows)),
+      el("div", { class: "sk-body" }, picture(site), table(site.groups)),
     );
   }
 
@@ -70,7 +72,7 @@ class Widget {
       { class: "sk-card sk-entry", title: "Go to this cell", tabindex: 0, onclick: choose, onkeydown },
       el("i", { style: `background: ${entry.colour}` }),
       picture(entry),
-      el("div", {}, el("div", { class: "sk-title" }, el("b", { class: "sk-place" }, entry.label), el("span", { class: "sk-match" }, entry.share)), table(entry.rows)),
+      el("div", {}, el("div", { class: "sk-title" }, el("b", { class: "sk-place" }, entry.label), el("span", { class: "sk-match" }, entry.share)), table(entry.groups)),
     );
   }
 }
