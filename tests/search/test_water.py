@@ -139,3 +139,9 @@ def test_a_site_off_the_coast_is_said_to_be_in_the_water(lakes):
             lakes.search(**asked)
     with pytest.raises(SearchError, match="outside this atlas"):
         lakes.search(**at(11_500, 2000))
+
+
+def test_a_site_a_few_steps_beyond_the_coastline_gets_the_nearest_cell(lakes):
+    for y in range(6000, 6200, 40):
+        site = lakes.search(**at(11_015, y), k=1).query
+        assert positions(site.lat, site.lon).distance(shapely.Point(11_015, y)) < 200

@@ -150,14 +150,13 @@ def _settings(
     shares = as_shares(asked.criteria.weights_in(atlas))
     labels = {name: data.record.feature.label for name, data in atlas.features.items()}
     weights = ", ".join(f"{labels.get(name, name)} {share:.0%}" for name, share in shares.items())
-    pattern = f"; pattern {asked.pattern:.0%}, amount {1 - asked.pattern:.0%}" * (
-        asked.pattern != BALANCED
-    )
+    if asked.pattern != BALANCED:
+        weights += f"; pattern {asked.pattern:.0%}, amount {1 - asked.pattern:.0%}"
     land = str(found.passing)
     if isinstance(asked, Search):
         land += ", before those distances apply"
     return [
-        ("Weights", weights + pattern),
+        ("Weights", weights),
         (
             "Distances",
             f"{found.min_distance_km:g} km from the site, {found.spacing_km:g} km from each other",

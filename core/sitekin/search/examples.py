@@ -88,11 +88,11 @@ def carried_over(origin: Origin, atlas: AtlasData, weights: Mapping[str, float])
             f"{titles} do not share their encoders for {', '.join(apart)}, so their sites cannot "
             "be compared. Build one with the other's encoders, as in --encoders ATLAS."
         )
-    notes = [f"{titles} share no encoder for {' or '.join(apart)}, which is left out."] * bool(
-        apart
-    )
+    notes = list(origin.notes)
+    if apart:
+        notes.append(f"{titles} share no encoder for {' or '.join(apart)}, which is left out.")
     vectors = {name: vector for name, vector in origin.vectors.items() if name in shared}
-    return replace(origin, vectors=vectors, notes=(*origin.notes, *notes))
+    return replace(origin, vectors=vectors, notes=tuple(notes))
 
 
 def blend(origin: Vectors, like: Sequence[Vectors], unlike: Sequence[Vectors]) -> dict[str, Codes]:
@@ -112,7 +112,7 @@ def missing_feature_notes(origin: Origin, weights: Mapping[str, float]) -> list[
     missing = " or ".join(name for name in absent if weights.get(name))
     if used := [name for name, weight in weights.items() if weight and name in origin.vectors]:
         said = f"This site has no data for {missing}, so it was compared by {', '.join(used)}."
-        return [said] * bool(missing)
+        return [said] if missing else []
     if BLEND in weights:
         raise SearchError(
             f"This site has no data for {' or '.join(absent)}, which the learned blend needs."

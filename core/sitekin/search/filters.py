@@ -178,9 +178,9 @@ def describe_filters(atlas: AtlasData, filters: Filters) -> list[str]:
     ]
     for word, zone in [("Inside", filters.inside), ("Outside", filters.outside)]:
         if zone:
-            parts = ", ".join([*zone.towns, *["the given shapes"] * bool(zone.shape)])
-            buffer = f", with a buffer of {zone.buffer_km:g} km" * bool(zone.buffer_km)
-            lines.append(f"{word} {parts}{buffer}")
+            parts = [*zone.towns, "the given shapes"] if zone.shape else zone.towns
+            buffer = f", with a buffer of {zone.buffer_km:g} km" if zone.buffer_km else ""
+            lines.append(f"{word} {', '.join(parts)}{buffer}")
     return lines
 
 

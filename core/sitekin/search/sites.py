@@ -15,7 +15,7 @@ from sitekin.search.gazetteer import Gazetteer
 from sitekin.search.numbers import is_finite, quoted
 from sitekin.search.results import Site
 
-_BORDER_CELL_DEG = 0.001
+_BORDER_CELL_DEG, _SHORE_DEG = 0.001, 0.0006
 
 
 def row_at(atlas: AtlasData, *, lat: float, lon: float) -> int:
@@ -29,15 +29,19 @@ def row_at(atlas: AtlasData, *, lat: float, lon: float) -> int:
     row, swapped = atlas.rows_of(s2.cell_ids(lat=[lat, lon], lon=[lon, lat]))
     if row >= 0:
         return int(row)
-    if shapely.intersects_xy(atlas.outline, lon, lat):
+    [wet] = wetness(atlas, lat=lat, lon=lon, reach_px=1)
+    # A quay or a beach may lie up to half a cell beyond the mapped coastline.
+    slack, is_water = _SHORE_DEG if wet > 0 else 0, wet > 0.5
+    if shapely.dwithin(atlas.outline, shapely.Point(lon, lat), slack):
         # Just inside the border, a point's cell may have its centre outside.
         steps = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])
         north, east = np.concatenate([steps / 2, steps]).T * _BORDER_CELL_DEG
         around = s2.cell_ids(lat=lat + north, lon=lon + east / math.cos(math.radians(lat)))
         if len(rows := [row for row in atlas.rows_of(around) if row >= 0]):
             return int(rows[0])
-        raise SearchError(f"There is too little data around {point} to compare it.")
-    if wetness(atlas, lat=lat, lon=lon)[0] == 1:
+        if not is_water:
+            raise SearchError(f"There is too little data around {point} to compare it.")
+    if is_water:
         raise SearchError(f"{point} is in the water, off this atlas's land. Choose a site on land.")
     west, south, east, north = atlas.manifest.bounds
     hint = " With latitude and longitude swapped, it would be inside." if swapped >= 0 else ""

@@ -36,9 +36,10 @@ def _shortlist(opened: OpenAtlas, question: Question, answer: Answer, html: str)
         key = restored_key(opened, f"note {entry.lat} {entry.lon}", entry.note)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             note = st.text_input(as_text(f"Note on {site.place}"), max_chars=LONGEST_NOTE, key=key)
-            is_removed = st.button("Remove", key=f"{key} x")
-        entries += [replace(entry, note=note)] * (not is_removed)
-        removed |= is_removed
+            if st.button("Remove", key=f"{key} x"):
+                removed = True
+            else:
+                entries.append(replace(entry, note=note))
     question.change(shortlist=tuple(entries))
     if st.button("Done", type="primary") or removed:
         st.rerun()

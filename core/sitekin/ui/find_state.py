@@ -13,10 +13,12 @@ from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.finder import Finder
 from sitekin.search.gazetteer import Place
 from sitekin.search.links import from_link, to_link
+from sitekin.search.numbers import quoted
 from sitekin.search.posing import Answer
 from sitekin.search.questions import Entry, Filters, Search
 from sitekin.search.weights import as_shares, check_weights
 from sitekin.types import Point
+from sitekin.ui.access import is_read_only
 from sitekin.ui.library import Library
 from sitekin.ui.session import OpenAtlas, forget_widgets
 
@@ -128,7 +130,7 @@ class Question:
         entries = self.rest.shortlist
         self.old_notes |= {(each.lat, each.lon): each.note for each in entries}
         others = tuple(each for each in entries if (each.lat, each.lon) != point)
-        added = (Entry(*point, self.old_notes.get(point, "")),) * (others == entries)
+        added = (Entry(*point, self.old_notes.get(point, "")),) if others == entries else ()
         self._accepts(shortlist=others + added)
 
     def ask_as(self, criteria: Criteria) -> None:
@@ -150,14 +152,16 @@ class Question:
         )
         is_near = all(abs(share - slid.get(name, 0)) < 1e-9 for name, share in asked.items())
         is_same = is_near and self.pattern == criteria.pattern
-        return ["The weights were rounded to the sliders' steps."] * (not is_same)
+        return [] if is_same else ["The weights were rounded to the sliders' steps."]
 
     def load(self, search: Search) -> None:
         """Takes over a whole search, unless this atlas cannot answer it."""
         has_site = search.area or search.lat is not None or search.lon is not None
         example = self.finder.gazetteer.example()
         search = search if has_site else replace(search, lat=example.lat, lon=example.lon)
-        notes = [f"The page shows {MOST_SITES} of the {search.k} sites."] * (search.k > MOST_SITES)
+        notes = []
+        if search.k > MOST_SITES:
+            notes.append(f"The page shows {MOST_SITES} of the {quoted(search.k)} sites.")
         search = replace(search, k=max(1, min(search.k, MOST_SITES)))
         self.finder.pose(search, self._source_of(search))
         self.rest, self.is_example, self.jumps = search, not has_site, self.jumps + 1
@@ -186,7 +190,8 @@ class Question:
 
     def as_link(self) -> dict[str, str]:
         """The query parameters that reopen this search."""
-        return to_link(replace(self.search, lat=None, lon=None) if self.is_example else self.search)
+        search = replace(self.search, lat=None, lon=None) if self.is_example else self.search
+        return to_link(search, lasting=not is_read_only())
 
     def _source_of(self, search: Search) -> Finder | None:
         return self.library.open(self.library.key_of(search.source)) if search.source else None

@@ -65,6 +65,8 @@ def map_content(
     token, heat = share_heat(answer.posed)
     st.session_state["heat"] = heat  # which keeps it there for its tiles
     legend = [{"label": f"top {band.percent:g}%", "rgba": band.rgba} for band in heat.bands]
+    if answer.posed.passing:
+        legend.append({"label": "filtered", "rgba": VEIL})
     listed, ours = {site.cell for site in found.results}, opened.addresses
     return content | {
         "site": _card(theirs, found.query, answer) | lead,
@@ -79,7 +81,7 @@ def map_content(
         "windowLabel": f"{found.side_km:g} km square",
         "heat": {
             "tiles": ours.heat(token),
-            "legend": legend + [{"label": "filtered", "rgba": VEIL}] * bool(answer.posed.passing),
+            "legend": legend,
         },
     }
 

@@ -43,7 +43,7 @@ def show_summary(outcome: Outcome) -> None:
     st.markdown(
         f"**{whole} of {len(asked.sites)} sites have all their controls.** "
         + as_text(f"They were chosen from {found.passing}.")
-        + f" Rows that could not be read: {len(found.unreadable)}." * bool(found.unreadable)
+        + (f" Rows that could not be read: {len(found.unreadable)}." if found.unreadable else "")
     )
     st.caption("A reload empties this page. To keep the work, download “Everything, to repeat it”.")
     problems = [(each.site, each.controls, each.reason) for each in found.unmatched]
