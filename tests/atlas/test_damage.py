@@ -95,7 +95,7 @@ def test_a_running_dashboard_notices_damage(copy):
     library = Library(str(copy))
     assert library.open(library.first) is library.open(library.first)
     flip(*copy.glob("*/roads/values.npy"))
-    with pytest.raises(AtlasError, match=r"roads/values\.npy"):
+    with pytest.raises(AtlasError, match=r"atlas copy is damaged: .*roads/values\.npy"):
         library.open(library.first)
 
 

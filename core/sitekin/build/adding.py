@@ -20,7 +20,7 @@ from sitekin.build.settings import ALPHAEARTH, Settings
 from sitekin.build.settled import keep_rule
 from sitekin.build.stages import Stages
 from sitekin.errors import AtlasError, InputError
-from sitekin.features import STANDARD, TOPOGRAPHY
+from sitekin.features import STANDARD, TOPOGRAPHY, WATER
 from sitekin.layers.source import Source
 from sitekin.storage import link_or_copy
 
@@ -60,6 +60,8 @@ def remove(base: Base, atlas: Path, title: str, names: Collection[str], crew: Cr
         working(atlas, removal_digest(names, old.folder), [], crew) as (draft, stages),
     ):
         kept = _carry_over(base, names, draft)
+        if WATER.name in names:
+            crew.notes.tell("Without water, the atlas knows no lakes, so a result may lie on one.")
         features, rule = keep_rule(base.path, old, kept, [], atlas, crew.notes)
         changes = {"title": title, "settled_by": rule}
         whole = _without(base.settings, names).model_copy(update=changes)

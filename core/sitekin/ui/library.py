@@ -93,6 +93,12 @@ class Library:
         """The atlas as it is now: one whose files have changed is opened again."""
         if (folder := self.built().get(key)) is None:
             raise AtlasError("That atlas is not here. Choose another.")
+        try:
+            return self._open(folder)
+        except AtlasError as error:  # any visitor may be shown this
+            raise AtlasError(str(error).replace(str(folder), folder.name)) from None
+
+    def _open(self, folder: Path) -> Finder:
         with self._lock:
             for gone in [at for at in self._opened if not at.exists()]:
                 del self._opened[gone]

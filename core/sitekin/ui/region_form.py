@@ -72,7 +72,8 @@ def addition_form(library: Library, atlas: Path) -> None:
     missing = [name for name in _FEATURES if name not in has]
     offered = list(_FEATURES) if replaces else missing
     inputs = {name: _FEATURES[name] for name in offered}
-    settings, uploads = _choose_data(ADD, offered, missing, inputs, list(has.values()))
+    # Nothing is ticked, since a missing feature may be one that was removed.
+    settings, uploads = _choose_data(ADD, offered, [], inputs, list(has.values()))
     lost = [has[name].label for name in has if name in (*uploads, *settings["download"])]
     if replaces and lost:
         st.warning(as_text(f"This replaces {', '.join(lost)}."))
