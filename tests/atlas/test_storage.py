@@ -42,7 +42,7 @@ def test_an_atlas_of_format_1_opens_whole(tmp_path):
     stored = sitekin.open_atlas(tmp_path)
     query = {"lat": expected["query"]["lat"], "lon": expected["query"]["lon"], "k": 3}
     found = stored.search(**query)
-    sites = [expected["query"], *expected["results"]]
+    sites = [expected["query"], *(site for site in expected["results"] if site["score"] > 0)]
     for site, old in zip([found.query, *found.results], sites, strict=True):
         assert {key: getattr(site, key) for key in old} == old
     assert "data:image/png" in found.to_map().get_root().render()

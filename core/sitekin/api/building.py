@@ -13,6 +13,7 @@ from sitekin.atlas.catalogue import Sample, destination, find_atlas, own_copy
 from sitekin.atlas.manifest import read_manifest
 from sitekin.atlas.reader import AtlasData, read_atlas, read_outline
 from sitekin.atlas.verification import verify
+from sitekin.atlas.water import open_water
 from sitekin.build.adding import Base, add, remove
 from sitekin.build.pipeline import Crew, Notes, build, refuse_loss
 from sitekin.build.preflight import Checked, planned_features, preflight
@@ -298,6 +299,7 @@ def _crew(on_progress: Progress | None, notes: Notes, scheduler: str | None = No
 
     def index(data: AtlasData) -> None:
         progress("Indexing", 0, 1)
+        open_water(data)
         if len(data.cells) > SCANNED_UP_TO:
             store_index(data)
         if len(data.towns) >= STORED_FROM_TOWNS and len(data.cells) <= _SURVEYED_UP_TO:
