@@ -21,7 +21,7 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.features import WATER
 from sitekin.grid import s2
 from sitekin.grid.pixels import Tile
-from sitekin.layers.burn import inside
+from sitekin.layers import burn
 from sitekin.layers.geotiff import read_tile
 from sitekin.layers.shapes import Shapes
 from sitekin.types import Floats, Ints, Mask
@@ -89,14 +89,19 @@ def _open_pixels(atlas: AtlasData, layer: DatasetReader, tile: Tile) -> Mask:
     width = math.ceil(_LEAST_WIDTH_M / grid.pixel_m)
     around = tile.grown(2 * (width + _WIDER_THAN_A_LINE_PX))
     wet = read_tile(layer, around)[0] == 0
+    lakes, from_rasters = np.zeros_like(wet), wet
     if shapes.exists():
         # Streams are drawn a pixel wide, and on a coarse grid a net of them runs together.
         found, _ = Shapes(shapes).within(grid.bounds(around))
-        wet &= inside(found[shapely.area(found) > 0], grid, around)
-    else:
-        width = max(width, _WIDER_THAN_A_LINE_PX)
-    wide = maximum_filter(grey_opening(wet, width), width // 2 * 2 + 1)
-    return (wet & wide)[tile.within(around)]
+        lakes = wet & burn.inside(found[shapely.area(found) > 0], grid, around)
+        from_rasters = wet & (burn.wet(Shapes(shapes), grid, around) == 0)
+    is_open = lakes & _wide(lakes, width)
+    is_open |= wet & _wide(from_rasters, max(width, _WIDER_THAN_A_LINE_PX))
+    return is_open[tile.within(around)]
+
+
+def _wide(wet: Mask, width_px: int) -> Mask:
+    return maximum_filter(grey_opening(wet, width_px), width_px // 2 * 2 + 1)
 
 
 @contextmanager

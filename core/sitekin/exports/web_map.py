@@ -62,11 +62,12 @@ def _filled(web_map: folium.Map, answer: Answer) -> folium.Map:
 
 def _marker(site: Site, atlas: AtlasData) -> folium.Marker:
     if isinstance(site, Match):
-        badge, title = _BADGE.format("#14395b", site.rank), f"{site.rank}. {site.place}"
+        colour, remark = ("#8a949e", " (weak match)") if site.weak else ("#14395b", "")
+        badge, title = _BADGE.format(colour, site.rank), f"{site.rank}. {site.place}{remark}"
     else:
         badge, title = _BADGE.format("#d9480f", "★"), f"Your site: {site.place}"
-    windows = (stored.feature.window for stored in atlas.manifest.features)
-    lines = [title, *(f"{m.label}: {m.format(site.values.get(m.name))}" for m in windows)]
+    features = (stored.feature for stored in atlas.manifest.features)
+    lines = [title, *(f"{f.labels[f.window]}: {site.formatted(f.window)}" for f in features)]
     return folium.Marker(
         [site.lat, site.lon],
         icon=folium.DivIcon(badge, icon_size=(28, 28), icon_anchor=(14, 14)),
