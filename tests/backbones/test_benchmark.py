@@ -12,7 +12,7 @@ from sitekin.benchmarks.backbones.report import Report
 from sitekin.benchmarks.backbones.shards import shard_files
 from sitekin.exports.backbones import FORMATS
 from tests.backbones.samples import write_ssl4eo
-from tests.commands import run
+from tests.commands import call
 
 
 def test_every_layer_and_pooling_is_scored_with_the_baselines_and_concatenations(report, models):
@@ -53,7 +53,7 @@ def test_the_command_resumes_and_its_exported_embeddings_score_the_same(
     saving = ["--embeddings-dir=out", "--output=a.csv"]
     both = ["--model", models["resnet"], models["vit"]]
     printed = json.loads(
-        run("bench", "backbones", folder, *both, *options, *saving, cwd=tmp_path).stdout
+        call("bench", "backbones", folder, *both, *options, *saving, cwd=tmp_path).stdout
     )
     assert (kept.stat().st_mtime_ns, lost.exists()) == (made, True)
     assert len(pd.read_csv(tmp_path / "a.csv")) == len(printed["results"]) == 3 * 7

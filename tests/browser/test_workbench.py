@@ -11,7 +11,7 @@ import shapely
 from playwright.sync_api import expect
 
 from tests.browser.dashboard import Dashboard, choose, wait_for_rerun
-from tests.commands import run
+from tests.commands import call
 from tests.landscape import FORMULA, MARKUP, PLACES, TWINS, at, write_shapes
 
 REGIONS = {
@@ -120,7 +120,7 @@ def test_precedents_are_found_kept_exported_and_opened_by_a_colleague(
     assert 2 <= len(re.findall(rb"/Type /Page\b", report.pdf())) <= 5
 
     dashboard.download("to load again").save_as(saved := tmp_path / "a.search.json")
-    again = json.loads(run("search", region.atlas.path, "--load", saved, "--json").stdout)
+    again = json.loads(call("search", region.atlas.path, "--load", saved, "--json").stdout)
     assert [site["cell"] for site in again["results"]] == [site.cell for site in found.results]
     by_link, by_file = (
         Dashboard(new_page(), url) for url in (page.url, f"{server}/?atlas={region.key}")

@@ -15,7 +15,7 @@ from sitekin.grid import s2
 from sitekin.layers.embedding_mosaic import inspect_embeddings
 from sitekin.layers.source import AS_IS
 from tests import landscape
-from tests.commands import run
+from tests.commands import call
 from tests.landscape import TWINS, at, write_raster, write_shapes
 
 X, Y = landscape.pixel_centres()
@@ -46,7 +46,7 @@ def grown(atlas, files, tmp_path_factory):
     folder = shutil.copytree(atlas.path, tmp_path_factory.mktemp("grown") / "twins")
     layers = [f"--layer={name}={file}" for name, file in files.items()]
     options = ["--set=use.kind=classes", "--set=schools.kind=distance", "--epochs=1"]
-    done = run("add", folder, *layers, *options, "--credit=Noise office")
+    done = call("add", folder, *layers, *options, "--credit=Noise office")
     assert done.returncode == 0, done.stderr
     return sitekin.open_atlas(folder)
 
@@ -109,7 +109,7 @@ def test_a_feature_is_only_replaced_when_that_is_asked(atlas, inputs, tmp_path):
 
 
 def test_the_recorded_settings_name_every_layer_with_its_options(grown, tmp_path):
-    (file := tmp_path / "again.toml").write_text(run("info", grown.path, "--settings").stdout)
-    done = run("build", tmp_path / "a", f"--config={file}", "--dry-run", "--json")
+    (file := tmp_path / "again.toml").write_text(call("info", grown.path, "--settings").stdout)
+    done = call("build", tmp_path / "a", f"--config={file}", "--dry-run", "--json")
     assert json.loads(done.stdout)["features"] == grown.features
     assert 'kind = "distance"' in file.read_text()

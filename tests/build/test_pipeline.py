@@ -16,7 +16,7 @@ from sitekin.grid import s2
 from sitekin.grid.pixels import DEGREES
 from sitekin.methods import Method
 from tests import landscape
-from tests.commands import run
+from tests.commands import call
 from tests.landscape import TWINS, at, write_raster, write_shapes
 
 
@@ -150,7 +150,7 @@ def test_a_folder_with_a_quality_mask_beside_the_heights_is_refused(tmp_path):
 
 
 def test_the_published_recipe_builds_an_atlas_that_can_be_searched(inputs, tmp_path):
-    done = run(
+    done = call(
         *("build", tmp_path, "--dem", inputs["dem"], "--water", inputs["water"], "--json"),
         *(
             "--recipe=published",

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.commands import run
+from tests.commands import call, run
 from tests.landscape import MARKUP, TWINS, at
 
 POINT = [f"--{axis}={value}" for axis, value in at(*TWINS[0]).items()]
@@ -14,16 +14,16 @@ def test_build_prints_only_json_and_info_agrees(inputs, tmp_path):
     options = "--epochs=1", "--samples=256", "--json"
     built = run("build", "./a", "--water", inputs["water"], *options, cwd=tmp_path)
     assert "Training encoders" in built.stderr
-    info = json.loads(run("info", tmp_path / "a", "--json").stdout)
+    info = json.loads(call("info", tmp_path / "a", "--json").stdout)
     assert info.items() < json.loads(built.stdout).items()
     assert {"format_version", "cells", "features", "bounds", "towns"} <= set(info)
     assert info["features"] == ["water"]
-    assert f"{info['cells']:,} cells, 0 towns" in run("info", tmp_path / "a").stdout
+    assert f"{info['cells']:,} cells, 0 towns" in call("info", tmp_path / "a").stdout
 
 
 def test_search_answers_as_python_does(atlas, tmp_path):
     options = ["--weights", "topography=2,water=1", "-k", "3", "--spacing-km", "3", "--exact"]
-    done = run("search", "twins", *POINT, *options, "--json", "--output", tmp_path / "a.csv")
+    done = call("search", "twins", *POINT, *options, "--json", "--output", tmp_path / "a.csv")
     answer = json.loads(done.stdout)
     weights = {"topography": 2, "water": 1}
     assert answer == atlas.search(**at(*TWINS[0]), weights=weights, k=3, spacing_km=3).to_dict()
@@ -34,7 +34,7 @@ def test_search_answers_as_python_does(atlas, tmp_path):
 
 
 def test_the_table_shows_names_as_they_are(atlas):
-    assert MARKUP in run("search", atlas.path, "--site", "ännes").stdout
+    assert MARKUP in call("search", atlas.path, "--site", "ännes").stdout
 
 
 def test_a_name_that_the_output_cannot_encode_is_no_crash(atlas, monkeypatch):
@@ -45,19 +45,19 @@ def test_a_name_that_the_output_cannot_encode_is_no_crash(atlas, monkeypatch):
 def test_towns_answers_as_python_does(atlas, districts):
     options = ["towns", "twins", "--query=annes", "--boundaries", districts, "--whole-area", "-k2"]
     found = atlas.compare_towns("Ännes", boundaries=districts, whole_area=True, k=2)
-    answer = json.loads(run(*options, "--json").stdout)
+    answer = json.loads(call(*options, "--json").stdout)
     assert answer == json.loads(json.dumps(found.to_dict()))
     assert {"name", "similarity", "scores"} <= set(answer["results"][0])
-    assert found.explain(MARKUP) in run(*options).stdout
+    assert found.explain(MARKUP) in call(*options).stdout
 
 
 def test_map_answers_as_python_does(atlas, tmp_path):
-    done = run("map", "twins", "--feature=Water", "--output", tmp_path / "a.tif", "--json")
+    done = call("map", "twins", "--feature=Water", "--output", tmp_path / "a.tif", "--json")
     drawn = atlas.embedding_map(weights={"water": 1})
     assert json.loads(done.stdout) == json.loads(json.dumps(drawn.to_dict()))
     drawn.save(tmp_path / "b.tif")
     assert (tmp_path / "a.tif").read_bytes() == (tmp_path / "b.tif").read_bytes()
-    assert "Type 6" in run("map", "twins", "--kind=types").stdout
+    assert "Type 6" in call("map", "twins", "--kind=types").stdout
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_map_answers_as_python_does(atlas, tmp_path):
     ],
 )
 def test_failures_are_short_and_on_standard_error(atlas, arguments, message):
-    done = run(*arguments)
+    done = call(*arguments)
     assert (bool(done.returncode), done.stdout) == (True, "")
     assert message in done.stderr
     assert "Traceback" not in done.stderr

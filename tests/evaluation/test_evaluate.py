@@ -20,7 +20,7 @@ from sitekin.grid import s2
 from sitekin.methods import PAPER, Method
 from sitekin.search import published_index
 from tests import landscape
-from tests.commands import run
+from tests.commands import call
 
 KEYS = {"r2", "mae", "mean_abs_diff_at_10", "ndcg_at_10", "spearman", "analog_error"}
 
@@ -28,7 +28,7 @@ KEYS = {"r2", "mae", "mean_abs_diff_at_10", "ndcg_at_10", "spearman", "analog_er
 @pytest.fixture(scope="module")
 def found(atlas, data, langtang, tmp_path_factory):
     folder = tmp_path_factory.mktemp("evaluation")
-    run("cells", "twins", "--output", folder / "cells.csv")
+    call("cells", "twins", "--output", folder / "cells.csv")
     cells = pd.read_csv(folder / "cells.csv", dtype={"cell": str})
     angle = data.features["topography"].values["topography"] / 1000
     cells.assign(d0=np.cos(angle), d1=np.sin(angle)).to_csv(folder / "oracle.csv")
@@ -41,7 +41,7 @@ def found(atlas, data, langtang, tmp_path_factory):
         folder / "rgb.tif", "w", "GTiff", *grey.shape[::-1], 3, landscape.CRS, transform, "uint8"
     ) as image:
         image.write(np.stack([grey] * 3))
-    done = run(
+    done = call(
         *("evaluate", "twins", "--features=Topography,roads", "--encoders=langtang", "--json"),
         *("--epochs=1", "--published-epochs=2", "--published-samples=32", "--rgb=rgb.tif"),
         *("--embedding=oracle=oracle.csv", "--embedding=noise=noise.parquet"),
@@ -98,7 +98,7 @@ def test_empty_windows_are_reported_apart(found):
 
 def test_the_command_keeps_its_result_as_a_run(found):
     (stored,) = (
-        r for r in json.loads(run("runs", "--json").stdout)["runs"] if r["id"] == found["run"]
+        r for r in json.loads(call("runs", "--json").stdout)["runs"] if r["id"] == found["run"]
     )
     assert (stored["status"], stored["settings"]["seed"]) == ("finished", 0)
     assert stored["versions"]["torch"]

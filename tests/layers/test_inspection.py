@@ -12,7 +12,7 @@ from rasterio.windows import Window
 
 from sitekin import InputError, inspect_file
 from sitekin.layers.vectors import Kind, inspect_vector
-from tests.commands import run
+from tests.commands import call
 
 READ = {
     "rhone_dem_lv95.tif": {"min": 1374.66, "max": 3623.62},
@@ -78,11 +78,11 @@ def test_a_doubtful_file_is_refused_until_the_doubt_is_settled(files, name):
 
 
 def test_the_command_shows_text_in_its_encoding(files):
-    found = json.loads(run("inspect", files / "olinda1.shp", "--json").stdout)
+    found = json.loads(call("inspect", files / "olinda1.shp", "--json").stdout)
     names = districts_of(files / "olinda1.shp")
     assert "Alto da Nação" in names
     assert set(found["columns"]["nm_bair"]) <= names
-    refused = run("inspect", files / "olinda1.shp", "--set", "encoding=utf-8")
+    refused = call("inspect", files / "olinda1.shp", "--set", "encoding=utf-8")
     assert "--set encoding=" in refused.stderr
 
 

@@ -8,7 +8,7 @@ import shapely
 from pyproj import Geod
 
 from sitekin import InputError, SearchError
-from tests.commands import run
+from tests.commands import call
 from tests.landscape import CRS, FORMULA, MARKUP, SOUTH, TWINS, WEST, at, frame
 
 SITES = {"Süd": TWINS[0], FORMULA: (9000, 2000), "Nord": (1500, 8500)}
@@ -111,10 +111,10 @@ def test_the_balance_table_follows_its_definition(match, data):
 def test_the_command_saves_all_that_it_takes_to_repeat_it(atlas, tmp_path):
     (tmp_path / "a.csv").write_text(CLEAN, "utf-8")
     outputs = [f"--output=m.{suffix}" for suffix in ("json", "csv", "gpkg", "html")]
-    first = run(
+    first = call(
         "match", "twins", "a.csv", "-k2", "--filter=slope=:20", "--json", *outputs, cwd=tmp_path
     )
-    assert run("match", "twins", "m.json", "--json", cwd=tmp_path).stdout == first.stdout
+    assert call("match", "twins", "m.json", "--json", cwd=tmp_path).stdout == first.stdout
     matches = json.loads(first.stdout)["matches"]
     assert {"site", "cell", "lat", "lon", "score"} <= set(matches[0])
     assert f"'{FORMULA}" in set(pd.read_csv(tmp_path / "m.csv")["site"])

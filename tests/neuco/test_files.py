@@ -6,7 +6,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from sitekin import InputError, bench_probe
-from tests.commands import run
+from tests.commands import call
 
 
 def probe(folder, **options):
@@ -120,7 +120,7 @@ def test_the_command_writes_neuco_benchs_files_and_ranks_its_runs_too(files):
     options = "--submission_file embeddings.csv --annotation_path labels --config config.yaml"
     more = "--output_dir out --phase dev --method_name ../mine --leaderboard"
     printed = json.loads(
-        run("bench", "probe", *f"{options} {more} --json".split(), cwd=files).stdout
+        call("bench", "probe", *f"{options} {more} --json".split(), cwd=files).stdout
     )
 
     [folder] = (files / "out" / "dev").glob("mine_*")
@@ -134,7 +134,7 @@ def test_the_command_writes_neuco_benchs_files_and_ranks_its_runs_too(files):
     board = pd.read_csv(*(files / "out/leaderboards/dev").iterdir())
     assert board["experiment"].tolist() == [folder.name, "old"]
     assert {"weighted_score", "q::heat", "acc::heat", "overall_q_score"} < set(board)
-    table = run("bench", "probe", *f"{options} {more}".split(), cwd=files).stdout
+    table = call("bench", "probe", *f"{options} {more}".split(), cwd=files).stdout
     assert f"{printed['tasks']['heat']['q']:.2f}" in table
 
 

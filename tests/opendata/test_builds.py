@@ -7,7 +7,7 @@ import pytest
 import sitekin
 from sitekin import InputError
 from sitekin.opendata.services import COPERNICUS_90, SURFACE_WATER, WORLDCOVER
-from tests.commands import run
+from tests.commands import call
 from tests.opendata.world import SHORE_LAT
 
 
@@ -42,14 +42,14 @@ def test_a_coast_in_the_south_and_west_is_built_by_name_and_again_without_a_requ
     assert site(-22.9405, -43.0395).values["topography"] > 100  # a corner has its whole window
 
     services.requests.clear()
-    done = run("build", "again", "--config=porto", "--json")
+    done = call("build", "again", "--config=porto", "--json")
     assert services.requests == []
     assert "Download: none" in done.stderr
     assert json.loads(done.stdout)["ranges"] == info["ranges"]
 
 
 def test_a_dry_run_fetches_nothing_large_and_writes_no_atlas(services, tmp_path):
-    done = run(
+    done = call(
         "build",
         tmp_path / "a",
         "--place=Porto Novo",

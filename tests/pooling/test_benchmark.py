@@ -9,7 +9,7 @@ from sitekin import InputError, bench_pooling
 from sitekin.benchmarks.datasets.folders import read_folder
 from sitekin.benchmarks.pooling.features import Shard, _pool_shard
 from sitekin.benchmarks.pooling.names import POOLING_LABELS
-from tests.commands import run
+from tests.commands import call
 from tests.pooling import chips, reference
 
 QUICK = {"poolings": "stats", "probes": "knn"}
@@ -128,20 +128,20 @@ def test_bad_options_are_refused(folder, options, message):
 
 def test_the_command_prints_json_saves_files_and_keeps_a_run(folder, report, tmp_path):
     outputs = [f"--output=results{suffix}" for suffix in (".csv", ".tex", ".html", ".json")]
-    done = run("bench", "pooling", folder, "--json", *outputs, cwd=tmp_path)
+    done = call("bench", "pooling", folder, "--json", *outputs, cwd=tmp_path)
     printed = json.loads(done.stdout)
     assert accuracies(printed) == accuracies(report.model_dump())
     assert pd.read_csv(tmp_path / "results.csv")["accuracy"].tolist() == [
         score.accuracy for score in report.results
     ]
     assert all(file.stat().st_size > 1000 for file in tmp_path.iterdir())
-    assert printed["run"] in run("runs", "--json").stdout
+    assert printed["run"] in call("runs", "--json").stdout
 
 
 def test_the_command_prints_tables_and_advice_or_a_plain_error(folder, tmp_path):
-    done = run("bench", "pooling", folder, "--poolings", "Mean+Std", "--probe", "linear")
+    done = call("bench", "pooling", folder, "--poolings", "Mean+Std", "--probe", "linear")
     assert "Use Mean+Std (8 numbers), with 100.0% on the spatial split" in done.stdout
-    done = run("bench", "pooling", tmp_path)
+    done = call("bench", "pooling", tmp_path)
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
     assert "does not have chips of two classes" in done.stderr
 

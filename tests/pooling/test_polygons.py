@@ -12,7 +12,7 @@ from rasterio.features import geometry_mask
 
 from sitekin import InputError, pool_polygons
 from sitekin.pooling import POOLINGS
-from tests.commands import run
+from tests.commands import call
 from tests.pooling import reference
 from tests.pooling.chips import alphaearth_codes, alphaearth_values, write_tif
 
@@ -119,12 +119,12 @@ def test_polygons_elsewhere_and_clashing_columns_are_refused(raster):
 def test_the_command_writes_geoparquet_and_a_csv_without_formulas(raster, tmp_path):
     frame = parcels(shapely.box(0, 0, 10, 10), shapely.box(900, 0, 910, 9), name=["=1+1", "b"])
     frame.to_file(polygons := tmp_path / "fields.gpkg")
-    done = run("pool", raster, polygons, "-o", "out.parquet", "--json", cwd=tmp_path)
+    done = call("pool", raster, polygons, "-o", "out.parquet", "--json", cwd=tmp_path)
     assert json.loads(done.stdout)["pooled"] == 1
     written = gpd.read_parquet(tmp_path / "out.parquet")
     assert written.geom_equals(frame).all()
     assert written["max_1"][0] == PIXELS[:10, :10, 1].max()
-    run("pool", raster, polygons, "-o", "out.csv", "--poolings", "mean,mean_max", cwd=tmp_path)
+    call("pool", raster, polygons, "-o", "out.csv", "--poolings", "mean,mean_max", cwd=tmp_path)
     table = pd.read_csv(tmp_path / "out.csv")
     assert table["name"].tolist() == ["'=1+1", "b"]
     added = [f"{name}_{band}" for name in ("mean", "max") for band in range(3)]

@@ -14,7 +14,7 @@ import sitekin
 from sitekin import InputError
 from sitekin.search.links import from_link, to_link
 from sitekin.search.questions import Entry, Filters, Search, Zone
-from tests.commands import run
+from tests.commands import call
 from tests.landscape import MARKUP, TWINS, at
 
 STORED = Path(__file__).parents[1] / "data"
@@ -56,10 +56,10 @@ def test_the_command_runs_a_saved_search_and_gets_the_same_sites(atlas, tmp_path
     found = atlas.search(**at(*TWINS[0]), unlike=["=1+1"], **options).keep(2, MARKUP)
     found.save(file := tmp_path / "a.search.json")
     assert file.stat().st_size < 1000
-    again = json.loads(run("search", "twins", "--load", file, "--json").stdout)
+    again = json.loads(call("search", "twins", "--load", file, "--json").stdout)
     assert again == json.loads(json.dumps(found.to_dict()))
     assert again["shortlist"][0]["note"] == MARKUP
-    assert "Leave out -k" in run("search", "twins", "--load", file, "-k", "2").stderr
+    assert "Leave out -k" in call("search", "twins", "--load", file, "-k", "2").stderr
 
 
 def test_another_build_is_noted(atlas, patchy, tmp_path):
