@@ -13,6 +13,7 @@ from click.testing import CliRunner
 import sitekin
 from sitekin import AtlasError
 from sitekin.atlas import checksums
+from sitekin.atlas.caches import cached
 from sitekin.atlas.encoders import read_encoders
 from sitekin.atlas.reader import read_atlas
 from sitekin.cli import sitekin as command
@@ -139,3 +140,16 @@ def test_without_checksums_verify_says_so_and_finds_zeroed_codes(old):
     codes[10:20] = 0
     codes.flush()
     assert sitekin.verify_atlas(old)["damaged"] == [file.relative_to(old).as_posix()]
+
+
+@pytest.mark.parametrize("change", [(b"(31000,)", b"(30000,)"), (b"{'descr'", b"z'descr'")])
+def test_a_cache_with_a_damaged_header_is_made_again(copy, change):
+    data, rows = read_atlas(copy), np.arange(31_000)
+
+    def fetch():
+        return cached(data, "a.npz", lambda: {"rows": rows}, lambda arrays: arrays["rows"])
+
+    fetch()
+    [file] = copy.glob("*/a.npz")
+    file.write_bytes(file.read_bytes().replace(*change))
+    np.testing.assert_array_equal(fetch(), rows)

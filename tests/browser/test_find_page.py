@@ -275,7 +275,7 @@ def test_an_open_page_goes_on_in_the_rebuilt_atlas(new_page, server, atlas, inpu
     clicked(dashboard, before, A, weights=weights)
     dashboard.wait_for_pictures()
 
-    after = sitekin.build_atlas("rebuilt", dem=inputs["dem"], encoders="twins")
+    after = sitekin.build_atlas("rebuilt", dem=inputs["dem"], encoders="twins", replace=True)
     clicked(dashboard, after, B)
     expect(dashboard.page.get_by_role("slider", name="Water")).to_have_count(0)
     dashboard.wait_for_pictures()

@@ -13,8 +13,7 @@ from sitekin.atlas.reader import AtlasData
 
 Arrays = Mapping[str, np.ndarray]
 Loaded = TypeVar("Loaded")
-CACHES = ("index-", "towns-", "open-water-")
-"""How the names of caches begin."""
+_UNREADABLE = OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile
 
 
 def cached(
@@ -27,11 +26,11 @@ def cached(
 ) -> Loaded:
     """What `load` makes of the stored arrays, or else of new ones."""
     path = atlas.path / atlas.manifest.folder / name
-    try:
-        with path.open("rb") as stream, np.load(stream) as stored:
+    with suppress(*_UNREADABLE), path.open("rb") as stream, np.load(stream) as stored:
+        # NumPy believes a damaged header, and then stops short of the zip's checksum.
+        if stored.zip.testzip() is None:
             return load(stored)
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        arrays = make()
+    arrays = make()
     with nullcontext() if must_store else suppress(OSError):  # a read-only atlas works all the same
         _save(path, arrays)
     return load(arrays)

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 def command(atlas: str, sites: str, output: tuple[str, ...], as_json: bool, **options: Any) -> None:  # noqa: ANN401
     """Find control sites for treated ones, using none twice.
 
-    SITES is a CSV with name, lat and lon, a vector file, or the JSON of an earlier matching.
+    SITES is a CSV or a workbook with name, lat and lon, a vector file, or a saved matching.
     """
     from sitekin.api.searching import open_atlas
     from sitekin.search.saved import is_saved
@@ -43,6 +43,8 @@ def command(atlas: str, sites: str, output: tuple[str, ...], as_json: bool, **op
         refuse_beside_saved(options)
         found = open_atlas(atlas).load_matching(sites)
     else:
+        if any(Path(file).resolve() == Path(sites).resolve() for file in output):
+            raise click.UsageError(f"{sites} holds the sites. Give --output another name.")
         found = open_atlas(atlas).match(sites, **options)
     for each in found.unreadable:
         print_note(f"Row {each.row} ({each.name or 'no name'}) was not read. {each.reason}")
