@@ -8,10 +8,12 @@ from contextlib import closing
 import pytest
 import rasterio
 import shapely
+from openpyxl import Workbook
 
 from sitekin import InputError, inspect_file, limits
 from sitekin.config import bundled
 from sitekin.layers.vectors import Kind, inspect_vector
+from sitekin.matching.reading import read_sites
 from sitekin.regions import uploads
 from tests.landscape import MARKUP, frame, hills, write_raster
 
@@ -123,3 +125,14 @@ def test_a_table_is_never_opened_as_a_raster(store):
 def test_geojson_keeps_its_crs(store, name):
     document = json.loads(TOWNS.to_json()) | {"crs": {"type": "name", "properties": {"name": name}}}
     assert inspect_file(*store({"a.geojson": json.dumps(document).encode()}))["crs"] == "EPSG:32632"
+
+
+def test_an_uploaded_workbook_gives_its_sites(tmp_path):
+    book, content = Workbook(), io.BytesIO()
+    for row in [("name", "lat", "lon"), ("Au", 47.1, 9.5)]:
+        book.active.append(row)
+    book.save(content)
+    content.seek(0)
+    [file] = uploads.store_uploads([("Schools.XLSX", content)], tmp_path / "one")
+    [site], _ = read_sites(file, None, print)
+    assert (site.name, site.lat, site.lon) == ("Au", 47.1, 9.5)

@@ -43,6 +43,7 @@ _STARTS = {
     ".kml": rb"",
     ".parquet": rb"PAR1",
     ".csv": rb"",
+    ".xlsx": rb"PK\x03\x04",
 }
 _SIDECAR_STARTS = {
     ".shx": rb"\0\0\x27\x0a",

@@ -50,11 +50,15 @@ def take_sites(work: Work, question: Question) -> None:
     uploads = left.file_uploader(
         "Treated sites",
         accept_multiple_files=True,
-        help=f"A CSV with name, lat and lon; a saved matching; or {VECTOR_FORMATS}",
+        help=f"A CSV or .xlsx with name, lat and lon; a saved matching; or {VECTOR_FORMATS}",
     )
     with right.popover("How to read it"):
         crs = st.text_input("CRS", placeholder="Such as EPSG:2056").strip()
-        labels = {"attribute": "Column of names", "layer": "Layer", "encoding": "Text encoding"}
+        labels = {
+            "attribute": "Column of names",
+            "layer": "Layer or sheet",
+            "encoding": "Text encoding",
+        }
         options = {name: st.text_input(label).strip() or None for name, label in labels.items()}
     if uploads and work.upload != (mark := ([each.file_id for each in uploads], crs, options)):
         work.asked = replace(work.asked, sites=(), unreadable=())

@@ -19,7 +19,9 @@ _OPTIONS = {
     "crs": ("CRS", "Such as EPSG:2056"),
     "encoding": ("Encoding", "Such as cp1252"),
     "unit": ("Unit", "Such as dB"),
-    "nodata": ("Nodata", "Such as 0"),
+    "nodata": ("Nodata", "Such as 0, or none"),
+    "decimal": ("Decimal", "comma or point"),
+    "complete": ("Complete", "yes or no"),
 }
 _OF_NAMES = ("layer", "attribute", "crs", "encoding")
 _APPLY = {"osm": (), "towns": _OF_NAMES, "places": _OF_NAMES, "boundary": (*_OF_NAMES, "classes")}
@@ -49,8 +51,8 @@ def upload_control(key: str, label: str, hint: str, *, has_kind: bool = False) -
         label,
         accept_multiple_files=True,
         key=f"upload {key}",
-        help=f"{hint}. GeoTIFF, GeoPackage, GeoJSON, KML, CSV, or a shapefile with all its parts. "
-        f"Up to {UPLOAD_MB:,} MB a file, and {UNPACKED_MB:,} MB unzipped.",
+        help=f"{hint}. GeoTIFF, GeoPackage, GeoJSON, KML, CSV, Excel, or a shapefile with all its "
+        f"parts. Up to {UPLOAD_MB:,} MB a file, and {UNPACKED_MB:,} MB unzipped.",
     )
     if not files:
         return None
