@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 import shapely
+from affine import Affine
 
 from sitekin import InputError, inspect_file, pool_polygons
-from tests.landscape import pixel_centres, write_raster, write_shapes
+from tests.landscape import CRS, GRID, SOUTH, WEST, frame, pixel_centres, write_raster, write_shapes
 
 FILES = Path(__file__).parents[1] / "data/misread"
 BOX = {"bbox": (9.0, 47.133503, 9.052781, 47.169485)}
@@ -93,3 +95,29 @@ def test_minus_one_beside_zero_is_asked_about_and_real_negatives_are_kept(draw, 
         with pytest.raises(InputError, match="nodata=-1"):
             command()
     assert pool_polygons(raster, zones, nodata=-1)["min_0"][0] == 0
+
+
+def test_land_below_the_sea_keeps_its_height(draw, tmp_path):
+    heights = np.select([X < 2000, X < 4000], [-3, -2], Y // 100).astype("i2")
+    drawn, _ = draw("topography", write_raster(tmp_path / "a.tif", heights))
+    assert drawn[200, [40, 120]].tolist() == pytest.approx([-3, -2])
+
+
+def test_two_codes_are_asked_about_together(draw, tmp_path):
+    zones = write_shapes(tmp_path / "a.gpkg", STRIPS, n=[-1, -2, 0, 2, 5, 9])
+    with pytest.raises(InputError, match=r"--set v.nodata=-1,-2"):
+        draw("v", zones, attribute="n")
+    pixels, _ = draw("v", zones, attribute="n", nodata="-1,-2")
+    np.testing.assert_array_equal(np.isnan(pixels), X < 4000)
+
+
+def test_a_code_is_found_in_any_tile_and_any_band(tmp_path):
+    (folder := tmp_path / "tiles").mkdir()
+    plain, coded = (Y // 100).astype("i2"), np.where(X < 2000, -99, Y // 100).astype("i2")
+    write_raster(folder / "a.tif", plain, transform=Affine(25, 0, WEST, 0, -25, SOUTH))
+    write_raster(folder / "b.tif", coded)
+    assert inspect_file(folder)["min"] == 0
+    profile = *X.shape[::-1], 2, CRS, GRID.transform(GRID.whole), "int16"
+    with rasterio.open(path := tmp_path / "a.tif", "w", "GTiff", *profile) as file:
+        file.write(np.stack([plain, coded]))
+    assert pool_polygons(path, frame(STRIPS))["coverage"].tolist() == [0, 1, 1, 1, 1, 1]

@@ -47,9 +47,23 @@ def test_land_beyond_a_street_network_has_no_data(draw, tmp_path, mapped):
 
 
 def test_a_roadless_forest_among_streets_is_known_to_be_roadless(draw, tmp_path):
-    forests = shapely.Point(6000, 5000).buffer(2500) | shapely.Point(0, 5000).buffer(2000)
+    forests = shapely.Point(6000, 5000).buffer(2000) | shapely.Point(0, 5000).buffer(2000)
     roads = draw("roads", write_shapes(tmp_path / "a.gpkg", [STREETS - forests]))[0][0]
     assert (roads[200, 240], roads[200, 20]) == (0, 0)
+
+
+def test_a_large_gap_among_streets_is_asked_about(draw, tmp_path):
+    path = write_shapes(tmp_path / "a.gpkg", [STREETS - shapely.box(4000, 0, 8000, HEIGHT_M)])
+    with pytest.raises(InputError, match=r"none in 3\d% of the region.*--set roads.complete=yes"):
+        draw("roads", path)
+    roads = draw("roads", path, complete=False)[0][0]
+    assert np.isnan(roads[200, [80, 240, 400]]).tolist() == [False, True, False]
+
+
+def test_routes_that_share_a_terminus_are_not_cut_there(draw, tmp_path):
+    routes = [shapely.LineString([(0, y), (11_000, 5000)]) for y in range(0, HEIGHT_M, 400)]
+    pixels, _ = draw("routes", write_shapes(tmp_path / "a.gpkg", routes))
+    assert pixels[200, -1] == 0
 
 
 def test_a_few_lakes_and_shapes_all_over_are_complete(draw, tmp_path):
@@ -93,11 +107,13 @@ def test_the_squares_that_a_census_leaves_out_count_0_and_those_it_withholds_do_
 def test_a_grid_of_means_has_no_data_in_its_gaps_and_one_of_rates_is_asked_about(draw, tmp_path):
     listed = RESIDENTS > 0
     columns = {"age": 35 + RESIDENTS[listed] % 20, "share": RESIDENTS[listed] % 90}
+    columns["price"] = 90_000 * RESIDENTS[listed]
     path = write_shapes(tmp_path / "a.gpkg", SQUARES[listed], **columns)
     ages = at_squares(draw("age", path, attribute="age", kind="value")[0])
     np.testing.assert_array_equal(np.isnan(ages), ~listed)
-    with pytest.raises(InputError, match=r"leaves out some squares.*--set owners.complete=yes"):
-        draw("owners", path, attribute="share", kind="value")
+    for column in ("share", "price"):
+        with pytest.raises(InputError, match=r"leaves out some squares.*--set homes.complete=yes"):
+            draw("homes", path, attribute=column, kind="value")
 
 
 def test_a_raster_of_counts_with_holes_and_no_zeros_is_asked_about(draw, tmp_path):

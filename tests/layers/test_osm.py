@@ -122,6 +122,13 @@ def test_a_lake_or_a_forest_that_lacks_a_way_is_kept(read, tags, theme, shore):
     assert not shapely.intersects(area, [at(3.9, 5), at(7.8, 4.2)]).any()
 
 
+def test_without_streets_the_tracks_tell_land_from_lake(read):
+    tracks = [({"highway": "track"}, [(0, y), (2.5, y)]) for y in range(1, 10)]
+    lake = {"natural": "water"}, {0: "outer", 999: "outer"}
+    area = area_of(read([({}, [(3, -1), (3, 11)]), *tracks], [lake]), "water")
+    assert area.bounds == pytest.approx((9.03, 47, 9.1, 47.1))
+
+
 def test_a_pond_that_lacks_a_node_stays_a_pond(read):
     ring = [(1, 7.5), (1, 7.2), (1.3, 7.2), (1.3, 7.5), None, (1, 7.5)]
     pond = area_of(read([({"natural": "water"}, ring), *TOWN]), "water")
@@ -171,6 +178,9 @@ MEANINGS = [
     ("roads", {"highway": "service", "location": "underground"}, False),
     ("roads", {"highway": "residential", "tunnel": "building_passage"}, True),
     ("roads", {"highway": "bus_guideway"}, True),
+    ("roads", {"highway": "primary", "tunnel": "FALSCH"}, True),
+    ("roads", {"highway": "primary", "tunnel": "WAHR"}, False),
+    ("water", {"waterway": "river", "seasonal": "permanent"}, True),
     ("roads", {"highway": "rest_area"}, False),
     ("roads", {"highway": "footway;steps"}, True),
 ]

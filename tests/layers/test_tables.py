@@ -8,7 +8,7 @@ from openpyxl import Workbook
 from sitekin import InputError
 from sitekin.layers.attributes import Numbers
 from sitekin.layers.crs import parse_crs
-from sitekin.layers.numbers import read_numbers
+from sitekin.layers.numerals import read_numbers
 from sitekin.layers.source import Reading
 from sitekin.layers.vectors import Kind, inspect_vector
 from sitekin.matching.reading import read_sites
@@ -51,7 +51,8 @@ def table(tmp_path):
         ("lat;lon;jobs\n47,135;9,003;500\n47,136;9,004;2.500", [500, 2500]),
         ("lat;lon;jobs\n47,1;9,5;1,250\n47,2;9,5;2,500", [1.25, 2.5]),
         ("lat;lon;jobs\n47.1;9.5;1.234,5\n47.2;9.5;2.500", [1234.5, 2500]),
-        ("lat;lon;jobs\n47.1;9.5;1.250\n47.2;9.5;2.500", [1.25, 2.5]),
+        ("lat,lon,jobs\n47.1,9.5,1.250\n47.2,9.5,2.500", [1.25, 2.5]),
+        ("lat,lon,jobs\n47.1,9.5,1.125\n47.2,9.5,2", [1.125, 2]),
         ("lat;lon;jobs\n47.1;9.5;1'250\n47.2;9.5;2\u202f500", [1250, 2500]),
         ("lat,lon,jobs\n47.1,9.5,0.125\n47.2,9.5,2.500", [0.125, 2.5]),
         ('lat,lon,jobs\n47.1,9.5,"1,200,000"\n47.2,9.5,"2,500"', [1_200_000, 2500]),
@@ -67,6 +68,7 @@ def test_numbers_are_read_as_their_table_writes_them(table, text, jobs):
     "text",
     [
         "lat;lon;jobs\n47.1;9.5;500\n47.2;9.5;2.500",
+        "lat;lon;jobs\n47.1;9.5;1.500\n47.2;9.5;2.500",
         "x;y;jobs\n2758000;1223000;1.500\n2758100;1223000;2.500",
     ],
 )
@@ -90,12 +92,13 @@ def test_any_regional_format_gives_the_same_numbers(cents, marks):
         "Name;Breitengrad;Längengrad\nAu;47,141;9,521",
         "Name;Länge (°);Breite (°)\nAu;9,521;47,141",
         "name,E,N\nAu,9.521,47.141",
-        "name;E;N\nAu;2'757'950;1'223'130",
-        "name,Rechtswert,Hochwert\nAu,2757950,1223130",
-        "name,POINT_X,POINT_Y\nAu,2757950,1223130",
+        "name;E;N\nAu;2'757'950;1'223'185",
+        "name,Rechtswert,Hochwert\nAu,2757950,1223185",
+        "name,POINT_X,POINT_Y\nAu,2757950,1223185",
         "name,n,e,Breite,Länge,lat,lon\nAu,12,3,6,80,47.141,9.521",
         "name,緯度,経度\nAu,\uff14\uff17\uff0e\uff11\uff14\uff11,\uff19\uff0e\uff15\uff12\uff11",
         "name;coordinates\nAu;\uff14\uff17\uff0e141\uff0c\u3000\uff19\uff0e521",
+        "name;Breite;Länge;Koordinaten\nAu;12;30;47.141, 9.521",
         "pupils,opened,school,lat,lon\n320,1998-09-01,Au,47.141,9.521",
     ],
 )
@@ -115,6 +118,14 @@ def test_a_workbook_is_read_like_a_csv(tmp_path):
     path = write_book(tmp_path / "a.XLSX", Notes=[["Source: the council"]], Sites=rows)
     assert sites_of(path) == [("Au", 47.141, 9.521), ("Berg", 47.1, 9.5)]
     assert jobs_of(path) == [2.125, 500]
+
+
+@pytest.mark.parametrize(
+    ("typed", "options", "read"), [("2,5", {}, 2.5), ("2.500", {"decimal": ","}, 2500)]
+)
+def test_a_typed_number_does_not_change_a_workbooks_real_ones(tmp_path, typed, options, read):
+    rows = [["lat", "lon", "jobs"], [47.1, 9.5, 1.125], [47.2, 9.5, -0.5], [47.3, 9.5, typed]]
+    assert jobs_of(write_book(tmp_path / "a.xlsx", A=rows), **options) == [1.125, -0.5, read]
 
 
 def test_of_several_sheets_none_is_guessed(tmp_path):

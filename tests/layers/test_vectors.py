@@ -129,11 +129,14 @@ def test_the_wrong_kind_of_shape_is_refused(stored, tmp_path):
         stored(write_shapes(tmp_path / "lines.shp", [LINE]), classes.TREES)
 
 
-def test_a_coastline_in_a_vector_file_makes_a_sea_with_its_islands_dry(stored, grid, tmp_path):
+@pytest.mark.parametrize(
+    "tags", [{"natural": ["coastline"] * 2}, {"other_tags": ['"natural"=>"coastline"'] * 2}]
+)
+def test_a_coastline_in_a_vector_file_makes_a_sea_with_its_islands_dry(
+    stored, grid, tmp_path, tags
+):
     coast = [shapely.LineString([(8000, 0), (8000, 10_000)]), shapely.box(9000, 4000, 10_000, 5000)]
-    water = stored(
-        write_shapes(tmp_path / "c.gpkg", coast, natural=["coastline"] * 2), classes.WATER
-    )
+    water = stored(write_shapes(tmp_path / "c.gpkg", coast, **tags), classes.WATER)
     wet = burn.wet(water, grid, grid.whole)
     assert [wet[220, col] for col in (100, 340, 380, 440)] == [0, 1, 0, 1]
 

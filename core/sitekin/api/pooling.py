@@ -12,11 +12,11 @@ from sitekin.errors import InputError
 from sitekin.layers import zonal
 from sitekin.layers.crs import bounds_in_degrees, file_crs, parse_crs
 from sitekin.layers.embeddings import EmbeddingRaster, open_embeddings
-from sitekin.layers.fillers import refuse_doubtful_code
+from sitekin.layers.fillers import refuse_doubtful_codes
 from sitekin.layers.parcels import placed, read_parcels
-from sitekin.layers.quantisation import ENCODINGS, describe
+from sitekin.layers.quantisation import ALPHAEARTH_BANDS, ENCODINGS, TESSERA_BANDS, describe
 from sitekin.layers.rasters import inspect_rasters
-from sitekin.layers.source import AS_IS, Reading, options_after, validated
+from sitekin.layers.source import Reading, options_after, validated
 from sitekin.pooling import POOLINGS, Patch, choose, column_names, statistics_of
 from sitekin.types import Bounds, Floats, Note, Progress
 
@@ -117,16 +117,20 @@ def _place(raster: EmbeddingRaster, landmask: File | None, crs: str | None) -> N
     raster.crs = file_crs(raster.path, raster.crs, raster.bounds, crs)
 
 
-def _missing_codes(raster: EmbeddingRaster, nodata: float | str | None) -> tuple[float, ...]:
-    """The one that the user named or, in a single band, those that a build would find."""
+def _missing_codes(raster: EmbeddingRaster, nodata: float | str | None) -> list[tuple[float, ...]]:
+    """For each band, those that the user named, or else those that a build would find."""
     if (stated := validated(Reading, {"nodata": nodata}).nodata) is not None:
-        return () if stated == "none" else (stated,)
-    if len(raster.bands) > 1 or raster.path.suffix.lower() == ".npy":
-        return ()
-    [file, *_] = inspect_rasters(raster.path, raster.crs, AS_IS)
-    with options_after("--"):
-        refuse_doubtful_code(raster.path.name, file.sample())
-    return file.codes
+        return [stated] * len(raster.bands)
+    is_embeddings = len(raster.bands) in (ALPHAEARTH_BANDS, TESSERA_BANDS)
+    if is_embeddings or raster.dtype == "uint8" or raster.path.suffix.lower() == ".npy":
+        return []
+    codes = []
+    for band in range(1, len(raster.bands) + 1):
+        [file, *_] = inspect_rasters(raster.path, raster.crs, Reading(band=str(band)))
+        with options_after("--"):
+            refuse_doubtful_codes(raster.path.name, file.sample())
+        codes.append(file.codes)
+    return codes
 
 
 def _extent(crs: str, bounds: Bounds, path: Path) -> str:

@@ -138,7 +138,7 @@ class AtlasData:
     def settled(self) -> Floats | None:
         """1 for each settled cell, if a feature tells that."""
         features = self.features.values()
-        # The first release could leave the values in a feature whose record does not list them.
+        # Version 0.1.0 could leave the values in a feature whose record does not list them.
         for data in sorted(features, key=lambda data: SETTLED not in data.record.feature.own):
             if SETTLED.name in (data.values.dtype.names or ()):
                 return data.values[SETTLED.name]

@@ -13,12 +13,10 @@ import shapely
 
 from sitekin.build.inputs import Input
 from sitekin.errors import OptionNeededError
-from sitekin.grid.globe import area_km2
-from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.layers.burn import zone_values
+from sitekin.layers.cuts import within_cuts
 from sitekin.layers.spread import Spread
-from sitekin.layers.vectors import Kind, VectorFile
-from sitekin.types import Floats, Note
+from sitekin.types import Note
 
 _FEW_SHAPES = 20
 """Fewer, such as a region's lakes, show no edge."""
@@ -26,8 +24,11 @@ _LEAST_MISSED, _PIECES_OF_A_ROAD = 7, 3
 """So many shapes would hardly be absent by chance. Roads are split at their junctions."""
 _EMPTY_STRIP, _EMPTY_CORNERS = 0.08, 0.3
 """The shares of a region that may lie beyond a complete file's box, and beyond its hull."""
-_CUT_SHAPES, _CUT_WITHIN_M = 3, 0.5
+_LARGE_GAP = 0.15
+"""The share of a region that one forest or lake among the streets seldom takes."""
 _LEAST_GAPS, _FILLS_BOX = 0.03, 0.82
+_LEAST_LISTED = 10
+"""A census lists squares with a handful of people. No price or income is that low."""
 _NOT_COUNTS = r"%|anteil|av(era)?g|index|mean|median|mittel|pct|perc|proz|quote|rate|ratio|share"
 
 
@@ -65,22 +66,30 @@ def _mapped_area(
     if not spread.count or (is_few and source.complete is None):
         return None
     near = spread.grid.outline(spread.grid.whole)
-    uncut = shapely.union_all([_within_cuts(file, near) for file in source.vectors])
-    if is_network:
-        # One that reaches all sides of the region is of all of it, whatever empty land that has.
-        return (spread.outline | region if spread.spans(region) else spread.outline) & uncut
+    uncut = shapely.union_all([within_cuts(file, near) for file in source.vectors])
     if source.complete is False:
-        return spread.hull & uncut
+        return (spread.among if is_network else spread.hull) & uncut
+    if is_network:
+        # One that reaches all sides of the region is of all of it, unless it has a large gap.
+        area = (spread.outline | region if spread.spans(region) else spread.outline) & uncut
+        gaps = shapely.get_parts((area & region) - spread.among)
+        if (largest := shapely.area(gaps).max(initial=0)) > _LARGE_GAP * region.area:
+            raise _is_it_complete(source, spread, largest / region.area)
+        return area
     least_missed = _LEAST_MISSED * (_PIECES_OF_A_ROAD if source.recipe.is_network else 1)
     if (beyond := _doubtful_part(spread, region & uncut, least_missed)) is not None:
-        raise OptionNeededError(
-            f"{source.names[-1]} has {spread.count:,} shapes, but none in "
-            f"{beyond.area / region.area:.0%} of the region. Is the file complete, so that there "
-            "are none there (yes), or does it end, so that this land has no data (no)?",
-            "complete",
-            "yes",
-        )
+        raise _is_it_complete(source, spread, beyond.area / region.area)
     return None if uncut.equals(near) else uncut
+
+
+def _is_it_complete(source: Input, spread: Spread, empty_share: float) -> OptionNeededError:
+    return OptionNeededError(
+        f"{source.names[-1]} has {spread.count:,} shapes, but none in {empty_share:.0%} of the "
+        "region. Is the file complete, so that there are none there (yes), or does it leave that "
+        "land out, so that it has no data (no)?",
+        "complete",
+        "yes",
+    )
 
 
 def _doubtful_part(
@@ -95,29 +104,6 @@ def _doubtful_part(
             if spread.count_in(rim) / rim.area * beyond.area >= least_missed:
                 return region - reach
     return None
-
-
-def _within_cuts(file: VectorFile, near: shapely.Geometry) -> shapely.Geometry:
-    """An area, less the ground beyond any straight edge along which the shapes were cut off."""
-    if file.footprint.contains(near):
-        return near
-    # The box that a file was cut to may have been in its own coordinates or in degrees.
-    outermost: dict[str, Floats] = {crs: np.empty((0, 4)) for crs in (DEGREES, file.crs)}
-    outwards = np.array([-1, -1, 1, 1])
-    for frame in file.batches(near):
-        parts = frame.geometry.explode()
-        parts = parts[shapely.get_dimensions(parts.to_numpy()) != Kind.POINTS]
-        for crs, edges in outermost.items():
-            edges = np.vstack([edges, parts.to_crs(crs).bounds.to_numpy() * outwards])
-            outermost[crs] = np.sort(edges, axis=0)[-_CUT_SHAPES:]
-    area = near
-    for crs, edges in outermost.items():
-        around = reproject(near, DEGREES, crs).envelope
-        within = _CUT_WITHIN_M / (1000 * math.sqrt(area_km2(near) / around.area))
-        if len(edges) == _CUT_SHAPES and (is_cut := np.ptp(edges, axis=0) < within).any():
-            box = shapely.box(*np.where(is_cut, edges[-1] * outwards, around.bounds))
-            area &= reproject(box, crs, DEGREES)
-    return area
 
 
 def _of_zones(source: Input, region: shapely.Geometry, note: Note) -> Extent:
@@ -140,7 +126,7 @@ def _of_zones(source: Input, region: shapely.Geometry, note: Note) -> Extent:
     if values.empty or values.min() < 0 or values.std() < values.mean() / 3:
         return Extent(is_zero=False)  # such as a mean age, which an empty square has none of
     column = f"{values.name} {source.recipe.feature.window.unit}".lower()
-    is_count = (values % 1 == 0).all() and values.std() > values.mean() / 2 and values.max() != 100
+    is_count = (values % 1 == 0).all() and values.min() <= _LEAST_LISTED and values.max() != 100
     if not is_count or re.search(_NOT_COUNTS, column):
         raise OptionNeededError(
             f"{file.path.name} is a grid that leaves out some squares. Is it complete, so that "

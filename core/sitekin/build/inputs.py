@@ -15,7 +15,7 @@ from sitekin.errors import InputError, OptionNeededError
 from sitekin.layers import attributes, burn
 from sitekin.layers.classes import Legend
 from sitekin.layers.embedding_mosaic import EmbeddingMosaic, holds_embeddings, inspect_embeddings
-from sitekin.layers.fillers import refuse_doubtful_code
+from sitekin.layers.fillers import refuse_doubtful_codes
 from sitekin.layers.mosaic import Mosaic
 from sitekin.layers.osm import Extract
 from sitekin.layers.raster_meaning import (
@@ -91,6 +91,10 @@ def inspect_source(name: str, source: Source, crs: str | None, note: Note) -> In
     vectors = tuple(inspect_vector(path, recipe.kinds, crs, source) for path in shapes)
     if vectors:
         recipe = _weighing(recipe, source, vectors, note)
+    for first, *_ in rasters:
+        if first.codes and source.nodata is None:
+            listed = ", ".join(f"{code:g}" for code in first.codes)
+            note(f"{first.path.name}: {listed} was read as no data.")
     if rasters and _is_of_numbers(recipe):
         _check_numbers(rasters[0], source)
     mosaics = (_mosaic(recipe, source, rasters, note),) if rasters else ()
@@ -136,7 +140,7 @@ def _is_of_numbers(recipe: Recipe) -> bool:
 
 def _check_numbers(files: list[RasterFile], source: Source) -> None:
     if source.nodata is None:
-        refuse_doubtful_code(source.name, distinct_values(files))
+        refuse_doubtful_codes(source.name, distinct_values(files))
     if source.fill is None and source.complete is None:
         refuse_doubtful_holes(files)
 

@@ -198,8 +198,8 @@ def _would_lose_shortlist(path: Path, content: bytes) -> bool:
 
 
 def _numbered(path: Path) -> Path:
-    stem, _, endings = path.name.partition(".")
-    paths = (path.with_name(f"{stem}_{n}.{endings}") for n in count(1))
+    stem, endings = re.split(r"(?=(?:\.[^.\s]+)*$)", path.name, maxsplit=1)
+    paths = (path.with_name(f"{stem}_{n}{endings}") for n in count(1))
     return next(other for other in paths if not other.exists())
 
 

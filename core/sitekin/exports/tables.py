@@ -43,7 +43,7 @@ def site_table(atlas: AtlasData, rows: Sequence[Row]) -> gpd.GeoDataFrame:
 def site_layers(
     prefix: str, table: gpd.GeoDataFrame, windows: Sequence[shapely.Geometry], owed: list[str]
 ) -> Layers:
-    """The table three times, with the credits. Saving replaces layers of these names."""
+    """The table three times, with the credits."""
     table = table.assign(credit="; ".join(owed))
     cells = [shapely.Polygon(s2.cell_corners(s2.from_token(cell))) for cell in table["cell"]]
     return {

@@ -9,8 +9,8 @@ import pandas as pd
 
 from sitekin.errors import InputError
 from sitekin.layers.classes import class_names
-from sitekin.layers.fillers import is_filler, missing_codes, refuse_doubtful_code
-from sitekin.layers.numbers import (
+from sitekin.layers.fillers import is_filler, missing_codes, refuse_doubtful_codes
+from sitekin.layers.numerals import (
     NO_VALUE,
     Mark,
     are_numbers,
@@ -56,11 +56,9 @@ class Numbers:
         marks = {file.path: _mark(columns[file.path], file.mark) for file in files}
         values = np.concatenate([_parsed(columns[path], path, marks[path]) for path in columns])
         if reading.nodata is not None:
-            return cls(
-                attribute, factor, () if reading.nodata == "none" else (reading.nodata,), marks
-            )
+            return cls(attribute, factor, reading.nodata, marks)
         if not may_be_negative:
-            refuse_doubtful_code(f"The column {attribute} of {name}", values)
+            refuse_doubtful_codes(f"The column {attribute} of {name}", values)
         codes = missing_codes(values)
         if found := [*codes, *np.unique(values[is_filler(values) & ~np.isnan(values)])]:
             note(f"{name}: {', '.join(f'{code:.10g}' for code in found)} was read as no value.")
@@ -70,7 +68,7 @@ class Numbers:
         """See `Amounts`."""
         column = column_of(frame, self.attribute, file.path)
         values = _parsed(column, file.path, self.marks[file.path])
-        is_hole = is_filler(values) | np.isin(values, self.missing)
+        is_hole = is_filler(values) | np.isin(values, np.array(self.missing, values.dtype))
         numbers = np.where(is_hole, np.nan, values.astype(float)) * self.factor
         return pd.Series(numbers, column.index, name=column.name)
 

@@ -3,7 +3,7 @@
 import re
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -41,8 +41,8 @@ class EmbeddingRaster(ABC):
     transform = Affine.identity()
     is_scaled = False
     """Whether its header declares a scale or an offset."""
-    codes: tuple[float, ...] = ()
-    """Stored values that mean no data, although the file does not say so."""
+    codes: Sequence[tuple[float, ...]] = ()
+    """For each band, the stored values that mean no data although the file does not say so."""
 
     @property
     def bounds(self) -> Bounds:
@@ -78,6 +78,13 @@ class EmbeddingRaster(ABC):
                 "reads 8 bits. Convert it, or choose the encoding plain."
             )
         return "plain"  # an export that is already real
+
+    def _is_coded(self, stored: np.ndarray) -> Mask:
+        is_coded = np.zeros(stored.shape[1:], bool)
+        for band, codes in zip(stored, self.codes, strict=False):
+            for code in codes:
+                is_coded |= band == code
+        return is_coded
 
     def _first_pixels(self, tiles: Iterable[Tile], encoding: str) -> Floats | None:
         for tile in tiles:
@@ -123,8 +130,7 @@ class _GdalRaster(EmbeddingRaster):
         if (nodata := dataset.nodata) is not None:
             # Real pixels have any small number in some of their bands.
             has_data &= ~(np.all if -128 < nodata <= 255 else np.any)(stored == nodata, axis=0)
-        if self.codes:
-            has_data &= ~np.isin(stored, self.codes).any(axis=0)
+        has_data &= ~self._is_coded(stored)
         if self._has_mask:
             has_data &= dataset.read_masks(1, window=window) > 0
         if len(self._indexes) < dataset.count:
@@ -172,7 +178,7 @@ class _NumpyRaster(EmbeddingRaster):
             raise InputError(
                 f"{self.path.name} needs {self._scales_file.name} beside it, or the encoding raw."
             )
-        is_coded = np.isin(self._stored[part], self.codes).any(axis=2) if self.codes else np.False_
+        is_coded = self._is_coded(np.moveaxis(self._stored[part], 2, 0))
         return values, quantisation.is_real(values, encoding) & ~is_coded
 
 

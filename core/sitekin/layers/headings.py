@@ -12,30 +12,33 @@ _PAIRS = (
     ),
     ("northing", "easting"),
     ("y|hochwert|nordwert", "x|rechtswert|ostwert"),
+    ("lat|latitude|northing|y", "lon|lng|long|longitude|easting|x"),
     (f"{_PREFIX}(lat|latitude)", f"{_PREFIX}(lon|lng|longitude)"),  # such as stop_lat
-    ("n|north|nord", "e|o|east|ost|est"),
-    (
-        r"(geogr\w*\.? ?)?breite",
-        r"(geogr\w*\.? ?)?l(ä|ae)nge",
-    ),
     (
         r"(point|[ck]oord\w*)[-_ ]?[yn]|[yn][-_ ]?[ck]oord\w*",
         r"(point|[ck]oord\w*)[-_ ]?[xe]|[xe][-_ ]?[ck]oord\w*",
     ),
 )
-"""The north's and the east's. A later pair may mean something else, such as a count or a width."""
-_PATTERNS = [tuple(map(re.compile, pair)) for pair in _PAIRS]
+"""The north's and the east's, the likeliest first."""
+_LAST_RESORTS = (
+    ("n|north|nord", "e|o|east|ost|est"),
+    (r"(geogr\w*\.? ?)?breite", r"(geogr\w*\.? ?)?l(ä|ae)nge"),
+)
+"""These may as well be a count, or a plot's width and length."""
+BOTH_COORDINATES = ("coordinates", "coords", "koordinaten")
+"""The headings of one column that holds both."""
 
 
 def headings(fields: list[str]) -> list[str]:
     """Lower-case headings without units in brackets, with the coordinates' called lat and lon."""
     plain = [re.sub(r"[(\[].*", "", half_width(f)).strip(' "\t\xa0').lower() for f in fields]
-    for north, east in _PATTERNS:
+    has_both = not set(plain).isdisjoint(BOTH_COORDINATES)
+    for pair in _PAIRS if has_both else (*_PAIRS, *_LAST_RESORTS):
+        north, east = map(re.compile, pair)
         if any(map(north.fullmatch, plain)) and any(map(east.fullmatch, plain)):
             return [
                 "lat" if north.fullmatch(name) else "lon" if east.fullmatch(name) else name
                 for name in plain
             ]
     # A dataset's index may have a longitude alone.
-    east = _PATTERNS[0][1]
-    return ["lon" if east.fullmatch(name) else name for name in plain]
+    return ["lon" if re.fullmatch(_PAIRS[0][1], name) else name for name in plain]

@@ -27,7 +27,7 @@ from sitekin.types import Floats, Note
 
 CREDIT = "© OpenStreetMap contributors (ODbL)"
 
-_BATCH, _SAMPLED = 20_000, 2_000
+_BATCH, _SAMPLED, _LEAST_STREETS = 20_000, 2_000, 10
 _LAND_THEMES = ("roads", "water", "vegetation")
 _THEMES = (*_LAND_THEMES, "places", "towns")
 _COLUMNS = ["class", "name", "population"]
@@ -137,7 +137,7 @@ def _areas_by_level(path: Path) -> gpd.GeoDataFrame:
 
 def _split(paths: Sequence[Path], folder: Path, box: shapely.Geometry | None) -> _Contents:
     """Writes the themes' files."""
-    bounds, streets = [np.empty((0, 4))], [np.empty((0, 2))]
+    bounds, ways = [np.empty((0, 4))], [np.empty((0, 3))]
     written: defaultdict[str, list[pd.Index]] = defaultdict(list)
     cut: dict[int, CutArea] = {}
     for path in paths:
@@ -154,14 +154,20 @@ def _split(paths: Sequence[Path], folder: Path, box: shapely.Geometry | None) ->
             if theme in _LAND_THEMES:
                 bounds.append(sample.bounds.to_numpy())
             if theme == "roads":
-                lines = sample.geometry[sample["class"].map(ROADS.weight_of) >= LEAST_ROAD]
-                middles = shapely.line_interpolate_point(lines.to_numpy(), 0.5, normalized=True)
-                streets.append(shapely.get_coordinates(middles))
+                middles = shapely.line_interpolate_point(sample.geometry, 0.5, normalized=True)
+                weights = sample["class"].map(ROADS.weight_of)
+                ways.append(np.column_stack([middles.x, middles.y, weights]))
         (folder / "nodes.bin").unlink(missing_ok=True)
     for ids in chain(written["water"], written["vegetation"]):  # whole in another extract
         for number in ids.intersection(list(cut)):
             del cut[number]
-    return _Contents(np.concatenate(bounds), np.concatenate(streets), cut)
+    return _Contents(np.concatenate(bounds), _streets(np.concatenate(ways)), cut)
+
+
+def _streets(ways: Floats) -> Floats:
+    """From rows of x, y and a weight. Tracks cross forests, so they are a last resort."""
+    is_street = ways[:, 2] >= LEAST_ROAD
+    return ways[is_street, :2] if is_street.sum() >= _LEAST_STREETS else ways[:, :2]
 
 
 def _batches(

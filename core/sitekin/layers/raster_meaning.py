@@ -15,7 +15,7 @@ from scipy.ndimage import binary_fill_holes, label
 
 from sitekin.errors import InputError, OptionNeededError
 from sitekin.layers.mosaic import Conversion, Mosaic
-from sitekin.layers.rasters import RasterFile
+from sitekin.layers.rasters import FILES_SAMPLED, RasterFile
 from sitekin.layers.source import codes_of
 from sitekin.types import Floats, Note
 
@@ -30,7 +30,6 @@ _LOWEST_M, _HIGHEST_M = -11_100, 9_000
 _LEAST_CLIFF_M = 20
 _MOST_CLASSES = 48  # CORINE, the largest common legend, has 44
 _FIRST_FLAG = 250  # byte rasters of percentages mark cloud and the outside with 253 to 255
-_FILES_SAMPLED = 8
 _LEAST_HOLES = 10
 _LEAST_STEPS, _GRADUAL = 8, 0.9
 
@@ -248,7 +247,7 @@ def unchanged(values: Floats, _: RasterFile) -> Floats:
 
 def distinct_values(files: Sequence[RasterFile], sought: Floats | tuple[()] = ()) -> Floats:
     """Those of a sample of the pixels, sorted. It grows while it is uniform or lacks the sought."""
-    step, values = -(-len(files) // _FILES_SAMPLED), np.empty(0, "f4")
+    step, values = -(-len(files) // FILES_SAMPLED), np.empty(0, "f4")
     for first in range(step):
         values = np.unique(
             np.concatenate([values, *(np.unique(f.sample()) for f in files[first::step])])

@@ -31,6 +31,7 @@ from sitekin.types import Floats
 _FORMATS = "asc bil dem dt1 dt2 flt grd hgt img jp2 nc sdat tif tiff vrt xyz"
 _SUFFIXES = {f".{name}" for name in _FORMATS.split()}
 _EAST_EDGE_DEG = 180.01
+FILES_SAMPLED = 8
 
 
 @dataclass(frozen=True)
@@ -120,16 +121,18 @@ def inspect_rasters(path: Path, fallback_crs: str | None, reading: Reading) -> l
     if not files:
         raise InputError(f"{path} holds no rasters, such as .tif or .hgt files.")
     refuse_stacked(path, [(file.address, file.footprint) for file in files])
-    if reading.nodata is None and (codes := untagged_codes(files[0])):
+    if reading.nodata is None and (codes := untagged_codes(files)):
         files = [replace(file, codes=codes) for file in files]
     return [part for file in files for part in _wrapped(file)]
 
 
-def untagged_codes(file: RasterFile) -> tuple[float, ...]:
-    """The stored values that stand for no data, although the file does not say so."""
-    if file.dtype == "uint8" or file.has_palette:
+def untagged_codes(files: Sequence[RasterFile]) -> tuple[float, ...]:
+    """The stored values that stand for no data, although the files do not say so."""
+    if files[0].dtype == "uint8" or files[0].has_palette:
         return ()
-    return missing_codes(replace(file, scale=1, offset=0).sample())
+    some = files[:: -(-len(files) // FILES_SAMPLED)]
+    stored = [np.unique(replace(file, scale=1, offset=0).sample()) for file in some]
+    return missing_codes(np.concatenate(stored))
 
 
 def _wrapped(file: RasterFile) -> list[RasterFile]:
@@ -162,7 +165,7 @@ def inspect_raster(
     with _open(path, address) as dataset:
         band = _band(path, dataset, reading.band)
         refuse_huge_blocks(path, dataset)
-        stated = None if reading.nodata == "none" else reading.nodata
+        nodata, *codes = reading.nodata or [dataset.nodatavals[band - 1]]
         declared = reading.crs or (dataset.crs and dataset.crs.to_wkt())
         crs, transform, footprint = placed_raster(
             path, dataset.transform, dataset.shape, declared, fallback_crs
@@ -179,10 +182,11 @@ def inspect_raster(
             offset=dataset.offsets[band - 1],
             unit=(reading.unit or dataset.units[band - 1] or heights).strip(),
             dtype=dataset.dtypes[band - 1],
-            nodata=dataset.nodatavals[band - 1] if stated is None else stated,
+            nodata=nodata,
             footprint=footprint,
             band=band,
             has_palette=dataset.colorinterp[band - 1] == ColorInterp.palette,
+            codes=tuple(codes),
         )
 
 

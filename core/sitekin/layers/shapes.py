@@ -16,6 +16,7 @@ from sitekin.errors import InputError
 from sitekin.grid.pixels import DEGREES, Grid
 from sitekin.layers.classes import COASTLINE, STREET, Legend
 from sitekin.layers.shores import Ground, sea_within
+from sitekin.layers.tags import tag_columns
 from sitekin.layers.vectors import Kind, VectorFile
 from sitekin.types import Bounds, Floats, Geometries, Note
 
@@ -58,8 +59,8 @@ def store_shapes(
         kept.update(read["class"][weights > 0])
         left_out.update(read["veto"].where(read["veto"] != "", read["class"])[weights == 0])
         # Only OpenStreetMap's own key tells on which side of a coastline the sea lies.
-        if "natural" in frame and legend.weights.get(COASTLINE) and not legend.is_stated:
-            is_coast = read["class"] == COASTLINE
+        is_coast = (read["class"] == COASTLINE) & (weights > 0) & (not legend.is_stated)
+        if is_coast.any() and "natural" in tag_columns(frame, ["natural"]):
             frame.loc[is_coast, "geometry"] = _as_coastlines(frame.geometry[is_coast].to_numpy())
             coastlines += [*frame.geometry[is_coast]]
         count += _store(frame[weights > 0], weights[weights > 0], source, grid, near, path)

@@ -63,7 +63,7 @@ class Reading(BaseModel):
     crs: Crs | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
-    nodata: FiniteFloat | Literal["none"] | None = None
+    nodata: tuple[FiniteFloat, ...] | None = None
     fill: FiniteFloat | None = None
     complete: bool | None = None
     unit: Annotated[str, Field(max_length=20)] | None = None
@@ -96,10 +96,18 @@ class Reading(BaseModel):
         pairs = (item.rpartition(":") for item in re.split("[,;]", given) if item.strip())
         return {name.strip(): weight.strip() for name, _, weight in pairs}
 
-    @field_validator("kind", "nodata", "complete", mode="before")
+    @field_validator("kind", "complete", mode="before")
     @classmethod
     def _lower(cls, given: object) -> object:
         return given.strip().lower() if isinstance(given, str) else given
+
+    @field_validator("nodata", mode="before")
+    @classmethod
+    def _split_nodata(cls, given: object) -> object:
+        """Takes a number, several as in "-1,-9", or "none"."""
+        if not isinstance(given, str):
+            return _as_list(given)
+        return () if given.strip().lower() == "none" else re.split(r";|,(?=\s*-)", given)
 
     @field_validator("decimal", mode="before")
     @classmethod
@@ -150,8 +158,7 @@ def validated(model: type[Model], fields: Mapping[str, Any], folder: Path | None
         faults = error.errors()
         unknown = [f for f in faults if f["type"].startswith(("extra", "unexpected"))]
         fault = (unknown or faults)[0]
-        keys = (part for part in fault["loc"] if isinstance(part, str) and part[:1] != "[")
-        name = ".".join(keys).removesuffix(".float")  # of the forms that nodata may take
+        name = ".".join(part for part in fault["loc"] if isinstance(part, str) and part[:1] != "[")
         if unknown:
             raise InputError(f"There is no setting {name}. Check its spelling.") from None
         if fault["type"] == "missing":

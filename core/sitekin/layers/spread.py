@@ -73,17 +73,25 @@ class Spread:
         return bool(self.occupied.sum() >= max(_DENSE * with_rim.sum(), _LEAST_DENSE_SQUARES))
 
     @cached_property
-    def outline(self) -> shapely.Geometry:
+    def among(self) -> shapely.Geometry:
         """The ground among the shapes, in degrees, without single ones that run on beyond it."""
-        if not self.occupied.any():
-            return shapely.Polygon()
+        return self._ground(with_holes=True)
+
+    @cached_property
+    def outline(self) -> shapely.Geometry:
+        """That ground with all that it encloses."""
+        return self._ground(with_holes=False)
+
+    def _ground(self, *, with_holes: bool) -> shapely.Geometry:
         occupied = self.occupied
         if self.is_dense:
             occupied = occupied & (uniform_filter(occupied.astype("f4"), 5) > _DENSE)
+        if not occupied.any():
+            return shapely.Polygon()
         to_shapes = distance_transform_edt(~occupied)
         gap = max(_LEAST_GAP, 3 * np.median(to_shapes[self._in_hull]))
+        near = to_shapes <= gap if with_holes else binary_fill_holes(to_shapes <= gap)
         # The shapes may go on beyond the lattice, whose edge therefore wears nothing away.
-        near = binary_fill_holes(to_shapes <= gap)
         closed = (near if near.all() else distance_transform_edt(near) > gap) & self._in_hull
         core = binary_erosion(closed, iterations=_SPUR, border_value=1)
         if core.any():

@@ -2,9 +2,11 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -17,7 +19,7 @@ from sitekin.errors import InputError, OptionNeededError
 from sitekin.grid.coordinates import parse_degrees
 from sitekin.grid.pixels import DEGREES
 from sitekin.layers.headings import headings
-from sitekin.layers.numbers import Mark, is_doubtful, mark_of_table, read_numbers
+from sitekin.layers.numerals import Mark, mark_of_table, read_numbers
 from sitekin.layers.source import AS_IS, Reading
 from sitekin.layers.workbooks import OTHER_SPREADSHEETS, WORKBOOK_SUFFIXES, open_sheets
 
@@ -55,8 +57,10 @@ class Table:
         if self.stated_mark:
             return self.stated_mark
         columns = {name: [row.get(name, "") for row in self.rows.values()] for name in self.header}
-        # No latitude has thousands, so even 47,135 shows its mark.
-        columns |= {axis: [f"{text}0" for text in columns[axis]] for axis in _in_degrees(self)}
+        for axis in _in_degrees(self):
+            # No latitude has thousands, so even 47,135 shows its mark. A point shows nothing,
+            # since coordinates are pasted with theirs into sheets whose own numbers have commas.
+            columns[axis] = [f"{text}0" for text in columns[axis] if "," in text]
         return mark_of_table(columns.values(), self.likely_mark)
 
     @property
@@ -191,16 +195,22 @@ def _read_workbook(path: Path, is_header: IsHeader, wanted: str | None) -> Table
         [name] = names
         cells = [(n, row) for n, row in sheets[name] if any(value is not None for value in row)]
     _, header = headers[name]
-    # A note beside the table is in no column of it.
-    lines = _body([headers[name], *((n, _texts(row[: len(header)])) for n, row in cells)])
     names = headings(header)
     typed = (v for _, row in cells for h, v in zip(names, row, strict=False) if h not in _AXES)
-    has_typed_numbers = any(isinstance(value, str) and is_doubtful(value) for value in typed)
-    return Table(names, lines, None, None if has_typed_numbers else ".", name)
+    has_marks = any(isinstance(v, str) and re.fullmatch(r"[-+\d ]*[.,][\d., ]+", v) for v in typed)
+    # A note beside the table is in no column of it.
+    body = ((n, _texts(row[: len(names)], names if has_marks else ())) for n, row in cells)
+    return Table(names, _body([headers[name], *body]), None, None if has_marks else ".", name)
 
 
-def _texts(cells: list[object]) -> list[str]:
-    return ["" if value is None else str(value) for value in cells]
+def _texts(cells: list[object], names: Sequence[str] = ()) -> list[str]:
+    """Under these headings, 1.125 is 1125e-3, so that no mark of a typed number applies to it."""
+    texts = ["" if value is None else str(value) for value in cells]
+    for n, (name, value) in enumerate(zip(names, cells, strict=False)):
+        if isinstance(value, float) and name not in _AXES:
+            sign, digits, exponent = Decimal(texts[n]).as_tuple()
+            texts[n] = f"{'-' if sign else ''}{''.join(map(str, digits))}e{exponent}"
+    return texts
 
 
 def _body(lines: Iterable[tuple[int, list[str]]]) -> dict[int, list[str]]:

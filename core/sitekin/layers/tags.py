@@ -9,8 +9,31 @@ import pandas as pd
 Tags = Callable[[str], str | None]
 """Gives an object's value for a key, if it has one."""
 
-_NO = {"no", "false", "f", "n", "0", "none", "nan", "null", "unknown", "nein", "non", "nee"}
-_PASSAGES = {"building_passage", "avalanche_protector", "covered"}
+_YES = {
+    "yes",
+    "y",
+    "true",
+    "t",
+    "1",
+    "ja",
+    "j",
+    "wahr",
+    "oui",
+    "vrai",
+    "si",
+    "sí",
+    "sì",
+    "sim",
+    "tak",
+}
+_KINDS = {
+    "tunnel": {"culvert", "flooded", "pipe", "siphon", "passage", "building_passage", "covered"},
+    "seasonal": {"spring", "summer", "autumn", "winter", "wet_season", "dry_season"},
+    "intermittent": {"ephemeral", "seasonal"},
+    "building": {"reservoir", "roof", "storage_tank", "water_tower"},
+}
+"""The values that say yes by saying how. A word that is not known says nothing."""
+_PASSAGES = {"building_passage", "passage", "covered"}
 """Tunnels in name only: the road stays on the ground."""
 _BELOW = {"underground", "underwater", "indoor"}
 _DRY = {
@@ -46,6 +69,8 @@ def why_no_road(tags: Tags) -> str | None:
 
 def why_no_water(tags: Tags) -> str | None:
     """What keeps a shape from being water that people see all year, if anything does."""
+    if "coastline" in values_in(tags("natural")):
+        return None
     if _is_buried(tags):
         return "underground"
     if _is_set(tags, "covered") or _is_set(tags, "building") or _has_any(tags, _ROOFED):
@@ -80,7 +105,9 @@ def tag_columns(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     """A column of text for each of some keys that a vector file has, in whichever way it does."""
     columns = {}
     for key in keys:
-        if names := [name for name in (key, key[:_SHAPEFILE_LETTERS]) if name in frame]:
+        if names := [
+            name for name in (key, key[:_SHAPEFILE_LETTERS], f"is_{key}") if name in frame
+        ]:
             columns[key] = frame[names[0]].astype("string")
         elif "other_tags" in frame:  # where GDAL and QGIS put an extract's further tags
             pattern = rf'(?:^|,)"{re.escape(key)}"=>"([^"]*)"'
@@ -95,8 +122,7 @@ def _is_buried(tags: Tags) -> bool:
 
 
 def _is_set(tags: Tags, key: str) -> bool:
-    """Any value but "no" says yes, as in tunnel=culvert or seasonal=spring."""
-    return not _NO.issuperset(values_in(tags(key)))
+    return any(value in _YES or value in _KINDS.get(key, ()) for value in values_in(tags(key)))
 
 
 def _has_any(tags: Tags, values: dict[str, set[str]]) -> bool:

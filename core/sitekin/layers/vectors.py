@@ -20,7 +20,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from sitekin.errors import InputError, OptionNeededError
 from sitekin.grid.pixels import DEGREES, reproject
 from sitekin.layers.crs import bounds_in_degrees, file_crs
-from sitekin.layers.numbers import Mark
+from sitekin.layers.numerals import Mark
 from sitekin.layers.source import AS_IS, Reading
 from sitekin.layers.tables import TABLE_SUFFIXES, read_point_table
 from sitekin.types import Bounds, Geometries

@@ -14,8 +14,9 @@ from sitekin.errors import InputError
 from sitekin.grid.coordinates import from_grid, parse_degrees, parse_metres, parse_point
 from sitekin.grid.pixels import DEGREES
 from sitekin.layers.areas import as_wkt
+from sitekin.layers.headings import BOTH_COORDINATES
 from sitekin.layers.names import NAME_COLUMNS
-from sitekin.layers.numbers import are_numbers
+from sitekin.layers.numerals import are_numbers
 from sitekin.layers.source import AS_IS, Reading
 from sitekin.layers.tables import OVERLONG, TABLE_SUFFIXES, read_table
 from sitekin.layers.vectors import Kind, inspect_vector
@@ -34,7 +35,7 @@ _NAMES = (
     "site_id",
 )
 _KEYS = ("nr", "nr.", "no.", "objectid", "fid")
-_POSITIONS = ("coordinates", "coords", "koordinaten", "position", "link", "url", "location")
+_POSITIONS = (*BOTH_COORDINATES, "position", "link", "url", "location")
 
 
 class Row(NamedTuple):
@@ -157,7 +158,9 @@ def _names(columns: Mapping[str, list[str]], reading: Reading) -> list[str] | No
 def _are_names(texts: list[str]) -> bool:
     """Whether they are words, and mostly differ: not counts, dates or a kind of site."""
     words = {text for text in texts if re.search(r"[^\W\d_]", text)}
-    return 2 * len(words) > len(texts) and not are_numbers(texts)
+    return (
+        2 * len(words) >= len(texts) and len(words) >= min(len(texts), 2) and not are_numbers(texts)
+    )
 
 
 def _check_count(rows: int) -> None:

@@ -75,7 +75,7 @@ def release_uploads(run: Run) -> None:
 def _sweep_uploads(released: str = "") -> None:
     """Deletes what stopped processes left, and the folders that `released` names.
 
-    An atlas of the first release has its uploads here, and may since have been moved anywhere.
+    An atlas of version 0.1.0 has its uploads here, and may since have been moved anywhere.
     So the uploads of a finished run stay until their atlas is deleted.
     """
     needed, finished, ended = "", "", released

@@ -20,7 +20,8 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _OF_PROXIES = re.compile(r"forwarded|^via$|-ip$|^x-(original|real|scheme|envoy)|^tailscale-")
 # The folders of a path from the root or a drive. They may have spaces, but end with the clause.
 _FOLDERS = re.compile(
-    r"""(?<![\w:/\\.<])(?:[A-Za-z]:[/\\]|\\\\|/)(?=\S)(?:(?:(?![,.:;] | /)[^/\\\n'"<>])+[/\\])+"""
+    r"""(?<![\w:/\\.<])(?:[A-Za-z]:[/\\]|\\\\|/)(?=\S)"""
+    r"""(?:(?:(?![,:;] |(?<!\d)\. | /|'(?!\w))[^/\\\n"<>])+[/\\])+"""
 )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from sitekin.benchmarks.datasets.index import find_columns, find_index
 from sitekin.benchmarks.neuco.tasks import Task, plain_id, read_tasks, task_of
 from sitekin.errors import InputError
-from sitekin.layers.numbers import Mark, are_numbers, is_missing
+from sitekin.layers.numerals import Mark, are_numbers, is_missing
 from sitekin.layers.tables import read_table
 
 _SEASONS = ("season", "date", "time", "month")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sitekin.benchmarks.neuco.tasks import plain_id
 from sitekin.errors import InputError
-from sitekin.layers.numbers import NO_VALUE
+from sitekin.layers.numerals import NO_VALUE
 from sitekin.layers.tables import find_header
 from sitekin.types import Floats
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sitekin.errors import InputError
-from sitekin.layers.numbers import Mark, is_missing, read_numbers
+from sitekin.layers.numerals import Mark, is_missing, read_numbers
 from sitekin.layers.tables import line_of, read_table
 
 TYPES = {"regr": False, "regression": False, "cls": True, "classification": True}

@@ -12,6 +12,7 @@ Mark = Literal[".", ","]
 NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–")
 """What people and programs leave in an empty cell, in lower case."""
 
+_REWRITE = "Write all numbers like 1234.5."
 _MARKS: tuple[Mark, ...] = (".", ",")
 _NUMBER = {
     mark: re.compile(
@@ -53,7 +54,6 @@ def mark_of_table(columns: Iterable[Collection[str]], known: Mark | None = None)
         marks |= shown.keys()
         if not shown:
             undecided.append(column)
-    # Coordinates are pasted with their points into sheets whose own numbers have commas.
     if marks == {"."} and any(map(_seems_grouped, undecided)):
         return None
     return marks.pop() if len(marks) == 1 else None
@@ -76,16 +76,18 @@ def read_numbers(where: str, typed: Mapping[int, str], mark: Mark | None) -> dic
     def unclear(text: str) -> str:
         sign = "comma" if "," in _plain(text) else "point"
         problem = f"the {sign} in {text!r} could mark thousands or decimals"
-        return fault(text, f"{problem}. Write numbers such as 1234.5.")
+        return fault(text, f"{problem}.")
 
     if len(shown) > 1:
-        raise InputError(unclear(shown[","]))
+        raise InputError(f"{unclear(shown[','])} {_REWRITE}")
     mark = next(iter(shown), mark)
     for text in filter(is_doubtful, typed.values()):
         if mark is None:
-            raise OptionNeededError(unclear(text), "decimal", "comma")
+            raise OptionNeededError(
+                f"{unclear(text)} Do the decimals follow a point or a comma?", "decimal", "point"
+            )
         if mark == "." and "," in text and shown and "," not in shown["."]:
-            raise InputError(unclear(text))  # 2,500 beside 3.25 may be a slip
+            raise InputError(f"{unclear(text)} {_REWRITE}")  # 2,500 beside 3.25 may be a slip
     numbers = {}
     for line, text in typed.items():
         if (number := _parse(text, mark or ".")) is None:
@@ -118,8 +120,8 @@ def _marks_shown(texts: Iterable[str]) -> dict[Mark, str]:
 
 
 def _seems_grouped(column: Collection[str]) -> bool:
-    """Whether it has such numbers as 2,500, or 2.500 beside 500."""
+    """Whether it has such numbers as 2,500, or 2.500 beside a 500 that is not 500.000."""
     texts = set(map(_plain, set(column)))
     doubtful = filter(is_doubtful, texts)
     has_small = any(map(_SMALL_AND_WHOLE.fullmatch, texts))
-    return any("," in text or has_small for text in doubtful)
+    return any("," in text or (has_small and text.endswith("0")) for text in doubtful)
