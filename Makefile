@@ -16,7 +16,7 @@ test: .venv/installed-dev
 
 # The extra geo needs torchvision, so it is tested in an environment of its own.
 test-geo: .venv-geo/installed
-	LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 .venv-geo/bin/pytest tests/geo
+	LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 .venv-geo/bin/pytest tests/extra_geo
 
 # Asks the real services. Its file is so named that no other run collects it, and it goes without
 # tests/conftest.py, which shuts the network off.

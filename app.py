@@ -3,10 +3,10 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from sitekin.ui.access import limit_uploads
-from sitekin.ui.library import Library
-from sitekin.ui.routes import routes
-from sitekin.ui.server import entry_point
+from sitekin.app.server.access import limit_uploads
+from sitekin.app.server.library import Library
+from sitekin.app.server.main import entry_point
+from sitekin.app.server.routes import routes
 
 library = Library()
 # Streamlit looks for this call in the text of the file.

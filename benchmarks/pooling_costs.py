@@ -17,15 +17,15 @@ import click
 import numpy as np
 import psutil
 
-from sitekin.benchmarks.datasets.catalogue import open_dataset
-from sitekin.benchmarks.pooling import probes
-from sitekin.benchmarks.pooling.features import Features, pool_shards, shards_of
-from sitekin.benchmarks.pooling.settings import check_settings
-from sitekin.benchmarks.pooling.sources import prepare_source
-from sitekin.build.workers import start_workers
-from sitekin.layers.quantisation import decode
+from sitekin.io.raster.quantisation import decode
+from sitekin.jobs.workers import start_workers
 from sitekin.pooling import POOLINGS, Patch, choose, statistics_of
-from tests.pooling import chips, reference
+from sitekin.research.datasets.catalogue import open_dataset
+from sitekin.research.pooling import probes
+from sitekin.research.pooling.features import Features, pool_shards, shards_of
+from sitekin.research.pooling.settings import check_settings
+from sitekin.research.pooling.sources import prepare_source
+from tests.research.pooling import chips, reference
 
 CHIPS, DISTINCT_CHIPS, CLASSES = 27_000, 1000, 10
 

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from sitekin import bench_probe
-from sitekin.benchmarks.neuco.config import Config
+from sitekin.research.neuco.config import Config
 
 SIZES = [(600, 64), (2000, 1024)]
 REPEATS = 3

@@ -11,13 +11,13 @@ import pandas as pd
 import shapely
 
 import sitekin
+from sitekin.analysis.towns.land import LEAST_CELLS
+from sitekin.analysis.towns.outlines import Towns
+from sitekin.analysis.towns.ranking import Ranker
+from sitekin.analysis.towns.results import Options
+from sitekin.analysis.towns.spaces import PRESETS
 from sitekin.atlas.reader import AtlasData, read_atlas
-from sitekin.grid import s2
-from sitekin.towns.land import LEAST_CELLS
-from sitekin.towns.outlines import Towns
-from sitekin.towns.ranking import Ranker
-from sitekin.towns.results import Options
-from sitekin.towns.spaces import PRESETS
+from sitekin.geo import s2
 
 TOP = 10
 PAPER_TOWNS = "Bern, Grindelwald, Lausanne, Lauterbrunnen, Montreux, Thun, Zürich"

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from sitekin.app.components import session
+from sitekin.app.server.access import discreet
 from sitekin.atlas.summary import summarise
-from sitekin.ui import session
-from sitekin.ui.access import discreet
 
 atlas = session.open_atlas().finder.atlas
 manifest, info = atlas.manifest, summarise(atlas)

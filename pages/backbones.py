@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from sitekin.ui.access import may_start
-from sitekin.ui.backbone_controls import BACKBONES, new_benchmark, new_scoring
-from sitekin.ui.backbone_view import show_results
+from sitekin.app.research.backbone_controls import BACKBONES, new_benchmark, new_scoring
+from sitekin.app.research.backbone_view import show_results
+from sitekin.app.server.access import may_start
 
 st.header("Backbone benchmark", anchor=False)
 st.caption(

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from sitekin.evaluation.paper import published_tables
-from sitekin.ui import evaluation_controls as controls
-from sitekin.ui import session
-from sitekin.ui.evaluation_view import show_evaluation, show_training
+from sitekin.app.components import session
+from sitekin.app.research import evaluation_controls as controls
+from sitekin.app.research.evaluation_view import show_evaluation, show_training
+from sitekin.research.evaluation.paper import published_tables
 
 opened = session.open_atlas()
 atlas = opened.finder.atlas

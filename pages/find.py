@@ -2,13 +2,15 @@
 
 import streamlit as st
 
+from sitekin.app.components import controls, session
+from sitekin.app.components.filters import choose_filters
+from sitekin.app.components.map import show_map
+from sitekin.app.components.search_state import current_question
+from sitekin.app.find import controls as find_controls
+from sitekin.app.find import dialogs
+from sitekin.app.find.view import map_content
 from sitekin.exports.formats import FORMATS
 from sitekin.search.posing import Answer
-from sitekin.ui import controls, find_controls, find_dialogs, session
-from sitekin.ui.filter_controls import choose_filters
-from sitekin.ui.find_state import current_question
-from sitekin.ui.find_view import map_content
-from sitekin.ui.map import show_map
 
 opened = session.open_atlas()
 question = current_question(opened)
@@ -36,7 +38,7 @@ def results() -> None:
     with st.sidebar:
         if isinstance(answer, Answer):
             files = controls.downloads_of(FORMATS, f"sites-like-{answer.found.query.cell}", answer)
-            find_dialogs.open_dialog(opened, question, answer)
+            dialogs.open_dialog(opened, question, answer)
         controls.download_menu(files)
     st.query_params.from_dict({"atlas": opened.key, **question.as_link()})
     content = map_content(opened, question, answer)

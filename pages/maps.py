@@ -2,11 +2,13 @@
 
 import streamlit as st
 
+from sitekin.app.components import controls, session
+from sitekin.app.components.map import show_map
+from sitekin.app.components.search_state import current_question
+from sitekin.app.maps import controls as maps_controls
+from sitekin.app.maps import view
 from sitekin.errors import SearchError
 from sitekin.types import Point
-from sitekin.ui import controls, maps_controls, maps_view, session
-from sitekin.ui.find_state import current_question
-from sitekin.ui.map import show_map
 
 opened = session.open_atlas()
 question = current_question(opened)
@@ -17,7 +19,7 @@ with st.sidebar:
     base_map = controls.base_map_choice()
 try:
     with st.sidebar, st.spinner("Drawing this map…"):
-        painting = maps_view.paint(opened, choice)
+        painting = view.paint(opened, choice)
 except SearchError as error:
     st.warning(session.as_text(str(error)))
     st.stop()
@@ -28,7 +30,7 @@ wants_analogs = show_map(
     opened,
     "embedding",
     base_map=base_map,
-    content=maps_view.map_content(opened, choice, painting, clicks.get(opened.key)),
+    content=view.map_content(opened, choice, painting, clicks.get(opened.key)),
     on_message=lambda sent: clicks.update({opened.key: (sent["lat"], sent["lon"])}),
 )
 if wants_analogs:

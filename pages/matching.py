@@ -2,12 +2,14 @@
 
 import streamlit as st
 
+from sitekin.analysis.matching.results import CAVEAT
+from sitekin.app.components import controls, session
+from sitekin.app.components.map import show_map
+from sitekin.app.components.search_state import current_question
+from sitekin.app.matching import controls as match_controls
+from sitekin.app.matching import view
 from sitekin.errors import SitekinError
 from sitekin.exports.matches import FORMATS
-from sitekin.matching.results import CAVEAT
-from sitekin.ui import controls, match_controls, match_view, session
-from sitekin.ui.find_state import current_question
-from sitekin.ui.map import show_map
 
 opened = session.open_atlas()
 question, work = current_question(opened), match_controls.current_work(opened)
@@ -31,6 +33,6 @@ except SitekinError as error:
 if outcome:
     with st.sidebar:
         controls.download_menu(controls.downloads_of(FORMATS, "controls", outcome))
-    match_view.show_summary(outcome)
-    show_map(opened, "match", base_map=base_map, content=match_view.map_content(outcome))
-    match_view.show_tables(outcome)
+    view.show_summary(outcome)
+    show_map(opened, "match", base_map=base_map, content=view.map_content(outcome))
+    view.show_tables(outcome)

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from sitekin.ui.access import may_start
-from sitekin.ui.pooling_controls import POOLING, new_benchmark
-from sitekin.ui.pooling_view import show_results
+from sitekin.app.research.pooling_controls import POOLING, new_benchmark
+from sitekin.app.research.pooling_view import show_results
+from sitekin.app.server.access import may_start
 
 st.header("Pooling benchmark", anchor=False)
 st.caption(

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from sitekin.app.components import session
+from sitekin.app.regions.form import build_form
+from sitekin.app.regions.listing import show_atlases, show_builds
+from sitekin.app.server.access import may_start
 from sitekin.limits import LONGEST_SIDE_KM, MOST_PIXELS
-from sitekin.ui import session
-from sitekin.ui.access import may_start
-from sitekin.ui.region_form import build_form
-from sitekin.ui.region_list import show_atlases, show_builds
 
 library = session.open_atlas().library
 

@@ -2,10 +2,12 @@
 
 import streamlit as st
 
+from sitekin.app.components import controls, session
+from sitekin.app.components.map import show_map
+from sitekin.app.components.search_state import current_question
+from sitekin.app.towns import controls as towns_controls
+from sitekin.app.towns import view
 from sitekin.errors import SitekinError
-from sitekin.ui import controls, session, towns_controls, towns_view
-from sitekin.ui.find_state import current_question
-from sitekin.ui.map import show_map
 
 opened = session.open_atlas()
 question = current_question(opened)
@@ -33,7 +35,7 @@ with rest:
     base_map = controls.base_map_choice()
     controls.download_menu(towns_controls.downloads(source, ranking) if ranking else [])
 
-content = towns_view.map_content(opened, source, ranking)
+content = view.map_content(opened, source, ranking)
 show_map(opened, "towns", base_map=base_map, content=content, on_message=source.pick)
 
 if ranking:
@@ -41,8 +43,8 @@ if ranking:
     with summary:
         st.caption(session.as_text(" ".join([ranking.summary, *ranking.notes])))
         if ranking.results:
-            towns_view.show_table(ranking, survey)
+            view.show_table(ranking, survey)
     if ranking.results:
-        towns_view.show_best(ranking, survey)
-        towns_view.show_charts(source, ranking, survey)
-        towns_view.show_pair(source, ranking, survey)
+        view.show_best(ranking, survey)
+        view.show_charts(source, ranking, survey)
+        view.show_pair(source, ranking, survey)

@@ -11,7 +11,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 import sitekin
-from sitekin.opendata.services import SERVICES
+from sitekin.sources.services import SERVICES
 from tests import landscape
 from tests.warm_pool import WarmPools
 

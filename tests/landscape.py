@@ -9,7 +9,7 @@ from pyproj import Transformer
 from scipy.ndimage import gaussian_filter
 from shapely.affinity import rotate, translate
 
-from sitekin.grid.pixels import Grid
+from sitekin.geo.grid import Grid
 
 CRS = "EPSG:32632"
 WEST, SOUTH = 494_000, 5_180_000

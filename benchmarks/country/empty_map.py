@@ -7,11 +7,11 @@ import os
 
 import streamlit as st
 
-from sitekin.ui import base_maps
-from sitekin.ui.library import Library
-from sitekin.ui.map import show_map
-from sitekin.ui.routes import routes
-from sitekin.ui.session import OpenAtlas
+from sitekin.app.components import base_maps
+from sitekin.app.components.map import show_map
+from sitekin.app.components.session import OpenAtlas
+from sitekin.app.server.library import Library
+from sitekin.app.server.routes import routes
 
 library = Library(os.environ["EMPTY_MAP_ATLAS"])
 opened = OpenAtlas(library.first, library.open(library.first), {}, library)

@@ -11,14 +11,14 @@ import torch
 from benchmarks.country.measuring import print_heading, print_row, timed
 from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import AtlasData, FeatureData, read_atlas
+from sitekin.encoders.config import Method
 from sitekin.encoders.dense import embed, narrow
 from sitekin.encoders.model import Encoder
 from sitekin.encoders.published.networks import PatchEncoder
 from sitekin.encoders.weights import load_encoder
-from sitekin.grid import s2
-from sitekin.grid.pixels import MARGIN_PX, WINDOW_PX, Tile
-from sitekin.layers.geotiff import read_tile
-from sitekin.methods import Method
+from sitekin.geo import s2
+from sitekin.geo.grid import MARGIN_PX, WINDOW_PX, Tile
+from sitekin.io.raster.geotiff import read_tile
 
 TILE_PX, SAMPLE, BATCH, REPEATS = 1024, 512, 128, 7
 

@@ -14,7 +14,7 @@ import sitekin
 from benchmarks.country.measuring import print_heading, print_row, spread, timed
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.atlas.water import open_water
-from sitekin.grid import s2
+from sitekin.geo import s2
 from sitekin.search.criteria import Criteria
 from sitekin.search.filters import Passing, passing
 from sitekin.search.index import Index, open_index

@@ -15,10 +15,10 @@ from rasterio import features
 from scipy import ndimage
 from scipy.spatial import Delaunay
 
-from sitekin.build.inputs import inspect_source
-from sitekin.grid.pixels import DEGREES, Grid
-from sitekin.layers.burn import inside
-from sitekin.layers.source import Source
+from sitekin.build.inputs.files import inspect_source
+from sitekin.geo.grid import DEGREES, Grid
+from sitekin.io.source import Source
+from sitekin.rasterize.shapes import inside
 from sitekin.types import Floats, Geometries, Ints, Mask
 
 CREDIT = "Roads and forest are generated stand-ins"

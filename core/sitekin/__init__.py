@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 from sitekin.errors import AtlasError, DownloadError, InputError, SearchError, SitekinError
 
 if TYPE_CHECKING:
-    from sitekin.api.backbones import bench_backbones
-    from sitekin.api.benchmarks import bench_pooling
-    from sitekin.api.building import add_layers, build_atlas, remove_layers, verify_atlas
-    from sitekin.api.evaluating import evaluate_atlas
-    from sitekin.api.inspecting import inspect_file
-    from sitekin.api.mapping import EmbeddingMap
-    from sitekin.api.pooling import pool_pixels, pool_polygons
-    from sitekin.api.probing import bench_probe
+    from sitekin.api.atlas import Atlas, open_atlas
+    from sitekin.api.build import add_layers, build_atlas, remove_layers, verify_atlas
+    from sitekin.api.inspection import inspect_file
+    from sitekin.api.maps import EmbeddingMap
+    from sitekin.api.pool import pool_pixels, pool_polygons
     from sitekin.api.results import MatchResult, SearchResult
-    from sitekin.api.searching import Atlas, open_atlas
     from sitekin.api.towns import TownRanking
+    from sitekin.research.backbones.api import bench_backbones
+    from sitekin.research.evaluation.api import evaluate_atlas
+    from sitekin.research.neuco.api import bench_probe
+    from sitekin.research.pooling.api import bench_pooling
 
 __all__ = [
     "Atlas",
@@ -48,23 +48,23 @@ __all__ = [
 
 # Loaded on first use, so that `sitekin --help` and worker processes import only what they need.
 _HOMES = {
-    "Atlas": "sitekin.api.searching",
+    "Atlas": "sitekin.api.atlas",
     "SearchResult": "sitekin.api.results",
     "MatchResult": "sitekin.api.results",
-    "EmbeddingMap": "sitekin.api.mapping",
+    "EmbeddingMap": "sitekin.api.maps",
     "TownRanking": "sitekin.api.towns",
-    "open_atlas": "sitekin.api.searching",
-    "build_atlas": "sitekin.api.building",
-    "add_layers": "sitekin.api.building",
-    "remove_layers": "sitekin.api.building",
-    "verify_atlas": "sitekin.api.building",
-    "inspect_file": "sitekin.api.inspecting",
-    "evaluate_atlas": "sitekin.api.evaluating",
-    "bench_pooling": "sitekin.api.benchmarks",
-    "bench_backbones": "sitekin.api.backbones",
-    "bench_probe": "sitekin.api.probing",
-    "pool_pixels": "sitekin.api.pooling",
-    "pool_polygons": "sitekin.api.pooling",
+    "open_atlas": "sitekin.api.atlas",
+    "build_atlas": "sitekin.api.build",
+    "add_layers": "sitekin.api.build",
+    "remove_layers": "sitekin.api.build",
+    "verify_atlas": "sitekin.api.build",
+    "inspect_file": "sitekin.api.inspection",
+    "evaluate_atlas": "sitekin.research.evaluation.api",
+    "bench_pooling": "sitekin.research.pooling.api",
+    "bench_backbones": "sitekin.research.backbones.api",
+    "bench_probe": "sitekin.research.neuco.api",
+    "pool_pixels": "sitekin.api.pool",
+    "pool_polygons": "sitekin.api.pool",
 }
 
 

@@ -11,10 +11,10 @@ from click.testing import CliRunner
 import sitekin
 from sitekin import AtlasError, InputError
 from sitekin.atlas.reader import read_atlas
-from sitekin.build import settled
 from sitekin.build.settings_files import read_settings
+from sitekin.build.stages import settled
 from sitekin.cli import sitekin as command
-from sitekin.features import SETTLED
+from sitekin.features.measures import SETTLED
 from tests.landscape import TWINS, at
 
 

@@ -12,12 +12,12 @@ from click.testing import CliRunner
 
 import sitekin
 from sitekin import AtlasError
+from sitekin.app.server.library import Library
 from sitekin.atlas import checksums
 from sitekin.atlas.caches import cached
 from sitekin.atlas.encoders import read_encoders
 from sitekin.atlas.reader import read_atlas
 from sitekin.cli import sitekin as command
-from sitekin.ui.library import Library
 
 
 @pytest.fixture

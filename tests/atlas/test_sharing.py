@@ -10,9 +10,9 @@ import shapely
 
 import sitekin
 from sitekin import InputError
+from sitekin.app.server.library import Library
 from sitekin.search import links
 from sitekin.search.questions import Search
-from sitekin.ui.library import Library
 from tests.landscape import TWINS, at
 
 

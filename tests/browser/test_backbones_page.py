@@ -1,9 +1,9 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.backbones.samples import write_folder
 from tests.browser.dashboard import choose, wait_for_rerun
-from tests.neuco.conftest import GOLDEN
+from tests.research.backbones.samples import write_folder
+from tests.research.neuco.conftest import GOLDEN
 
 
 def test_a_benchmark_is_launched_and_shows_its_radars_and_layers(new_page, server, tmp_path):

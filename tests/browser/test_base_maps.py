@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import serving
 from tests.browser.dashboard import Dashboard
-from tests.opendata.standin import using
-from tests.opendata.world import add_base_map, write
+from tests.sources.standin import using
+from tests.sources.world import add_base_map, write
 
 LOADED = "all => all.length > 0 && all.every(tile => tile.naturalWidth === 256)"
 

@@ -3,8 +3,8 @@ import pytest
 import rasterio
 from playwright.sync_api import expect
 
-from sitekin.maps import colours
-from sitekin.maps.inputs import InputLayer
+from sitekin.render import colours
+from sitekin.render.inputs import InputLayer
 from tests.browser.dashboard import Dashboard
 from tests.landscape import TWINS, at
 

@@ -2,7 +2,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from tests.browser.dashboard import choose, wait_for_rerun
-from tests.pooling import chips
+from tests.research.pooling import chips
 
 LABEL = "<img src=x onerror=alert(1)>"
 

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 import sitekin
 from tests.browser.conftest import serving
 from tests.landscape import MARKUP, hills, write_raster
-from tests.opendata.standin import standing_in
-from tests.opendata.world import write_coast, write_liechtenstein
+from tests.sources.standin import standing_in
+from tests.sources.world import write_coast, write_liechtenstein
 
 
 @pytest.fixture

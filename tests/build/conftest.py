@@ -3,12 +3,12 @@ import pytest
 import shapely
 
 from sitekin.atlas.writer import Draft
+from sitekin.build.executor import Stages
+from sitekin.build.inputs.preflight import preflight
 from sitekin.build.plan import make_plan
-from sitekin.build.preflight import preflight
 from sitekin.build.settings import Settings
-from sitekin.build.stages import Stages
-from sitekin.grid.pixels import DEGREES, reproject
-from sitekin.layers.source import validated
+from sitekin.geo.grid import DEGREES, reproject
+from sitekin.io.source import validated
 from tests.landscape import CRS, GRID
 
 

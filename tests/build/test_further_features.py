@@ -11,9 +11,9 @@ import sitekin
 from sitekin import InputError
 from sitekin.atlas.reader import read_atlas
 from sitekin.encoders.projection import Projection
-from sitekin.grid import s2
-from sitekin.layers.embedding_mosaic import inspect_embeddings
-from sitekin.layers.source import AS_IS
+from sitekin.geo import s2
+from sitekin.io.raster.embedding_mosaic import inspect_embeddings
+from sitekin.io.source import AS_IS
 from tests import landscape
 from tests.commands import call
 from tests.landscape import TWINS, at, write_raster, write_shapes

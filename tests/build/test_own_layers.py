@@ -9,10 +9,10 @@ from affine import Affine
 
 from sitekin import InputError, inspect_file
 from sitekin.build.settings_files import read_settings
-from sitekin.grid.pixels import DEGREES, Grid
-from sitekin.layers.raster_meaning import as_numbers
-from sitekin.layers.rasters import inspect_rasters
-from sitekin.layers.source import AS_IS
+from sitekin.geo.grid import DEGREES, Grid
+from sitekin.io.raster.files import inspect_rasters
+from sitekin.io.raster.units import as_numbers
+from sitekin.io.source import AS_IS
 from tests import landscape
 from tests.landscape import CRS, GRID, HEIGHT_M, SOUTH, WEST, frame, write_raster, write_shapes
 

@@ -9,12 +9,12 @@ import shapely
 import sitekin
 from sitekin import InputError, SearchError
 from sitekin.atlas.reader import read_atlas
+from sitekin.build.inputs.preflight import preflight
 from sitekin.build.pipeline import Crew, Notes, build
-from sitekin.build.preflight import preflight
 from sitekin.build.settings import Settings
-from sitekin.grid import s2
-from sitekin.grid.pixels import DEGREES
-from sitekin.methods import Method
+from sitekin.encoders.config import Method
+from sitekin.geo import s2
+from sitekin.geo.grid import DEGREES
 from tests import landscape
 from tests.commands import call
 from tests.landscape import TWINS, at, write_raster, write_shapes

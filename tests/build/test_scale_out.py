@@ -24,12 +24,13 @@ from sitekin import AtlasError, InputError
 from sitekin.atlas import arrays
 from sitekin.atlas.reader import read_atlas
 from sitekin.atlas.writer import drafting
-from sitekin.build import joining, schedulers
+from sitekin.build import schedulers
+from sitekin.build.inputs.preflight import preflight
 from sitekin.build.job import input_files, job_digest
-from sitekin.build.preflight import preflight
 from sitekin.build.settings import Settings
-from sitekin.grid import s2
-from sitekin.grid.pixels import Tile
+from sitekin.build.stages import merge
+from sitekin.geo import s2
+from sitekin.geo.grid import Tile
 from tests.commands import run
 from tests.landscape import TWINS, at, write_shapes
 
@@ -240,13 +241,13 @@ def test_a_write_that_fails_harms_nothing(config, undisturbed, tmp_path, most_by
 
 
 def test_tiles_are_joined_in_order_of_cell_id(tmp_path, monkeypatch):
-    monkeypatch.setattr(joining, "_RUN_LEVEL", s2.LEVEL - 3)
+    monkeypatch.setattr(merge, "_RUN_LEVEL", s2.LEVEL - 3)
     ids = s2.cells_covering((9.5, 47.1, 9.55, 47.15))
     owner = np.random.default_rng(0).integers(5, size=len(ids))
     pieces = {Tile(n, 0, 1, 1): np.flatnonzero(owner == n) for n in range(6)}
-    tallies = [(tile, joining.save_ids(tmp_path, tile, ids[at])) for tile, at in pieces.items()]
-    cells = joining.TiledCells.of(tmp_path, tallies)
-    joining.join_pieces(cells, pieces.get, tmp_path / "joined.npy")
+    tallies = [(tile, merge.save_ids(tmp_path, tile, ids[at])) for tile, at in pieces.items()]
+    cells = merge.TiledCells.of(tmp_path, tallies)
+    merge.join_pieces(cells, pieces.get, tmp_path / "joined.npy")
     assert (len(cells.tiles), cells.count) == (5, len(ids))
     assert len(cells.runs) > 10
     np.testing.assert_array_equal(np.load(tmp_path / "joined.npy"), np.arange(len(ids)))

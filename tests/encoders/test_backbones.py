@@ -4,12 +4,12 @@ import torch
 import transformers
 
 from sitekin import InputError
-from sitekin.benchmarks.backbones.extraction import _extract_shard
-from sitekin.benchmarks.backbones.imagery import recipe_for, survey_imagery
-from sitekin.benchmarks.datasets.ssl4eo import BANDS, read_ssl4eo
-from sitekin.encoders.backbones import load_backbone, load_layered
-from tests.backbones.models import save
-from tests.backbones.samples import write_ssl4eo
+from sitekin.research.backbones.extraction import _extract_shard
+from sitekin.research.backbones.imagery import recipe_for, survey_imagery
+from sitekin.research.datasets.ssl4eo import BANDS, read_ssl4eo
+from sitekin.research.models.backbones import load_backbone, load_layered
+from tests.research.backbones.models import save
+from tests.research.backbones.samples import write_ssl4eo
 
 IMAGES = np.random.default_rng(0).random((2, 3, 224, 224), "f4")
 SCALED = torch.tensor((IMAGES.T - np.c_[[0.485, 0.456, 0.406]]) / np.c_[[0.229, 0.224, 0.225]])

@@ -6,12 +6,12 @@ import torch
 from scipy.ndimage import gaussian_filter
 
 from sitekin.encoders.channels import STRIDE, to_channels
+from sitekin.encoders.config import Training
 from sitekin.encoders.dense import REACH_PX, embed, narrow
 from sitekin.encoders.device import best_device
 from sitekin.encoders.training import PATCH_PX, train
 from sitekin.encoders.weights import load_encoder, save_weights
 from sitekin.errors import AtlasError
-from sitekin.methods import Training
 
 RNG = np.random.default_rng(0)
 LAND = (1500 + 8000 * gaussian_filter(RNG.normal(size=(720, 720)), 12)).astype("f4")

@@ -10,10 +10,10 @@ from sklearn.model_selection import ShuffleSplit
 from torch.nn import functional
 from torch.utils.data import DataLoader, SubsetRandomSampler, TensorDataset
 
-from sitekin.benchmarks.neuco import scoring
-from sitekin.benchmarks.neuco.config import Config, Training
-from sitekin.benchmarks.neuco.submission import Submission
-from sitekin.benchmarks.neuco.tasks import Task
+from sitekin.research.neuco import scoring
+from sitekin.research.neuco.config import Config, Training
+from sitekin.research.neuco.submission import Submission
+from sitekin.research.neuco.tasks import Task
 
 
 def plain_probe(rows, labels, is_binary, config):

@@ -6,12 +6,12 @@ import pytest
 import torch
 
 from sitekin.encoders import dense
+from sitekin.encoders.config import PAPER, Training
 from sitekin.encoders.fitting import encode, fit
 from sitekin.encoders.published import fusion, triplets
 from sitekin.encoders.published.networks import PatchEncoder, ResNet18
 from sitekin.encoders.published.training import triplet_loss
-from sitekin.layers.windows import Windows
-from sitekin.methods import PAPER, Training
+from sitekin.io.raster.windows import Windows
 from tests.landscape import hills, write_raster
 
 

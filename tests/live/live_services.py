@@ -8,10 +8,10 @@ import requests
 from PIL import Image
 
 import sitekin
-from sitekin.opendata import nominatim
-from sitekin.opendata.connection import ca_bundle
-from sitekin.opendata.requesting import user_agent
-from sitekin.ui.base_maps import ONLINE, online_layer
+from sitekin.app.components.base_maps import ONLINE, online_layer
+from sitekin.sources import nominatim
+from sitekin.sources.connection import ca_bundle
+from sitekin.sources.requesting import user_agent
 
 # It has hills, a town and a shore, and Malta's extract is small.
 PLACE = os.environ.get("SITEKIN_TEST_PLACE", "Mellieha, Malta")

@@ -5,7 +5,7 @@ from pyproj import Geod
 
 from sitekin.atlas.reader import read_atlas
 from sitekin.atlas.water import open_water
-from sitekin.grid import s2
+from sitekin.geo import s2
 
 
 def plain_scores(data, row, weights, pattern=0.5):

@@ -7,7 +7,7 @@ import pytest
 
 import sitekin
 from sitekin.atlas.reader import read_atlas
-from sitekin.grid import s2
+from sitekin.geo import s2
 from sitekin.search import finder, index, ranking
 from sitekin.search.criteria import Criteria
 from sitekin.search.index import open_index

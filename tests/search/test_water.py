@@ -12,9 +12,9 @@ import sitekin
 from sitekin import SearchError
 from sitekin.atlas.reader import read_atlas
 from sitekin.atlas.water import open_water
-from sitekin.grid import s2
-from sitekin.maps.heat import Heat
-from sitekin.maps.views import View
+from sitekin.geo import s2
+from sitekin.render.heat import Heat
+from sitekin.render.views import View
 from sitekin.search import finder, ranking
 from tests.landscape import CRS, SOUTH, WEST, at, frame, write_shapes
 

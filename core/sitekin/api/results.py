@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
 
+from sitekin.analysis.matching.results import Outcome
 from sitekin.errors import SearchError
 from sitekin.exports import formats, matches, tables
-from sitekin.matching.results import Outcome
 from sitekin.search.explaining import Explanation, explain
 from sitekin.search.numbers import quoted
 from sitekin.search.posing import Answer

@@ -5,10 +5,10 @@ from typing import Any
 
 import geopandas as gpd
 
+from sitekin.analysis.towns.pairs import contrasts, sentence
+from sitekin.analysis.towns.ranking import Ranker
+from sitekin.analysis.towns.results import Ranking
 from sitekin.exports import towns as files
-from sitekin.towns.pairs import contrasts, sentence
-from sitekin.towns.ranking import Ranker
-from sitekin.towns.results import Ranking
 
 
 class TownRanking:

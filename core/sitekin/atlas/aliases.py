@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sitekin.config import data_home
-from sitekin.storage import staged
+from sitekin.io.storage import staged
 
 _ALIAS = re.compile(r"([^/\\]*)#([0-9a-f]{12})")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sitekin.storage import durably
+from sitekin.io.storage import durably
 from sitekin.types import Ints, Mask
 
 _CHUNK = 1 << 18

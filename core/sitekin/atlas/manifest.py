@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, JsonValue, StringConstraints, ValidationError
 
 from sitekin.config import data_home
+from sitekin.encoders.config import Published, Training
 from sitekin.errors import AtlasError, DamagedAtlasError, NewerFormatError
-from sitekin.features import Feature
-from sitekin.grid.pixels import Grid
-from sitekin.methods import Published, Training
+from sitekin.features.measures import Feature
+from sitekin.geo.grid import Grid
 from sitekin.types import Bounds
 
 FORMAT_VERSION = 1

@@ -23,10 +23,10 @@ from sitekin.atlas.manifest import (
     read_manifest,
 )
 from sitekin.errors import AtlasError
-from sitekin.features import SETTLED, Measure
-from sitekin.grid import s2
-from sitekin.grid.pixels import DEGREES, transformer
-from sitekin.layers.names import UNKNOWN_RANK
+from sitekin.features.measures import SETTLED, Measure
+from sitekin.geo import s2
+from sitekin.geo.grid import DEGREES, transformer
+from sitekin.io.vector.names import UNKNOWN_RANK
 from sitekin.types import CellIds, Codes, Floats, Geometries, Ints, Mask
 
 BLEND = "learned blend"

@@ -8,7 +8,7 @@ import numpy as np
 
 from sitekin.atlas.manifest import Manifest, StoredFeature
 from sitekin.atlas.reader import AtlasData, FeatureData
-from sitekin.features import SETTLED
+from sitekin.features.measures import SETTLED
 
 
 def summarise(atlas: AtlasData) -> dict[str, Any]:

@@ -18,12 +18,12 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.arrays import chunks
 from sitekin.atlas.caches import Arrays, cached
 from sitekin.atlas.reader import AtlasData
-from sitekin.features import WATER
-from sitekin.grid import s2
-from sitekin.grid.pixels import Tile
-from sitekin.layers import burn
-from sitekin.layers.geotiff import read_tile
-from sitekin.layers.shapes import Shapes
+from sitekin.features.measures import WATER
+from sitekin.geo import s2
+from sitekin.geo.grid import Tile
+from sitekin.io.raster.geotiff import read_tile
+from sitekin.io.vector.shapes import Shapes
+from sitekin.rasterize import shapes as burn
 from sitekin.types import Floats, Ints, Mask
 
 _LEAST_WIDTH_M = 50

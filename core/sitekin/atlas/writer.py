@@ -18,7 +18,7 @@ from sitekin.errors import (
     SitekinError,
     WorkersLostError,
 )
-from sitekin.storage import NO_ROOM, flush
+from sitekin.io.storage import NO_ROOM, flush
 
 _LOCK, _JOB = ".build.lock", "job.txt"
 _NO_ROOM = *NO_ROOM, None  # GDAL gives no number

@@ -7,22 +7,22 @@ from pathlib import Path
 from sitekin.atlas.checksums import is_intact
 from sitekin.atlas.manifest import CACHE, Manifest, StoredFeature, damaged
 from sitekin.atlas.writer import Draft
-from sitekin.build.cells import measure_known_cells
-from sitekin.build.drawing import draw_layers
-from sitekin.build.inputs import inspect_source
+from sitekin.build.executor import Stages
+from sitekin.build.inputs.files import inspect_source
+from sitekin.build.inputs.preflight import Checked
 from sitekin.build.job import removal_digest
 from sitekin.build.pipeline import Crew, building, now, publish, working, writing_to
 from sitekin.build.plan import make_plan
-from sitekin.build.preflight import Checked
 from sitekin.build.provenance import recorded, recorded_settings
-from sitekin.build.records import encode_features, with_fusion
 from sitekin.build.settings import ALPHAEARTH, Settings
-from sitekin.build.settled import keep_rule
-from sitekin.build.stages import Stages
+from sitekin.build.stages.cells import measure_known_cells
+from sitekin.build.stages.features import encode_features, with_fusion
+from sitekin.build.stages.rasterize import draw_layers
+from sitekin.build.stages.settled import keep_rule
 from sitekin.errors import AtlasError, InputError
-from sitekin.features import STANDARD, TOPOGRAPHY, WATER
-from sitekin.layers.source import Source
-from sitekin.storage import link_or_copy
+from sitekin.features.measures import STANDARD, TOPOGRAPHY, WATER
+from sitekin.io.source import Source
+from sitekin.io.storage import link_or_copy
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import rasterio
 from rasterio.errors import RasterioError
 
-from sitekin.build.preflight import Checked
+from sitekin.build.inputs.preflight import Checked
 from sitekin.build.settings import NAMED_FILES
 
 _SIDECARS = (".cpg", ".dbf", ".hdr", ".j2w", ".prj", ".shx", ".tfw", ".wld")

@@ -19,18 +19,18 @@ from sitekin.atlas.checksums import checksum
 from sitekin.atlas.manifest import Manifest
 from sitekin.atlas.reader import AtlasData, open_files
 from sitekin.atlas.writer import Draft, claimed, drafting, feature_names, unfinished_bytes
-from sitekin.build.cells import survey_cells
-from sitekin.build.drawing import draw_layers
+from sitekin.build.executor import Stages
+from sitekin.build.inputs.names import read_names
+from sitekin.build.inputs.preflight import Checked
 from sitekin.build.job import input_files, job_digest
-from sitekin.build.names import read_names
 from sitekin.build.plan import Plan, make_plan
-from sitekin.build.preflight import Checked
 from sitekin.build.provenance import recorded
-from sitekin.build.records import encode_features, with_fusion
 from sitekin.build.schedulers import RESUME, Compute, on_cluster, on_this_computer
 from sitekin.build.settings import Settings
-from sitekin.build.settled import choose_rule
-from sitekin.build.stages import Stages
+from sitekin.build.stages.cells import survey_cells
+from sitekin.build.stages.features import encode_features, with_fusion
+from sitekin.build.stages.rasterize import draw_layers
+from sitekin.build.stages.settled import choose_rule
 from sitekin.errors import AtlasError, InputError
 from sitekin.types import Note, Progress
 

@@ -11,25 +11,25 @@ import shapely
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.writer import Draft
-from sitekin.build import region as regions
-from sitekin.build.extents import Extent, extent_of
-from sitekin.build.extracts import split_extracts
-from sitekin.build.inputs import Input, from_extract
-from sitekin.build.preflight import Checked
-from sitekin.build.recipes import RECIPES, Recipe
-from sitekin.build.stages import Stages
+from sitekin.build.executor import Stages
+from sitekin.build.inputs import region as regions
+from sitekin.build.inputs.extents import Extent, extent_of
+from sitekin.build.inputs.files import Input, from_extract
+from sitekin.build.inputs.preflight import Checked
+from sitekin.build.stages.extracts import split_extracts
 from sitekin.errors import InputError
-from sitekin.features import in_order
-from sitekin.grid.pixels import DEGREES, DISTANCE_REACH_PX, MARGIN_PX, Grid, Tile, reproject
-from sitekin.layers import osm
-from sitekin.layers.burn import zone_values
-from sitekin.layers.embedding_mosaic import EmbeddingMosaic
-from sitekin.layers.osm import Extract, read_extract
-from sitekin.layers.pixels import Bands, Burnt, Filled, Greatest, Pixels, Within
-from sitekin.layers.shapes import Shapes, store_amounts, store_shapes
-from sitekin.layers.source import options_after
-from sitekin.layers.surface import Surface, interpolate
-from sitekin.storage import durably
+from sitekin.features.measures import in_order
+from sitekin.features.registry import RECIPES, Recipe
+from sitekin.geo.grid import DEGREES, DISTANCE_REACH_PX, MARGIN_PX, Grid, Tile, reproject
+from sitekin.io.osm import extract as osm
+from sitekin.io.osm.extract import Extract, read_extract
+from sitekin.io.raster.embedding_mosaic import EmbeddingMosaic
+from sitekin.io.source import options_after
+from sitekin.io.storage import durably
+from sitekin.io.vector.shapes import Shapes, store_amounts, store_shapes
+from sitekin.rasterize.layers import Bands, Burnt, Filled, Greatest, Pixels, Within
+from sitekin.rasterize.shapes import zone_values
+from sitekin.rasterize.surface import Surface, interpolate
 from sitekin.types import Note
 
 

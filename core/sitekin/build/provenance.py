@@ -14,8 +14,8 @@ from sitekin.atlas.manifest import Manifest
 from sitekin.atlas.writer import UPLOAD, Draft
 from sitekin.build.settings import NAMED_FILES, Settings
 from sitekin.config import uploads_folder
-from sitekin.layers.source import validated
-from sitekin.storage import link_or_copy
+from sitekin.io.source import validated
+from sitekin.io.storage import link_or_copy
 
 Record = dict[str, Any]
 

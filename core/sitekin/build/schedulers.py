@@ -13,8 +13,8 @@ import dask
 from dask.delayed import Delayed
 
 from sitekin.build.job import code_digest, first_missing
-from sitekin.build.workers import start_workers
 from sitekin.errors import WorkersLostError
+from sitekin.jobs.workers import start_workers
 
 if TYPE_CHECKING:
     from distributed import Client

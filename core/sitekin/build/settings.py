@@ -5,23 +5,23 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from sitekin import features
 from sitekin.atlas.aliases import name_in
+from sitekin.encoders.config import Method, check_seed
 from sitekin.errors import InputError
-from sitekin.layers.source import Crs, File, OneOrMore, Source
-from sitekin.methods import Method, check_seed
+from sitekin.features import measures
+from sitekin.io.source import Crs, File, OneOrMore, Source
 from sitekin.pooling import choose
 from sitekin.types import Bounds
 
 FORMAT_VERSION = 1
 NAMES, ALPHAEARTH = "names", "alphaearth"
-OPEN_DATA = (*features.STANDARD, NAMES)
+OPEN_DATA = (*measures.STANDARD, NAMES)
 """What can be downloaded, besides AlphaEarth."""
 REGION_FIELDS = ("place", "place_id", "bbox", "boundary")
 NAMED_FILES = ("boundary", "towns", "places")
 MOST_LAYERS = 24
-_OWN_VALUES = [own.name for feature in features.STANDARD.values() for own in feature.own]
-_TAKEN = (*_OWN_VALUES, features.BUILT_UP.name, *NAMED_FILES, NAMES, "fusion", "geometry")
+_OWN_VALUES = [own.name for feature in measures.STANDARD.values() for own in feature.own]
+_TAKEN = (*_OWN_VALUES, measures.BUILT_UP.name, *NAMED_FILES, NAMES, "fusion", "geometry")
 
 
 class Settings(BaseModel):
@@ -63,7 +63,7 @@ class Settings(BaseModel):
         asked = bool(self.place) if self.download is None else self.download
         given = set(self.layers)
         if self.osm:
-            given |= set(OPEN_DATA) - {features.TOPOGRAPHY.name}
+            given |= set(OPEN_DATA) - {measures.TOPOGRAPHY.name}
         if self.towns and self.places:
             given.add(NAMES)
         wanted = OPEN_DATA if asked is True else asked or ()
@@ -144,7 +144,7 @@ def layer_name(typed: str) -> str:
         )
     if name in _TAKEN or name.endswith("_here"):
         raise InputError(f"Sitekin uses the name {name} itself. Call the layer something else.")
-    return features.TOPOGRAPHY.name if name == "dem" else name
+    return measures.TOPOGRAPHY.name if name == "dem" else name
 
 
 def _check_bbox(bbox: Bounds) -> None:

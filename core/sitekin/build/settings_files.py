@@ -14,7 +14,7 @@ from sitekin.build.provenance import recorded_settings, with_paths
 from sitekin.build.settings import NAMED_FILES, REGION_FIELDS, Settings, layer_name
 from sitekin.config import bundled
 from sitekin.errors import AtlasError, InputError
-from sitekin.layers.source import validated
+from sitekin.io.source import validated
 
 Fields = dict[str, Any]
 

@@ -9,13 +9,11 @@ import click
 from sitekin.cli import (
     add,
     app,
-    bench,
     build,
     cells,
-    embedding_map,
-    evaluate,
     info,
     inspection,
+    maps,
     match,
     pool,
     remove,
@@ -25,8 +23,9 @@ from sitekin.cli import (
     towns,
     verify,
 )
+from sitekin.cli.research import bench, evaluate
 from sitekin.errors import SitekinError
-from sitekin.storage import NO_ROOM
+from sitekin.io.storage import NO_ROOM
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -41,7 +40,7 @@ for _module in (
     bench,
     build,
     cells,
-    embedding_map,
+    maps,
     evaluate,
     info,
     inspection,

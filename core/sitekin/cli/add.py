@@ -13,6 +13,6 @@ from sitekin.cli.building import data_options, run_command
 @click.option("--replace", is_flag=True, help="Allow a feature that the atlas has already.")
 def command(atlas: str, **options: Any) -> None:  # noqa: ANN401
     """Add layers to an atlas, without building its others again."""
-    from sitekin.api.building import add_layers
+    from sitekin.api.build import add_layers
 
     run_command(add_layers, atlas, **options)

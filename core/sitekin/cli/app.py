@@ -40,7 +40,7 @@ def command(
     if not atlases:
         _start_preparing(SAMPLES[0])
 
-    from sitekin.ui.server import serve
+    from sitekin.app.server.main import serve
 
     serve(atlases, address=address, port=port, open_browser=not no_browser)
 

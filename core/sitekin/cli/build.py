@@ -7,12 +7,12 @@ import click
 
 from sitekin.cli.building import Command, can_ask, data_options, run_command
 from sitekin.cli.options import bins_option, imagenet_option
-from sitekin.methods import BACKBONES, LOSSES, RECIPES, TRIPLETS
+from sitekin.encoders.config import BACKBONES, LOSSES, RECIPES, TRIPLETS
 from sitekin.types import Bounds
 
 
 def _bbox(_: click.Context, __: click.Parameter, text: str | None) -> Bounds | None:
-    from sitekin.grid.coordinates import parse_box
+    from sitekin.geo.coordinates import parse_box
 
     return None if text is None else parse_box(text)
 
@@ -54,8 +54,8 @@ def command(out: str, **options: Any) -> None:  # noqa: ANN401
     OUT is a folder such as ./li, or a bare name such as li, which goes to your data folder and
     appears in the dashboard.
     """
-    from sitekin.api.building import build_atlas
-    from sitekin.opendata.nominatim import AmbiguousPlaceError
+    from sitekin.api.build import build_atlas
+    from sitekin.sources.nominatim import AmbiguousPlaceError
 
     try:
         run_command(build_atlas, out, **options)

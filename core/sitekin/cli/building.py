@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sitekin.api.estimates import describe_estimate
 from sitekin.cli.console import (
     console,
     json_option,
@@ -16,12 +17,11 @@ from sitekin.cli.console import (
     print_summary,
     progress_bars,
 )
-from sitekin.regions.sizes import describe_estimate
 from sitekin.types import Progress
 
 if TYPE_CHECKING:
-    from sitekin.api.searching import Atlas
-    from sitekin.runs.store import Run
+    from sitekin.api.atlas import Atlas
+    from sitekin.jobs.store import Run
 
 Command = Callable[..., None]
 
@@ -140,10 +140,10 @@ def run_command(work: Callable[..., "Atlas"], atlas: str, **options: Any) -> Non
 
 def execute_build(run: "Run", show: Progress) -> None:
     """Does the work of a run that the Regions page made."""
-    from sitekin.api.building import add_layers, build_atlas, remove_layers
-    from sitekin.regions.builds import BUILD, REMOVE, Built
-    from sitekin.regions.shelf import release_uploads
-    from sitekin.runs.process import execute
+    from sitekin.api.build import add_layers, build_atlas, remove_layers
+    from sitekin.api.catalogue import release_uploads
+    from sitekin.jobs.builds import BUILD, REMOVE, Built
+    from sitekin.jobs.process import execute
 
     def work(progress: Progress) -> Built:
         settings: dict[str, Any] = dict(run.record.settings)

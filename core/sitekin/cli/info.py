@@ -17,7 +17,7 @@ def command(atlas: str, settings: bool, as_json: bool) -> None:
         click.echo(as_toml(read_settings(atlas)).encode(), nl=False)  # TOML is always UTF-8
         return
 
-    from sitekin.api.searching import open_atlas
+    from sitekin.api.atlas import open_atlas
 
     info = open_atlas(atlas).info()
     if as_json:

@@ -20,7 +20,7 @@ from sitekin.cli.console import json_option, print_json, print_note, print_table
 @json_option
 def command(file: str, crs: str | None, pairs: tuple[str, ...], as_json: bool) -> None:
     """Say what a build would make of a file."""
-    from sitekin.api.inspecting import inspect_file
+    from sitekin.api.inspection import inspect_file
 
     options = {name.lower(): value for name, value in parse_pairs(pairs, "layer=roads")}
     facts = inspect_file(file, crs=options.pop("crs", crs), **options)

@@ -36,7 +36,7 @@ def command(atlas: str, sites: str, output: tuple[str, ...], as_json: bool, **op
 
     SITES is a CSV or a workbook with name, lat and lon, a vector file, or a saved matching.
     """
-    from sitekin.api.searching import open_atlas
+    from sitekin.api.atlas import open_atlas
     from sitekin.search.saved import is_saved
 
     if is_saved(Path(sites)):

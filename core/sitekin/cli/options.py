@@ -2,7 +2,7 @@
 
 import click
 
-from sitekin.methods import parse_bins
+from sitekin.encoders.config import parse_bins
 from sitekin.search.weights import parse_weights
 
 seed_option = click.option("--seed", default=0, show_default=True, help="Fixes the training.")

@@ -7,7 +7,7 @@ import click
 
 from sitekin.cli.console import console, json_option, print_json, print_note, progress_bars
 from sitekin.errors import InputError
-from sitekin.layers.quantisation import ENCODINGS
+from sitekin.io.raster.quantisation import ENCODINGS
 from sitekin.pooling import POOLINGS
 
 _FILE = click.Path(path_type=Path)
@@ -38,7 +38,7 @@ _FILE = click.Path(path_type=Path)
 @json_option
 def command(raster: Path, polygons: Path, output: Path, as_json: bool, **options: Any) -> None:  # noqa: ANN401
     """Pool a raster of pixel embeddings within each of your polygons."""
-    from sitekin.api.pooling import pool_polygons
+    from sitekin.api.pool import pool_polygons
     from sitekin.exports.files import check_output, replacing, write_csv
 
     check_output(output, [".parquet", ".geoparquet", ".csv"])

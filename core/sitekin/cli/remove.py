@@ -11,7 +11,7 @@ from sitekin.cli.console import json_option, print_json, print_note, print_summa
 @json_option
 def command(atlas: str, features: tuple[str, ...], as_json: bool) -> None:
     """Take features out of an atlas, without building its others again."""
-    from sitekin.api.building import remove_layers
+    from sitekin.api.build import remove_layers
 
     with progress_bars() as progress:
         info = remove_layers(atlas, features, on_progress=progress, on_note=print_note).info()

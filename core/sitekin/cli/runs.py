@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 import click
 from rich.table import Table
 
-from sitekin.cli.bench_backbones import execute_backbones
-from sitekin.cli.bench_pooling import execute_pooling
 from sitekin.cli.building import execute_build
 from sitekin.cli.console import json_option, print_json, print_table
-from sitekin.cli.evaluate import execute_evaluation
+from sitekin.cli.research.backbones import execute_backbones
+from sitekin.cli.research.evaluate import execute_evaluation
+from sitekin.cli.research.pooling import execute_pooling
 from sitekin.types import Progress
 
 if TYPE_CHECKING:
-    from sitekin.runs.store import Run
+    from sitekin.jobs.store import Run
 
 _EXECUTORS: dict[str, Callable[["Run", Progress], object]] = {
     "build": execute_build,
@@ -33,7 +33,7 @@ _EXECUTORS: dict[str, Callable[["Run", Progress], object]] = {
 @json_option
 def command(cancel: str | None, execute: str | None, as_json: bool) -> None:
     """List the stored runs, the newest first."""
-    from sitekin.runs.store import list_runs, open_run
+    from sitekin.jobs.store import list_runs, open_run
 
     if execute:
         run = open_run(execute)

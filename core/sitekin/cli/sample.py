@@ -11,7 +11,7 @@ from sitekin.config import SAMPLES
 @click.option("--retrain", is_flag=True, hidden=True, help="Replace the encoders that it ships.")
 def command(name: str, retrain: bool) -> None:
     """Prepare a sample now, rather than when it is first opened."""
-    from sitekin.api.building import build_sample
+    from sitekin.api.build import build_sample
     from sitekin.atlas.catalogue import Sample
     from sitekin.atlas.encoders import copy_encoders
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def _degrees(_: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    from sitekin.grid.coordinates import parse_degrees
+    from sitekin.geo.coordinates import parse_degrees
 
     if text is not None and (degrees := parse_degrees(text, str(option.name))) is None:
         raise click.BadParameter(f"{text!r} is not in degrees. A grid position goes in --site")
@@ -71,7 +71,7 @@ def command(
     --output takes .report.html, .csv, .semicolon.csv, .gpkg, .geojson, .tif (the heat map),
     .html (a web map), .json and .search.json (the search, for --load).
     """
-    from sitekin.api.searching import open_atlas
+    from sitekin.api.atlas import open_atlas
 
     opened = open_atlas(atlas)
     if load:

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @json_option
 def command(atlas: str, query: str, output: str | None, as_json: bool, **options: Any) -> None:  # noqa: ANN401
     """Rank the towns most like one town."""
-    from sitekin.api.searching import open_atlas
+    from sitekin.api.atlas import open_atlas
 
     opened = open_atlas(atlas)
     options["among"] = options["among"] or None

@@ -11,7 +11,7 @@ from sitekin.encoders import channels, model
 from sitekin.encoders.channels import STRIDE, to_channels
 from sitekin.encoders.device import exact_arithmetic
 from sitekin.encoders.model import RINGS, WINDOW, Encoder, Pool
-from sitekin.layers.windows import Windows
+from sitekin.io.raster.windows import Windows
 from sitekin.types import Codes, Floats, Ints
 
 REACH_PX = (WINDOW // 2 + channels.MARGIN) * STRIDE

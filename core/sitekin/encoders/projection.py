@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from sitekin.storage import durably
+from sitekin.io.storage import durably
 from sitekin.types import Codes, Floats
 
 DIMS = 128

@@ -7,12 +7,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
+from sitekin.encoders.config import Training
 from sitekin.encoders.device import best_device
 from sitekin.encoders.model import Encoder
 from sitekin.encoders.published.networks import PatchEncoder
 from sitekin.errors import AtlasError
-from sitekin.methods import Training
-from sitekin.storage import durably
+from sitekin.io.storage import durably
 
 Model = TypeVar("Model", bound=nn.Module)
 

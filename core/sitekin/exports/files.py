@@ -21,8 +21,8 @@ import pandas as pd
 
 from sitekin.errors import InputError
 from sitekin.exports.geopackage import add_layers, package_bytes
-from sitekin.features import Measure
-from sitekin.storage import NO_ROOM, flush
+from sitekin.features.measures import Measure
+from sitekin.io.storage import NO_ROOM, flush
 
 _FORMULA = r"^(?=\s*[=+\-@])"
 # In JSON, in GeoJSON, in a report, and in the heading of a CSV.

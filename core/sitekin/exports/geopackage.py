@@ -14,7 +14,7 @@ from pathlib import Path
 import geopandas as gpd
 
 from sitekin.errors import InputError
-from sitekin.grid.pixels import DEGREES
+from sitekin.geo.grid import DEGREES
 
 _CATALOGUES = ("gpkg_contents", "gpkg_geometry_columns")
 _WAIT_S = 5

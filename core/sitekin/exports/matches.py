@@ -7,10 +7,10 @@ from typing import Any
 import geopandas as gpd
 import pandas as pd
 
+from sitekin.analysis.matching.results import Control, Outcome, Subject
 from sitekin.exports.files import Format, Layers, csv_bytes, json_bytes, layer_formats, save_as
 from sitekin.exports.site_report import matching_report
 from sitekin.exports.tables import Row, site_layers, site_table
-from sitekin.matching.results import Control, Outcome, Subject
 from sitekin.search.saved import to_document
 
 _LEADING = ["site", "rank", "cell", "lat", "lon", "place", "town", "score", "distance_km"]

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import jinja2
 
+from sitekin.analysis.matching.questions import Matching
+from sitekin.analysis.matching.results import BALANCED_BELOW, Control, Matches, Outcome
 from sitekin.atlas.reader import AtlasData
 from sitekin.exports.files import data_url
 from sitekin.exports.map_picture import Mark, map_picture
-from sitekin.maps.basemap import draw_base
-from sitekin.maps.heat import Heat
-from sitekin.maps.patches import draw_squares
-from sitekin.maps.views import View, to_png
-from sitekin.matching.questions import Matching
-from sitekin.matching.results import BALANCED_BELOW, Control, Matches, Outcome
+from sitekin.render.basemap import draw_base
+from sitekin.render.heat import Heat
+from sitekin.render.thumbnails import draw_squares
+from sitekin.render.views import View, to_png
 from sitekin.search.criteria import BALANCED
 from sitekin.search.explaining import explain
 from sitekin.search.filters import describe_filters

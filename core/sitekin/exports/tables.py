@@ -9,8 +9,8 @@ import shapely
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.exports.files import Layers, column_name
-from sitekin.grid import s2
-from sitekin.grid.pixels import DEGREES
+from sitekin.geo import s2
+from sitekin.geo.grid import DEGREES
 from sitekin.search.posing import Answer
 from sitekin.search.results import Match, Site
 

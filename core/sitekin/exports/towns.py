@@ -5,11 +5,11 @@ from pathlib import Path
 import geopandas as gpd
 import pandas as pd
 
+from sitekin.analysis.towns.outlines import Towns
+from sitekin.analysis.towns.results import Peer, Ranking, Town
 from sitekin.errors import InputError
 from sitekin.exports.files import column_name, csv_bytes, save_bytes, save_layer
-from sitekin.grid.pixels import DEGREES
-from sitekin.towns.outlines import Towns
-from sitekin.towns.results import Peer, Ranking, Town
+from sitekin.geo.grid import DEGREES
 
 LAYER = "sitekin_towns"  # saving replaces a layer of this name, so it must not be the user's own
 

@@ -12,7 +12,7 @@ from faiss.contrib.ivf_tools import add_preassigned
 from sitekin.atlas.arrays import chunks
 from sitekin.atlas.caches import Arrays
 from sitekin.atlas.reader import Embedding
-from sitekin.grid import s2
+from sitekin.geo import s2
 from sitekin.search.clusters import k_means, runs
 from sitekin.search.scoring import Query, column_weights
 from sitekin.types import CellIds, Floats, Ints, Mask

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
-from sitekin.grid.globe import bearing_and_km
-from sitekin.grid.pixels import DEGREES, reproject, transformer
+from sitekin.geo.globe import bearing_and_km
+from sitekin.geo.grid import DEGREES, reproject, transformer
 from sitekin.search.numbers import is_finite, quoted
 from sitekin.types import Floats
 

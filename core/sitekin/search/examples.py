@@ -11,9 +11,9 @@ from sitekin.atlas.encoders import shared_encoders
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.atlas.water import open_water, wetness
 from sitekin.errors import SearchError
-from sitekin.grid.globe import area_km2
-from sitekin.grid.pixels import DEGREES, reproject
-from sitekin.layers.areas import from_wkt
+from sitekin.geo.globe import area_km2
+from sitekin.geo.grid import DEGREES, reproject
+from sitekin.io.vector.wkt import from_wkt
 from sitekin.search.distances import Footprint
 from sitekin.search.filters import cells_in
 from sitekin.search.gazetteer import Gazetteer

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sitekin.features import CLASS, Measure
-from sitekin.grid.globe import bearing_and_km
+from sitekin.features.measures import CLASS, Measure
+from sitekin.geo.globe import bearing_and_km
 from sitekin.search.posing import Answer
 from sitekin.search.results import POOR_SCORE, Match, Site
 from sitekin.search.sites import row_at

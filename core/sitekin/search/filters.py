@@ -12,9 +12,9 @@ import shapely
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
-from sitekin.features import CLASS, COMPASS, Measure
-from sitekin.grid.pixels import DEGREES, reproject
-from sitekin.layers.areas import from_wkt
+from sitekin.features.measures import CLASS, COMPASS, Measure
+from sitekin.geo.grid import DEGREES, reproject
+from sitekin.io.vector.wkt import from_wkt
 from sitekin.search.gazetteer import name_key, short_keys, suggestion
 from sitekin.search.labels import value_labels
 from sitekin.search.numbers import is_finite, quoted

@@ -12,8 +12,8 @@ import numpy as np
 from sitekin.atlas.reader import AtlasData
 from sitekin.atlas.water import open_water
 from sitekin.errors import SearchError
-from sitekin.grid import s2
-from sitekin.grid.globe import earth_centred_km
+from sitekin.geo import s2
+from sitekin.geo.globe import earth_centred_km
 from sitekin.search import examples
 from sitekin.search.criteria import BALANCED, has_pattern
 from sitekin.search.distances import check_distances

@@ -11,10 +11,10 @@ from scipy.spatial import KDTree
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError, SearchError
-from sitekin.features import compass
-from sitekin.grid import s2
-from sitekin.grid.coordinates import parse_point
-from sitekin.grid.globe import bearing_and_km, earth_centred_km, format_point
+from sitekin.features.measures import compass
+from sitekin.geo import s2
+from sitekin.geo.coordinates import parse_point
+from sitekin.geo.globe import bearing_and_km, earth_centred_km, format_point
 from sitekin.search.scoring import even_sample
 
 _AT_PLACE_KM = 0.3

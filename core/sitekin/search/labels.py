@@ -1,7 +1,7 @@
 """What an atlas's values are called wherever a cell's own stand beside the means around it."""
 
 from sitekin.atlas.reader import AtlasData
-from sitekin.features import Measure
+from sitekin.features.measures import Measure
 from sitekin.search.questions import Filters
 
 

@@ -15,10 +15,10 @@ from typing import Any
 
 from sitekin.config import data_home
 from sitekin.errors import InputError
+from sitekin.io.storage import staged
 from sitekin.search.criteria import Criteria
 from sitekin.search.questions import Search
 from sitekin.search.saved import LARGEST_MB, as_plain, from_plain
-from sitekin.storage import staged
 
 _NUMBERS = ("lat", "lon", "k", "min_distance_km", "spacing_km")
 _PACKED = "more"

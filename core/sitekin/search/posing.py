@@ -10,7 +10,7 @@ import shapely
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.atlas.water import open_water
-from sitekin.grid import s2
+from sitekin.geo import s2
 from sitekin.search.examples import Origin
 from sitekin.search.filters import Passing
 from sitekin.search.questions import Search

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 
 from sitekin.atlas.arrays import chunks
 from sitekin.atlas.reader import Embedding
-from sitekin.grid import s2
-from sitekin.grid.globe import earth_centred_km
+from sitekin.geo import s2
+from sitekin.geo.globe import earth_centred_km
 from sitekin.search.distances import Footprint
 from sitekin.search.filters import Passing
 from sitekin.search.index import Index

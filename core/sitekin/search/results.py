@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from sitekin.atlas.reader import AtlasData
-from sitekin.features import Measure
-from sitekin.grid import s2
+from sitekin.features.measures import Measure
+from sitekin.geo import s2
 
 CHANCE = 0
 """The mean score of two cells picked at random. A result scores more."""

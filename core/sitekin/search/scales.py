@@ -10,7 +10,7 @@ from scipy.sparse import csc_array
 from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, Embedding, FeatureData
 from sitekin.atlas.water import open_water
-from sitekin.grid import s2
+from sitekin.geo import s2
 from sitekin.search.scoring import even_sample
 from sitekin.types import Floats, Ints, Mask
 

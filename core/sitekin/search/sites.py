@@ -9,8 +9,8 @@ import shapely
 from sitekin.atlas.reader import AtlasData
 from sitekin.atlas.water import wetness
 from sitekin.errors import SearchError
-from sitekin.grid import s2
-from sitekin.grid.globe import format_point
+from sitekin.geo import s2
+from sitekin.geo.globe import format_point
 from sitekin.search.gazetteer import Gazetteer
 from sitekin.search.numbers import is_finite, quoted
 from sitekin.search.results import Site

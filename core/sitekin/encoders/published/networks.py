@@ -5,8 +5,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from sitekin.encoders.config import Published
 from sitekin.errors import InputError, reason
-from sitekin.methods import Published
 
 DIMS = 128
 _IMAGENET = "timm/resnet18.a1_in1k"

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss, softplus
 
+from sitekin.encoders.config import Training
 from sitekin.encoders.device import best_device, exact_arithmetic
 from sitekin.encoders.published import triplets
 from sitekin.encoders.published.networks import PatchEncoder, ResNet18
 from sitekin.encoders.training import Epoch
-from sitekin.layers.windows import Windows
-from sitekin.methods import Training
+from sitekin.io.raster.windows import Windows
 
 _BATCH, _LEARNING_RATE, _TEMPERATURE = 32, 1e-3, 0.07
 

@@ -1,0 +1,1 @@
+"""What is built on the search: control sites, comparisons of towns, and landscape types."""

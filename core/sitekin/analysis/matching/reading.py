@@ -1,0 +1,168 @@
+"""A file of sites. A row that cannot be read is listed, and does not stop the rest."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import geopandas as gpd
+import numpy as np
+from pyproj import CRS
+
+from sitekin.analysis.matching.questions import MOST_CONTROLS, Treated, Unreadable
+from sitekin.errors import InputError
+from sitekin.geo.coordinates import from_grid, parse_degrees, parse_metres, parse_point
+from sitekin.geo.grid import DEGREES
+from sitekin.io.source import AS_IS, Reading
+from sitekin.io.tables.headings import BOTH_COORDINATES
+from sitekin.io.tables.numerals import are_numbers
+from sitekin.io.tables.reading import OVERLONG, TABLE_SUFFIXES, read_table
+from sitekin.io.vector.files import Kind, inspect_vector
+from sitekin.io.vector.names import NAME_COLUMNS
+from sitekin.io.vector.wkt import as_wkt
+from sitekin.types import Note, Point
+
+_NAMES = (
+    "name",
+    "site",
+    "site name",
+    "site_name",
+    *NAME_COLUMNS,
+    "label",
+    "standort",
+    "id",
+    "site_id",
+)
+_KEYS = ("nr", "nr.", "no.", "objectid", "fid")
+_POSITIONS = (*BOTH_COORDINATES, "position", "link", "url", "location")
+
+
+class Row(NamedTuple):
+    """`at` is its point, or why it has none."""
+
+    number: int
+    name: str
+    at: Point | str
+    shape: str | None = None
+
+
+def read_sites(
+    path: Path, crs: str | None, note: Note, reading: Reading = AS_IS
+) -> tuple[tuple[Treated, ...], tuple[Unreadable, ...]]:
+    """The sites of a CSV, a workbook or a vector file."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        rows = _table_rows(path, crs, reading)
+    else:
+        rows = frame_rows(inspect_vector(path, list(Kind), crs, reading).as_stored(), note, reading)
+    return sorted_out(list(rows), path.name, note)
+
+
+def sorted_out(
+    rows: list[Row], source: str, note: Note
+) -> tuple[tuple[Treated, ...], tuple[Unreadable, ...]]:
+    """Sites with names that tell them apart, and the other rows."""
+    unreadable = tuple(Unreadable(n, name, at) for n, name, at, _ in rows if isinstance(at, str))
+    placed = [(name, at, shape) for _, name, at, shape in rows if not isinstance(at, str)]
+    if not placed:
+        fault = f" Row {unreadable[0].row}: {unreadable[0].reason}" if unreadable else ""
+        raise InputError(f"{source} has no site that can be read.{fault}")
+    uses, seen = Counter(name for name, *_ in placed), Counter[str]()
+    sites = []
+    for name, (lat, lon), shape in placed:
+        seen[name] += 1
+        label = f"{name or 'Site'} ({seen[name]})" if uses[name] > 1 or not name else name
+        sites.append(Treated(label, round(lat, 7), round(lon, 7), shape))
+    if repeated := [name for name, count in uses.items() if name and count > 1]:
+        note(f"Several sites are called {repeated[0]}, so they are numbered.")
+    return tuple(sites), unreadable
+
+
+def frame_rows(frame: gpd.GeoDataFrame, note: Note, reading: Reading = AS_IS) -> Iterator[Row]:
+    """A line or a polygon stands for the point in its middle."""
+    _check_count(len(frame))
+    shapes = frame.geometry.to_crs(DEGREES).make_valid()
+    if (shapes.dropna().geom_type != "Point").any():
+        note("A line or a polygon is matched by the ground around its middle.")
+    texts = frame.drop(columns=frame.geometry.name).astype("string").fillna("")
+    columns = {str(name).strip().lower(): column.tolist() for name, column in texts.items()}
+    names = _names(columns, reading) or [""] * len(frame)
+    for n, (name, shape) in enumerate(zip(names, shapes, strict=True), 1):
+        if shape and np.isfinite(shape.bounds).all():
+            point = shape.representative_point()
+            outline = None if shape.geom_type == "Point" else as_wkt(shape)
+            yield Row(n, " ".join(name.split()), (point.y, point.x), outline)
+        else:
+            yield Row(n, " ".join(name.split()), "It has no shape.")
+
+
+def _table_rows(path: Path, crs: str | None, reading: Reading) -> Iterator[Row]:
+    def is_header(names: list[str]) -> bool:
+        is_pair = names.count("lat") == names.count("lon") == 1
+        return is_pair or (len(names) > 1 and bool(set(names) & set(_POSITIONS)))
+
+    wanted = 'one latitude and one longitude, or coordinates. Start it with "name,lat,lon"'
+    table = read_table(path, is_header, wanted, reading, allow_overlong=True)
+    _check_count(len(rows := table.rows))
+    others = (name for name in table.header if name not in ("", "lat", "lon", *_POSITIONS))
+    columns = {name: [row.get(name, "") for row in rows.values()] for name in others}
+    names, overlong = _names(columns, reading) or [""] * len(rows), table.overlong
+    for (line, row), name in zip(rows.items(), names, strict=True):
+        try:
+            if line in overlong:
+                raise InputError(f"There are {OVERLONG}")
+            at = _position(row, table.header, reading.crs or crs)
+        except InputError as error:
+            at = str(error)
+        yield Row(line, " ".join(name.split()), at)
+
+
+def _position(row: Mapping[str, str], header: list[str], crs: str | None) -> Point | str:
+    if not {"lat", "lon"} <= set(header):
+        typed = row.get(next(name for name in _POSITIONS if name in header), "")
+        return parse_point(typed, crs) or f"{typed!r} is not a pair of coordinates."
+    north, east = row.get("lat", ""), row.get("lon", "")
+    lat, lon, x, y = (
+        parse_degrees(north, "lat"),
+        parse_degrees(east, "lon"),
+        parse_metres(east),
+        parse_metres(north),
+    )
+    if lat is not None and lon is not None:
+        return from_grid(lon, lat, crs) if crs and CRS(crs).is_geographic else (lat, lon)
+    if x is not None and y is not None and min(abs(x), abs(y)) > 360:
+        if crs and not CRS(crs).is_geographic:
+            return from_grid(x, y, crs)
+        return f"{east}, {north} seems to be in a national grid. Name it, as in --crs EPSG:2056."
+    axis, typed = ("latitude", north) if lat is None else ("longitude", east)
+    if lat is None and None not in (parse_degrees(east, "lat"), parse_degrees(north, "lon")):
+        return f"{north!r} is not a latitude. Latitude and longitude may be swapped."
+    return f"{typed!r} is not a {axis} in degrees." if typed else f"The {axis} is empty."
+
+
+def _names(columns: Mapping[str, list[str]], reading: Reading) -> list[str] | None:
+    """The column that says so, or else the first that reads like names, if there is one."""
+    if reading.attribute:
+        if (chosen := reading.attribute.strip().lower()) not in columns:
+            known = ", ".join(columns)
+            raise InputError(f"There is no column {reading.attribute!r}, but: {known}.")
+        return columns[chosen]
+    usual = [name for name in _NAMES if name in columns] + [c for c in columns if "name" in c]
+    likely = [name for name, texts in columns.items() if _are_names(texts)]
+    keys = [name for name in _KEYS if name in columns]
+    return next((columns[name] for name in usual + likely + keys), None)
+
+
+def _are_names(texts: list[str]) -> bool:
+    """Whether they are words, and mostly differ: not counts, dates or a kind of site."""
+    words = {text for text in texts if re.search(r"[^\W\d_]", text)}
+    return (
+        2 * len(words) >= len(texts) and len(words) >= min(len(texts), 2) and not are_numbers(texts)
+    )
+
+
+def _check_count(rows: int) -> None:
+    if rows > MOST_CONTROLS:
+        raise InputError(f"There are {rows:,} sites, and a matching takes {MOST_CONTROLS:,}.")

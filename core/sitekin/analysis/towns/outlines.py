@@ -1,0 +1,179 @@
+"""The towns of an atlas, of a boundary file, or around named points, and the cells in each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.atlas.water import open_water, wetness
+from sitekin.errors import InputError, SearchError
+from sitekin.geo import s2
+from sitekin.geo.grid import DEGREES
+from sitekin.io.vector.names import read_towns
+from sitekin.search.gazetteer import name_key, short_keys, suggestion
+from sitekin.search.numbers import quoted
+from sitekin.types import Floats, Geometries, Ints
+
+AROUND_M = 1000
+MOST_TOWNS = 50_000
+_NEARLY_ALL, _PROBES_A_SIDE = 0.95, 12
+
+
+@dataclass(frozen=True, eq=False)
+class Towns:
+    """Towns, each known by its position in `table`."""
+
+    atlas: AtlasData
+    table: pd.DataFrame
+    """Each one's name, and the lat and lon of a point in it."""
+    given_outlines: Geometries | None = None
+    """None for the atlas's own municipalities."""
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def of_atlas(cls, atlas: AtlasData) -> "Towns":
+        """Its municipalities or, without two of those, the ground around its named places."""
+        if len(atlas.towns) > 1:
+            return cls(atlas, atlas.towns)
+        places = atlas.places.drop_duplicates(["lat", "lon"])
+        places = places[shapely.intersects_xy(atlas.outline, places["lon"], places["lat"])]
+        if len(places) < 2:
+            raise SearchError(
+                "This atlas has no municipalities and too few named places. Give a file of "
+                "boundaries, or build it again with towns or places."
+            )
+        points = gpd.GeoSeries.from_xy(places["lon"], places["lat"], crs=DEGREES)
+        points = points.to_crs(atlas.manifest.grid.crs)
+        circles = points.buffer(AROUND_M)
+        nearest = shapely.voronoi_polygons(
+            shapely.multipoints(points.to_numpy()),
+            extend_to=shapely.box(*circles.total_bounds),
+            ordered=True,
+        )
+        cells = gpd.GeoSeries(shapely.get_parts(nearest), circles.index, circles.crs)
+        ground = circles.intersection(cells).to_crs(DEGREES).to_numpy()
+        note = (
+            f"This atlas has no municipalities, so a town is the ground within {AROUND_M / 1000:g} "
+            "km of a named place that is no nearer to another."
+        )
+        return cls(atlas, places[["name", "lat", "lon"]].reset_index(drop=True), ground, [note])
+
+    @classmethod
+    def of_file(cls, atlas: AtlasData, path: Path) -> "Towns":
+        """The named polygons of a file. They may overlap."""
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Check the path.")
+        notes: list[str] = []
+        frame = read_towns(path, atlas.outline, None, notes.append)
+        if not 2 <= len(frame) <= MOST_TOWNS:
+            raise InputError(
+                f"{path.name} has {len(frame):,} named areas in this atlas. "
+                f"A comparison needs 2 to {MOST_TOWNS:,}."
+            )
+        points = frame.representative_point()
+        table = pd.DataFrame({"name": frame["name"], "lat": points.y, "lon": points.x})
+        return cls(atlas, table, frame.geometry.to_numpy(), notes)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def outlines(self) -> Geometries:
+        """In degrees."""
+        return self.atlas.town_outlines if self.given_outlines is None else self.given_outlines
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The names. One that several towns share gets each one's position, or else a number."""
+        labels = self.table["name"].astype(str)
+        where = [
+            f" ({abs(lat):.2f}{'NS'[lat < 0]} {abs(lon):.2f}{'EW'[lon < 0]})"
+            for lat, lon in self.table[["lat", "lon"]].to_numpy().tolist()
+        ]
+        labels = labels.mask(labels.duplicated(keep=False), labels + where)
+        numbers = " #" + (labels.groupby(labels).cumcount() + 1).astype(str)
+        return labels.mask(labels.duplicated(keep=False), labels + numbers).tolist()
+
+    @cached_property
+    def members(self) -> list[Ints]:
+        """The rows of each town's land, in order. Open water belongs to none."""
+        is_water = open_water(self.atlas)
+        if self.given_outlines is None:
+            towns = np.where(is_water, -1, self.atlas.cell_towns)
+            order = np.argsort(towns, kind="stable").astype("i4")
+            counts = np.bincount(towns + 1, minlength=len(self) + 1)
+            return np.split(order, counts.cumsum())[1:-1]
+        lat, lon = s2.cell_centres(self.atlas.cells)
+        by_lat = lat.argsort().astype("i4")
+        by_lat = by_lat[~is_water[by_lat]]
+        lat, lon = lat[by_lat], lon[by_lat]
+
+        def inside(outline: shapely.Geometry) -> Ints:
+            west, south, east, north = outline.bounds
+            band = np.arange(*np.searchsorted(lat, [south, north]))
+            near = band[(lon[band] >= west) & (lon[band] <= east)]
+            return np.sort(by_lat[near[shapely.intersects_xy(outline, lon[near], lat[near])]])
+
+        return [inside(outline) for outline in self.given_outlines]
+
+    def shares_inside(self) -> Floats:
+        """How much of each town lies in the atlas, not counting the sea that it reaches into."""
+        shares, region = np.ones(len(self)), self.atlas.outline
+        for town, outline in enumerate(self.outlines):
+            nearby = shapely.make_valid(shapely.clip_by_rect(region, *outline.bounds))
+            within = outline.intersection(nearby).area
+            beyond = outline.area - within
+            if 0 < within < _NEARLY_ALL * outline.area:
+                beyond *= self._dry_share(outline - nearby)
+            shares[town] = within / (within + beyond)
+        return shares
+
+    def _dry_share(self, ground: shapely.Geometry) -> float:
+        """As far as the water layer shows it, which is a little way beyond the atlas."""
+        grid = self.atlas.manifest.grid
+        if not (shown := ground & grid.outline(grid.whole)):
+            return 1
+        west, south, east, north = shown.bounds
+        steps = (np.arange(_PROBES_A_SIDE) + 0.5) / _PROBES_A_SIDE
+        lon, lat = np.meshgrid(west + steps * (east - west), south + steps * (north - south))
+        is_in = shapely.intersects_xy(shown, lon, lat)
+        wet = wetness(self.atlas, lat=lat[is_in], lon=lon[is_in])
+        return 1.0 if np.isnan(wet).all() else float(1 - np.nanmean(wet))
+
+    def find(self, text: str) -> int:
+        """The town of a name or a label, whatever its case and accents."""
+        if not isinstance(text, str):
+            raise SearchError(f"Give a town by its name, not as {quoted(text)}.")
+        if found := self.called(text):
+            if len(found) == 1:
+                return found[0]
+            options = "; ".join(self.labels[town] for town in found[:20])
+            raise SearchError(f'"{text}" could be: {options}. Write one of those in full.')
+        hint = suggestion(text, self._keys, self.labels)
+        raise SearchError(f'There is no town called "{text.strip()[:100]}".{hint}')
+
+    def at(self, *, lat: float, lon: float) -> int | None:
+        """The town at a point. Where several overlap, the smallest."""
+        found = np.flatnonzero(shapely.intersects_xy(self.outlines, lon, lat))
+        return int(found[shapely.area(self.outlines[found]).argmin()]) if len(found) else None
+
+    def called(self, text: str) -> list[int]:
+        """The towns that a text could mean."""
+        if text in self.labels:
+            return [self.labels.index(text)]
+        if not (wanted := name_key(text)):
+            return []
+        names = self.table["name"].tolist()
+        pairs = enumerate(zip(self._keys, map(name_key, names), strict=True))
+        in_full = [town for town, keys in pairs if wanted in keys]
+        return in_full or [town for town, name in enumerate(names) if wanted in short_keys(name)]
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [name_key(label) for label in self.labels]

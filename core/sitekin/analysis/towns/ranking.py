@@ -1,0 +1,174 @@
+"""Ranking one town against the others: a shortlist by kernel mean features, then exact MMD."""
+
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from sitekin.analysis.towns.outlines import Towns
+from sitekin.analysis.towns.peers import describe, is_tiny, score, similarities_of
+from sitekin.analysis.towns.results import Options, Ranking
+from sitekin.analysis.towns.spaces import DEFAULT
+from sitekin.analysis.towns.survey import Survey
+from sitekin.atlas.reader import BLEND
+from sitekin.errors import SearchError
+from sitekin.search.criteria import Criteria
+from sitekin.search.weights import as_shares
+from sitekin.types import Floats, Ints
+
+_SPARE = 25
+"""How many more towns than asked for are shortlisted."""
+_LEAST_SETTLED_SHARE = 0.25
+_LEAST_INSIDE, _NEARLY_INSIDE = 0.5, 0.9
+_MOST_NAMED = 5
+
+
+class Ranker:
+    """Compares one set of towns. It may be shared between threads."""
+
+    def __init__(self, towns: Towns) -> None:
+        self.towns = towns
+        self._surveys: dict[tuple[bool, str], Survey] = {}
+        self._lock = threading.Lock()
+
+    def survey(self, *, whole_area: bool, preset: str = DEFAULT) -> Survey:
+        """Of settled land, unless that is not wanted, not known, or too rare to rank by."""
+        if not whole_area and preset == DEFAULT and self.towns.atlas.settled is not None:
+            settled = self._survey(True, preset)
+            if len(settled.land.large_enough()) >= max(2, _LEAST_SETTLED_SHARE * len(self.towns)):
+                return settled
+        return self._survey(False, preset)
+
+    def example(self) -> int:
+        """A good first town: that of the most prominent place, or else the largest."""
+        land, places = self.survey(whole_area=False).land, self.towns.atlas.places.head(_MOST_NAMED)
+        around = (self.towns.at(lat=lat, lon=lon) for lat, lon in places[["lat", "lon"]].to_numpy())
+        usable = (town for town in around if town is not None and town in land.large_enough())
+        return next(usable, int(land.km2.argmax()))
+
+    def rank(self, name: str, options: Options) -> Ranking:
+        """See `Atlas.compare_towns`."""
+        towns, query = self.towns, self.towns.find(name)
+        survey = self.survey(whole_area=options.whole_area, preset=options.preset)
+        survey.require_size(query)
+        notes = [note for note in (*towns.notes, _land_note(survey, options)) if note]
+        shares = _shares(survey, query, options, notes)
+        asked = np.arange(len(towns)) if options.among is None else self._named(options.among)
+        asked = asked[asked != query]
+        too_small = np.setdiff1d(asked, survey.land.large_enough())
+        others = _comparable(survey, asked, too_small, shares, options, notes)
+
+        similarities = np.full(len(towns), np.nan)
+        for feature, share in shares.items():
+            part = share * np.exp(-survey.estimate(query, feature)[others])
+            similarities[others] = np.nan_to_num(similarities[others]) + part
+        best_first = others[np.argsort(-similarities[others], kind="stable")]
+        shortlist = best_first if options.exact else best_first[: options.k + _SPARE]
+        peers = score(survey, query, shortlist, shares)
+        if peers:
+            # Estimates run high under a narrow kernel, and none may outdo the towns scored exactly.
+            scored, exact = [peer.id for peer in peers], [peer.similarity for peer in peers]
+            similarities -= np.mean(similarities[scored] - exact)
+            similarities = similarities.clip(max=exact[: options.k][-1])
+            similarities[scored] = exact
+        listed = [query, *(peer.id for peer in peers[: options.k])]
+        if cut := [town for town in listed if survey.inside[town] < _NEARLY_INSIDE]:
+            parts = (f"{towns.labels[town]} ({survey.inside[town]:.0%})" for town in cut)
+            notes.append(f"Judged only by the part that is in this atlas: {', '.join(parts)}.")
+        if is_tiny(survey.clouds(query, list(shares))):
+            notes.append(
+                f"{towns.labels[query]} is too small for intervals, so close ranks may be chance."
+            )
+        return Ranking(
+            query=describe(survey, query),
+            results=peers[: options.k],
+            weights=None if options.learned_blend else shares,
+            preset=options.preset,
+            whole_area=not survey.land.settled,
+            compared=len(others),
+            too_small=[towns.labels[town] for town in too_small],
+            notes=notes,
+            similarities=similarities,
+        )
+
+    def matrix(self, ranking: Ranking, towns: Sequence[int]) -> Floats:
+        """The similarity of each two towns under a ranking's settings; NaN if one lacks data."""
+        survey = self.survey(whole_area=ranking.whole_area, preset=ranking.preset)
+        shares = ranking.weights or {BLEND: 1}
+        clouds = [survey.clouds(town, list(shares)) for town in towns]
+        matrix = np.eye(len(towns))
+        for a, b in combinations(range(len(towns)), 2):
+            scores = similarities_of(clouds[a], clouds[b])
+            total = sum(share * scores.get(name, [np.nan])[0] for name, share in shares.items())
+            matrix[a, b] = matrix[b, a] = total
+        return matrix
+
+    def _survey(self, settled: bool, preset: str) -> Survey:
+        with self._lock:
+            if (settled, preset) not in self._surveys:
+                survey = Survey.of(self.towns, settled=settled, preset=preset)
+                self._surveys[settled, preset] = survey
+        return self._surveys[settled, preset]
+
+    def _named(self, texts: Sequence[str]) -> Ints:
+        """The towns of names or of lists of names. A name may itself hold a comma."""
+        names = [
+            name
+            for text in ([texts] if isinstance(texts, str) else map(str, texts))
+            for name in ([text] if self.towns.called(text) else re.split("[,;]", text))
+        ]
+        return np.unique([self.towns.find(name) for name in names if name.strip()]).astype(int)
+
+
+def _land_note(survey: Survey, options: Options) -> str | None:
+    if survey.land.settled or options.whole_area or options.preset != DEFAULT:
+        return None
+    if survey.towns.atlas.settled is None:
+        return "Without a road layer, settled land is unknown, so whole areas are compared."
+    return "Few of these towns have settled land, so whole areas are compared."
+
+
+def _shares(survey: Survey, query: int, options: Options, notes: list[str]) -> dict[str, float]:
+    """The weights of the embeddings that the query has, 1 in sum."""
+    label = survey.towns.labels[query]
+    weights = Criteria(options.weights, learned_blend=options.learned_blend).weights_in(
+        survey.towns.atlas
+    )
+    used = {name: w for name, w in weights.items() if w > 0 and survey.has(name)[query]}
+    if missing := " or ".join(name for name, w in weights.items() if w > 0 and name not in used):
+        if not used:
+            raise SearchError(f"Most of {label} has no {missing} data. Weight other features.")
+        notes.append(f"Most of {label} has no {missing} data, so that does not count.")
+    return as_shares(used)
+
+
+def _comparable(
+    survey: Survey,
+    asked: Ints,
+    too_small: Ints,
+    shares: Mapping[str, float],
+    options: Options,
+    notes: list[str],
+) -> Ints:
+    """Those of the towns that can be judged and pass the filter. Notes name the rest."""
+
+    def note(reason: str, left_out: Ints) -> None:
+        if len(left_out):
+            names = ", ".join(survey.towns.labels[town] for town in left_out[:_MOST_NAMED])
+            more = len(left_out) - _MOST_NAMED
+            notes.append(f"{reason}: {names}" + (f" and {more:,} more." if more > 0 else "."))
+
+    others = np.setdiff1d(asked, too_small)
+    is_inside = survey.inside[others] >= _LEAST_INSIDE
+    note("Left out, as mostly outside this atlas", others[~is_inside])
+    others = others[is_inside]
+    has_data = np.all([survey.has(name)[others] for name in shares], axis=0)
+    note(f"Too little {survey.land.name} to judge", too_small)
+    note("Left out for lack of data", others[~has_data])
+    (least, most), km2 = options.sizes, survey.land.km2[others].round(2)
+    others = others[has_data & (km2 >= least) & (km2 <= most)]
+    if not len(others):
+        notes.append("No other town is left to compare. Widen the sizes or the choice of towns.")
+    return others

@@ -1,0 +1,146 @@
+"""What is worked out once for all towns, so that ranking any of them is quick."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from sitekin.analysis.towns import land as lands
+from sitekin.analysis.towns.land import LEAST_CELLS, Land
+from sitekin.analysis.towns.mmd import Cloud, mean_features
+from sitekin.analysis.towns.outlines import Towns
+from sitekin.analysis.towns.spaces import DEFAULT, PAPER_STEP_M, Space
+from sitekin.atlas.caches import Arrays, cached
+from sitekin.errors import SearchError
+from sitekin.types import Floats, Ints, Mask
+
+_DRAWS, _LANDMARKS = 400, 250
+STORED_FROM_TOWNS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """All towns on one kind of land, under one preset."""
+
+    towns: Towns
+    land: Land
+    preset: str
+    inside: Floats
+    """The share of each town that lies in the atlas."""
+    features: dict[str, Floats]
+    """By embedding, each town's kernel mean features; NaN for one that cannot be judged by it."""
+    _spaces: dict[str, Space] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, towns: Towns, *, settled: bool, preset: str) -> "Survey":
+        """Surveys the towns. That of an atlas's own many municipalities is kept with it."""
+
+        def make() -> Arrays:
+            land = Land.of(towns, settled=settled)
+            return {
+                "km2": land.km2,
+                "inside": towns.shares_inside(),
+                "counts": np.array([len(rows) for rows in land.samples]),
+                "rows": np.concatenate(land.samples),
+            } | {
+                f"features.{name}": _features(towns, name, land, preset)
+                for name in towns.atlas.embeddings
+            }
+
+        def load(arrays: Arrays) -> "Survey":
+            samples = np.split(arrays["rows"], arrays["counts"].cumsum()[:-1])
+            features = {name: arrays[f"features.{name}"] for name in towns.atlas.embeddings}
+            land = Land(settled, arrays["km2"], samples)
+            return cls(towns, land, preset, arrays["inside"], features)
+
+        if towns.given_outlines is not None or len(towns) < STORED_FROM_TOWNS:
+            return load(make())
+        name = f"towns-2-{preset}-{'settled' if settled else 'whole'}.npz"
+        return cached(towns.atlas, name, make, load)
+
+    def require_size(self, town: int) -> None:
+        """Refuses a town that is too small to judge."""
+        if (cells := len(self.land.samples[town])) < LEAST_CELLS:
+            raise SearchError(
+                f"{self.towns.labels[town]} is too small to judge: its {self.land.name} in this "
+                f"atlas has {cells} of the {LEAST_CELLS} cells needed."
+                + " Compare whole areas instead."
+                * self.land.settled
+            )
+
+    def has(self, name: str) -> Mask:
+        """Which towns can be judged by an embedding."""
+        return ~np.isnan(self.features[name][:, 0])
+
+    def estimate(self, town: int, name: str) -> Floats:
+        """About the MMD from one town to each; NaN where either cannot be judged."""
+        return np.linalg.norm(self.features[name] - self.features[name][town], axis=1)
+
+    def rows(self, town: int) -> Ints:
+        """The rows by which a town is judged."""
+        if self.preset == DEFAULT:
+            return self.land.samples[town]
+        return lands.on_lattice(self.towns.atlas, self.towns.members[town], PAPER_STEP_M)
+
+    def clouds(self, town: int, names: list[str]) -> dict[str, Cloud]:
+        """A town's cloud in each of the embeddings that it can be judged by.
+
+        The first draw weights all cells alike. The others are a Bayesian bootstrap of the blocks,
+        which are the same in every embedding, and which never leaves a small town without cells.
+        """
+        rows = self.rows(town)
+        block = lands.blocks_of(self.towns.atlas, rows)
+        rng = np.random.default_rng(rows)  # by its land, so other towns do not shift its draws
+        draws = rng.exponential(size=(1 + _DRAWS, block.max() + 1))
+        draws[0] = 1
+        clouds = {}
+        for name in names:
+            has_data = self.towns.atlas.embeddings[name].has_data(rows)
+            if self.has(name)[town] and has_data.any():
+                blocks = np.eye(draws.shape[1], dtype="f4")[block[has_data]]
+                weights, space = draws / (draws @ blocks.sum(axis=0))[:, None], self.space(name)
+                clouds[name] = Cloud(space.vectors(rows), blocks, weights, space.gamma)
+        return clouds
+
+    def space(self, name: str) -> Space:
+        """An embedding's vectors and kernel."""
+        if name not in self._spaces:
+            self._spaces[name] = Space.of(self.towns.atlas, name, self.land, self.preset)
+        return self._spaces[name]
+
+    @cached_property
+    def means(self) -> dict[str, Floats]:
+        """Each town's mean of each of the atlas's `profile` values; NaN without any."""
+        rows, count = np.concatenate(self.land.samples), len(self.towns)
+        town = np.repeat(np.arange(count), [len(each) for each in self.land.samples])
+        means: dict[str, Floats] = {}
+        for measure, column in self.towns.atlas.profile.items():
+            known = ~np.isnan(values := column[rows])
+            sums, cells = (np.bincount(town[known], by, count) for by in (values[known], None))
+            means[measure.name] = sums / np.where(cells > 0, cells, np.nan)
+        return means
+
+    @cached_property
+    def percentiles(self) -> dict[str, Floats]:
+        """Where each of those means stands among the towns', from 0 to 100."""
+        ranks = pd.DataFrame(self.means).rank()
+        return {name: 100 * ((c - 0.5) / c.count()).to_numpy() for name, c in ranks.items()}
+
+
+def _features(towns: Towns, name: str, land: Land, preset: str) -> Floats:
+    data = towns.atlas.embeddings[name]
+    judged = [
+        town
+        for town, rows in enumerate(land.samples)
+        if data.has_data(rows).sum() >= max(LEAST_CELLS, len(rows) / 2)
+    ]
+    if not judged:
+        return np.full((len(towns), 1), np.nan, "f4")
+    space = Space.of(towns.atlas, name, land, preset)
+    landmarks = space.vectors(space.typical[:: max(1, len(space.typical) // _LANDMARKS)])
+    sets = (space.vectors(land.samples[town]) for town in judged)
+    found = mean_features(sets, landmarks, space.gamma)
+    features = np.full((len(towns), found.shape[1]), np.nan, "f4")
+    features[judged] = found
+    return features

@@ -1,0 +1,65 @@
+"""Watching and cancelling runs, for any page that launches them."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+from pydantic import JsonValue
+
+from sitekin.app.components.session import as_text
+from sitekin.app.server.access import discreet, is_owner, is_read_only
+from sitekin.jobs.store import Run
+
+_LOG_CHARACTERS = 4000
+
+
+def run_label(run: Run) -> str:
+    """When a run was made, in the server's time zone."""
+    return f"{run.record.created.astimezone():%d %b %Y, %H:%M:%S}"
+
+
+def watch_runs(find: Callable[[], list[Run]], label: Callable[[Run], str] = run_label) -> None:
+    """Follows the active runs, and reruns the page when one of them ends."""
+    active = [run for run in reversed(find()) if run.state().is_active]
+
+    @st.fragment(run_every=1 if active else None)
+    def follow() -> None:
+        for run in active:
+            if not (state := run.state()).is_active:
+                st.rerun()
+            bar, button = st.columns([5, 1], vertical_alignment="bottom")
+            stage = f"{state.message} ({state.done} of {state.total})"
+            doing = stage if state.status == "running" else state.status.capitalize()
+            bar.progress(state.done / state.total, as_text(f"{label(run)}: {doing}"))
+            if not is_read_only():
+                button.button("Cancel", key=run.id, on_click=run.cancel, disabled=run.is_cancelled)
+
+    follow()
+
+
+def run_ending(run: Run, subject: str = "This run") -> None:
+    """How a run ended, if that was not well."""
+    state = run.state()
+    if state.status == "failed":
+        st.error(as_text(f"{subject} failed. {state.message}"))
+    elif state.status == "cancelled":
+        st.info(f"{subject} was cancelled.")
+
+
+def run_details(run: Run) -> None:
+    """Its ending, settings, versions and log."""
+    run_ending(run)
+    with st.expander("Settings and log"):
+        st.json(_without_paths(run.record.model_dump(mode="json")), expanded=2)
+        if run.log.exists():
+            st.code(discreet(run.log.read_text("utf-8", "replace"))[-_LOG_CHARACTERS:], None)
+
+
+def _without_paths(value: JsonValue) -> JsonValue:
+    if isinstance(value, dict):
+        return {discreet(key): _without_paths(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_paths, value))
+    if isinstance(value, str) and Path(value).is_absolute() and not is_owner():
+        return Path(value).name
+    return discreet(value) if isinstance(value, str) else value

@@ -1,0 +1,136 @@
+"""A search's results in the form that the map and its cards draw, and in a planner's words."""
+
+import shapely
+import streamlit as st
+
+from sitekin.app.components.search_state import Question
+from sitekin.app.components.session import OpenAtlas
+from sitekin.app.server.cache import share_heat
+from sitekin.app.server.routes import Addresses, rings_of
+from sitekin.errors import SitekinError
+from sitekin.geo import s2
+from sitekin.geo.globe import format_point
+from sitekin.io.vector.wkt import from_wkt
+from sitekin.render.heat import VEIL
+from sitekin.search.labels import filtered_cell_values
+from sitekin.search.posing import Answer
+from sitekin.search.results import POOR_SCORE, Match, Site
+
+_WIDEST_RING_KM = 500
+_EXAMPLES = {
+    "like": ("Also like", "+"),
+    "unlike": ("Less like", "−"),
+    "rejected": ("Rejected", "×"),
+}
+
+
+def map_content(
+    opened: OpenAtlas, question: Question, answer: Answer | SitekinError
+) -> dict[str, object]:
+    """The `content` of `show_map`."""
+    search, describe = question.rest, opened.finder.gazetteer.describe
+    content: dict[str, object] = {"message": question.problem, "jumps": question.jumps}
+    content["acts"] = question.acts
+    content["examples"] = [
+        {"label": label, "rank": sign, "lat": lat, "lon": lon, "place": describe(lat=lat, lon=lon)}
+        for name, (label, sign) in _EXAMPLES.items()
+        for lat, lon in getattr(search, name)
+    ]
+    if isinstance(answer, SitekinError):
+        shape = from_wkt(search.area) if search.area else shapely.Point(search.lon, search.lat)
+        lon, lat = shape.centroid.coords[0]
+        site: dict[str, object] = {"lat": lat, "lon": lon, "place": describe(lat=lat, lon=lon)}
+        site |= {"rows": [], "isAbroad": bool(search.source)}
+        return content | {
+            "site": site,
+            "results": [],
+            "kept": [],
+            "notes": [str(answer)],
+            "heat": None,
+        }
+
+    found, home = answer.found, answer.posed.origin.atlas
+    is_abroad = home.path != answer.atlas.path
+    theirs = (
+        Addresses(opened.library.key_of(search.source or ""), home)
+        if is_abroad
+        else opened.addresses
+    )
+    lead: dict[str, object] = {"isExample": question.is_example, "isAbroad": is_abroad}
+    lead["atlas"] = home.manifest.title
+    lead["ground"] = answer.site_ground
+    if answer.posed.origin.outline:
+        reach_km = home.manifest.grid.window_km / 2
+        lead["reach"] = rings_of(answer.posed.origin.footprint.surroundings(reach_km), 1e-5)
+    token, heat = share_heat(answer.posed)
+    st.session_state["heat"] = heat  # which keeps it there for its tiles
+    legend = [{"label": f"top {band.percent:g}%", "rgba": band.rgba} for band in heat.bands]
+    if answer.posed.passing:
+        legend.append({"label": "filtered", "rgba": VEIL})
+    listed, ours = {site.cell for site in found.results}, opened.addresses
+    return content | {
+        "site": _card(theirs, found.query, answer) | lead,
+        "results": [_card(ours, match, answer) for match in found.results],
+        "kept": [
+            _card(ours, s, answer) | {"rank": "✓"} for s in found.shortlist if s.cell not in listed
+        ],
+        "keptCount": len(found.shortlist),
+        "notes": found.notes,
+        "passing": f"{found.passing} passes the filters." if answer.posed.passing else None,
+        "tooNear": [] if is_abroad else _too_near(answer),
+        "windowLabel": f"{found.side_km:g} km square",
+        "heat": {
+            "tiles": ours.heat(token),
+            "legend": legend,
+        },
+    }
+
+
+def _too_near(answer: Answer) -> list[list[list[float]]]:
+    if not 0 < (km := answer.found.min_distance_km) <= _WIDEST_RING_KM:
+        return []
+    return rings_of(answer.posed.origin.footprint.surroundings(km), 1e-5)
+
+
+def _card(addresses: Addresses, site: Site, answer: Answer) -> dict[str, object]:
+    found, features = answer.found, [stored.feature for stored in answer.atlas.manifest.features]
+    scores = site.scores if isinstance(site, Match) else {}
+    # A class's name says more than a window's variety.
+    leading = [feature.own[0] for feature in features if feature.is_classes]
+    leading += filtered_cell_values(answer.atlas, answer.posed.search.filters)
+    card: dict[str, object] = {
+        "cell": site.cell,
+        "lat": site.lat,
+        "lon": site.lon,
+        "place": site.place,
+        "where": " · ".join(filter(None, [site.town, format_point(lat=site.lat, lon=site.lon)])),
+        "picture": addresses.of(f"window/{site.cell}.png?km={found.side_km:g}"),
+        "cellOutline": [(lat, lon) for lon, lat in s2.cell_corners(s2.from_token(site.cell))],
+        "windowOutline": rings_of(answer.ground(site), 1e-6),
+        "rows": [
+            {
+                "feature": feature.label,
+                "label": feature.window.label,
+                "value": site.formatted(feature.window),
+                "score": scores.get(feature.name),
+                "isUnlike": (scores.get(feature.name) or 0) < POOR_SCORE,
+                "counts": found.weights is None or found.weights[feature.name] > 0,
+            }
+            for feature in features
+        ],
+        "own": [
+            {"label": measure.label, "value": site.formatted(measure), "leads": measure in leading}
+            for feature in features
+            for measure in feature.own
+        ],
+    }
+    if isinstance(site, Match):
+        card |= {
+            "rank": site.rank,
+            "score": site.score,
+            "isWeak": site.weak,
+            "standing": f"More alike than {site.closer_than} of the region",
+            "away": f"{site.distance_km:,.1f} km away",
+            "isKept": any(kept.cell == site.cell for kept in found.shortlist),
+        }
+    return card

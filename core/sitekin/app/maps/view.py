@@ -1,0 +1,117 @@
+"""An embedding map in the form that its widget draws."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from sitekin.app.components.session import OpenAtlas
+from sitekin.app.maps.controls import BASE_MAP, NOTHING, Choice
+from sitekin.app.server.cache import input_layer_of, painting_of
+from sitekin.atlas.reader import AtlasData
+from sitekin.errors import SearchError
+from sitekin.features.measures import Measure
+from sitekin.geo import s2
+from sitekin.render import colours
+from sitekin.render.embedding import PCA, TYPES, Painting
+from sitekin.render.legend import legend
+from sitekin.types import Point
+
+Group = tuple[str, list[tuple[str, str]]]
+"""A heading, and the labels and values under it."""
+
+
+def paint(opened: OpenAtlas, choice: Choice) -> Painting:
+    """The chosen map, which its tiles then find ready."""
+    link = tuple(choice.criteria.as_link().items())
+    return painting_of(opened.finder.atlas, link, choice.kind, choice.types)
+
+
+def map_content(
+    opened: OpenAtlas, choice: Choice, painting: Painting, clicked: Point | None
+) -> dict[str, object]:
+    """The `content` of `show_map`."""
+    atlas, addresses = opened.finder.atlas, opened.addresses
+    entries = [
+        {
+            "label": entry.label,
+            "colour": entry.colour,
+            "share": f"{entry.share:.0%} of cells",
+            "lat": entry.lat,
+            "lon": entry.lon,
+            "picture": addresses.of(f"window/{entry.cell}.png"),
+            "groups": _groups(
+                atlas, {m: m.format_range(entry.values[m.name]) for m in atlas.profile}
+            ),
+        }
+        for entry in _legend(painting)
+    ]
+    return {
+        "title": painting.title,
+        "caption": painting.caption,
+        "tiles": addresses.painting(choice.criteria, choice.kind, choice.types),
+        "colours": colours.RAMP_HEX,
+        "ends": painting.ends if painting.kind == PCA else None,
+        "entries": entries,
+        "beside": _beside(opened, choice.beside),
+        "site": clicked and _site(opened, painting, *clicked),
+    }
+
+
+_legend = lru_cache(maxsize=2)(legend)
+
+
+def _groups(atlas: AtlasData, values: dict[Measure, str]) -> list[Group]:
+    """The means around a cell, apart from its own values."""
+    means = [(m.label, text) for m, text in values.items() if m.name in atlas.features]
+    own = [(m.label, text) for m, text in values.items() if m.name not in atlas.features]
+    window = f"Mean of the {atlas.manifest.grid.window_km:g} km square"
+    return [(title, rows) for title, rows in [(window, means), ("The cell itself", own)] if rows]
+
+
+def _beside(opened: OpenAtlas, name: str) -> dict[str, object] | None:
+    if name in (BASE_MAP, NOTHING):
+        return {"label": "Base map"} if name == BASE_MAP else None
+    layer = input_layer_of(opened.finder.atlas, name)
+    feature, tiles = layer.data.record.feature, f"input/{name}/{{z}}/{{x}}/{{y}}.png"
+    if codes := layer.data.record.encoder.classes:
+        shown = map(colours.to_hex, colours.of_classes(np.arange(len(codes))))
+        classes = list(zip(map(feature.own[0].format, codes), shown, strict=True))
+        return {
+            "label": f"Input: {feature.label}",
+            "tiles": opened.addresses.of(tiles),
+            "classes": classes,
+        }
+    measure = feature.window
+    return {
+        "label": f"Input: {measure.topic}",
+        "tiles": opened.addresses.of(tiles),
+        "ends": [measure.format(layer.dark), measure.format(layer.light)],
+    }
+
+
+def _site(opened: OpenAtlas, painting: Painting, lat: float, lon: float) -> dict[str, object]:
+    atlas, finder = opened.finder.atlas, opened.finder
+    try:
+        row = finder.row_at(lat=lat, lon=lon)
+    except SearchError as error:
+        return {"problem": str(error)}
+    (value,) = painting.at(np.array([lat]), np.array([lon]))
+    if np.isnan(value).any():
+        shown = "no data"
+    else:
+        shown = (
+            f"Type {value[0]:g}"
+            if painting.kind == TYPES
+            else ", ".join(map("{:.2f}".format, value))
+        )
+    values = {m: m.format(float(column[row])) for m, column in atlas.profile.items()}
+    cell = s2.token(atlas.cells[row])
+    return {
+        "cell": cell,
+        "lat": lat,
+        "lon": lon,
+        "place": finder.gazetteer.describe(lat=lat, lon=lon),
+        "cellOutline": [(y, x) for x, y in s2.cell_corners(atlas.cells[row])],
+        "picture": opened.addresses.of(f"window/{cell}.png"),
+        "groups": [("", [("On this map", shown)]), *_groups(atlas, values)],
+    }

@@ -1,0 +1,1 @@
+"""The pages Encoders, Pooling benchmark and Backbone benchmark."""

@@ -1,0 +1,95 @@
+"""An evaluation's charts, tables and pictures."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from sitekin.app.components.charts import show_chart
+from sitekin.app.components.session import as_text
+from sitekin.app.research import charts
+from sitekin.atlas.reader import AtlasData
+from sitekin.render.thumbnails import draw_windows
+from sitekin.research.evaluation import tables
+from sitekin.research.evaluation.report import Evaluation
+
+_INTERVALS = {
+    "std": "± bootstrap, as in the paper",
+    "interval": "95%, over cells",
+    "block_interval": "95%, over blocks",
+}
+
+
+def show_evaluation(found: Evaluation, atlas: AtlasData) -> None:
+    """All of an evaluation."""
+    st.subheader("How alike are the matches?", anchor=False)
+    st.caption(
+        "The analog error compares each query with its ten best matches at least 1¼ windows away, "
+        "by five plain descriptors. Lower is better: 1 is chance, 0 is perfect. Whiskers are 95% "
+        f"intervals over blocks. {found.split}"
+    )
+    show_chart(charts.analog_error_chart(found), "errors")
+
+    left, right = st.columns([2, 3])
+    feature = left.radio(
+        "Feature", list(found.features), format_func=str.capitalize, horizontal=True
+    )
+    interval = right.radio(
+        "Uncertainty", list(_INTERVALS), format_func=_INTERVALS.__getitem__, horizontal=True
+    )
+    methods, rivals = found.features[feature], tables.rivals(found, feature)
+
+    def table(title: str, chosen: Sequence[str]) -> None:
+        st.subheader(title, anchor=False)
+        st.dataframe(tables.metric_table(found, feature, chosen, interval), hide_index=True)
+
+    table("Methods", rivals)
+    st.caption(
+        "The paper's five metrics ask only about a window's mean, which is why the patch mean "
+        "wins them. They are in the layer's units."
+    )
+    if feature in atlas.features:
+        _examples(found, atlas, feature, rivals)
+    table("Variants and ablations", [m for m in methods if m.startswith(("sitekin", "published"))])
+    if found.residual_correlation:
+        table("Fusion against averaging", tables.BLENDS)
+        st.caption(
+            "Correlations of the probe's errors on the learned blend. Near 0 is disentangled."
+        )
+        show_chart(charts.correlation_chart(found.residual_correlation), "residuals")
+
+    st.subheader("Training in this evaluation", anchor=False)
+    budgets = {m: s.budget for m, s in methods.items() if s.budget and not m.startswith("sitekin-")}
+    show_training({tables.label(m): budget.epochs for m, budget in budgets.items()}, "evaluated")
+
+
+def show_training(curves: charts.Curves, key: str) -> None:
+    """Training curves, and the figures of the epoch with the least loss."""
+    show_chart(charts.training_chart(curves), key)
+    rows = []
+    for encoder, epochs in curves.items():
+        best = min(range(len(epochs)), key=[epoch["loss"] for epoch in epochs].__getitem__)
+        figures = {title: epochs[best][name] for name, title in charts.CURVES.items()}
+        rows.append({"Encoder": encoder, "Best epoch": f"{best + 1} of {len(epochs)}", **figures})
+    st.dataframe(pd.DataFrame(rows), hide_index=True)
+
+
+def _examples(found: Evaluation, atlas: AtlasData, feature: str, methods: Sequence[str]) -> None:
+    examples = {method: found.features[feature][method].examples for method in methods}
+    if not (count := len(examples["sitekin"])):
+        return
+    st.subheader("See for yourself", anchor=False)
+    n = st.radio(
+        "Random held-out query", range(count), format_func=lambda n: str(n + 1), horizontal=True
+    )
+    rows = {method: each[n] for method, each in examples.items()}
+    pictures = draw_windows(atlas, feature, sorted({cell for row in rows.values() for cell in row}))
+    titles = ["Query", *map(tables.label, rows)]  # in a row of their own, as some wrap
+    for heading, title in zip(st.columns(len(titles)), titles, strict=True):
+        heading.markdown(as_text(title))
+    query, *columns = st.columns(len(titles))
+    query.image(pictures[rows["sitekin"][0]], output_format="PNG")
+    query.caption("Each column has a method's best matches from the top down, all on one scale.")
+    for column, (_, *matches) in zip(columns, rows.values(), strict=True):
+        for cell in matches:
+            column.image(pictures[cell], output_format="PNG")

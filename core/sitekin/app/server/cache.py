@@ -1,0 +1,94 @@
+"""What the pages and the routes both need, worked out once for all visitors."""
+
+import hashlib
+import secrets
+import threading
+from collections import deque
+from functools import lru_cache
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from sitekin.analysis.towns.outlines import Towns
+from sitekin.analysis.towns.ranking import Ranker
+from sitekin.atlas.reader import AtlasData
+from sitekin.errors import SearchError
+from sitekin.geo import s2
+from sitekin.render.embedding import Painting
+from sitekin.render.heat import Heat
+from sitekin.render.inputs import InputLayer
+from sitekin.search.criteria import Criteria
+from sitekin.search.posing import Posed
+
+Link = tuple[tuple[str, str], ...]
+"""The items of `Criteria.as_link`."""
+OWN_TOWNS = "own"
+
+_uploads: WeakValueDictionary[str, Ranker] = WeakValueDictionary()
+_heats: WeakValueDictionary[str, Heat] = WeakValueDictionary()
+_recent_heats: deque[Heat] = deque(maxlen=16)  # for tiles that are still on their way
+
+
+def row_of(atlas: AtlasData, cell: str) -> int:
+    """The row of a cell's token."""
+    row = int(atlas.rows_of(np.array([s2.from_token(cell)]))[0])
+    if row < 0:
+        raise SearchError("That cell is not in this atlas.")
+    return row
+
+
+def share_heat(posed: Posed) -> tuple[str, Heat]:
+    """A search's heat map, and the digest of all that decides it, by which its tiles ask for it."""
+    codes = {name: each.tolist() for name, each in posed.query.codes.items()}
+    causes = posed.atlas.manifest.folder, codes, posed.query.shares, posed.query.pattern
+    ground = posed.scale.side_km, posed.search.filters, posed.origin.is_water
+    token = hashlib.sha256(repr((causes, ground)).encode()).hexdigest()[:24]
+    heat = _heats.get(token) or Heat.of(posed)
+    _heats[token] = heat
+    _recent_heats.append(heat)
+    return token, heat
+
+
+def heat_of(token: str) -> Heat:
+    """It is there while a visitor holds it, and for a while after."""
+    if (heat := _heats.get(token)) is None:
+        raise SearchError("That heat map has expired. Search again.")
+    return heat
+
+
+def painting_of(atlas: AtlasData, link: Link, kind: str, types: int) -> Painting:
+    """An embedding map. Tiles that arrive together wait for one fit."""
+    with _lock_of(atlas, link, kind, types):
+        return _painting(atlas, link, kind, types)
+
+
+@lru_cache(maxsize=32)
+def input_layer_of(atlas: AtlasData, feature: str) -> InputLayer:
+    """A feature's layer with the ends of its colours."""
+    return InputLayer.of(atlas.features[feature])
+
+
+def ranker_of(atlas: AtlasData, token: str) -> Ranker:
+    """The atlas's own towns, or those that `share` gave a token."""
+    return _own_ranker(atlas) if token == OWN_TOWNS else _uploads[token]
+
+
+def share(ranker: Ranker) -> str:
+    """A token by which the routes find uploaded towns, for as long as their visitor holds them."""
+    _uploads[token := secrets.token_hex(16)] = ranker
+    return token
+
+
+@lru_cache(maxsize=64)
+def _lock_of(*_: object) -> threading.Lock:
+    return threading.Lock()
+
+
+@lru_cache(maxsize=6)  # a country's takes up to 60 MB
+def _painting(atlas: AtlasData, link: Link, kind: str, types: int) -> Painting:
+    return Painting.of(atlas, Criteria.from_link(dict(link)), kind, types)
+
+
+@lru_cache(maxsize=8)
+def _own_ranker(atlas: AtlasData) -> Ranker:
+    return Ranker(Towns.of_atlas(atlas))

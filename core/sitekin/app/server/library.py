@@ -1,0 +1,137 @@
+"""The atlases that a dashboard offers, opened once and shared by all of its visitors."""
+
+import copy
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from sitekin.app.server.access import Headers, is_owner
+from sitekin.atlas.aliases import name_in, path_of
+from sitekin.atlas.catalogue import Sample, find_atlas, name_of, ready_sample, user_atlases
+from sitekin.atlas.checksums import Stamp, stamp
+from sitekin.atlas.manifest import MANIFEST, Manifest, read_manifest
+from sitekin.atlas.reader import read_atlas
+from sitekin.config import SAMPLES
+from sitekin.errors import AtlasError
+from sitekin.search.finder import Finder
+
+
+class Library:
+    """Atlases by key. Only keys appear in addresses, so a visitor cannot name a folder.
+
+    Args:
+        named: Folders or names, of which the first is opened instead of the default sample. If
+            there are any, only the owner is offered the other atlases.
+    """
+
+    def __init__(self, *named: str) -> None:
+        self._named: dict[str, Path] = {}
+        self._offers_all = True
+        self._opened: dict[Path, tuple[Sequence[Stamp], Finder]] = {}
+        self._lock = threading.Lock()
+        for name in named:
+            key = self._key_for(folder := find_atlas(name))
+            self._named[key] = folder
+            self.open(key)
+        self.first = next(iter(self._named), sample_key(SAMPLES[0]))
+
+    def for_visitor(self, headers: Headers | None = None) -> "Library":
+        """The atlases that the sender of a request, or the visitor of the page, may see."""
+        if not self._named or is_owner(headers):
+            return self
+        view = copy.copy(self)  # it shares the open atlases
+        view._offers_all = False
+        return view
+
+    def admit(self, folder: Path) -> None:
+        """Offers an atlas that a visitor is having built, as if it had been named."""
+        if self.hides(folder):
+            self._named[folder.name] = folder
+
+    def hides(self, folder: Path) -> bool:
+        """Whether the visitor must not learn of an atlas, or of its builds."""
+        return not self._offers_all and folder not in self._named.values()
+
+    def titles(self) -> dict[str, str]:
+        """What to call each atlas, by key."""
+        folders = self._folders()
+        samples = {sample_key(name): Sample(name) for name in SAMPLES}
+        titles = {key: each.recipe["title"] for key, each in samples.items() if key in folders}
+        for key, folder in folders.items():
+            if key not in samples and not (folder / MANIFEST).exists():
+                continue
+            title = titles.get(key, folder.name)
+            with suppress(AtlasError):  # not built yet, or reported when it is opened
+                title = read_manifest(folder).title
+            is_taken = any(title == other for known, other in titles.items() if known != key)
+            titles[key] = f"{title} ({folder.name})" if is_taken else title
+        return titles
+
+    def built(self) -> dict[str, Path]:
+        """The folders of the atlases that are ready, by key."""
+        return {key: path for key, path in self._folders().items() if (path / MANIFEST).exists()}
+
+    def key_of(self, name: str) -> str:
+        """The key of the atlas that a search names as its source."""
+        plain, folders = name_in(name) or name, self._folders()
+        keys = [key for key, folder in folders.items() if folder == path_of(name)]
+        keys += [key for key, folder in folders.items() if plain in (name_of(folder), folder.name)]
+        if not keys:
+            raise AtlasError(f"The site lies in the atlas {Path(plain).name}, which is not here.")
+        self.prepare(keys[0])
+        return keys[0]
+
+    def prepare(self, key: str) -> None:
+        """Builds the atlas if it is a sample that has not been opened before."""
+        for name in SAMPLES:
+            if key == sample_key(name):
+                ready_sample(name)
+
+    def open(self, key: str) -> Finder:
+        """The atlas as it is now: one whose files have changed is opened again."""
+        if (folder := self.built().get(key)) is None:
+            raise AtlasError("That atlas is not here. Choose another.")
+        try:
+            return self._open(folder)
+        except AtlasError as error:  # any visitor may be shown this
+            raise AtlasError(str(error).replace(str(folder), folder.name)) from None
+
+    def _open(self, folder: Path) -> Finder:
+        with self._lock:
+            for gone in [at for at in self._opened if not at.exists()]:
+                del self._opened[gone]
+            if held := self._opened.get(folder):
+                stamps, finder = held
+                if stamps == _stamps(folder, finder.atlas.manifest):
+                    return finder
+            stamps = _stamps(folder, read_manifest(folder))
+            self._opened[folder] = stamps, (finder := Finder(read_atlas(folder)))
+            return finder
+
+    def _key_for(self, folder: Path) -> str:
+        known = self._folders()
+        keys = (f"folder:{folder.name}{f'-{n}' if n > 1 else ''}" for n in count(1))
+        free = next(key for key in keys if key not in known)
+        return next((key for key in known if known[key] == folder), free)
+
+    def _folders(self) -> dict[str, Path]:
+        if not self._offers_all:
+            return dict(self._named)
+        samples = {sample_key(name): Sample(name).atlas for name in SAMPLES}
+        return samples | user_atlases() | self._named
+
+
+def sample_key(name: str) -> str:
+    """A sample's key, which an atlas of the user's with the same name cannot take."""
+    return f"sample:{name}"
+
+
+def _stamps(folder: Path, manifest: Manifest) -> list[Stamp]:
+    """The arrays are mapped, so a change to their files would reach the results at once."""
+    files = [folder / MANIFEST, *(folder / manifest.folder / name for name in manifest.sizes)]
+    try:
+        return list(map(stamp, files))
+    except OSError:
+        return []

@@ -1,0 +1,172 @@
+"""What the map fetches from the dashboard's own port: Leaflet, tiles, pictures and names.
+
+An address holds all that decides its answer, or a digest of that, so browsers can cache.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import shapely
+import streamlit as st
+from PIL.Image import Image
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from sitekin.app.server.access import discreet
+from sitekin.app.server.cache import heat_of, input_layer_of, painting_of, ranker_of, row_of
+from sitekin.app.server.library import Library
+from sitekin.atlas.reader import AtlasData
+from sitekin.config import LEAFLET
+from sitekin.errors import SitekinError
+from sitekin.geo import s2
+from sitekin.limits import LONGEST_SIDE_KM
+from sitekin.render.basemap import draw_base
+from sitekin.render.views import View, to_png
+from sitekin.search.criteria import Criteria
+
+MOST_ZOOM = 17
+_THUMBNAIL_PX = 160
+_MOST_LABELS = 250
+_OUTLINE_DETAIL = 4000
+
+
+def root() -> str:
+    """The path that the routes lie under. Streamlit's base path does not reach them by itself."""
+    return "/".join(
+        ["", *filter(None, [st.get_option("server.baseUrlPath").strip("/")]), "sitekin"]
+    )
+
+
+@dataclass(frozen=True)
+class Addresses:
+    """The addresses of one build of one atlas."""
+
+    key: str
+    atlas: AtlasData
+
+    def of(self, resource: str) -> str:
+        """The address of a route below the atlas's."""
+        return f"{root()}/atlas/{quote(self.key, safe='')}/{self.atlas.manifest.folder}/{resource}"
+
+    def heat(self, token: str) -> str:
+        """The tile template of a heat map that `share_heat` has."""
+        return self.of(f"heat/{token}/{{z}}/{{x}}/{{y}}.png")
+
+    def painting(self, criteria: Criteria, kind: str, types: int) -> str:
+        """The tile template of an embedding map."""
+        query = urlencode(criteria.as_link())
+        return self.of(f"embedding/{kind}/{types}/{{z}}/{{x}}/{{y}}.png?{query}")
+
+
+def routes(library: Library) -> list[BaseRoute]:
+    """All routes. Their handlers are plain functions, which Starlette runs in threads."""
+
+    def route(path: str, answer: Callable[[AtlasData, Request], Response]) -> Route:
+        def handle(request: Request) -> Response:
+            try:
+                atlas = library.for_visitor(request.headers).open(request.path_params["key"]).atlas
+                response = answer(atlas, request)
+            except (SitekinError, OSError) as error:  # OSError: a rebuild took the files just now
+                return PlainTextResponse(discreet(str(error), request.headers), 404)
+            except (ValueError, KeyError, OverflowError):
+                return PlainTextResponse("The address is not well formed.", 400)
+            if request.path_params["build"] == atlas.manifest.folder:
+                response.headers["Cache-Control"] = "private, max-age=86400"
+            return response
+
+        return Route(f"/atlas/{{key}}/{{build}}/{path}", handle)
+
+    tile = "{z:int}/{x:int}/{y:int}.png"
+    children: list[BaseRoute] = [
+        Mount("/leaflet", StaticFiles(directory=LEAFLET)),
+        Mount("/assets", StaticFiles(directory=Path(__file__).parents[1] / "assets")),
+        route(f"base/{tile}", _base_tile),
+        route(f"heat/{{token}}/{tile}", _heat_tile),
+        route(f"embedding/{{kind}}/{{types:int}}/{tile}", _embedding_tile),
+        route(f"input/{{feature}}/{tile}", _input_tile),
+        route("towns/{token}", _town_outlines),
+        route("window/{cell}.png", _thumbnail),
+        route("places", _places),
+        route("outline", _outline),
+    ]
+    return [Mount(root(), routes=children)]
+
+
+def _base_tile(atlas: AtlasData, request: Request) -> Response:
+    return Response(_base_png(atlas, *_zxy(request)), media_type="image/png")
+
+
+def _heat_tile(atlas: AtlasData, request: Request) -> Response:
+    return _png(heat_of(request.path_params["token"]).draw(_view(atlas, request)))
+
+
+def _embedding_tile(atlas: AtlasData, request: Request) -> Response:
+    view, link = _view(atlas, request), tuple(request.query_params.items())
+    kind, types = request.path_params["kind"], request.path_params["types"]
+    return _png(painting_of(atlas, link, kind, types).draw(view))
+
+
+def _input_tile(atlas: AtlasData, request: Request) -> Response:
+    return _png(input_layer_of(atlas, request.path_params["feature"]).draw(_view(atlas, request)))
+
+
+def _town_outlines(atlas: AtlasData, request: Request) -> Response:
+    outlines = ranker_of(atlas, request.path_params["token"]).towns.outlines
+    return JSONResponse([_rings(outline, atlas) for outline in outlines])
+
+
+def _thumbnail(atlas: AtlasData, request: Request) -> Response:
+    row = row_of(atlas, request.path_params["cell"])
+    lat, lon = (at[0] for at in s2.cell_centres(atlas.cells[[row]]))
+    if not 0 <= (km := float(request.query_params.get("km", 0))) <= LONGEST_SIDE_KM:
+        raise ValueError
+    view = View.of_window(atlas.manifest.grid, lat=lat, lon=lon, side_px=_THUMBNAIL_PX, side_km=km)
+    return _png(draw_base(atlas, view))
+
+
+def _places(atlas: AtlasData, request: Request) -> Response:
+    west, south, east, north = map(float, request.query_params["bbox"].split(","))
+    places = atlas.labels
+    seen = places[places["lon"].between(west, east) & places["lat"].between(south, north)]
+    return JSONResponse(seen.head(_MOST_LABELS).to_dict("records"))
+
+
+def _outline(atlas: AtlasData, _: Request) -> Response:
+    return JSONResponse(_rings(atlas.outline, atlas))
+
+
+def _rings(area: shapely.Geometry, atlas: AtlasData) -> list[list[list[float]]]:
+    west, south, east, north = atlas.manifest.bounds
+    return rings_of(area, max(east - west, north - south) / _OUTLINE_DETAIL)
+
+
+def rings_of(area: shapely.Geometry, detail_deg: float) -> list[list[list[float]]]:
+    """As Leaflet takes them, with no more detail than a map needs."""
+    rings = shapely.get_rings(shapely.get_parts(area.simplify(detail_deg)))
+    return [shapely.get_coordinates(ring)[:, ::-1].round(5).tolist() for ring in rings]
+
+
+@lru_cache(maxsize=1024)
+def _base_png(atlas: AtlasData, z: int, x: int, y: int) -> bytes:
+    return to_png(draw_base(atlas, View.of_tile(atlas.manifest.grid, z=z, x=x, y=y)))
+
+
+def _png(image: Image) -> Response:
+    return Response(to_png(image), media_type="image/png")
+
+
+def _view(atlas: AtlasData, request: Request) -> View:
+    z, x, y = _zxy(request)
+    return View.of_tile(atlas.manifest.grid, z=z, x=x, y=y)
+
+
+def _zxy(request: Request) -> tuple[int, int, int]:
+    z, x, y = (request.path_params[name] for name in "zxy")
+    if z > MOST_ZOOM or max(x, y) >= 2**z:
+        raise ValueError
+    return z, x, y

@@ -1,0 +1,153 @@
+"""A ranking of towns as a table, maps and charts."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from PIL.Image import Image
+
+from sitekin.analysis.towns.land import rows_of
+from sitekin.analysis.towns.pairs import contrasts, sentence
+from sitekin.analysis.towns.results import Ranking, Town
+from sitekin.analysis.towns.survey import Survey
+from sitekin.app.components.charts import show_chart
+from sitekin.app.components.session import OpenAtlas, as_text
+from sitekin.app.towns import charts as town_charts
+from sitekin.app.towns.controls import Source
+from sitekin.render import colours
+from sitekin.render.town_thumbnails import draw_towns
+
+_PICTURED, _IN_MATRIX = 3, 11
+_CHOSEN = "#d9480f"
+
+
+def show_table(ranking: Ranking, survey: Survey) -> None:
+    """The ranked towns, with a bar for each feature."""
+    features = {name: f.record.feature.label for name, f in survey.towns.atlas.features.items()}
+    table = pd.DataFrame(
+        {
+            "#": peer.rank,
+            "Town": peer.name,
+            "Similarity": peer.similarity,
+            "95% interval": peer.interval_text,
+            "Ahead of next": peer.lead_text,
+            **peer.scores,
+            "km²": peer.km2,
+        }
+        for peer in ranking.results
+    )
+    bar, text = st.column_config.ProgressColumn, st.column_config.TextColumn
+    columns = {
+        name: bar(
+            label,
+            width=110 if len(features) > 4 else None,
+            min_value=0,
+            max_value=1,
+            format="%.2f",
+            color="blue" if counts else "gray",
+        )
+        for name, label in features.items()
+        for counts in [ranking.weights is None or name in ranking.weights]
+    } | {
+        "Similarity": st.column_config.NumberColumn(format="%.3f", help="1 is the same land."),
+        "95% interval": text(help="From resampling blocks of each town's land."),
+        "Ahead of next": text(help="Whether it beats the next town in 97.5% of those resamples."),
+        "km²": st.column_config.NumberColumn(format="%.1f", help=f"Of {survey.land.name}."),
+    }
+    st.dataframe(table, hide_index=True, column_config=columns, height="content", row_height=30)
+
+
+def map_content(opened: OpenAtlas, source: Source, ranking: Ranking | None) -> dict[str, object]:
+    """The `content` of `show_map`. Without a ranking, the map still lets one pick a town."""
+    labels = source.ranker.towns.labels
+    towns: list[tuple[str, str | None]] = [(f"{label}: not ranked", None) for label in labels]
+    ends = None
+    if ranking:
+        towns[ranking.query.id] = ranking.query.name, _CHOSEN
+    if ranking and ranking.results:
+        ranked = np.flatnonzero(~np.isnan(ranking.similarities))
+        values, listed = ranking.similarities[ranked], {peer.id for peer in ranking.results}
+        low, high = np.percentile(values, 5, method="lower"), values.max()
+        fills = colours.ramp(1 - (high - values) / max(high - low, 1e-6))
+        for town, value, fill in zip(ranked.tolist(), values, fills, strict=True):
+            about = "" if town in listed else "about "
+            towns[town] = f"{labels[town]}: {about}{value:.2f}", colours.to_hex(fill)
+        ends = [f"{low:.2f}", f"{high:.2f}"]
+    return {
+        "outlines": opened.addresses.of(f"towns/{source.token}"),
+        "towns": towns,
+        "query": ranking and _pin(ranking.query),
+        "peers": [_pin(peer) | {"rank": peer.rank} for peer in ranking.results] if ranking else [],
+        "colours": colours.RAMP_HEX,
+        "ends": ends,
+    }
+
+
+def show_best(ranking: Ranking, survey: Survey) -> None:
+    """Small maps of the town and its top three."""
+    peers = ranking.results[:_PICTURED]
+    st.subheader("The closest, on one scale", anchor=False)
+    captions = [ranking.query.name, *(f"{p.rank}. {p.name}, {p.similarity:.2f}" for p in peers)]
+    pictures = _portraits(survey, ranking.query.id, *(peer.id for peer in peers))
+    for column, picture, caption in zip(
+        st.columns(_PICTURED + 1), pictures, captions, strict=False
+    ):
+        column.image(picture, as_text(caption), width="stretch", output_format="PNG")
+
+
+def show_charts(source: Source, ranking: Ranking, survey: Survey) -> None:
+    """The radar chart and the matrix."""
+    towns = [ranking.query.id, *(peer.id for peer in ranking.results[:_IN_MATRIX])]
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        st.subheader("Profiles", anchor=False)
+        st.caption("Each mean value's standing among all towns: the lowest is at the centre.")
+        show_chart(town_charts.radar(survey, towns[: _PICTURED + 1]), "radar")
+    with right:
+        st.subheader("How alike are they to each other?", anchor=False)
+        st.caption("Similar towns are next to each other.")
+        names = [survey.towns.labels[town] for town in towns]
+        similarities = source.matrix(ranking, towns)
+        show_chart(town_charts.clustered_matrix(names, similarities), "matrix")
+
+
+@st.fragment
+def show_pair(source: Source, ranking: Ranking, survey: Survey) -> None:
+    """Any two towns side by side: at first the query and its closest."""
+    st.subheader("Side by side", anchor=False)
+    labels, choices = survey.towns.labels, survey.land.large_enough().tolist()
+    starts = ranking.query.id, ranking.results[0].id
+    columns = st.columns(2)
+    pair = [
+        column.selectbox(
+            title,
+            choices,
+            choices.index(start),
+            format_func=labels.__getitem__,
+            key=f"{title} {starts} {ranking.whole_area} {source.key}",
+        )
+        for column, title, start in zip(columns, ("This town", "Beside"), starts, strict=True)
+    ]
+    for column, picture in zip(columns, _portraits(survey, *pair), strict=True):
+        column.container(horizontal_alignment="center").image(picture, output_format="PNG")
+    names, found = (
+        [labels[town] for town in pair],
+        contrasts(survey, *pair, weights=ranking.weights),
+    )
+    similarity = source.matrix(ranking, pair)[0, 1]
+    figure = "" if np.isnan(similarity) else f" Their similarity is {similarity:.2f}."
+    st.markdown(as_text(sentence(names[0], names[1], found) + figure))
+    if found:
+        show_chart(town_charts.distributions(names, found), "distributions")
+
+
+@lru_cache(maxsize=16)
+def _portraits(survey: Survey, *chosen: int) -> list[Image]:
+    towns = survey.towns
+    lands = [rows_of(towns, town, settled=survey.land.settled) for town in chosen]
+    return draw_towns(towns.atlas, list(towns.outlines[list(chosen)]), lands)
+
+
+def _pin(town: Town) -> dict[str, object]:
+    return {"cell": str(town.id), "place": town.name, "lat": town.lat, "lon": town.lon}

@@ -1,1 +1,0 @@
-"""Benchmarks of the choices that researchers make about embeddings."""

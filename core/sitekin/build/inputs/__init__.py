@@ -1,0 +1,1 @@
+"""Finding and checking a build's inputs before any long work begins."""

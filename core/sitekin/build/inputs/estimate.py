@@ -1,0 +1,86 @@
+"""What a build will take, judged before it starts. docs/performance.md has the method."""
+
+import math
+import os
+from collections import Counter
+from dataclasses import dataclass
+
+import shapely
+
+from sitekin.build.inputs.downloads import Downloads
+from sitekin.build.settings import Settings
+from sitekin.encoders.config import BUDGETS
+from sitekin.geo import s2
+from sitekin.geo.globe import area_km2
+from sitekin.geo.grid import Grid
+from sitekin.io.vector.files import VectorFile
+
+_START_S, _TRAINING_S, _PUBLISHED_FACTOR = 12, 9, 250
+_LAYER_S_PER_MEGAPIXEL, _EMBEDDINGS_S_PER_CELL, _EXTRACT_S_PER_MB = 0.75, 6e-4, 0.5
+_SHAPES_S_PER_MB, _SAVING_AND_INDEX_S_PER_CELL = 0.3, 9e-6
+_BYTES_PER_S = 5e6
+_BYTES_PER_PIXEL, _BYTES_PER_CELL, _SHAPE_BYTES_PER_KM2 = 1.6, 75, 25_000
+_SCRATCH_FACTOR = 3
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A build's size."""
+
+    features: list[str]
+    bounds: list[float]
+    area_km2: float
+    cells: int
+    downloads: dict[str, int]
+    """The bytes that are not in the cache, by service."""
+    seconds: int
+    atlas_bytes: int
+    peak_bytes: int
+    """On disk while it runs, without the downloads."""
+
+
+def estimate(
+    settings: Settings,
+    features: list[str],
+    region: shapely.Geometry,
+    grid: Grid,
+    fetched: Downloads,
+    shapes: list[VectorFile],
+) -> Estimate:
+    """From rates measured on a laptop-like machine, and a connection of 40 Mbit/s."""
+    km2, centre = area_km2(region), region.centroid
+    cells = km2 / s2.cell_km2(s2.cell_ids(lat=[centre.y], lon=[centre.x])[0])
+    pixels = min(math.prod(grid.whole.shape), 1.5 * km2 * 1e6 / grid.pixel_m**2 + 1e6)
+    missing = Counter[str]()
+    for order in fetched.all:
+        missing[order.service.name] += order.missing_bytes
+    extract_bytes = sum(order.whole_bytes for order in fetched.extracts)
+    extract_bytes += settings.osm.stat().st_size if settings.osm else 0
+    box = region.envelope.area  # a file is read only near the region
+    shape_bytes = sum(f.path.stat().st_size * box / max(f.footprint.area, box) for f in shapes)
+
+    method, cores = settings.method, min(os.cpu_count() or 1, 8)
+    epochs, samples = BUDGETS[method.recipe]
+    training = (
+        _TRAINING_S * (method.epochs or epochs) / epochs * (method.samples or samples) / samples
+    )
+    training *= 0 if settings.encoders else _PUBLISHED_FACTOR if method.recipe == "published" else 1
+    shared = len(features) * pixels / 1e6 * _LAYER_S_PER_MEGAPIXEL
+    shared += cells * _EMBEDDINGS_S_PER_CELL * bool(settings.alphaearth)
+    seconds = _START_S + training * math.ceil(len(features) / cores) + shared / cores
+    seconds += extract_bytes / 1e6 * _EXTRACT_S_PER_MB + missing.total() / _BYTES_PER_S
+    seconds += shape_bytes / 1e6 * _SHAPES_S_PER_MB
+    seconds += len(features) * cells * _SAVING_AND_INDEX_S_PER_CELL
+
+    size = len(features) * (pixels * _BYTES_PER_PIXEL + cells * _BYTES_PER_CELL)
+    size += km2 * _SHAPE_BYTES_PER_KM2 * bool(extract_bytes) + shape_bytes
+    return Estimate(
+        features,
+        [round(edge, 6) for edge in region.bounds],
+        round(km2, 1),
+        round(cells),
+        dict(missing),
+        round(seconds),
+        round(size),
+        round(_SCRATCH_FACTOR * size + 2 * extract_bytes),
+    )

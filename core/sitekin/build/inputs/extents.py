@@ -1,0 +1,147 @@
+"""Where a vector file's empty ground has none of its feature, and where it is not mapped.
+
+A file cannot say, so this is told from how its shapes lie. In doubt, the user is asked.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from sitekin.build.inputs.files import Input
+from sitekin.errors import OptionNeededError
+from sitekin.io.vector.cuts import within_cuts
+from sitekin.io.vector.spread import Spread
+from sitekin.rasterize.shapes import zone_values
+from sitekin.types import Note
+
+_FEW_SHAPES = 20
+"""Fewer, such as a region's lakes, show no edge."""
+_LEAST_MISSED, _PIECES_OF_A_ROAD = 7, 3
+"""So many shapes would hardly be absent by chance. Roads are split at their junctions."""
+_EMPTY_STRIP, _EMPTY_CORNERS = 0.08, 0.3
+"""The shares of a region that may lie beyond a complete file's box, and beyond its hull."""
+_LARGE_GAP = 0.15
+"""The share of a region that one forest or lake among the streets seldom takes."""
+_LEAST_GAPS, _FILLS_BOX = 0.03, 0.82
+_LEAST_LISTED = 10
+"""A census lists squares with a handful of people. No price or income is that low."""
+_NOT_COUNTS = r"%|anteil|av(era)?g|index|mean|median|mittel|pct|perc|proz|quote|rate|ratio|share"
+
+
+@dataclass(frozen=True)
+class Extent:
+    """What a file tells of the ground without shapes."""
+
+    is_zero: bool
+    """Whether such ground has none of the feature. Otherwise it has no data."""
+    area: shapely.Geometry | None = None
+    """In degrees: where that holds, if not everywhere."""
+
+
+def extent_of(source: Input, region: shapely.Geometry, note: Note) -> Extent:
+    """That of a feature's vector files, for a region in degrees."""
+    if source.recipe.burn is zone_values:
+        return _of_zones(source, region, note)
+    is_backed = source.rasters and source.rasters[0].footprint.contains(region)
+    if source.coverage or source.complete or source.fill is not None or is_backed:
+        return Extent(is_zero=True)
+    area = _mapped_area(source, Spread.of(source.vectors, region), region)
+    if area is not None and (beyond := (region - area).area / region.area) >= 0.01:
+        note(
+            f"{source.names[-1]} ends short of {beyond:.0%} of the region, which has no data for "
+            f"{source.name}. If there is none there, give the option complete=yes."
+        )
+    return Extent(is_zero=True, area=area)
+
+
+def _mapped_area(
+    source: Input, spread: Spread, region: shapely.Geometry
+) -> shapely.Geometry | None:
+    is_network = source.recipe.is_network and spread.is_dense
+    is_few = spread.count < _FEW_SHAPES and not is_network
+    if not spread.count or (is_few and source.complete is None):
+        return None
+    near = spread.grid.outline(spread.grid.whole)
+    uncut = shapely.union_all([within_cuts(file, near) for file in source.vectors])
+    if source.complete is False:
+        return (spread.among if is_network else spread.hull) & uncut
+    if is_network:
+        # One that reaches all sides of the region is of all of it, unless it has a large gap.
+        area = (spread.outline | region if spread.spans(region) else spread.outline) & uncut
+        gaps = shapely.get_parts((area & region) - spread.among)
+        if (largest := shapely.area(gaps).max(initial=0)) > _LARGE_GAP * region.area:
+            raise _is_it_complete(source, spread, largest / region.area)
+        return area
+    least_missed = _LEAST_MISSED * (_PIECES_OF_A_ROAD if source.recipe.is_network else 1)
+    if (beyond := _doubtful_part(spread, region & uncut, least_missed)) is not None:
+        raise _is_it_complete(source, spread, beyond.area / region.area)
+    return None if uncut.equals(near) else uncut
+
+
+def _is_it_complete(source: Input, spread: Spread, empty_share: float) -> OptionNeededError:
+    return OptionNeededError(
+        f"{source.names[-1]} has {spread.count:,} shapes, but none in {empty_share:.0%} of the "
+        "region. Is the file complete, so that there are none there (yes), or does it leave that "
+        "land out, so that it has no data (no)?",
+        "complete",
+        "yes",
+    )
+
+
+def _doubtful_part(
+    spread: Spread, region: shapely.Geometry, least_missed: int
+) -> shapely.Geometry | None:
+    """A large empty part of the region, if the shapes do not thin out towards it."""
+    spacing_deg = math.sqrt(spread.hull.area / spread.count)
+    for reach, least_share in [(spread.hull.envelope, _EMPTY_STRIP), (spread.hull, _EMPTY_CORNERS)]:
+        beyond = region - reach.buffer(spacing_deg, join_style="mitre")
+        if beyond.area > least_share * region.area:
+            rim = reach & beyond.buffer(beyond.distance(reach) + 3 * spacing_deg)
+            if spread.count_in(rim) / rim.area * beyond.area >= least_missed:
+                return region - reach
+    return None
+
+
+def _of_zones(source: Input, region: shapely.Geometry, note: Note) -> Extent:
+    """Values end with their polygons, but a census grid leaves out the squares that count 0."""
+    if source.complete is not None or source.fill is not None or source.recipe.feature.is_classes:
+        return Extent(is_zero=bool(source.complete))
+    file, amounts = source.vectors[0], source.recipe.amounts
+    squares = next(file.batches(region.envelope), None)
+    if squares is None or len(squares) < _FEW_SHAPES or not _is_lattice(squares.geometry.values):
+        return Extent(is_zero=False)
+    spread = Spread.of(source.vectors, region)
+    box = spread.hull.minimum_rotated_rectangle
+    area = box if spread.hull.area > _FILLS_BOX * box.area else spread.hull
+    covered = spread.count_in(area & region) * np.median(shapely.area(squares.geometry.values))
+    if covered > (1 - _LEAST_GAPS) * (area & region).area:
+        return Extent(is_zero=False)
+
+    assert amounts
+    values = amounts(squares, file).dropna()
+    if values.empty or values.min() < 0 or values.std() < values.mean() / 3:
+        return Extent(is_zero=False)  # such as a mean age, which an empty square has none of
+    column = f"{values.name} {source.recipe.feature.window.unit}".lower()
+    is_count = (values % 1 == 0).all() and values.min() <= _LEAST_LISTED and values.max() != 100
+    if not is_count or re.search(_NOT_COUNTS, column):
+        raise OptionNeededError(
+            f"{file.path.name} is a grid that leaves out some squares. Is it complete, so that "
+            "they count 0, as for residents (yes), or have they no data, as for a rate (no)?",
+            "complete",
+            "yes",
+        )
+    note(
+        f"{file.path.name} is a grid of counts, so the squares that it leaves out count 0. "
+        "If they are unknown, give the option complete=no."
+    )
+    return Extent(is_zero=True, area=area)
+
+
+def _is_lattice(polygons: Sequence[shapely.Geometry]) -> bool:
+    """Whether nearly all have one size, as the squares or hexagons of a grid do."""
+    areas = shapely.area(polygons)
+    return bool(np.isclose(areas, np.median(areas), rtol=0.05, atol=0).mean() > 0.8)

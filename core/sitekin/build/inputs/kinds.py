@@ -1,0 +1,118 @@
+"""Telling what kind of layer the files of a further feature make, unless the user has said."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from sitekin.errors import InputError, OptionNeededError
+from sitekin.features.measures import CLASS
+from sitekin.features.registry import Recipe, further_recipe
+from sitekin.io.raster.files import RasterFile
+from sitekin.io.raster.units import kind_of
+from sitekin.io.source import Source
+from sitekin.io.vector import attributes
+from sitekin.io.vector.files import Kind, column_of, inspect_vector
+from sitekin.types import Note
+
+_SUITS = {
+    Kind.POINTS: ("density", "distance", "value"),
+    Kind.LINES: ("density", "distance", "value"),
+    Kind.POLYGONS: ("cover", "distance", "value", "classes"),
+}
+"""The first is for a file without an attribute."""
+_READINGS = {
+    "value": "values",
+    "cover": "the share of the ground that it covers",
+    "density": "a density",
+    "classes": "classes",
+}
+_MOST_CODES = 48
+
+
+def recipe_for(
+    name: str,
+    source: Source,
+    rasters: Sequence[Sequence[RasterFile]],
+    shapes: Sequence[Path],
+    crs: str | None,
+    note: Note,
+) -> Recipe:
+    """The recipe for a further feature's rasters or, without any, for its vectors."""
+    if source.unit == CLASS:
+        raise OptionNeededError("A class is not a unit.", "kind", "classes")
+    if not rasters:
+        return _for_vectors(name, source, shapes, crs, note)
+    kind = source.kind or ("cover" if source.classes else kind_of(rasters[0]))
+    if kind is None:
+        raise OptionNeededError(
+            f"{source.name} has only a few whole numbers, which may be classes or values.",
+            "kind",
+            "classes",
+        )
+    if source.classes and kind not in ("cover", "distance"):
+        raise InputError(f"The option classes needs the kind cover or distance, not {kind}.")
+    if not source.kind and kind == "value":
+        note(f"{source.name} was read as values.")
+    return further_recipe(name, kind, label=source.label, unit=rasters[0][0].unit)
+
+
+def _for_vectors(
+    name: str, source: Source, paths: Sequence[Path], crs: str | None, note: Note
+) -> Recipe:
+    file = inspect_vector(paths[0], list(Kind), crs, source)
+    frame = file.first_batch()
+    present = {Kind(n) for n in np.unique(shapely.get_dimensions(frame.geometry.to_numpy()))}
+    for more in file.batches() if len(file.layers) > 1 else ():
+        present |= set(map(Kind, np.unique(shapely.get_dimensions(more.geometry.to_numpy()))))
+    shapes = max(present)
+    what, kind = shapes.name.lower(), source.kind or _SUITS[shapes][0]
+    has_values = source.attribute and not (source.classes or source.weights)
+    if has_values and not source.kind:
+        column = column_of(frame, source.attribute or "", file.path)
+        kind = _of_column(source, shapes, attributes.holds_numbers(column), column.dropna())
+    if kind not in _SUITS[shapes]:
+        raise InputError(
+            f"{source.name} holds {what}, whose kind is {' or '.join(_SUITS[shapes])}."
+        )
+    if len(present) > 1 and kind != "distance":
+        note(f"{source.name} has several kinds of shape. Only its {what} are used.")
+    if not source.kind:
+        unused = "" if source.attribute else ", ".join(frame.columns.drop("geometry")[:12])
+        hint = f" To use one of its columns ({unused}), give it as the attribute." * bool(unused)
+        note(f"The {what} of {source.name} were read as {_READINGS[kind]}.{hint}")
+    unit, names = source.unit or "", tuple[str, ...]()
+    if kind == "density":
+        counted = (source.unit or "") + " km" * (shapes == Kind.LINES)
+        unit = f"{counted.strip()}/km²" if counted else "per km²"
+    if kind == "classes" and source.attribute:
+        files = [inspect_vector(path, [shapes], crs, source) for path in paths]
+        names = attributes.class_list(files, source.attribute)
+    return further_recipe(
+        name, kind, label=source.label, unit=unit, shapes=shapes, class_names=names
+    )
+
+
+def _of_column(source: Source, shapes: Kind, is_numbers: bool, column: pd.Series) -> str:
+    if shapes != Kind.POLYGONS:
+        if not is_numbers:
+            return "density"  # which then asks for the classes that count
+        raise OptionNeededError(
+            f"{source.attribute} in {source.name} can be added up (the kind density, as for "
+            "residents) or interpolated (the kind value, as for temperatures).",
+            "kind",
+            "density",
+        )
+    if not is_numbers:
+        return "classes"
+    is_whole = column.astype(str).str.fullmatch(r"\d+(\.0*)?").all()
+    if is_whole and not source.unit and column.nunique() <= min(_MOST_CODES, len(column) / 2):
+        raise OptionNeededError(
+            f"{source.attribute} in {source.name} has only a few whole numbers, which may be "
+            "classes or values.",
+            "kind",
+            "value",
+        )
+    return "value"

@@ -1,0 +1,1 @@
+"""A build's stages, each from files to files."""

@@ -1,0 +1,139 @@
+"""The stages that find the region's cells, and give each its values and its town."""
+
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import rasterio
+import shapely
+from numpy.typing import NDArray
+
+from sitekin.atlas import manifest as files
+from sitekin.atlas.arrays import save_array
+from sitekin.atlas.writer import Draft
+from sitekin.build.executor import Stages
+from sitekin.build.plan import LayerPlan, Plan
+from sitekin.build.stages.merge import Tally, TiledCells, ids_piece, join_pieces, save_ids
+from sitekin.errors import InputError
+from sitekin.features.sampling import Spots
+from sitekin.geo import s2
+from sitekin.geo.grid import MARGIN_PX, Grid, Tile
+from sitekin.io.raster.geotiff import read_tile
+from sitekin.types import CellIds, Floats, Geometries, Ints
+
+
+def survey_cells(
+    plan: Plan, towns: gpd.GeoDataFrame, draft: Draft, stages: Stages
+) -> tuple[TiledCells, gpd.GeoDataFrame]:
+    """Writes the cell table. Returns the cells, and the towns that have any."""
+    tasks = []
+    for tile in plan.tiles:
+        outline = plan.grid.outline(tile.grown(1))
+        near = np.sort(towns.sindex.query(outline))
+        shapes = towns.geometry.to_numpy()[near]
+        tasks.append((plan.layers, tile, plan.region & outline, near, shapes, draft.scratch))
+    tallies, seen = zip(*stages.map("Measuring cells", _survey_tile, tasks), strict=True)
+    cells = TiledCells.of(draft.scratch, zip(plan.tiles, tallies, strict=True))
+    if not cells.count:
+        raise InputError(
+            f"No cell of the region has data in half of its {plan.grid.window_km:g} km window. "
+            "Give inputs that cover more ground, or a smaller --pixel-m."
+        )
+
+    # A neighbour that only touches the region has no cells, and is not one of its towns.
+    kept = np.array(sorted(set(chain(*seen)) - {-1}), int)
+    joins = [
+        (cells, partial(_load_ids, draft.scratch), draft.folder / files.CELLS),
+        (cells, partial(_load_towns, draft.scratch, kept), draft.folder / files.CELL_TOWNS),
+    ]
+    stages.map("Saving cells", join_pieces, joins + _value_joins(plan.layers, cells))
+    return cells, towns.iloc[kept].reset_index(drop=True)
+
+
+def measure_known_cells(plan: Plan, draft: Draft, stages: Stages) -> TiledCells:
+    """Writes the layers' values for the cells that the draft has."""
+    tasks = [(plan.layers, tile, draft.folder / files.CELLS, draft.scratch) for tile in plan.tiles]
+    tallies = stages.map("Measuring cells", _measure_known, tasks)
+    cells = TiledCells.of(draft.scratch, zip(plan.tiles, tallies, strict=True))
+    stages.map("Saving cells", join_pieces, _value_joins(plan.layers, cells))
+    return cells
+
+
+def _value_joins(layers: list[LayerPlan], cells: TiledCells) -> list[tuple[Any, ...]]:
+    return [(cells, partial(layer.load, "values"), layer.folder / files.VALUES) for layer in layers]
+
+
+def _load_ids(scratch: Path, tile: Tile) -> CellIds:
+    return np.load(ids_piece(scratch, tile))
+
+
+def _load_towns(scratch: Path, kept: Ints, tile: Tile) -> Ints:
+    towns = np.load(_towns_piece(scratch, tile))
+    return np.where(towns < 0, -1, np.searchsorted(kept, towns)).astype("i4")
+
+
+def _towns_piece(scratch: Path, tile: Tile) -> Path:
+    return scratch / f"towns_{tile.name}.npy"
+
+
+def _survey_tile(
+    layers: list[LayerPlan],
+    tile: Tile,
+    region: shapely.Geometry,
+    towns: Ints,
+    town_shapes: Geometries,
+    scratch: Path,
+) -> tuple[Tally, list[int]]:
+    if region.is_empty:
+        return Tally(count=0, runs=[]), []
+    ids, lat, lon = _cells_in(region, layers[0].grid, tile)
+    tables = _measure(layers, tile, lat, lon)
+    means = [table[layer.name] for layer, table in zip(layers, tables, strict=True)]
+    keep = ~np.isnan(means).all(axis=0)
+    for layer, table in zip(layers, tables, strict=True):
+        save_array(layer.piece("values", tile), table[keep])
+
+    town_of = np.full(len(ids), -1, "i4")
+    town, cell = shapely.STRtree(shapely.points(lon, lat)).query(town_shapes, "intersects")
+    town_of[cell] = towns[town]
+    save_array(_towns_piece(scratch, tile), town_of[keep])
+    return save_ids(scratch, tile, ids[keep]), np.unique(town_of[keep]).tolist()
+
+
+def _measure_known(layers: list[LayerPlan], tile: Tile, cells_file: Path, scratch: Path) -> Tally:
+    grid, cells = layers[0].grid, np.load(cells_file, mmap_mode="r")
+    ids, lat, lon = _cells_in(grid.outline(tile.grown(1)), grid, tile)
+    keep = cells[np.minimum(np.searchsorted(cells, ids), len(cells) - 1)] == ids
+    for layer, table in zip(layers, _measure(layers, tile, lat[keep], lon[keep]), strict=True):
+        save_array(layer.piece("values", tile), table)
+    return save_ids(scratch, tile, ids[keep])
+
+
+def _cells_in(region: shapely.Geometry, grid: Grid, tile: Tile) -> tuple[CellIds, Floats, Floats]:
+    """The cells whose centres lie in both the region and the tile, with those centres."""
+    ids = s2.cells_covering(region.bounds)
+    lat, lon = s2.cell_centres(ids)
+    keep = tile.holds(*grid.locate(lat=lat, lon=lon))
+    shapely.prepare(region)
+    keep[keep] = shapely.intersects_xy(region, lon[keep], lat[keep])
+    return ids[keep], lat[keep], lon[keep]
+
+
+def _measure(layers: list[LayerPlan], tile: Tile, lat: Floats, lon: Floats) -> list[NDArray[Any]]:
+    grid, around = layers[0].grid, tile.grown(MARGIN_PX)
+    rows, cols = grid.locate(lat=lat, lon=lon)
+    north_rows, north_cols = grid.locate(lat=lat + 1e-4, lon=lon)
+    north = np.degrees(np.arctan2(north_cols - cols, rows - north_rows))
+    spots = Spots(rows - around.row, cols - around.col, grid.pixel_m, north)
+    tables = []
+    for layer in layers:
+        with rasterio.open(layer.folder / files.LAYER) as dataset:
+            bands = read_tile(dataset, around)
+        recipe = layer.recipe
+        columns = [recipe.window_value(bands, spots), *recipe.own_values(bands, spots)]
+        fields = [(measure.name, "f4") for measure in (recipe.feature.window, *recipe.feature.own)]
+        tables.append(np.rec.fromarrays(columns, dtype=fields).view(np.ndarray))
+    return tables

@@ -1,0 +1,181 @@
+"""The stages that train or reuse each feature's encoder, and run it over every cell.
+
+The encoders are imported inside the stages, so that only the workers load torch.
+"""
+
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+
+from sitekin.atlas import manifest as files
+from sitekin.atlas.arrays import save_array, thinned_rows
+from sitekin.atlas.encoders import StoredEncoder
+from sitekin.atlas.manifest import EncoderRecord, Part
+from sitekin.atlas.writer import Draft
+from sitekin.build.executor import Stages
+from sitekin.build.plan import LayerPlan
+from sitekin.build.settings import Settings
+from sitekin.build.stages import pooled
+from sitekin.build.stages.merge import TiledCells, ids_piece, join_pieces
+from sitekin.encoders.config import MOST_SAMPLES, Training
+from sitekin.encoders.logs import TrainingLog, epochs_done
+from sitekin.geo import s2
+from sitekin.geo.grid import MARGIN_PX, Tile
+from sitekin.io.raster.geotiff import read_tile
+from sitekin.io.raster.windows import Windows
+from sitekin.types import CellIds, Codes, Floats
+
+_SPREAD_CELLS = 50_000
+DRAWN_FROM = 4_000_000
+"""Training draws its cells from at most so many, evenly spread."""
+
+
+def make_encoders(
+    layers: list[LayerPlan],
+    reused: dict[str, StoredEncoder],
+    settings: Settings,
+    draft: Draft,
+    stages: Stages,
+) -> list[EncoderRecord]:
+    """Puts an encoder's weights in each layer's folder."""
+    records = {}
+    untrained = []
+    for layer in layers:
+        if stored := reused.get(layer.name):
+            shutil.copyfile(stored.weights, layer.folder / files.WEIGHTS)
+            records[layer.folder] = stored.record
+        else:
+            untrained.append((layer, layer.recipe.training(settings.method, settings.seed)))
+
+    def epochs() -> tuple[int, int]:
+        done = epochs_done(_log(layer) for layer, _ in untrained)
+        return done, sum(t.epochs for layer, t in untrained if not layer.recipe.is_pooled) or 1
+
+    tasks = [(*pair, settings.title, draft.folder / files.CELLS) for pair in untrained]
+    trained = stages.map("Training encoders", _train, tasks, epochs)
+    for (layer, _), fields in zip(untrained, trained, strict=True):
+        records[layer.folder] = EncoderRecord.model_validate(fields)
+    return [records[layer.folder] for layer in layers]
+
+
+def encode_cells(
+    layers: list[LayerPlan],
+    encoders: list[EncoderRecord],
+    cells: TiledCells,
+    stages: Stages,
+) -> list[list[Part]]:
+    """Writes each layer's codes. Returns the parts that they are made of."""
+    pairs = list(zip(layers, encoders, strict=True))
+    tasks = [
+        (*pair, tile, ids_piece(cells.scratch, tile)) for pair in pairs for tile in cells.tiles
+    ]
+    widths = stages.map("Encoding cells", _encode_tile, tasks)[:: len(cells.tiles)]
+    joins = [(cells, partial(layer.load, "codes"), layer.folder / files.CODES) for layer in layers]
+    stages.map("Saving codes", join_pieces, joins)
+    return [measure_parts(file, own) for (*_, file), own in zip(joins, widths, strict=True)]
+
+
+def measure_parts(codes_file: Path, widths: dict[str, int]) -> list[Part]:
+    """The parts of a file of codes, with their spreads over a sample of its cells."""
+    codes = np.load(codes_file, mmap_mode="r")
+    rows = thinned_rows(lambda at: codes[at, 0] != files.NO_CODE, len(codes), _SPREAD_CELLS)
+    return parts_of(codes[rows], widths)
+
+
+def parts_of(codes: Codes | Floats, widths: dict[str, int]) -> list[Part]:
+    """The parts of some codes, with their spreads."""
+    by_part = np.split(codes.var(axis=0), np.cumsum(list(widths.values()))[:-1])
+    # The floor keeps a layer that is the same everywhere from turning rounding into differences.
+    return [
+        Part(name=name, width=len(part), spread=max(2 * part.sum(), 100))
+        for name, part in zip(widths, by_part, strict=True)
+    ]
+
+
+def _log(layer: LayerPlan) -> TrainingLog:
+    return TrainingLog(layer.scratch / "training.jsonl")
+
+
+def _windows(layer: LayerPlan, ids: CellIds, means: Floats) -> Windows:
+    lat, lon = s2.cell_centres(ids)
+    centres = np.column_stack(layer.grid.window_centres(lat=lat, lon=lon))
+    return Windows(layer.folder / files.LAYER, layer.grid.pixel_m, centres, np.array(means))
+
+
+def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -> dict[str, Any]:
+    means = np.load(layer.folder / files.VALUES, mmap_mode="r")[layer.name]
+    rows = thinned_rows(lambda at: ~np.isnan(means[at]), len(means), DRAWN_FROM)
+    rows = np.sort(np.random.default_rng(training.seed).permutation(rows)[:MOST_SAMPLES])
+    windows = _windows(layer, np.load(cells_file, mmap_mode="r")[rows], means[rows])
+    if layer.recipe.is_pooled:
+        return pooled.fit(layer, windows.centres, title, training.seed).model_dump()
+    return _train_network(layer, windows, training, title).model_dump()
+
+
+def _train_network(
+    layer: LayerPlan, windows: Windows, training: Training, title: str
+) -> EncoderRecord:
+    from sitekin.encoders.device import alone
+    from sitekin.encoders.fitting import fit
+    from sitekin.encoders.weights import save_weights
+
+    with alone():
+        encoder, training = fit(windows, training, (log := _log(layer)).add)
+    save_weights(encoder, layer.folder / files.WEIGHTS)
+    return EncoderRecord(
+        architecture="published-1" if training.published else "dense-1",
+        relative=training.relative,
+        skewed=training.skewed,
+        pixel_m=layer.grid.pixel_m,
+        trained_on=title,
+        seed=training.seed,
+        patches=training.samples,
+        epochs=log.epochs,
+        published=training.published,
+    )
+
+
+def _encode_tile(
+    layer: LayerPlan, record: EncoderRecord, tile: Tile, ids_file: Path
+) -> dict[str, int]:
+    means = layer.load("values", tile)[layer.name]
+    valid = ~np.isnan(means)
+    windows = _windows(layer, np.load(ids_file), means).take(valid)
+    if layer.recipe.is_pooled:
+        found = pooled.encode(layer, record, windows.centres)
+        widths = {"whole": found.shape[1]}
+    else:
+        from sitekin.encoders.device import alone
+
+        with alone():
+            found, widths = _run_network(layer, record, tile, windows)
+    codes = np.full((len(means), found.shape[1]), files.NO_CODE, "i1")
+    codes[valid] = found
+    save_array(layer.piece("codes", tile), codes)
+    return widths
+
+
+def _run_network(
+    layer: LayerPlan, record: EncoderRecord, tile: Tile, windows: Windows
+) -> tuple[Codes, dict[str, int]]:
+    from sitekin.encoders import dense, fitting
+    from sitekin.encoders.channels import STRIDE
+    from sitekin.encoders.model import Encoder
+    from sitekin.encoders.weights import load_encoder
+
+    encoder = load_encoder(layer.folder / files.WEIGHTS, record.training)
+    widths = fitting.stored_parts(encoder)
+    if not len(windows):
+        return np.empty((0, sum(widths.values())), "i1"), widths
+    if not isinstance(encoder, Encoder):
+        return fitting.encode(encoder, windows)[0], widths
+    height, width = (-(-side // STRIDE) * STRIDE for side in tile.shape)
+    around = Tile(tile.row, tile.col, height, width).grown(MARGIN_PX)
+    with rasterio.open(windows.layer) as dataset:
+        pixels = read_tile(dataset, around)[0]
+    rows, cols = (windows.centres - (around.row, around.col)).T
+    return dense.narrow(encoder, *dense.embed(encoder, pixels, rows, cols, windows.means)), widths

@@ -1,0 +1,107 @@
+"""From layers whose cells are measured to the features that a manifest lists."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sitekin.atlas import manifest as files
+from sitekin.atlas.arrays import count_rows, thinned_rows
+from sitekin.atlas.encoders import StoredEncoder, read_encoders, read_fusion
+from sitekin.atlas.manifest import StoredFeature, StoredFusion
+from sitekin.atlas.writer import Draft
+from sitekin.build.executor import Stages
+from sitekin.build.inputs.preflight import Checked
+from sitekin.build.plan import LayerPlan
+from sitekin.build.settings import Settings
+from sitekin.build.stages import pooled
+from sitekin.build.stages.encode import encode_cells, make_encoders
+from sitekin.build.stages.fusion import fuse_features
+from sitekin.build.stages.merge import TiledCells
+from sitekin.errors import InputError
+from sitekin.features.measures import STANDARD, Feature, in_order
+from sitekin.types import Floats, Mask, Note
+
+_SAMPLED_VALUES = 200_000
+
+
+def encode_features(
+    layers: list[LayerPlan],
+    cells: TiledCells,
+    checked: Checked,
+    draft: Draft,
+    stages: Stages,
+    note: Note,
+) -> list[StoredFeature]:
+    """Gives each layer its encoder and its codes."""
+    counts, means = zip(*map(_window_values, layers), strict=True)
+    reused = {
+        layer.name: stored
+        for layer in layers
+        if (stored := checked.reused.get(layer.name)) and _suits(stored, layer)
+    }
+    for layer in (layer for layer in layers if checked.reused and layer.name not in reused):
+        note(f"--encoders has no {layer.name} encoder for such data, so one is trained.")
+    encoders = make_encoders(layers, reused, checked.settings, draft, stages)
+    for layer, record in zip(layers, encoders, strict=True):
+        if record.published and record.published.bins:
+            edges = " and ".join(f"{edge:.3g}" for edge in record.published.bins)
+            note(f"The {layer.name} encoder's triplets were binned at {edges}.")
+    parts = encode_cells(layers, encoders, cells, stages)
+    return [
+        StoredFeature(
+            feature=_with_decimals(layer.recipe.feature, means[n]),
+            folder=layer.folder.relative_to(draft.atlas).as_posix(),
+            sources=layer.names,
+            coverage=counts[n] / cells.count,
+            parts=parts[n],
+            encoder=encoders[n],
+        )
+        for n, layer in enumerate(layers)
+    ]
+
+
+def with_fusion(
+    features: list[StoredFeature], settings: Settings, draft: Draft, stages: Stages
+) -> tuple[list[StoredFeature], StoredFusion | None]:
+    """All of an atlas's features in order, and their learned blend."""
+    by_name = {stored.feature.name: stored for stored in features}
+    ordered = [by_name[name] for name in in_order(by_name)]
+    folders = {stored.feature.name: draft.atlas / stored.folder for stored in ordered}
+    trained = read_fusion(settings.encoders) if settings.encoders else None
+    theirs = read_encoders(settings.encoders) if settings.encoders else {}
+    fits = trained and trained.record.features == list(folders)
+    fits = fits and all(theirs[name].record == by_name[name].encoder for name in folders)
+    return ordered, fuse_features(folders, trained if fits else None, settings, draft, stages)
+
+
+def _suits(stored: StoredEncoder, layer: LayerPlan) -> bool:
+    record, recipe = stored.record, layer.recipe
+    is_alike = layer.name in STANDARD or record.skewed == recipe.skewed
+    # Another region may have classes that this one's encoder has no place for.
+    return is_alike and record.reads == pooled.signature(layer) and not record.classes
+
+
+def _window_values(layer: LayerPlan) -> tuple[int, Floats]:
+    """How many cells have a value, and a sample of those values."""
+    values = np.load(layer.folder / files.VALUES, mmap_mode="r")[layer.name]
+
+    def is_known(rows: slice) -> Mask:
+        return ~np.isnan(values[rows])
+
+    if not (count := count_rows(is_known, len(values))):
+        raise InputError(
+            f"{layer.names[0]} has too little data in the region to give any cell its "
+            f"{layer.name}. Check the file, or build without it."
+        )
+    return count, values[thinned_rows(is_known, len(values), _SAMPLED_VALUES)]
+
+
+def _with_decimals(feature: Feature, values: Floats) -> Feature:
+    """A further feature's values are shown to two digits of their spread."""
+    if feature.name in STANDARD:
+        return feature
+    spread = float(np.std(values, dtype="f8")) or 1
+    decimals = min(max(1 - math.floor(math.log10(spread)), 0), 12)
+    window, own = (replace(each, decimals=decimals) for each in (feature.window, *feature.own))
+    return replace(feature, window=window, own=(own,))

@@ -1,0 +1,107 @@
+"""Encoding layers of pixel embeddings and of classes, by pooling each cell's window."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import rasterio
+
+from sitekin.atlas import manifest as files
+from sitekin.atlas.manifest import EncoderRecord
+from sitekin.build.plan import LayerPlan
+from sitekin.encoders.projection import Projection
+from sitekin.errors import InputError
+from sitekin.features.sampling import Spots, class_shares
+from sitekin.geo.grid import WINDOW_PX, Tile
+from sitekin.io.raster.embedding_mosaic import BLOCK_PX, EmbeddingMosaic
+from sitekin.io.raster.geotiff import read_tile
+from sitekin.io.vector.attributes import MOST_CLASSES
+from sitekin.pooling import Patch
+from sitekin.types import Codes, Floats, Ints
+
+_SAMPLED_CELLS, _SAMPLED_BLOCKS = 4096, 48
+_HALF = WINDOW_PX // 2
+
+
+def signature(layer: LayerPlan) -> str:
+    """What another atlas's encoder must have read, to serve this layer. Empty for a network."""
+    if isinstance(layer.source, EmbeddingMosaic):
+        return f"{layer.recipe.pooling} of {layer.source.bands} bands"
+    return "classes" if layer.recipe.feature.is_classes else ""
+
+
+def fit(layer: LayerPlan, centres: Ints, title: str, seed: int) -> EncoderRecord:
+    """Fits a layer's projection to some windows, and saves it."""
+    if isinstance(layer.source, EmbeddingMosaic):
+        # Neighbours share most of their pixels, so a few blocks are read rather than many windows.
+        random, groups = np.random.default_rng(seed), list(_by_block(centres))
+        groups = [groups[n] for n in random.permutation(len(groups))[:_SAMPLED_BLOCKS]]
+        share = _SAMPLED_CELLS // len(groups)
+        chosen = [centres[random.permutation(group)[:share]] for group in groups]
+        vectors = np.vstack([_pooled(layer, each) for each in chosen])
+        projection, count, classes = Projection.fit(vectors), len(vectors), []
+    else:
+        classes = _classes_in(layer)
+        projection, count = Projection.unchanged(len(classes)), 0
+    projection.save(layer.folder / files.WEIGHTS)
+    return EncoderRecord(
+        architecture="pooled-1",
+        relative=False,
+        skewed=False,
+        pixel_m=layer.grid.pixel_m,
+        trained_on=title,
+        seed=seed,
+        patches=count,
+        epochs=[],
+        reads=signature(layer),
+        classes=classes,
+    )
+
+
+def encode(layer: LayerPlan, record: EncoderRecord, centres: Ints) -> Codes:
+    """The codes of windows that have data."""
+    projection = Projection.load(layer.folder / files.WEIGHTS)
+    codes = np.empty((len(centres), projection.axes.shape[1]), "i1")
+    for group in _by_block(centres):
+        if record.classes:
+            vectors = _root_shares(layer, np.array(record.classes, "f4"), centres[group])
+        else:
+            vectors = _pooled(layer, centres[group])
+        codes[group] = projection.codes(vectors)
+    return codes
+
+
+def _by_block(centres: Ints) -> Iterator[Ints]:
+    blocks, block_of = np.unique(centres // BLOCK_PX, axis=0, return_inverse=True)
+    order = np.argsort(block_of, kind="stable")
+    return iter(np.split(order, np.bincount(block_of).cumsum()[:-1]) if len(blocks) else [])
+
+
+def _pooled(layer: LayerPlan, centres: Ints) -> Floats:
+    assert isinstance(layer.source, EmbeddingMosaic)
+    assert layer.recipe.pooling
+    around = Tile.around(*centres.T).grown(_HALF)
+    values, known = layer.source.read(layer.grid, around)
+    windows = (Tile(row, col, 0, 0).grown(_HALF).within(around) for row, col in centres.tolist())
+    patches = (Patch.from_image(values[:, *at], known[at]) for at in windows)
+    return np.array([patch.pool(layer.recipe.pooling) for patch in patches])
+
+
+def _root_shares(layer: LayerPlan, classes: Floats, centres: Ints) -> Floats:
+    """Unit vectors whose distance is the Hellinger distance between two mixes of classes."""
+    around = Tile.around(*centres.T).grown(_HALF)
+    with rasterio.open(layer.folder / files.LAYER) as dataset:
+        pixels = read_tile(dataset, around)[0]
+    rows, cols = (centres - (around.row, around.col)).T.astype(float)
+    return np.sqrt(class_shares(pixels, classes, Spots(rows, cols, layer.grid.pixel_m, rows * 0)))
+
+
+def _classes_in(layer: LayerPlan) -> list[int]:
+    with rasterio.open(layer.folder / files.LAYER) as dataset:
+        found = [np.unique(read_tile(dataset, tile)) for tile in layer.grid.whole.split(2048)]
+    classes = np.unique(np.concatenate(found))
+    if len(classes := classes[~np.isnan(classes)]) > MOST_CLASSES:
+        raise InputError(
+            f"{layer.names[0]} has {len(classes):,} classes in the region, and a layer may have "
+            f"{MOST_CLASSES}. Merge some, or read it as values."
+        )
+    return classes.astype(int).tolist()

@@ -1,0 +1,95 @@
+"""Deciding which coordinate system a file is in, and where on Earth that puts it."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import shapely
+from affine import Affine
+from pyproj import CRS
+from pyproj.exceptions import CRSError, ProjError
+from shapely.affinity import affine_transform, translate
+
+from sitekin.errors import InputError
+from sitekin.geo.grid import DEGREES, reproject, transformer
+from sitekin.types import Bounds
+
+_IS_DEFINITION = re.compile(r"^\d+$|[:=\[]")
+
+
+def parse_crs(text: str) -> str:
+    """The WKT of a CRS that the user typed."""
+    with suppress(CRSError):
+        crs = CRS.from_user_input(text)
+        # PROJ would take any word for the first system whose name holds it.
+        if _IS_DEFINITION.search(text.strip()) or _letters(text) == _letters(crs.name):
+            return crs.to_wkt()
+    raise InputError(f"{text!r} is not a coordinate system. Give a code such as EPSG:2056.")
+
+
+def file_crs(path: Path, declared: str | None, bounds: Bounds, fallback: str | None) -> str:
+    """The CRS to read a file in: its own if that can be right, else the one that the user gave."""
+    crs = CRS.from_user_input(declared) if declared else None
+    if crs is None or not (crs.is_geographic or crs.is_projected):
+        problem = "does not say which coordinate system it is in"
+    elif crs.is_geographic and not _could_be_degrees(bounds):
+        # GeoJSON without a CRS is degrees by definition, whatever its numbers are.
+        problem = (
+            f"has coordinates such as {bounds[2]:,.0f} / {bounds[3]:,.0f}, which cannot be "
+            "longitude and latitude, and names no other coordinate system"
+        )
+    else:
+        return crs.to_wkt()
+    if fallback is None:
+        raise InputError(
+            f"{path.name} {problem}. Save it with its CRS (a shapefile's is its .prj), or name "
+            "that, as in --crs EPSG:2056."
+        )
+    return file_crs(path, fallback, bounds, None)
+
+
+def placed_raster(
+    path: Path,
+    transform: Affine,
+    shape: tuple[int, int],
+    declared: str | None,
+    fallback: str | None,
+) -> tuple[str, Affine, shapely.Geometry]:
+    """A raster's CRS, its transform with longitudes up to 180, and its outline in degrees."""
+    if transform.is_identity:
+        raise InputError(
+            f"{path.name} does not say where it lies or in which coordinate system. "
+            "Georeference it, or put its world file beside it."
+        )
+    outline = affine_transform(shapely.box(0, 0, shape[1], shape[0]), transform.to_shapely())
+    crs = CRS(file_crs(path, declared, outline.bounds, fallback)).to_2d()
+    if crs.is_geographic and outline.bounds[0] >= 180:
+        transform, outline = Affine.translation(-360, 0) @ transform, translate(outline, -360)
+    box = bounds_in_degrees(path, wkt := crs.to_wkt(), outline.bounds)
+    return wkt, transform, reproject(outline, wkt, DEGREES) if box.geom_type == "Polygon" else box
+
+
+def bounds_in_degrees(path: Path, crs: str, bounds: Bounds) -> shapely.Geometry:
+    """The box in degrees around a file's extent; two boxes if it crosses the antimeridian."""
+    try:
+        west, south, east, north = transformer(crs, DEGREES).transform_bounds(*bounds)
+    except ProjError:
+        west = south = east = north = np.inf
+    if not np.isfinite([west, south, east, north]).all():
+        raise InputError(
+            f"{path.name} has coordinates that lie nowhere on Earth in {CRS(crs).name}. "
+            "Check its coordinate system."
+        )
+    if west > east:
+        return shapely.box(west, south, 180, north) | shapely.box(-180, south, east, north)
+    return shapely.envelope(shapely.multipoints([(west, south), (east, north)]))
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def _could_be_degrees(bounds: Bounds) -> bool:
+    west, south, east, north = bounds
+    return max(abs(west), abs(east)) <= 361 and max(abs(south), abs(north)) <= 91

@@ -1,0 +1,204 @@
+"""Streaming an OpenStreetMap extract into plain vector files."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import osmium
+import pandas as pd
+import pyogrio
+import shapely
+
+from sitekin.errors import InputError
+from sitekin.geo.grid import DEGREES
+from sitekin.io.osm.boundaries import coverage_of, municipalities, outline_of
+from sitekin.io.osm.objects import CutArea, Row, read_rows
+from sitekin.io.vector.classes import COASTLINE, LEAST_ROAD, ROADS
+from sitekin.io.vector.files import Kind, inspect_vector, tidy
+from sitekin.io.vector.shapes import append_shapes
+from sitekin.io.vector.shores import Ground, area_within, sea_within
+from sitekin.io.vector.spread import Spread
+from sitekin.types import Floats, Note
+
+CREDIT = "© OpenStreetMap contributors (ODbL)"
+
+_BATCH, _SAMPLED, _LEAST_STREETS = 20_000, 2_000, 10
+_LAND_THEMES = ("roads", "water", "vegetation")
+_THEMES = (*_LAND_THEMES, "places", "towns")
+_COLUMNS = ["class", "name", "population"]
+
+
+@dataclass(frozen=True)
+class Extract:
+    """An extract, split into one file per theme."""
+
+    files: dict[str, Path]
+    """Those of roads, water, vegetation, places and towns that it has."""
+    coverage: shapely.Geometry
+    """Where it is complete, in degrees. Beyond this, land would look roadless and treeless."""
+    sea: shapely.Geometry
+
+
+@dataclass(frozen=True)
+class _Contents:
+    bounds: Floats
+    """Shape (n, 4): those of a sample of the ways and areas."""
+    streets: Floats
+    """See `Ground`."""
+    cut: dict[int, CutArea]
+
+
+def stated_box(path: Path) -> shapely.Geometry | None:
+    """The bounds in an extract's header, if it has any."""
+    with _reading(path), osmium.io.Reader(path, osmium.osm.NOTHING) as reader:
+        box = reader.header().box()
+    low, high = box.bottom_left, box.top_right
+    return shapely.box(low.lon, low.lat, high.lon, high.lat) if box.valid() else None
+
+
+def read_part(
+    paths: Sequence[Path], folder: Path, near: shapely.Geometry, coverage: shapely.Geometry
+) -> Extract:
+    """Splits what lies near an area in several extracts, taking once what they share."""
+    contents = _split(paths, folder, box := near.envelope)
+    sea, _ = _close_outlines(folder, contents, Ground(box, coverage & box, contents.streets))
+    return _finish(folder, _areas_by_level(folder / "boundaries.gpkg"), coverage, sea)
+
+
+def read_extract(path: Path, folder: Path, note: Note) -> Extract:
+    """Splits an .osm.pbf or .osm file into GeoPackages in a folder."""
+    box, contents = stated_box(path), _split([path], folder, None)
+    if not len(contents.bounds):
+        raise InputError(f"{path.name} has no roads, water or forest. Check the extract.")
+    if box is None:
+        # Ways that cross the edge of an extract are kept whole, and some run far beyond it.
+        low_high = np.quantile(contents.bounds, [0.002, 0.998], axis=0, method="nearest")
+        box = shapely.box(*low_high[0, :2], *low_high[1, 2:])
+        note(f"{path.name} does not state its bounds, so they were taken from its contents.")
+    areas = _areas_by_level(folder / "boundaries.gpkg")
+    middles = (contents.bounds[:, :2] + contents.bounds[:, 2:]) / 2
+    outline = outline_of(areas, middles, box)
+    mapped = outline or _mapped_part(folder, box)
+    sea, cut_areas = _close_outlines(folder, contents, Ground(box, mapped, contents.streets))
+    if outline:
+        return _finish(folder, areas, outline, sea)
+    coverage = coverage_of(mapped | sea | cut_areas, box)
+    part = "the box" if coverage is box else "the part of its box that has anything mapped"
+    note(f"{path.name} has no outline, so it counts as complete in {part}. See --boundary.")
+    return _finish(folder, areas, coverage, sea)
+
+
+def _mapped_part(folder: Path, box: shapely.Geometry) -> shapely.Geometry:
+    files = filter(Path.exists, (folder / f"{theme}.gpkg" for theme in _LAND_THEMES))
+    spread = Spread.of([inspect_vector(file, list(Kind), None) for file in files], box)
+    return box if spread.spans(box) else spread.outline & box
+
+
+def _finish(
+    folder: Path, areas: gpd.GeoDataFrame, coverage: shapely.Geometry, sea: shapely.Geometry
+) -> Extract:
+    append_shapes(municipalities(areas), folder / "towns.gpkg")
+    files = {theme: file for theme in _THEMES if (file := folder / f"{theme}.gpkg").exists()}
+    return Extract(files, coverage | sea, sea)
+
+
+def _close_outlines(
+    folder: Path, contents: _Contents, ground: Ground
+) -> tuple[shapely.Geometry, shapely.Geometry]:
+    """Adds the sea and the cut areas to their themes. Returns the sea, and those areas."""
+    sea, rows = shapely.Polygon(), defaultdict[str, list[Row]](list)
+    if (water := folder / "water.gpkg").exists():
+        coast = pyogrio.read_dataframe(water, where=f"class = '{COASTLINE}'")
+        sea = sea_within(coast.geometry.to_numpy(), ground)
+    areas = [shapely.Polygon()]
+    for number, cut in contents.cut.items():
+        if shapely.intersects(ground.box, [*cut.outer, *cut.inner]).any():
+            area = area_within(np.array(cut.outer, object), np.array(cut.inner, object), ground)
+            for theme, name in cut.classes.items():
+                rows[theme].append((number, name, None, None, area.wkb))
+            areas.append(area)
+    rows["water"] += [(0, "sea", None, None, part.wkb) for part in shapely.get_parts(sea)]
+    for theme, its_rows in rows.items():
+        _write(_frame(its_rows), folder / f"{theme}.gpkg")
+    return sea, shapely.union_all(areas)
+
+
+def _areas_by_level(path: Path) -> gpd.GeoDataFrame:
+    if not path.exists():
+        return gpd.GeoDataFrame({"level": [], "name": []}, geometry=[], crs=DEGREES)
+    areas = pyogrio.read_dataframe(path)
+    return areas.assign(level=areas["class"].astype(int))
+
+
+def _split(paths: Sequence[Path], folder: Path, box: shapely.Geometry | None) -> _Contents:
+    """Writes the themes' files."""
+    bounds, ways = [np.empty((0, 4))], [np.empty((0, 3))]
+    written: defaultdict[str, list[pd.Index]] = defaultdict(list)
+    cut: dict[int, CutArea] = {}
+    for path in paths:
+        earlier = {theme: ids[0].append(ids[1:]).unique() for theme, ids in written.items()}
+        for theme, rows in _batches(path, folder / "nodes.bin", cut):
+            frame = _frame(rows)
+            if box:
+                frame = frame[shapely.intersects(box, frame.geometry.values.envelope)]
+            if theme in earlier:
+                frame = frame[earlier[theme].get_indexer(frame.index) < 0]
+            written[theme].append(frame.index)
+            frame = _write(frame, folder / f"{theme}.gpkg")
+            sample = frame[:: len(frame) // _SAMPLED + 1]
+            if theme in _LAND_THEMES:
+                bounds.append(sample.bounds.to_numpy())
+            if theme == "roads":
+                middles = shapely.line_interpolate_point(sample.geometry, 0.5, normalized=True)
+                weights = sample["class"].map(ROADS.weight_of)
+                ways.append(np.column_stack([middles.x, middles.y, weights]))
+        (folder / "nodes.bin").unlink(missing_ok=True)
+    for ids in chain(written["water"], written["vegetation"]):  # whole in another extract
+        for number in ids.intersection(list(cut)):
+            del cut[number]
+    return _Contents(np.concatenate(bounds), _streets(np.concatenate(ways)), cut)
+
+
+def _streets(ways: Floats) -> Floats:
+    """From rows of x, y and a weight. Tracks cross forests, so they are a last resort."""
+    is_street = ways[:, 2] >= LEAST_ROAD
+    return ways[is_street, :2] if is_street.sum() >= _LEAST_STREETS else ways[:, :2]
+
+
+def _batches(
+    path: Path, node_cache: Path, cut: dict[int, CutArea]
+) -> Iterator[tuple[str, list[Row]]]:
+    pending: defaultdict[str, list[Row]] = defaultdict(list)
+    with _reading(path):
+        for theme, row in read_rows(path, node_cache, cut):
+            pending[theme].append(row)
+            if len(pending[theme]) == _BATCH:
+                yield theme, pending.pop(theme)
+    yield from pending.items()
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{path.name} cannot be read as an OpenStreetMap extract ({error}). "
+            "It must be a complete .osm.pbf or .osm file."
+        ) from None
+
+
+def _frame(rows: list[Row]) -> gpd.GeoDataFrame:
+    table = np.array(rows, dtype=object).reshape(-1, 5)
+    columns = pd.DataFrame(table[:, 1:4], table[:, 0].astype("i8"), _COLUMNS, dtype="string")
+    return gpd.GeoDataFrame(columns, geometry=shapely.from_wkb(table[:, 4]), crs=DEGREES)
+
+
+def _write(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
+    append_shapes(frame := tidy(frame.reset_index(drop=True), list(Kind)), path)
+    return frame

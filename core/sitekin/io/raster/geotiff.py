@@ -1,0 +1,91 @@
+"""Finished layers as cloud-optimised GeoTIFFs: float32, with NaN for no data."""
+
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import rasterio.shutil
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from sitekin.geo.grid import Grid, Tile
+from sitekin.io.storage import durably
+from sitekin.types import Floats
+
+_BLOCK_PX = 256
+
+
+def write_layer(
+    path: Path,
+    grid: Grid,
+    bands: int,
+    tiles: Iterable[tuple[Tile, Floats]],
+    *,
+    is_classes: bool = False,
+) -> None:
+    """Joins tiles of shape (bands, height, width), or raises OSError."""
+    failure = OSError(f"{path.name} could not be written")
+    with durably(path) as partial:
+        plain = partial.with_name(f"plain-{path.name}")  # GDAL makes a COG only as a copy
+        try:
+            checksums = _write_plain(plain, grid, bands, tiles)
+            rasterio.shutil.copy(
+                plain,
+                partial,
+                driver="COG",
+                compress="deflate",
+                level=1,
+                predictor="floating_point",
+                blocksize=_BLOCK_PX,
+                overview_resampling="mode" if is_classes else "average",
+                bigtiff="if_safer",
+            )
+            # A write that fails as a file is closed is only logged, and would read as no data.
+            with rasterio.open(partial) as layer:
+                if any(_checksum(read_tile(layer, tile)) != sum_ for tile, sum_ in checksums):
+                    raise failure
+        except (RasterioError, CPLE_BaseError) as error:
+            raise failure from error
+
+
+def _write_plain(
+    path: Path, grid: Grid, bands: int, tiles: Iterable[tuple[Tile, Floats]]
+) -> list[tuple[Tile, int]]:
+    checksums = []
+    with rasterio.open(
+        path,
+        "w",
+        driver="GTiff",
+        count=bands,
+        height=grid.height,
+        width=grid.width,
+        dtype="float32",
+        nodata=np.nan,
+        crs=grid.crs,
+        transform=grid.transform(grid.whole),
+        tiled=True,
+        sparse_ok=True,
+        bigtiff="if_safer",
+    ) as plain:
+        for tile, pixels in tiles:
+            plain.write(pixels, window=Window(tile.col, tile.row, tile.width, tile.height))
+            checksums.append((tile, _checksum(pixels)))
+    return checksums
+
+
+def _checksum(pixels: Floats) -> int:
+    """Whatever the bits of a NaN."""
+    return zlib.crc32(np.where(np.isnan(pixels), np.nan, pixels).tobytes())
+
+
+def read_tile(layer: DatasetReader, tile: Tile) -> Floats:
+    """A tile of shape (bands, height, width), with NaN beyond the layer's edges."""
+    pixels = np.full((layer.count, *tile.shape), np.nan, "f4")
+    if part := tile.overlap(Tile(0, 0, *layer.shape)):
+        window = Window(part.col, part.row, part.width, part.height)
+        pixels[:, *part.within(tile)] = layer.read(window=window)
+    return pixels

@@ -1,0 +1,123 @@
+"""How the shapes of vector files spread over the ground, on a lattice of coarse squares."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from rasterio import features
+from scipy.ndimage import binary_erosion, binary_fill_holes, distance_transform_edt, uniform_filter
+
+from sitekin.geo.globe import area_km2
+from sitekin.geo.grid import DEGREES, Grid, reproject
+from sitekin.io.vector.files import VectorFile
+from sitekin.types import Floats, Mask
+
+_LEAST_SQUARE_M, _MOST_ACROSS = 200, 400
+_LEAST_GAP, _SPUR = 5, 2
+"""In squares: the radius of a gap that is still among the shapes, and of a spur that is not."""
+_DENSE, _LEAST_DENSE_SQUARES = 0.3, 100
+"""The share of squares that are occupied, which is more than a single line makes."""
+_BEYOND_HULL = 0.03
+_METRES_PER_DEGREE = 111_000
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """The squares that lines and outlines pass through, in an area and 64 squares around it."""
+
+    grid: Grid
+    occupied: Mask
+    count: int
+    """Of the shapes there, with each part of one counted."""
+
+    @classmethod
+    def of(cls, files: Sequence[VectorFile], area: shapely.Geometry) -> "Spread":
+        """For an area in degrees."""
+        across_m = 1000 * math.sqrt(area_km2(area.envelope))
+        grid = Grid.around(area, max(_LEAST_SQUARE_M, across_m / _MOST_ACROSS))
+        near = grid.outline(grid.whole)
+        if near.bounds[2] - near.bounds[0] > 180:  # it crosses the antimeridian
+            near = area
+        occupied, count = np.zeros(grid.whole.shape, bool), 0
+        for frame in (frame for file in files for frame in file.batches(near)):
+            shapes = shapely.clip_by_rect(frame.geometry.to_numpy(), *near.bounds)
+            dense = shapely.segmentize(shapes, grid.pixel_m / _METRES_PER_DEGREE / 2)
+            lon, lat = shapely.get_coordinates(dense).T
+            rows, cols = grid.locate(lat=lat, lon=lon)
+            within = grid.whole.holds(rows, cols)
+            occupied[rows[within].astype(int), cols[within].astype(int)] = True
+            count += int(shapely.get_num_geometries(shapes).sum())
+        return cls(grid, occupied, count)
+
+    @cached_property
+    def hull(self) -> shapely.Geometry:
+        """The convex hull of the squares, in degrees."""
+        return self._in_degrees(self._hull)
+
+    def spans(self, area: shapely.Geometry) -> bool:
+        """Whether the shapes reach every side and corner of an area in degrees."""
+        return (area - self.hull).area < _BEYOND_HULL * area.area
+
+    def count_in(self, area: shapely.Geometry) -> float:
+        """About how many of the shapes lie in an area in degrees."""
+        flat = reproject(area, DEGREES, self.grid.crs)
+        return self.count * shapely.contains_xy(flat, *self._middles.T).mean()
+
+    @cached_property
+    def is_dense(self) -> bool:
+        """Whether the shapes fill their hull as the streets of a town do."""
+        with_rim = distance_transform_edt(~self._in_hull) <= _SPUR
+        return bool(self.occupied.sum() >= max(_DENSE * with_rim.sum(), _LEAST_DENSE_SQUARES))
+
+    @cached_property
+    def among(self) -> shapely.Geometry:
+        """The ground among the shapes, in degrees, without single ones that run on beyond it."""
+        return self._ground(with_holes=True)
+
+    @cached_property
+    def outline(self) -> shapely.Geometry:
+        """That ground with all that it encloses."""
+        return self._ground(with_holes=False)
+
+    def _ground(self, *, with_holes: bool) -> shapely.Geometry:
+        occupied = self.occupied
+        if self.is_dense:
+            occupied = occupied & (uniform_filter(occupied.astype("f4"), 5) > _DENSE)
+        if not occupied.any():
+            return shapely.Polygon()
+        to_shapes = distance_transform_edt(~occupied)
+        gap = max(_LEAST_GAP, 3 * np.median(to_shapes[self._in_hull]))
+        near = to_shapes <= gap if with_holes else binary_fill_holes(to_shapes <= gap)
+        # The shapes may go on beyond the lattice, whose edge therefore wears nothing away.
+        closed = (near if near.all() else distance_transform_edt(near) > gap) & self._in_hull
+        core = binary_erosion(closed, iterations=_SPUR, border_value=1)
+        if core.any():
+            closed &= distance_transform_edt(~core) <= _SPUR * math.sqrt(2)
+        transform = self.grid.transform(self.grid.whole)
+        pieces = features.shapes(closed.view("u1"), closed, transform=transform)
+        return self._in_degrees(shapely.union_all([shapely.geometry.shape(p) for p, _ in pieces]))
+
+    @cached_property
+    def _middles(self) -> Floats:
+        return self._places[self.occupied]
+
+    @cached_property
+    def _places(self) -> Floats:
+        """Shape (height, width, 2): the middle of every square, in metres."""
+        rows, cols = np.indices(self.occupied.shape) + 0.5
+        return np.dstack(self.grid.transform(self.grid.whole) @ (cols, rows))
+
+    @cached_property
+    def _hull(self) -> shapely.Geometry:
+        hull = shapely.multipoints(self._middles).convex_hull
+        return hull.buffer(self.grid.pixel_m / 2, cap_style="square", join_style="mitre")
+
+    @cached_property
+    def _in_hull(self) -> Mask:
+        return shapely.contains_xy(self._hull, self._places[..., 0], self._places[..., 1])
+
+    def _in_degrees(self, area: shapely.Geometry) -> shapely.Geometry:
+        return reproject(area, self.grid.crs, DEGREES) if area else shapely.Polygon()

@@ -1,0 +1,1 @@
+"""Long work in other processes: stored runs and pools of workers."""

@@ -1,0 +1,85 @@
+"""Builds as runs. The command line checks them too, so the dashboard never opens their files."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import unicodedata
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from pydantic import BaseModel
+
+from sitekin.config import data_home
+from sitekin.errors import InputError
+from sitekin.jobs.store import Run, create_run, list_runs
+
+BUILD, ADD, REMOVE = "build", "add", "remove"
+"""The kinds of run, which are also the commands."""
+
+
+class Built(BaseModel):
+    """What a finished run leaves."""
+
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Request:
+    """A build, or an addition to an atlas, with the fields of a settings file, and `replace`."""
+
+    kind: str
+    atlas: Path
+    settings: dict[str, Any]
+
+    def check(self) -> dict[str, Any]:
+        """What `--dry-run --json` prints."""
+        fields = dict(self.settings)
+        flags = ["--replace"] if fields.pop("replace", False) else []
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder) / "settings.toml").write_text(tomlkit.dumps(fields), "utf-8")
+            arguments = [self.kind, str(self.atlas), "--config", str(file), "--dry-run", "--json"]
+            command = [sys.executable, "-P", "-X", "utf8", "-m", "sitekin", *arguments, *flags]
+            done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+        if done.returncode:
+            reason = done.stderr.strip().rpartition("\n")[2].removeprefix("Error: ")
+            raise InputError(reason.removeprefix(f"{file.name}: ") or "The check was stopped.")
+        return json.loads(done.stdout)
+
+    def create(self) -> Run:
+        """Its run."""
+        if self.kind == BUILD and _is_taken(self.atlas):
+            raise InputError(f"There is an atlas {self.atlas.name} by now. Choose another name.")
+        return create_run(self.kind, str(self.atlas), self.settings)
+
+
+def create_removal(atlas: Path, features: list[str]) -> Run:
+    """The run that takes features out of an atlas."""
+    return create_run(REMOVE, str(atlas), {"features": list(features)})
+
+
+def new_folder(title: str) -> Path:
+    """A free folder in the user's data folder, named after a title."""
+    plain = unicodedata.normalize("NFC", title).lower()
+    name = re.sub(r"\W+", "-", plain).strip("-")[:40] or "region"
+    names = (f"{name}-{n}" if n > 1 else name for n in count(1))
+    return next(path for name in names if not _is_taken(path := data_home() / "atlases" / name))
+
+
+def builds() -> list[Run]:
+    """The newest first."""
+    return [run for run in list_runs() if run.record.kind in (BUILD, ADD, REMOVE)]
+
+
+def built_folder(run: Run) -> Path:
+    """The atlas of a finished run."""
+    return Built.model_validate_json(run.result.read_bytes()).folder
+
+
+def _is_taken(folder: Path) -> bool:
+    is_planned = (run.record.subject == str(folder) and run.state().is_active for run in builds())
+    return folder.exists() or any(is_planned)

@@ -1,1 +1,0 @@
-"""From rasters, vectors and OpenStreetMap to layers on one metric grid."""

@@ -1,0 +1,1 @@
+"""From shapes and rasters to the pixels of a layer."""

@@ -1,0 +1,108 @@
+"""Turning shapes into pixels. A pixel's value never depends on which tile it is drawn in."""
+
+import numpy as np
+import shapely
+from affine import Affine
+from rasterio.features import rasterize
+
+from sitekin.geo.grid import Grid, Tile
+from sitekin.io.vector.classes import LEAST_ROAD
+from sitekin.io.vector.files import Kind
+from sitekin.io.vector.shapes import Shapes
+from sitekin.rasterize.segments import Segments
+from sitekin.types import Floats, Geometries, Ints, Mask
+
+_SUBPIXELS = 4
+
+
+def inside(polygons: Geometries, grid: Grid, tile: Tile, subpixels: int = 1) -> Mask:
+    """Which pixels have their centre in any of the polygons, which are in metres."""
+    shape = tile.height * subpixels, tile.width * subpixels
+    polygons = shapely.clip_by_rect(polygons, *grid.bounds(tile.grown(1)))
+    polygons = polygons[~shapely.is_empty(polygons)]
+    if not len(polygons):
+        return np.zeros(shape, bool)
+    transform = grid.transform(tile) @ Affine.scale(1 / subpixels)
+    return rasterize(polygons, shape, transform=transform, dtype="uint8").view(bool)
+
+
+def cover_percent(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
+    """The part of each pixel that polygons cover, with overlaps counted once."""
+    polygons, _ = shapes.within(grid.bounds(tile))
+    fine = inside(polygons, grid, tile, _SUBPIXELS).view("u1")
+    offsets = np.ndindex(_SUBPIXELS, _SUBPIXELS)
+    count = np.sum([fine[row::_SUBPIXELS, col::_SUBPIXELS] for row, col in offsets], 0, "u1")
+    return count * np.float32(100 / _SUBPIXELS**2)
+
+
+def wet(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
+    """1 where a pixel is in a polygon or on a line, else 0. Tiny ponds wet one pixel."""
+    geometries, _ = shapes.within(grid.bounds(tile.grown(1)))
+    kind = shapely.get_dimensions(geometries)
+    polygons = geometries[kind == Kind.POLYGONS]
+    pixels = inside(polygons, grid, tile).astype("f4")
+    # A polygon narrower than a pixel may hold no pixel's centre, so its outline is drawn too.
+    narrow = polygons[shapely.area(polygons) < shapely.length(polygons) * grid.pixel_m / 2]
+    lines = np.concatenate([geometries[kind == Kind.LINES], shapely.get_rings(narrow)])
+    points = shapely.get_coordinates(geometries[kind == Kind.POINTS])
+    middles, *_ = Segments.of(lines, np.ones(len(lines))).steps(grid.pixel_m / _SUBPIXELS)
+    flat, _ = _pixels_under(np.concatenate([middles, points]), grid, tile)
+    pixels.flat[flat] = 1
+    return pixels
+
+
+def road_density(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
+    """Two bands of km per km²: all ways weighted by class, and roads alone at their length.
+
+    A street counts once, though routing tools store it for each direction.
+    """
+    ways = Segments.of(*shapes.within(grid.bounds(tile.grown(1)))).once()
+    flat, km_per_km2, weights = _line_pixels(ways, grid, tile)
+    bands = [
+        np.bincount(flat, km_per_km2 * factor, tile.height * tile.width)
+        for factor in (weights, weights >= LEAST_ROAD)
+    ]
+    return np.reshape(bands, (2, *tile.shape)).astype("f4")
+
+
+def density(shapes: Shapes, grid: Grid, tile: Tile, *, are_amounts: bool = False) -> Floats:
+    """Per km², the weights of the points, or the weighted kilometres of the lines.
+
+    A line's two directions count once, unless each has an amount of its own, such as its traffic.
+    """
+    geometries, weights = shapes.within(grid.bounds(tile.grown(1)))
+    if (shapely.get_dimensions(geometries) == Kind.LINES).any():
+        lines = Segments.of(geometries, weights)
+        flat, km_per_km2, weights = _line_pixels(
+            lines if are_amounts else lines.one_way(), grid, tile
+        )
+        sums = np.bincount(flat, km_per_km2 * weights, tile.height * tile.width)
+        return sums.reshape(tile.shape).astype("f4")
+    flat, within = _pixels_under(shapely.get_coordinates(geometries), grid, tile)
+    sums = np.bincount(flat, weights[within], tile.height * tile.width)
+    return (sums * 1e6 / grid.pixel_m**2).reshape(tile.shape).astype("f4")
+
+
+def zone_values(shapes: Shapes, grid: Grid, tile: Tile, gaps: float = np.nan) -> Floats:
+    """The weight of the smallest polygon at each pixel's centre, since zones are often nested."""
+    polygons, weights = shapes.within(grid.bounds(tile))
+    order = np.lexsort((weights, ~np.isnan(weights), -shapely.area(polygons)))
+    clipped = shapely.clip_by_rect(polygons[order], *grid.bounds(tile.grown(1)))
+    zones = [zone for zone in zip(clipped, weights[order], strict=True) if not zone[0].is_empty]
+    pixels = np.full(tile.shape, gaps, "f4")
+    return rasterize(zones, out=pixels, transform=grid.transform(tile)) if zones else pixels
+
+
+def _line_pixels(lines: Segments, grid: Grid, tile: Tile) -> tuple[Ints, Floats, Floats]:
+    """For each short step of the lines in a tile: its pixel, its km per km², and its weight."""
+    middles, metres, weights = lines.steps(grid.pixel_m / _SUBPIXELS)
+    flat, within = _pixels_under(middles, grid, tile)
+    return flat, metres[within] * 1000 / grid.pixel_m**2, weights[within]
+
+
+def _pixels_under(points: Floats, grid: Grid, tile: Tile) -> tuple[Ints, Mask]:
+    """The flat indexes of the tile's pixels under points, and which points lie in the tile."""
+    row = np.floor((grid.north - points[:, 1]) / grid.pixel_m).astype(int) - tile.row
+    col = np.floor((points[:, 0] - grid.west) / grid.pixel_m).astype(int) - tile.col
+    within = (row >= 0) & (row < tile.height) & (col >= 0) & (col < tile.width)
+    return (row * tile.width + col)[within], within

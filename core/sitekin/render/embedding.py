@@ -1,0 +1,117 @@
+"""A map of an embedding: a value for every cell, drawn at any scale in the same colours."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Integral
+
+import numpy as np
+from PIL import Image
+
+from sitekin.analysis.components import Blend, Components, Types
+from sitekin.atlas.reader import BLEND, AtlasData
+from sitekin.errors import SearchError
+from sitekin.geo import s2
+from sitekin.render import colours
+from sitekin.render.views import View
+from sitekin.search.criteria import Criteria
+from sitekin.types import CellIds, Floats, Ints
+
+PCA, PCA3, TYPES = KINDS = ("pca", "pca3", "types")
+DEFAULT_TYPES, MOST_TYPES = 6, len(colours.CLASSES)
+
+
+@dataclass(frozen=True, eq=False)
+class Painting:
+    """See `Atlas.embedding_map`."""
+
+    blend: Blend
+    kind: str
+    explained: list[float]
+    values: Floats
+    """For each of the blend's rows, its components from 0 to 1, or its type."""
+    _levels: dict[int, tuple[CellIds, Floats]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, atlas: AtlasData, criteria: Criteria, kind: str, types: int) -> "Painting":
+        """Fits the map on a sample, and works it out for every cell."""
+        if kind not in KINDS:
+            raise SearchError(f"The kind of map must be one of {', '.join(KINDS)}.")
+        if not (isinstance(types, Integral) and 2 <= types <= MOST_TYPES):
+            raise SearchError(f"The number of types must be from 2 to {MOST_TYPES}.")
+        blend = Blend.of(atlas, criteria)
+        count = 3 if kind == PCA3 else 1
+        model = Types.of(blend, types) if kind == TYPES else Components.of(blend, count)
+        return cls(blend, kind, model.explained, blend.apply(model))
+
+    @property
+    def title(self) -> str:
+        """What is mapped."""
+        shares, features = self.blend.shares, self.blend.atlas.features
+        if BLEND in shares:
+            return "Learned blend"
+        labels = {features[name].record.feature.label: share for name, share in shares.items()}
+        if len(set(shares.values())) == 1:
+            return ", ".join(labels)
+        return ", ".join(f"{label} {share:.0%}" for label, share in labels.items())
+
+    @property
+    def caption(self) -> str:
+        """What the colours are, and how much of the embedding they show."""
+        shown = {
+            PCA: "The first principal component",
+            PCA3: "The first three principal components",
+            TYPES: "Landscape types by k-means",
+        }[self.kind]
+        return f"{shown}: {sum(self.explained):.0%} of the variance"
+
+    @property
+    def ends(self) -> tuple[str, str]:
+        """The ramp's labels. In a mix, one feature often rises where another falls."""
+        is_one_feature = len(self.blend.shares) == 1 and BLEND not in self.blend.shares
+        return ("0, less", "1, more") if is_one_feature else ("0", "1")
+
+    def at(self, lat: Floats, lon: Floats, level: int = s2.LEVEL) -> Floats:
+        """The values at points, along a new last axis; NaN for no data.
+
+        At a coarser level of S2, a value is the mean of the cells in it, or their commonest type.
+        """
+        ids, values = self._level(level)
+        wanted = s2.cell_ids(lat=lat, lon=lon, level=level)
+        found = np.minimum(np.searchsorted(ids, wanted), len(ids) - 1)
+        return np.where((ids[found] == wanted)[..., None], values[found], np.nan)
+
+    def colours(self, values: Floats) -> Floats:
+        """Red, green and blue in place of the last axis."""
+        if self.kind == TYPES:
+            return colours.CLASSES[values[..., 0].astype(int) - 1]
+        return colours.ramp(values[..., 0]) if self.kind == PCA else colours.false_colour(values)
+
+    def draw(self, view: View) -> Image.Image:
+        """The map in RGBA. Each pixel shows the S2 cell of about its own size."""
+        if not view.extent:
+            return Image.new("RGBA", view.shape[::-1])
+        coarser = max(0, round(math.log2(view.metres_per_px / s2.CELL_M)))
+        values = self.at(*view.degrees(), max(1, s2.LEVEL - coarser))
+        opacity = ~np.isnan(values[..., :1]) * 255
+        pixels = np.dstack([self.colours(np.nan_to_num(values)), opacity])
+        return Image.fromarray(pixels.round().astype("u1"))
+
+    def _level(self, level: int) -> tuple[CellIds, Floats]:
+        if level not in self._levels:
+            ids, values = self.blend.atlas.cells[self.blend.rows], self.values
+            if level < s2.LEVEL:
+                ids = s2.parents(ids, level)
+                starts = np.flatnonzero(np.r_[True, ids[1:] != ids[:-1]])
+                ids, values = ids[starts], self._summarise(starts)
+            self._levels[level] = ids, values
+        return self._levels[level]
+
+    def _summarise(self, starts: Ints) -> Floats:
+        if self.kind == TYPES:
+            counts = [
+                np.add.reduceat(self.values[:, 0] == n + 1, starts, dtype="i4")
+                for n in range(MOST_TYPES)
+            ]
+            return np.argmax(counts, axis=0)[:, None].astype("f4") + 1
+        sums = np.add.reduceat(self.values, starts, dtype="f8")
+        return (sums / np.diff(starts, append=len(self.values))[:, None]).astype("f4")

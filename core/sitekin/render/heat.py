@@ -1,0 +1,74 @@
+"""The heat map: every cell coloured by its standing among all the cells, for one query."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from PIL import Image
+
+from sitekin.atlas.reader import AtlasData
+from sitekin.render.views import View
+from sitekin.search.posing import Located, Posed
+from sitekin.search.results import CHANCE
+from sitekin.search.scoring import even_sample
+from sitekin.types import Floats
+
+_SAMPLE = 30_000
+
+
+@dataclass(frozen=True)
+class Band:
+    """The colour of the cells that are among the most alike `percent` of the region."""
+
+    percent: float
+    rgba: tuple[int, int, int, int]
+
+
+# One hue family that darkens evenly, so it reads with any colour vision and over green and blue.
+BANDS = (
+    Band(20, (252, 180, 150, 110)),
+    Band(10, (247, 120, 140, 140)),
+    Band(3, (205, 45, 140, 165)),
+    Band(1, (110, 10, 120, 190)),
+)
+VEIL = (150, 152, 156, 140)
+
+
+@dataclass(frozen=True, eq=False)
+class Heat:
+    """A query with the least score of each band, which is the same for every tile and zoom."""
+
+    posed: Posed
+    bands: list[Band]
+    thresholds: Floats
+
+    @classmethod
+    def of(cls, posed: Posed) -> "Heat":
+        """Sets the bands from an even sample of the cells."""
+        query = posed.query
+        scores = np.r_[query.scores(even_sample(len(query.atlas.cells), _SAMPLE)), 1]
+        scores = scores[~np.isnan(scores)]
+        better_than_chance = scores[scores > CHANCE].min()
+        bands: dict[float, Band] = {}
+        for band in BANDS:
+            least = np.percentile(scores, 100 - band.percent, method="higher")
+            least = max(least, better_than_chance)
+            # With ties, or with few cells that are alike at all, a band says what it really holds.
+            share = round(100 * np.mean(scores >= least))
+            bands.setdefault(least, replace(band, percent=max(share, 1)))
+        return cls(posed, list(bands.values()), np.array(list(bands)))
+
+    def draw(self, view: View) -> Image.Image:
+        """The heat map in RGBA, transparent outside the bands, and grey where a filter fails."""
+        bands = np.zeros(view.shape, "u1")
+        if view.extent:
+            scores, fails = self.posed.at(_located(self.posed.atlas, view))
+            bands = np.where(fails, -1, (scores[..., None] >= self.thresholds).sum(axis=-1))
+        palette = np.array([(0, 0, 0, 0), *(band.rgba for band in self.bands), VEIL], "u1")
+        return Image.fromarray(palette[bands])
+
+
+@lru_cache(maxsize=64)
+def _located(atlas: AtlasData, view: View) -> Located:
+    """Most of a tile's work, and the next click needs the same tiles."""
+    return Located.of(atlas, *view.degrees())

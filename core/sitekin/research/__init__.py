@@ -1,0 +1,1 @@
+"""For researchers: evaluations of an atlas's encoders, and benchmarks of Earth embeddings."""

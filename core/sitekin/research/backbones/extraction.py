@@ -1,0 +1,116 @@
+"""Each sample's embeddings from all layers and poolings of a model, cached in shards."""
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sitekin.errors import InputError
+from sitekin.io.storage import staged
+from sitekin.jobs.workers import Workers
+from sitekin.research import cache
+from sitekin.research.backbones.imagery import Imagery, Recipe, recipe_for
+from sitekin.research.backbones.report import Model
+from sitekin.research.backbones.shards import shard_files
+
+_SHARD_SAMPLES = 64
+_BATCH, _GPU_BATCH = 8, 64
+Chips = Mapping[str, Sequence[Path]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A model that is known to load and to take the chips."""
+
+    name: str
+    loadable: str
+    recipe: Recipe
+    shards: list[Chips]
+    model: Model
+    is_on_gpu: bool
+
+
+def plan_extraction(
+    name: str,
+    loadable: str,
+    chips: Chips,
+    imagery: Imagery,
+    offset: float | None,
+    usual_offset: float,
+) -> Plan:
+    """Fetches a model. This runs in a worker."""
+    from sitekin.encoders.device import best_device
+    from sitekin.research.models.backbones import load_layered
+
+    layered = load_layered(loadable)
+    recipe = recipe_for(name, layered.bands, imagery, offset, usual_offset)
+    digest, shards = layered.digest, list(cut_shards(chips))
+    model = Model(
+        family=layered.family,
+        widths=layered.widths,
+        has_cls=layered.prefix_tokens > 0,
+        description=recipe.description,
+        shards=[
+            cache.entry(digest, recipe, {i: cache.fingerprint(f) for i, f in shard.items()}).name
+            for shard in shards
+        ],
+    )
+    return Plan(name, loadable, recipe, shards, model, best_device().type != "cpu")
+
+
+def cut_shards(chips: Chips) -> Iterator[Chips]:
+    """The ids decide where shards end, so that leaving a sample out keeps the other shards."""
+    shard = {}
+    for sample, files in chips.items():
+        shard[sample] = files
+        if zlib.crc32(sample.encode()) % _SHARD_SAMPLES == 0 or len(shard) == 4 * _SHARD_SAMPLES:
+            yield shard
+            shard = {}
+    if shard:
+        yield shard
+
+
+def extract(plan: Plan, workers: Workers) -> dict[str, str]:
+    """Caches what is missing, and tells what is wrong with any sample."""
+    files = shard_files(plan.model)
+    tasks = [
+        (plan.loadable, plan.recipe, shard, file, _GPU_BATCH if plan.is_on_gpu else _BATCH)
+        for shard, file in zip(plan.shards, files, strict=True)
+        if not file.exists()
+    ]
+    size = len(tasks) * _SHARD_SAMPLES * sum(plan.model.widths.values()) * 4 * 4
+    cache.require_space(size, "take fewer samples")
+    workers.map(f"Running {plan.name}", _extract_shard, tasks)
+    problems: dict[str, str] = {}
+    for file in files:
+        with np.load(file) as shard:
+            problems |= json.loads(shard["problems"].item())
+    return problems
+
+
+def _extract_shard(loadable: str, recipe: Recipe, chips: Chips, file: Path, batch: int) -> None:
+    from sitekin.research.models.backbones import load_layered
+
+    layered, problems, counts = load_layered(loadable), {}, {}
+    waiting, pooled = [], []
+    for n, (sample, paths) in enumerate(chips.items(), 1):
+        try:
+            seasons = recipe.images(paths)
+            counts[sample] = len(seasons)
+            waiting += seasons
+        except InputError as error:
+            problems[sample] = str(error)
+        while len(waiting) >= batch or (waiting and n == len(chips)):
+            pooled.append(layered.pooled(waiting[:batch]))
+            del waiting[:batch]
+    sizes = np.array(list(counts.values()), int)
+    averaged = {}
+    for layer, pooling in pooled[0] if pooled else ():
+        rows = np.vstack([each[layer, pooling] for each in pooled])
+        sums = np.add.reduceat(rows, sizes.cumsum() - sizes)
+        averaged[f"{pooling}{layer}"] = (sums / sizes[:, None]).astype("f4")
+    with staged(file) as partial:
+        np.savez(partial, ids=list(counts), problems=json.dumps(problems), **averaged)

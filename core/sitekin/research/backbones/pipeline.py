@@ -1,0 +1,133 @@
+"""The backbone benchmark, from a dataset to a report. Each stage resumes from the cache."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import loky
+from pydantic import TypeAdapter
+
+from sitekin.errors import InputError
+from sitekin.io.storage import staged
+from sitekin.jobs.workers import start_workers
+from sitekin.research import cache
+from sitekin.research.backbones.designs import embeddings_of, list_designs
+from sitekin.research.backbones.extraction import extract, plan_extraction
+from sitekin.research.backbones.imagery import survey_imagery
+from sitekin.research.backbones.report import Design, Model, Report, Result, Summary
+from sitekin.research.backbones.settings import Settings, tasks_of
+from sitekin.research.datasets.catalogue import open_samples
+from sitekin.research.neuco.config import Config
+from sitekin.research.neuco.scoring import Outcome, score_tasks, summarise
+from sitekin.research.neuco.tasks import Task
+from sitekin.types import Progress
+
+_MOST_BACKBONES = 3  # each takes up to 1 GB
+_RESULTS = TypeAdapter(list[Result])
+
+
+def run_benchmark(settings: Settings, progress: Progress) -> Report:
+    """Extracts and probes."""
+    started = time.perf_counter()
+    samples = open_samples(settings.dataset, download=settings.download, progress=progress)
+    notes = [*settings.notes, *samples.notes]
+    tasks = tasks_of(samples, settings, notes)
+    labelled = {each for task in tasks for each in task.ids}
+    chips = {each: files for each, files in samples.files.items() if each in labelled}
+    bands = settings.bands or samples.bands
+    imagery = survey_imagery(list(chips.values()), bands, settings.scale, notes)
+    offsets = settings.offset, samples.offset
+    # All models are fetched and checked before the long work.
+    with ExitStack() as pools:
+        workers = pools.enter_context(start_workers(progress, most=1, share_cores=True))
+        loads = [(*model, chips, imagery, *offsets) for model in settings.models.items()]
+        plans = workers.map("Loading the models", plan_extraction, loads)
+        models = {plan.name: plan.model for plan in plans}
+        designs = list_designs(settings, models)
+        # On a GPU or a single core this worker goes on, as it has torch loaded.
+        if not plans[0].is_on_gpu and loky.cpu_count() > 1:
+            pools.close()
+            several = start_workers(progress, most=_MOST_BACKBONES, share_cores=True)
+            workers = pools.enter_context(several)
+        skipped: dict[str, str] = {}
+        for plan in plans:
+            skipped |= extract(plan, workers)
+            if 2 * len(skipped) > len(chips):
+                raise InputError(f"Most chips cannot be used. For one, {min(skipped.values())}")
+    tasks = [task.among(labelled - set(skipped)) for task in tasks]
+    for task in tasks:
+        task.check()
+    results = _probe_all(designs, models, skipped, tasks, settings, progress)
+    return Report(
+        dataset=samples.title,
+        credit=samples.credit,
+        samples=len(chips) - len(skipped),
+        sample_bytes=imagery.sample_bytes,
+        tasks={task.name: len(task.ids) for task in tasks},
+        config=settings.config,
+        seed=settings.seed,
+        models=models,
+        embeddings=designs,
+        results=results,
+        skipped=skipped,
+        notes=notes,
+        seconds=round(time.perf_counter() - started, 1),
+    )
+
+
+def results_of(design: Design, outcomes: Iterable[Outcome]) -> list[Result]:
+    """An embedding's rows in a report."""
+    return [
+        Result(
+            embedding=design.name,
+            model=design.model,
+            layer=design.layer,
+            pooling=design.pooling,
+            task=outcome.task.name,
+            metric=outcome.metric,
+            **summarise(outcome.best),
+            leak_free=Summary(**summarise(outcome.leak_free)),
+        )
+        for outcome in outcomes
+    ]
+
+
+def _probe_all(
+    designs: Sequence[Design],
+    models: Mapping[str, Model],
+    skipped: Mapping[str, str],
+    tasks: Sequence[Task],
+    settings: Settings,
+    progress: Progress,
+) -> list[Result]:
+    shared = cache.entry(tasks, sorted(skipped), settings.config, settings.seed).name
+    files = {
+        design: cache.entry(
+            shared, design, [models[part.model] for part in design.parts or [design]]
+        ).with_suffix(".json")
+        for design in designs
+    }
+    # The widest first, so that no core waits for a long last one.
+    jobs = [
+        (design, models, skipped, tasks, settings.config, settings.seed, files[design])
+        for design in sorted(designs, key=lambda design: -design.dimensions)
+        if not files[design].exists()
+    ]
+    with start_workers(progress) as workers:
+        workers.map("Probing", _probe, jobs)
+    return [row for file in files.values() for row in _RESULTS.validate_json(file.read_bytes())]
+
+
+def _probe(
+    design: Design,
+    models: Mapping[str, Model],
+    skipped: Mapping[str, str],
+    tasks: Sequence[Task],
+    config: Config,
+    seed: int,
+    file: Path,
+) -> None:
+    outcomes = score_tasks(embeddings_of(design, models, skipped), tasks, config, seed)
+    with staged(file) as partial:
+        partial.write_bytes(_RESULTS.dump_json(results_of(design, outcomes)))

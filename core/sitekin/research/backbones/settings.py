@@ -1,0 +1,153 @@
+"""What a backbone benchmark is asked to do."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import combinations
+from pathlib import Path
+
+from sitekin.errors import InputError
+from sitekin.pooling import choose
+from sitekin.research.backbones.names import DEFAULT_MODELS, POOLING_LABELS
+from sitekin.research.datasets.catalogue import NAMED_SAMPLES, find_dataset
+from sitekin.research.datasets.samples import Samples
+from sitekin.research.models.geo_catalogue import GEO_MODELS, REMEDY, geo_model
+from sitekin.research.neuco.config import Config, read_config
+from sitekin.research.neuco.scoring import SEED
+from sitekin.research.neuco.tasks import Task, chosen_tasks, scorable
+
+Names = str | Iterable[str]
+Part = tuple[str, int | None]
+"""A model and a layer, where None is its last."""
+MOST_PAIRED_MODELS = 4
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checked options."""
+
+    dataset: str
+    models: dict[str, str]
+    """What to load, by the name to show."""
+    layers: list[int] | None
+    """None for all. Each model's last is always taken."""
+    poolings: list[str]
+    pairs: list[tuple[Part, Part]]
+    joins_cls: bool
+    tasks: list[str]
+    bands: list[str]
+    scale: float | None
+    offset: float | None
+    config: Config
+    seed: int
+    download: bool
+    notes: list[str]
+
+
+def check_settings(
+    dataset: str | Path,
+    *,
+    models: Names = (),
+    layers: str | Iterable[int | str] = (),
+    poolings: Names = (),
+    concat: Names = (),
+    tasks: Names = (),
+    bands: Names = (),
+    scale: float | None = None,
+    offset: float | None = None,
+    config: str | Path | None = None,
+    seed: int = SEED,
+    download: bool = False,
+) -> Settings:
+    """The settings for options as they were typed. Mean pooling is always run."""
+    if not 0 <= seed < 2**32:
+        raise InputError("The seed must be a whole number from 0 to 4,294,967,295.")
+    if not ((scale is None or 0 < scale < 1e9) and abs(offset or 0) < 1e9):
+        raise InputError("The scale must be above 0, and it and the offset must be under 1e9.")
+    found = find_dataset(dataset, NAMED_SAMPLES)
+    loadable = dict(_model(name) for name in _listed(models) or DEFAULT_MODELS)
+    wanted = {"mean", *(choose(poolings, POOLING_LABELS, "pooling") or POOLING_LABELS)}
+    joins = [text for text in _listed(concat) if text.lower() != "none"]
+    pairs = [_pair(text, loadable) for text in joins if text.lower() != "mean+cls"]
+    if not _listed(concat) and len(loadable) <= MOST_PAIRED_MODELS:
+        pairs = [((first, None), (second, None)) for first, second in combinations(loadable, 2)]
+    notes: list[str] = []
+    probe = read_config(Path(config).expanduser(), notes) if config else Config()
+    if probe.embedding_dim:
+        notes.append("embedding_dim is not applied: each layer is probed at its own width.")
+    return Settings(
+        found,
+        loadable,
+        _layers(_listed(layers if isinstance(layers, str) else map(str, layers))),
+        [name for name in POOLING_LABELS if name in wanted],
+        pairs,
+        "mean+cls" in map(str.lower, joins) or (not _listed(concat) and "cls" in wanted),
+        _listed(tasks),
+        _listed(bands),
+        scale,
+        offset,
+        probe.model_copy(update={"embedding_dim": None}),
+        seed,
+        download,
+        notes,
+    )
+
+
+def tasks_of(samples: Samples, settings: Settings, notes: list[str]) -> list[Task]:
+    """The wanted tasks, with the labels that have imagery."""
+    names = settings.tasks or settings.config.task_filter or samples.usual_tasks
+    tasks = []
+    for task in chosen_tasks(samples.tasks, names):
+        tasks.append(task.among(samples.files))
+        if absent := len(task.ids) - len(tasks[-1].ids):
+            notes.append(f"{task.name}: labels without imagery are left out: {absent:,}.")
+    return scorable(tasks, notes)
+
+
+def _listed(typed: Names) -> list[str]:
+    text = typed if isinstance(typed, str) else ",".join(typed)
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _model(text: str) -> tuple[str, str]:
+    if (folder := Path(text).expanduser()).joinpath("config.json").is_file():
+        return text, str(folder.resolve())
+    if spec := geo_model(short := text.lower().replace("_", "-")):
+        if not find_spec(spec.library):
+            raise InputError(f"{short} needs {spec.library}. {REMEDY}")
+        return short, short
+    if not re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", text):
+        raise InputError(
+            f"There is no model {text!r}. Give an id on the Hugging Face hub, such as "
+            f"microsoft/resnet-50, a model's folder, or one of {', '.join(GEO_MODELS)}."
+        )
+    return text, text
+
+
+def _layers(typed: list[str]) -> list[int] | None:
+    layers: list[int] = []
+    for text in map(str.lower, typed or ["all"]):
+        if text == "all":
+            return None
+        if span := re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", text):
+            low, high = sorted(map(int, [span[1], span[2] or span[1]]))
+            layers += range(low, high + 1)
+        elif text != "last":
+            raise InputError(f"{text!r} is no layer. Give all, last, or numbers such as 1-3,12.")
+    return layers
+
+
+def _pair(text: str, models: Iterable[str]) -> tuple[Part, Part]:
+    known, parts = {name.lower(): name for name in models}, []
+    for part in text.lower().split("+"):
+        name, _, layer = part.strip().rpartition(":")
+        if not layer.isdecimal():
+            name, layer = part.strip(), ""
+        parts.append((known.get(name, ""), int(layer) if layer else None))
+    if len(parts) != 2 or not all(name for name, _ in parts) or parts[0] == parts[1]:
+        raise InputError(
+            f"{text!r} is not a pair to concatenate. Give two of the run's models as "
+            "MODEL[:LAYER]+MODEL[:LAYER], or mean+cls, or none."
+        )
+    return parts[0], parts[1]

@@ -1,0 +1,48 @@
+"""Results that are kept under a digest of all that they depend on, so that runs resume."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from sitekin.config import data_home
+from sitekin.io import storage
+from sitekin.io.raster.embeddings import scales_file
+
+_VERSION = 1  # raise it when a change to the code would change a cached result
+
+
+def folder() -> Path:
+    """Where it all is."""
+    return data_home() / "cache"
+
+
+def entry(*causes: object) -> Path:
+    """The folder for the results of these causes, which may not exist yet."""
+    digest = hashlib.sha256(repr((_VERSION, *causes)).encode()).hexdigest()
+    return folder() / digest[:24]
+
+
+def fingerprint(files: Iterable[Path]) -> list[object]:
+    """What changes when one of some files, or a sidecar that is read with it, is replaced."""
+    marks: list[object] = []
+    for file in files:
+        marks.append(str(file))
+        for each in (file, scales_file(file), Path(f"{file}.aux.xml"), Path(f"{file}.msk")):
+            with suppress(OSError, ValueError):  # reported when the chip is read
+                status = each.stat()
+                marks.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return marks
+
+
+def save_array(path: Path, array: np.ndarray) -> None:
+    """Writes an .npy file in one step."""
+    with storage.staged(path) as partial:
+        np.save(partial, array)
+
+
+def require_space(size_bytes: int, remedy: str) -> None:
+    """Refuses work that would fill the disk."""
+    storage.require_space(folder(), size_bytes, remedy)

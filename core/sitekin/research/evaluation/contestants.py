@@ -1,0 +1,143 @@
+"""The methods that are compared. Each runs in a worker, and saves a vector for each judged cell."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sitekin.atlas.encoders import StoredEncoder
+from sitekin.build.stages.encode import parts_of
+from sitekin.encoders.config import FUSION_CELLS, Training
+from sitekin.encoders.logs import TrainingLog
+from sitekin.io.raster.windows import Windows
+from sitekin.research.evaluation.ground import Truth
+from sitekin.research.evaluation.report import Budget
+from sitekin.types import Codes, Floats
+
+_PCA_DIMS = 128
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One method's vectors."""
+
+    method: str
+    feature: str | None
+    """None for a method that is judged on every feature."""
+    file: Path
+    budget: Budget | None = None
+
+
+@dataclass(frozen=True)
+class Desk:
+    """Where a task leaves its files."""
+
+    folder: Path
+    feature: str | None
+    method: str
+
+    @property
+    def log(self) -> TrainingLog:
+        """Its training log."""
+        return TrainingLog(self.file(".jsonl"))
+
+    def file(self, ending: str) -> Path:
+        """One of its files."""
+        return self.folder / f"{self.feature} {self.method}{ending}"
+
+    def hand_in(self, vectors: Floats, variant: str = "", budget: Budget | None = None) -> Entry:
+        """Saves vectors under the method's name, or under that of a variant of it."""
+        np.save(file := self.file(f"{variant}.npy"), vectors)
+        return Entry(self.method + variant, self.feature, file, budget)
+
+
+def trained(desk: Desk, windows: Windows, training: Training, judged: Windows) -> list[Entry]:
+    """An encoder of either recipe, trained outside the held-out blocks."""
+    from sitekin.encoders.fitting import encode, fit, stored_parts
+
+    started = time.monotonic()
+    encoder, training = fit(windows, training, (log := desk.log).add)
+    budget = Budget(
+        training=training, seconds=round(time.monotonic() - started, 1), epochs=log.epochs
+    )
+    codes, whole = encode(encoder, judged)
+    np.save(desk.file(".codes.npy"), codes)
+    if training.published:
+        return [desk.hand_in(whole, budget=budget)]
+
+    widths = stored_parts(encoder)
+    amount, pattern = np.hsplit(stored := _as_searched(codes, widths), [widths["amount"]])
+    full = _as_searched(whole * 127, widths | {"pattern": whole.shape[1] - widths["amount"]})
+    variants = {"": stored, "-amount": amount, "-pattern": pattern, "-full": full}
+    return [desk.hand_in(vectors, variant, budget) for variant, vectors in variants.items()]
+
+
+def transferred(desk: Desk, stored: StoredEncoder, judged: Windows) -> list[Entry]:
+    """Another atlas's encoder, as it is."""
+    from sitekin.encoders.fitting import encode, stored_parts
+    from sitekin.encoders.weights import load_encoder
+
+    encoder = load_encoder(stored.weights, stored.record.training)
+    return [desk.hand_in(_as_searched(encode(encoder, judged)[0], stored_parts(encoder)))]
+
+
+def untrained(folder: Path, feature: str, truth: Truth, seed: int) -> list[Entry]:
+    """The raw pixels, their principal components, and the window's mean alone."""
+    from sklearn.decomposition import PCA
+
+    pixels = np.vstack([batch.reshape(len(batch), -1) for batch in truth.windows.batches()])
+    train = pixels[truth.tests :]
+    pixels = (pixels - train.mean(axis=0)) / train.std(axis=0).clip(1e-6)
+    pca = PCA(min(_PCA_DIMS, len(train)), random_state=seed).fit(pixels[truth.tests :])
+    means = truth.descriptors[:, :1]
+    methods = {
+        "raw": unit(pixels),
+        "pca": unit(pca.transform(pixels)),
+        "mean": (means - means.mean()) / max(means.std(), 1e-9),
+    }
+    return [Desk(folder, feature, name).hand_in(vectors) for name, vectors in methods.items()]
+
+
+def blends(
+    desk: Desk, method: str, truths: dict[str, Truth], epochs: int, seed: int
+) -> list[Entry]:
+    """A method's features combined by the fusion, by the paper's average, and by the sliders."""
+    from sitekin.encoders.published.fusion import train
+
+    desks = [Desk(desk.folder, name, method) for name in truths]
+    codes = [np.load(each.file(".codes.npy")) for each in desks]
+    means = np.column_stack([truth.descriptors[:, 0] for truth in truths.values()])
+    rows = np.arange(next(iter(truths.values())).tests, len(means))[:FUSION_CELLS]
+    started = time.monotonic()
+    fusion = train(
+        [each[rows] for each in codes],
+        means[rows],
+        epochs=epochs,
+        seed=seed,
+        on_epoch=(log := desk.log).add,
+    )
+    budget = Budget(
+        training=Training(epochs, len(rows), seed),
+        seconds=round(time.monotonic() - started, 1),
+        epochs=log.epochs,
+    )
+    average = unit(np.mean([unit(each) for each in codes], axis=0))
+    sliders = np.hstack([np.load(each.file(".npy")) for each in desks])
+    return [
+        desk.hand_in(unit(fusion.codes(codes)), budget=budget),
+        Desk(desk.folder, None, "average").hand_in(average),
+        Desk(desk.folder, None, "sliders").hand_in(sliders),
+    ]
+
+
+def unit(vectors: Floats | Codes) -> Floats:
+    """Vectors of length 1, whose distances order pairs as their cosines do."""
+    vectors = vectors.astype("f4")
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+
+def _as_searched(codes: Codes | Floats, widths: dict[str, int]) -> Floats:
+    """Codes scaled as a search scales them, so that each part counts equally."""
+    parts = parts_of(codes, widths)
+    return codes / np.repeat([part.spread**0.5 for part in parts], [part.width for part in parts])

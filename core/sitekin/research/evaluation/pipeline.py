@@ -1,0 +1,166 @@
+"""A whole evaluation, stage by stage."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sitekin.atlas.encoders import StoredEncoder, reusable_encoders
+from sitekin.atlas.reader import AtlasData, read_atlas
+from sitekin.encoders.config import Training, fusion_epochs
+from sitekin.encoders.logs import epochs_done
+from sitekin.errors import InputError
+from sitekin.io.raster.windows import Windows
+from sitekin.jobs.workers import Workers, start_workers
+from sitekin.research.evaluation import contestants, outside, scoring
+from sitekin.research.evaluation.contestants import Desk, Entry
+from sitekin.research.evaluation.ground import QUERIES, Ground, survey
+from sitekin.research.evaluation.report import Evaluation, HoldOut, Scores
+from sitekin.research.evaluation.settings import Settings
+from sitekin.types import Progress
+
+
+def evaluate(atlas: AtlasData, settings: Settings, progress: Progress) -> Evaluation:
+    """Trains every method outside a spatial hold-out, and judges them all within it."""
+    started, grid = time.monotonic(), atlas.manifest.grid
+    features = settings.chosen_features(atlas)
+    others = reusable_encoders(settings.encoders, grid.pixel_m)
+    if settings.encoders and not others.keys() & features:
+        raise InputError(f"--encoders has no encoder for {' or '.join(features)}.")
+    if settings.encoders and (read_atlas(settings.encoders).rows_of(atlas.cells) >= 0).any():
+        raise InputError(
+            "The atlas of --encoders overlaps this one, so its encoders may have seen the held-out "
+            "ground. Choose another region's."
+        )
+    is_published = any(atlas.features[name].record.encoder.published for name in features)
+    blended = "published" if is_published else "sitekin"
+
+    with tempfile.TemporaryDirectory() as scratch, start_workers(progress) as workers:
+        folder, image, rgb = Path(scratch), None, None
+        if settings.rgb:
+            task = settings.rgb, grid, folder / "image.tif"
+            rgb = settings.rgb_training(
+                *workers.map("Reading the image", outside.warp_image, [task])
+            )
+            image = folder / "image.tif"
+        ground = survey(atlas, features, image, settings.seed, workers)
+        given = _given_embeddings(settings, ground, folder)
+        jobs = [
+            (
+                Desk(folder, name, method),
+                ground.training[name],
+                training,
+                ground.truths[name].windows,
+            )
+            for name in features
+            for method, training in settings.trainings(atlas, name).items()
+        ]
+        if image and rgb:
+            _, windows, _, judged = jobs[0]
+            windows, judged = (replace(each, layer=image, bands=3) for each in (windows, judged))
+            jobs.append((Desk(folder, None, "rgb"), windows, rgb, judged))
+        entries = (
+            _train(jobs, workers)
+            + _embed(ground, others, blended, settings, folder, workers)
+            + given
+        )
+        scores, correlation = _score(entries, ground, settings.seed, workers)
+
+    return Evaluation(
+        atlas=atlas.manifest.title,
+        seed=settings.seed,
+        seconds=round(time.monotonic() - started, 1),
+        split=_hold_out(ground, grid.pixel_m),
+        features=scores,
+        least_analog_error={
+            name: scoring.least_analog_error(truth) for name, truth in ground.truths.items()
+        },
+        residual_correlation=correlation,
+    )
+
+
+def _given_embeddings(settings: Settings, ground: Ground, folder: Path) -> list[Entry]:
+    cells = next(iter(ground.truths.values())).cells
+    return [
+        Desk(folder, None, f"file-{name}").hand_in(
+            contestants.unit(outside.read_embedding(path, cells))
+        )
+        for name, path in settings.embeddings.items()
+    ]
+
+
+def _train(jobs: list[tuple[Desk, Windows, Training, Windows]], workers: Workers) -> list[Entry]:
+    def epochs() -> tuple[int, int]:
+        return epochs_done(job[0].log for job in jobs), sum(job[2].epochs for job in jobs)
+
+    def is_quick(n: int) -> bool:
+        recipe = jobs[n][2].published
+        return not (recipe and recipe.backbone == "resnet18")
+
+    order = sorted(range(len(jobs)), key=is_quick)  # so that no long job is left running alone
+    done = workers.map("Training encoders", contestants.trained, [jobs[n] for n in order], epochs)
+    return [entry for n in np.argsort(order) for entry in done[n]]
+
+
+def _embed(
+    ground: Ground,
+    others: dict[str, StoredEncoder],
+    blended: str,
+    settings: Settings,
+    folder: Path,
+    workers: Workers,
+) -> list[Entry]:
+    truths, seed = ground.truths, settings.seed
+    tasks: list[tuple[Any, ...]] = [
+        (contestants.untrained, folder, name, truth, seed) for name, truth in truths.items()
+    ]
+    tasks += [
+        (contestants.transferred, Desk(folder, name, "transfer"), others[name], truth.windows)
+        for name, truth in truths.items()
+        if name in others
+    ]
+    if len(truths) > 1:
+        epochs = fusion_epochs(settings.own.epochs)
+        tasks.append(
+            (contestants.blends, Desk(folder, None, "fusion"), blended, truths, epochs, seed)
+        )
+    return list(chain(*workers.map("Other methods", _call, tasks)))
+
+
+def _call(function: Callable[..., list[Entry]], *arguments: object) -> list[Entry]:
+    return function(*arguments)
+
+
+def _score(
+    entries: list[Entry], ground: Ground, seed: int, workers: Workers
+) -> tuple[dict[str, dict[str, Scores]], dict[str, dict[str, float | None]]]:
+    pairs = [(name, e) for name in ground.truths for e in entries if e.feature in (name, None)]
+    tasks = [(ground.truths[name], entry.file, entry.budget, seed) for name, entry in pairs]
+    scores: dict[str, dict[str, Scores]] = {name: {} for name in ground.truths}
+    fused = []
+    for (name, entry), (found, errors) in zip(
+        pairs, workers.map("Scoring", scoring.score, tasks), strict=True
+    ):
+        scores[name][entry.method] = found
+        fused += [errors] * (entry.method == "fusion")
+    return scores, scoring.correlations(list(scores), fused) if fused else {}
+
+
+def _hold_out(ground: Ground, pixel_m: float) -> HoldOut:
+    truth = next(iter(ground.truths.values()))
+    return HoldOut(
+        block_km=ground.split.block_px * pixel_m / 1000,
+        held_out_blocks=int(ground.split.held_out.sum()),
+        held_out_share=round(ground.held_out_share, 3),
+        training_share=round(ground.training_share, 3),
+        buffered=ground.split.buffered,
+        test_cells=truth.tests,
+        probe_cells=len(truth.cells) - truth.tests,
+        queries=min(truth.tests, QUERIES),
+        empty_queries={name: int(t.is_empty[:QUERIES].sum()) for name, t in ground.truths.items()},
+    )

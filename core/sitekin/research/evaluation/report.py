@@ -1,0 +1,108 @@
+"""What an evaluation finds. This is also its JSON, which runs store."""
+
+from pydantic import BaseModel, ConfigDict
+
+from sitekin.encoders.config import Training
+
+PAPER_METRICS = {
+    "r2": "R²",
+    "mae": "MAE",
+    "mean_abs_diff_at_10": "Mean |Δy|@10",
+    "ndcg_at_10": "nDCG@10",
+    "spearman": "Spearman ρ",
+}
+METRICS = {"analog_error": "Analog error", **PAPER_METRICS}
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Uncertainty(_Record):
+    """The paper's bootstrap, which takes cells as independent, and one over whole blocks."""
+
+    std: float
+    interval: tuple[float, float]
+    """The central 95%."""
+    block_interval: tuple[float, float] | None
+    """None with fewer than three held-out blocks."""
+
+
+class Budget(_Record):
+    """What a trained method was given."""
+
+    training: Training
+    seconds: float
+    epochs: list[dict[str, float]]
+
+    def __str__(self) -> str:
+        text, recipe = (
+            f"{self.training.epochs} × {self.training.samples:,}",
+            self.training.published,
+        )
+        if recipe and recipe.bins:
+            text += ", bins at " + " and ".join(f"{edge:.3g}" for edge in recipe.bins)
+        return text
+
+
+class Scores(_Record):
+    """One method on one feature. A figure that the data does not define is None."""
+
+    analog_error: float | None
+    """Over the queries whose window is not empty."""
+    analog_error_empty: float | None
+    analog_error_other: float | None
+    """By the descriptors that play no part in tuning."""
+    r2: float | None
+    mae: float | None
+    mean_abs_diff_at_10: float | None
+    ndcg_at_10: float | None
+    spearman: float | None
+    uncertainty: dict[str, Uncertainty]
+    examples: list[list[str]]
+    """For a few queries, the same for every method: its cell, and then its best matches'."""
+    budget: Budget | None
+
+
+class HoldOut(_Record):
+    """How the region was split."""
+
+    block_km: float
+    held_out_blocks: int
+    held_out_share: float
+    training_share: float
+    buffered: bool
+    """Whether no training window overlaps a held-out one."""
+    test_cells: int
+    probe_cells: int
+    queries: int
+    empty_queries: dict[str, int]
+
+    def __str__(self) -> str:
+        buffer = (
+            "A buffer keeps training windows off held-out ones."
+            if self.buffered
+            else "A buffer would leave under half for training, so windows overlap across the "
+            "split; the held-out blocks' own pixels are hidden."
+        )
+        return (
+            f"{self.held_out_share:.0%} of the cells are held out, in {self.held_out_blocks} "
+            f"blocks of {self.block_km:g} km, and {self.training_share:.0%} remain for training. "
+            f"{buffer} {self.queries:,} queries search {self.test_cells:,} cells."
+        )
+
+
+class Evaluation(_Record):
+    """A whole evaluation."""
+
+    format_version: int = 1
+    atlas: str
+    seed: int
+    seconds: float
+    split: HoldOut
+    features: dict[str, dict[str, Scores]]
+    """By feature and method."""
+    least_analog_error: dict[str, float | None]
+    """By feature, the best that any method could reach with these held-out cells."""
+    residual_correlation: dict[str, dict[str, float | None]]
+    """Between the features' probe errors on the fused embedding; empty without a fusion."""

@@ -1,0 +1,1 @@
+"""Pretrained backbones, from the Hugging Face hub and from the extra `geo`."""

@@ -1,0 +1,87 @@
+"""Pixel embeddings that a frozen backbone makes of chips. These run in worker processes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from sitekin.errors import InputError
+from sitekin.research import cache
+from sitekin.research.chips import Reader
+from sitekin.types import Floats, Mask
+
+_BATCH = 8
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One layer of a model."""
+
+    model: str
+    number: int | None
+    channels: int
+    map_px: int
+    weights_digest: str
+    description: str
+
+    def map_of(self, reader: Reader, chip: Path) -> Path:
+        """Where a chip's map is cached, as float16 of shape (height, width, channels)."""
+        return cache.entry(self, reader) / f"{cache.entry(cache.fingerprint([chip])).name}.npy"
+
+
+def inspect_layer(model: str, number: int | None, reader: Reader) -> Layer:
+    """Fetches a model, and refuses one that cannot take these chips."""
+    from sitekin.research.models.backbones import load_backbone
+
+    backbone = load_backbone(model, number)
+    if backbone.model.bands != reader.bands or not (
+        reader.dtype == "uint8" or "float" in reader.dtype
+    ):
+        raise InputError(
+            f"{model} takes {backbone.model.bands} bands of 8 bits, or of floats from 0 to 1. "
+            f"These chips have {reader.bands} of {reader.dtype}."
+        )
+    description = (
+        f"layer {backbone.layer} of {backbone.layers}, on chips resized to {backbone.image_px} px: "
+        f"maps of {backbone.map_px} × {backbone.map_px}"
+    )
+    return Layer(
+        model, number, backbone.channels, backbone.map_px, backbone.model.digest, description
+    )
+
+
+def make_maps(layer: Layer, reader: Reader, chips: dict[int, Path]) -> dict[int, str]:
+    """Caches the maps of some chips, and tells what is wrong with those that get none."""
+    from sitekin.research.models.backbones import load_backbone
+
+    backbone = load_backbone(layer.model, layer.number)
+    problems, rows = {}, list(chips)
+    for start in range(0, len(rows), _BATCH):
+        images, masks = {}, {}
+        for row in rows[start : start + _BATCH]:
+            try:
+                images[row], masks[row] = _image(reader, chips[row], layer.map_px)
+            except InputError as error:
+                problems[row] = str(error)
+        if not images:
+            continue
+        maps = backbone.feature_maps(list(images.values()))
+        for row, found in zip(images, maps, strict=True):
+            pixels = np.moveaxis(np.where(masks[row], found, np.nan), 0, 2)
+            cache.save_array(layer.map_of(reader, chips[row]), pixels.astype("f2"))
+    return problems
+
+
+def _image(reader: Reader, chip: Path, map_px: int) -> tuple[Floats, Mask]:
+    """A chip in 0 to 1 with its gaps filled, and which pixels of its map are mostly data."""
+    values, has_data = reader.read(chip)
+    values /= 255 if reader.dtype == "uint8" else 1
+    pixels = values[:, has_data]
+    if pixels.min() < -0.5 or pixels.max() > 2:  # reflectances stray a little beyond
+        raise InputError(f"{chip.name} has values far outside 0 to 1, which the model takes.")
+    values[:, ~has_data] = pixels.mean(axis=1, keepdims=True)
+    shares = Image.fromarray(has_data.astype("f4")).resize((map_px, map_px), Image.Resampling.BOX)
+    if not (mask := np.asarray(shares) >= 0.5).any():
+        raise InputError(f"{chip.name} has too few pixels with data.")
+    return values, mask

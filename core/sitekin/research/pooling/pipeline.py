@@ -1,0 +1,213 @@
+"""The pooling benchmark, from a dataset to a report. Each stage resumes from the cache."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import psutil
+
+from sitekin.errors import InputError
+from sitekin.jobs.workers import Workers, start_workers
+from sitekin.pooling import POOLINGS, statistics_of, width_of
+from sitekin.research.chips import spread
+from sitekin.research.datasets.catalogue import open_dataset
+from sitekin.research.datasets.dataset import SPLITS, Dataset, Split
+from sitekin.research.pooling import samples, scoring
+from sitekin.research.pooling.features import Features, Shard, pool_shards, shards_of
+from sitekin.research.pooling.fitted import PCA, Fitted, fit_and_pool
+from sitekin.research.pooling.names import FITTED
+from sitekin.research.pooling.probes import FOLDS, NEIGHBOURS, memory_bytes
+from sitekin.research.pooling.report import Report, SourceReport, SplitReport
+from sitekin.research.pooling.settings import Settings
+from sitekin.research.pooling.sources import Source, prepare_source
+from sitekin.research.pooling.trials import Trial, run_trials
+from sitekin.types import Ints, Mask, Progress
+
+_MOST_CLASSES = 200
+_COVARIANCE_CHANNELS = 512  # 131,328 numbers a chip
+_MOST_READERS = 16
+_PICTURED_CLASSES, _PICTURES, _TIMED_CHIPS = 20, 4, 20
+
+
+@dataclass(frozen=True, eq=False)
+class _Pooled:
+    """A source with the poolings that it can have, and their features by pooling and split."""
+
+    source: Source
+    shards: list[Shard]
+    poolings: list[str]
+    features: dict[tuple[str, str], Features]
+    fitted: dict[str, Fitted]
+
+
+def run_benchmark(settings: Settings, progress: Progress) -> Report:
+    """Pools, probes and scores."""
+    started = time.perf_counter()
+    files = list(dict.fromkeys(choice.files for choice in settings.sources))
+    dataset = open_dataset(
+        settings.dataset, files, download=settings.download, seed=settings.seed, progress=progress
+    )
+    classes, labels = dataset.numbered_labels()
+    if len(classes) > _MOST_CLASSES:
+        raise InputError(
+            f"{dataset.title} has {len(classes):,} different labels, and at most {_MOST_CLASSES} "
+            "classes can be told apart. Check that the labels are classes."
+        )
+    planned = _splits(settings, dataset, np.ones(len(labels), bool), [])  # before the long work
+    notes, pooled = list(dataset.notes), []
+    problems: dict[int, str] = {}
+    sources = [prepare_source(choice, dataset, progress) for choice in settings.sources]
+    with start_workers(progress, most=_MOST_READERS) as workers:
+        for source in sources:
+            each = _Pooled(
+                source, shards_of(source), _possible(settings, source, planned, notes), {}, {}
+            )
+            needed = statistics_of(name for name in each.poolings if name in POOLINGS)
+            found = pool_shards(source.name, each.shards, needed, workers)
+            problems = found | source.problems | problems
+            pooled.append(each)
+        # A chip that is bad in one source is left out of all, so that they stay comparable.
+        is_good = ~np.isin(np.arange(len(labels)), list(problems))
+        if is_good.mean() < 0.5:
+            raise InputError(f"Most chips cannot be used. For one, {problems[min(problems)]}")
+        splits = _splits(settings, dataset, is_good, notes)
+        for each in pooled:
+            _add_features(each, splits, workers, notes)
+        described = {e.source.name: _describe(e, dataset, is_good, workers) for e in pooled}
+    scores = [
+        score
+        for contest in _contests(pooled, settings.probes, splits, labels, progress)
+        for score in scoring.score(contest, len(classes), settings.seed)
+    ]
+    return Report(
+        dataset=dataset.title,
+        credit=dataset.credit,
+        chips=int(is_good.sum()),
+        classes=classes,
+        seed=settings.seed,
+        sources=described,
+        splits={
+            name: SplitReport(description=s.description, train=len(s.train), test=len(s.test))
+            for name, s in splits.items()
+        },
+        results=scores,
+        gaps=scoring.gaps(scores, settings.seed),
+        skipped={dataset.ids[row]: problems[row] for row in sorted(problems)},
+        notes=list(dict.fromkeys(notes)),
+        seconds=round(time.perf_counter() - started, 1),
+    )
+
+
+def _splits(
+    settings: Settings, dataset: Dataset, is_good: Mask, notes: list[str]
+) -> dict[str, Split]:
+    """The wanted splits. One that cannot be used is an error if it was named or is the last."""
+    classes, labels = dataset.numbered_labels()
+    splits, reasons = {}, []
+    for name in settings.splits or SPLITS:
+        if name not in dataset.splits:
+            reasons.append(
+                f"There is no {name} split, which needs chips from west to east: as GeoTIFFs, or "
+                "with a lon column in an index.csv."
+            )
+            continue
+        split = dataset.splits[name].among(is_good)
+        train, test = (np.bincount(labels[rows], None, len(classes)) for rows in split.parts)
+        if not test.any() or train.sum() < NEIGHBOURS or (train >= FOLDS).sum() < 2:
+            reasons.append(
+                f"The {name} split is too small, with {train.sum()} chips to train on and "
+                f"{test.sum()} to test on. It needs two classes with {FOLDS} training chips each."
+            )
+            continue
+        splits[name] = split
+        for problem, is_hit in [
+            (f"under {FOLDS} training chips", train < FOLDS),
+            ("no test chips", test == 0),
+        ]:
+            if is_hit.any():
+                named = ", ".join(np.array(classes)[is_hit])
+                notes.append(f"The {name} split has {problem} of: {named}.")
+    if reasons and (settings.splits or not splits):
+        raise InputError(reasons[0])
+    notes += reasons
+    return splits
+
+
+def _possible(
+    settings: Settings, source: Source, splits: Mapping[str, Split], notes: list[str]
+) -> list[str]:
+    channels, reasons = source.reader.bands, {}
+    for name, statistics in POOLINGS.items():
+        needed = max(memory_bytes(width_of(statistics, channels), s) for s in splits.values())
+        if name != "mean" and needed > psutil.virtual_memory().total:
+            reasons[name] = f"{needed / 1e9:.0f} GB of memory to probe"
+    if channels < FITTED[PCA]:
+        reasons[PCA] = f"at least {FITTED[PCA]} channels, not {channels}"
+    if channels > _COVARIANCE_CHANNELS:
+        reasons["flattened_cov"] = f"at most {_COVARIANCE_CHANNELS} channels, not {channels}"
+    notes += [
+        f"{name} is left out for {source.name}: it takes {needed}."
+        for name, needed in reasons.items()
+        if name in settings.poolings
+    ]
+    return [name for name in settings.poolings if name not in reasons]
+
+
+def _add_features(
+    pooled: _Pooled, splits: Mapping[str, Split], workers: Workers, notes: list[str]
+) -> None:
+    trains = {name: split.train for name, split in splits.items()}
+    for pooling in pooled.poolings:
+        if pooling in POOLINGS:
+            features = Features.of(pooled.shards, POOLINGS[pooling])
+            pooled.features.update({(pooling, split): features for split in splits})
+        elif pooling == PCA and min(map(len, trains.values())) < FITTED[PCA]:
+            notes.append(f"{PCA} is left out: it takes at least {FITTED[PCA]} training chips.")
+        else:
+            found = fit_and_pool(pooled.source.name, pooling, pooled.shards, trains, workers)
+            for split, (fitted, features) in found.items():
+                pooled.fitted.setdefault(pooling, fitted)  # the first split's is the one timed
+                pooled.features[pooling, split] = features
+
+
+def _describe(pooled: _Pooled, dataset: Dataset, is_good: Mask, workers: Workers) -> SourceReport:
+    source, (classes, labels) = pooled.source, dataset.numbered_labels()
+    by_class = {
+        label: spread([source.paths[row] for row in rows], _PICTURES)
+        for n, label in enumerate(classes[:_PICTURED_CLASSES])
+        if len(rows := np.flatnonzero(is_good & (labels == n)))
+    }
+    [pictures] = workers.map(
+        f"Drawing {source.name}", samples.false_colour, [(source.reader, by_class)]
+    )
+    timed = spread([source.paths[row] for row in np.flatnonzero(is_good)], _TIMED_CHIPS)
+    poolings = list(dict.fromkeys(pooling for pooling, _ in pooled.features))
+    task = source.reader, timed, poolings, pooled.fitted
+    [times] = workers.map(f"Timing {source.name}", samples.time_poolings, [task])
+    return SourceReport(
+        channels=source.reader.bands, description=source.description, times=times, pictures=pictures
+    )
+
+
+def _contests(
+    pooled: list[_Pooled],
+    probes: list[str],
+    splits: Mapping[str, Split],
+    labels: Ints,
+    progress: Progress,
+) -> list[scoring.Contest]:
+    trials = {
+        (each.source.name, probe, split, pooling): Trial(probe, features, labels, splits[split])
+        for each in pooled
+        for probe in probes
+        for (pooling, split), features in each.features.items()
+    }
+    predictions = run_trials(list(trials.values()), progress)
+    contests: dict[tuple[str, str, str], scoring.Contest] = {}
+    for ((*key, pooling), trial), prediction in zip(trials.items(), predictions, strict=True):
+        source, probe, split = key
+        new = scoring.Contest(source, probe, split, labels[trial.split.test], {}, {})
+        contest = contests.setdefault((source, probe, split), new)
+        contest.predictions[pooling], contest.dimensions[pooling] = prediction, trial.features.width
+    return list(contests.values())

@@ -1,0 +1,123 @@
+"""The paper's two probes.
+
+Features with far more columns than there are training chips are never held whole. Both probes
+depend on them only through inner products, which add up block by block.
+"""
+
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import sklearn
+from scipy.linalg import eigh
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+
+from sitekin.research.datasets.dataset import Split
+from sitekin.research.pooling.features import Features
+from sitekin.types import Floats, Ints
+
+NEIGHBOURS, FOLDS = 5, 3
+_CS = (0.001, 0.01, 0.1, 1, 10, 100)
+_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A probe's class for each test chip."""
+
+    classes: list[int]
+    c: float | None
+    """The linear probe's inverse regularisation."""
+    seconds: float
+
+
+def predict(probe: str, features: Features, labels: Ints, split: Split) -> Prediction:
+    """Fits "knn" or "linear" to a split's training chips."""
+    started, c = time.perf_counter(), None
+    blocks = features.blocks(np.concatenate(split.parts))
+    if probe == "knn":
+        classes = _knn(blocks, features.width, labels[split.train])
+    else:
+        classes, c = _linear(blocks, features.width, labels[split.train])
+    return Prediction(classes.tolist(), c, time.perf_counter() - started)
+
+
+def memory_bytes(width: int, split: Split) -> int:
+    """About the most that `predict` takes."""
+    train, chips = len(split.train), len(split.train) + len(split.test)
+    return 4 * (9 * train * chips if _is_wide(width, train) else 3 * width * chips)
+
+
+def _is_wide(width: int, train: int) -> bool:
+    """Whether inner products take less memory than the columns."""
+    return width > 3 * train
+
+
+def _knn(blocks: Iterable[Floats], width: int, labels: Ints) -> Ints:
+    train = len(labels)
+    if not _is_wide(width, train):
+        rows = _joined(blocks, width)
+        knn = KNeighborsClassifier(NEIGHBOURS, metric="cosine").fit(rows[:train], labels)
+        with sklearn.config_context(working_memory=128):
+            return knn.predict(rows[train:])
+    products, squares = np.zeros(()), np.zeros(())
+    for block in blocks:
+        products = products + block[train:] @ block[:train].T
+        squares = squares + np.square(block[:train]).sum(axis=1)
+    # A test chip's own length does not change which chips are nearest to it.
+    closeness = products / np.sqrt(np.where(squares > 0, squares, 1))
+    nearest = np.argpartition(-closeness, NEIGHBOURS - 1)[:, :NEIGHBOURS]
+    return np.array([np.bincount(votes).argmax() for votes in labels[nearest]])
+
+
+def _linear(blocks: Iterable[Floats], width: int, labels: Ints) -> tuple[Ints, float]:
+    train = len(labels)
+    if not _is_wide(width, train):
+        rows, tolerance = _joined(_standardised(blocks, train), width), _TOLERANCE
+    else:
+        # The solver stops by the gradient's largest entry, and the same gradient now has fewer.
+        rows = _in_training_span(_standardised(blocks, train), train)
+        tolerance = _TOLERANCE * (width / train) ** 0.5
+    search = GridSearchCV(LogisticRegression(max_iter=1000, tol=tolerance), {"C": _CS}, cv=FOLDS)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the protocol fixes the iterations
+        warnings.filterwarnings("ignore", "The least populated class")  # the run has a note
+        search.fit(rows[:train], labels)
+    return search.predict(rows[train:]), search.best_params_["C"]
+
+
+def _standardised(blocks: Iterable[Floats], train: int) -> Iterator[Floats]:
+    return (StandardScaler().fit(block[:train]).transform(block) for block in blocks)
+
+
+def _joined(blocks: Iterable[Floats], width: int) -> Floats:
+    """Side by side, without holding them twice."""
+    rows, start = np.empty((0, width), "f4"), 0
+    for block in blocks:
+        rows = rows if start else np.empty((len(block), width), "f4")
+        rows[:, start : start + block.shape[1]] = block
+        start += block.shape[1]
+    return rows
+
+
+def _in_training_span(blocks: Iterable[Floats], train: int) -> Floats:
+    """Rows turned into as many columns as there are training rows, with the same inner products.
+
+    An L2 penalty keeps the weights in the span of the training rows and is blind to rotation, so
+    the problem is the same.
+    """
+    inner, outer = np.zeros((train, train)), np.zeros(())
+    for block in blocks:
+        inner += block[:train] @ block[:train].T
+        outer = outer + block[train:] @ block[:train].T
+    squares, axes = eigh(inner, overwrite_a=True, driver="evd")
+    is_real = squares > 1e-8 * squares[-1]
+    axes, lengths = axes[:, is_real], np.sqrt(squares[is_real])
+    # Turned back from the principal axes, where a few columns would hold all of the gradient.
+    return np.vstack([axes * lengths, outer @ axes / lengths], dtype="f4") @ axes.T.astype("f4")

@@ -1,0 +1,188 @@
+"""A report's figures as tables."""
+
+import numpy as np
+import pandas as pd
+
+from sitekin.research import statistics
+from sitekin.research.pooling.names import FITTED, POOLING_LABELS
+from sitekin.research.pooling.report import Report
+from sitekin.types import Floats
+
+AVERAGE, GAP = "Average", "gap"
+"""They stand in the place of a source and of a split."""
+_KEY = ["source", "pooling", "probe", "split"]
+COLUMNS = [*_KEY, "dimensions", "value", "low", "high", "gain", "gain_low", "gain_high"]
+"""Of a frame of figures. Values are in percent, and gains over mean pooling in points."""
+
+
+def figures_of(report: Report) -> pd.DataFrame:
+    """A row for each accuracy and gap, with the AVERAGE of the poolings that all sources have."""
+    hits: dict[tuple[str, str, str, str], Floats] = {}
+    sizes = {(score.source, score.pooling): score.dimensions for score in report.results}
+    for score in report.results:
+        hits[score.source, score.pooling, score.probe, score.split] = score.is_right.astype(float)
+    for _, pooling, probe, split in list(hits) if len(report.sources) > 1 else []:
+        each = [hits.get((source, pooling, probe, split)) for source in report.sources]
+        if len(known := [found for found in each if found is not None]) == len(each):
+            hits[AVERAGE, pooling, probe, split] = np.mean(known, axis=0)
+
+    def estimate(values: Floats) -> list[float]:
+        return [
+            values.mean(),
+            *statistics.interval(statistics.resampled_means(values, report.seed)),
+        ]
+
+    rows = []
+    for (source, pooling, probe, split), values in hits.items():
+        size, gains = sizes.get((source, pooling)), values - hits[source, "mean", probe, split]
+        rows.append([source, pooling, probe, split, size, *estimate(values), *estimate(gains)])
+        random = hits.get((source, pooling, probe, "random"))
+        if split == "spatial" and random is not None:
+            gap = random.mean() - values.mean()
+            interval = statistics.interval_of_gap(random, values, report.seed)
+            rows.append([source, pooling, probe, GAP, size, gap, *interval, *[np.nan] * 3])
+    figures = pd.DataFrame(rows, columns=COLUMNS)
+    figures[COLUMNS[5:]] *= 100
+    return figures
+
+
+def overall_source(figures: pd.DataFrame) -> str:
+    """The average, or the only source."""
+    return AVERAGE if (figures["source"] == AVERAGE).any() else figures["source"].iloc[0]
+
+
+def hardest_split(figures: pd.DataFrame) -> str:
+    """The spatial split, if there is one."""
+    return "spatial" if (figures["split"] == "spatial").any() else "random"
+
+
+def select(figures: pd.DataFrame, **wanted: str) -> pd.DataFrame:
+    """The rows with these values."""
+    return figures[(figures[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+
+
+def paper_table(figures: pd.DataFrame, probe: str) -> pd.DataFrame:
+    """As in the paper: the best pooling last, the fitted ones apart, the splits side by side."""
+    table = select(figures, probe=probe).pivot(
+        index="pooling", columns=["split", "source"], values="value"
+    )
+    overall = overall_source(figures)
+    sources = sorted(figures["source"].unique(), key=AVERAGE.__eq__)
+    wanted = [(split, source) for split in ("spatial", "random") for source in sources]
+    table = table[[column for column in [*wanted, (GAP, overall)] if column in table]]
+    table = table.sort_values((hardest_split(figures), overall), kind="stable")
+    table = table.sort_index(key=lambda names: names.isin(FITTED), kind="stable")
+    table.index = [POOLING_LABELS[name] + " (fitted)" * (name in FITTED) for name in table.index]
+    table.columns = pd.MultiIndex.from_tuples(
+        ("Gap" if split == GAP else f"{split.capitalize()} split", source)
+        for split, source in table
+    )
+    return table
+
+
+def detail_table(report: Report, figures: pd.DataFrame, source: str, probe: str) -> pd.DataFrame:
+    """As text: each pooling's accuracies with their intervals, its gain, its size and its time."""
+    split = hardest_split(figures)
+    scores = {
+        score.pooling: score
+        for score in report.results
+        if (score.source, score.probe, score.split) == (source, probe, split)
+    }
+    rows = []
+    for pooling, group in select(figures, source=source, probe=probe).groupby(
+        "pooling", sort=False
+    ):
+        found = group.set_index("split")
+        row = {"Pooling": POOLING_LABELS[pooling]}
+        for name in (each for each in ("random", "spatial", GAP) if each in found.index):
+            row[name.capitalize()] = "{:z.1f} ({:z.1f} to {:z.1f})".format(
+                *found.loc[name, ["value", "low", "high"]]
+            )
+        gain = "{:+z.1f} ({:z.1f} to {:z.1f})".format(*found.loc[split, COLUMNS[-3:]])
+        row[f"Over mean, {split}"] = "" if pooling == "mean" else gain
+        if score := scores.get(pooling):
+            time = report.sources[source].times[pooling]
+            p_value = score.versus_mean.p_value if score.versus_mean else None
+            row |= {
+                "p": "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
+                "Macro F1": f"{100 * score.macro_f1:.1f}",
+                "Size": f"{score.dimensions:,}",
+                "ms a chip": f"{time.ms_per_chip:.2f}",
+                "Fit s": "" if time.fit_seconds is None else f"{time.fit_seconds:.1f}",
+                "Probe s": f"{score.probe_seconds:.1f}",
+            }
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def class_table(report: Report, source: str, probe: str, split: str) -> pd.DataFrame:
+    """Each pooling's accuracy in percent on each class that has test chips."""
+    sources = list(report.sources) if source == AVERAGE else [source]
+    scores = [
+        s for s in report.results if s.source in sources and (s.probe, s.split) == (probe, split)
+    ]
+    rows = {}
+    for pooling, label in POOLING_LABELS.items():
+        shares = [score.class_accuracy for score in scores if score.pooling == pooling]
+        if len(shares) == len(sources):
+            rows[label] = 100 * np.array(shares, float).mean(axis=0)
+    return pd.DataFrame(rows, report.classes).dropna().T
+
+
+def confusion_table(
+    report: Report, source: str, pooling: str, probe: str, split: str
+) -> pd.DataFrame:
+    """Test chips by true class (rows) and predicted class. The AVERAGE adds up all sources."""
+    counts = [
+        score.confusion
+        for score in report.results
+        if source in (score.source, AVERAGE)
+        and (score.pooling, score.probe, score.split) == (pooling, probe, split)
+    ]
+    return pd.DataFrame(np.sum(counts, axis=0), report.classes, report.classes)
+
+
+def flat_table(report: Report) -> pd.DataFrame:
+    """Everything about each score in one row, with shares from 0 to 1 as in the JSON."""
+    gaps = {(gap.source, gap.pooling, gap.probe): gap for gap in report.gaps}
+    rows = []
+    for score in report.results:
+        row = {"dataset": report.dataset, **{name: getattr(score, name) for name in _KEY}}
+        row |= {"dimensions": score.dimensions, "accuracy": score.accuracy}
+        row["accuracy_low"], row["accuracy_high"] = score.interval
+        gain, gap = score.versus_mean, gaps.get((score.source, score.pooling, score.probe))
+        row |= zip(
+            ["over_mean", "over_mean_low", "over_mean_high", "p_value"],
+            [gain.difference, *gain.interval, gain.p_value] if gain else [None] * 4,
+            strict=True,
+        )
+        if gap:
+            row["gap"], row["gap_low"], row["gap_high"] = gap.gap, *gap.interval
+        row |= score.model_dump(
+            include={
+                "macro_f1",
+                "weighted_f1",
+                "macro_precision",
+                "macro_recall",
+                "c",
+                "probe_seconds",
+            }
+        )
+        row |= report.sources[score.source].times[score.pooling].model_dump()
+        row |= {f"class_{c}": a for c, a in zip(report.classes, score.class_accuracy, strict=True)}
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def describe(report: Report) -> list[str]:
+    """What was measured on what, in a few sentences."""
+    return [
+        f"{report.dataset}: {report.chips:,} chips in {len(report.classes)} classes.",
+        *(
+            f"{name.capitalize()} split: {split.train:,} chips to train on and {split.test:,} to "
+            f"test on, by {split.description}."
+            for name, split in report.splits.items()
+        ),
+        *(f"{name}: {s.channels} channels; {s.description}." for name, s in report.sources.items()),
+        *([f"Data: {report.credit}."] if report.credit else []),
+    ]

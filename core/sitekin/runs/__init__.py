@@ -1,1 +1,0 @@
-"""Long jobs: each is a process of the command line, with a folder of its own."""

@@ -1,0 +1,205 @@
+"""Transfers that go on where they stopped: after a fault, after Ctrl-C, or on another day."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import requests
+from filelock import FileLock, Timeout
+
+from sitekin.errors import DownloadError, reason
+from sitekin.io.storage import flush
+from sitekin.sources.requesting import PassingError, ServiceError, ask, file_name, patiently
+from sitekin.sources.services import Service
+
+Content = TypeVar("Content")
+Advance = Callable[[int], None]
+"""Called with the bytes that have arrived since the last call."""
+UNREADABLE = (ValueError, LookupError, TypeError, RuntimeError)
+"""What a reader raises on a file that is not what it should be."""
+_CHUNK_BYTES = 2**18
+_WEB_PAGE = re.compile(
+    rb"(\xef\xbb\xbf)?\s*<(!doctype|!--|\?xml|html|head|meta|script)", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Version:
+    """What tells a file on a server from the one that takes its place tomorrow."""
+
+    size_bytes: int = 0
+    """0 if the service does not say."""
+    validator: str = ""
+    """For `If-Range`, which takes a strong ETag or a date. Without one, no part can be trusted."""
+
+    @classmethod
+    def of(cls, response: requests.Response) -> "Version":
+        """That of the file in an answer."""
+        headers = response.headers
+        if headers.get("Content-Encoding", "identity") != "identity":
+            return cls()  # ranges would count the packed bytes
+        size = headers.get("Content-Range", headers.get("Content-Length", "")).rpartition("/")[2]
+        tag = headers.get("ETag", "")
+        validator = tag if tag and not tag.startswith("W/") else headers.get("Last-Modified", "")
+        return cls(int(size) if size.isdecimal() else 0, validator)
+
+
+@dataclass(frozen=True)
+class Part:
+    """What has arrived of a file. It lies hidden beside where the file will be."""
+
+    path: Path
+    stamp: Path
+
+    @classmethod
+    def of(cls, whole: Path) -> "Part":
+        """The part of a file, which may not exist."""
+        return cls(*(whole.with_name(f".{whole.name}.{end}") for end in ("part", "version")))
+
+    @property
+    def version(self) -> Version:
+        """That of the file which it is a part of."""
+        with suppress(FileNotFoundError, ValueError):
+            size, _, validator = self.stamp.read_text("utf-8").partition(" ")
+            return Version(int(size), validator)
+        return Version()
+
+    def bytes_of(self, version: Version) -> int:
+        """How much of that version is there."""
+        is_of_use = version.validator and version == self.version and self.path.exists()
+        return self.path.stat().st_size if is_of_use else 0
+
+    def begin(self, version: Version) -> None:
+        """Records the version, once the part is empty."""
+        self.stamp.write_text(f"{version.size_bytes} {version.validator}", "utf-8")
+
+
+def version_of(service: Service, url: str) -> Version:
+    """Asks for the headers alone or, if they lack the size, for one byte."""
+
+    def attempt() -> Version:
+        with ask(service, "HEAD", url) as response:
+            if (version := Version.of(response)).size_bytes:
+                return version
+        with ask(service, "GET", url, {"Range": "bytes=0-0"}) as response:
+            return Version.of(response)
+
+    return patiently(service, attempt)
+
+
+def fetch_file(
+    service: Service, url: str, path: Path, read: Callable[[Path], Content], advance: Advance
+) -> Content:
+    """Fetches a file, and gives what `read` makes of it. One that it cannot read is not kept."""
+    part = Part.of(path)
+    with part.path.open("ab") as file:
+        if not part.version.validator:  # or its bytes would hide the next try's progress
+            file.truncate(file.seek(0))
+        patiently(service, lambda: _complete(service, url, part, file, advance), file.tell)
+    flush(part.path)
+    try:
+        content = read(part.path)
+    except UNREADABLE as error:
+        part.path.unlink()
+        raise _something_else(service, url, reason(error)) from None
+    part.path.replace(path)
+    part.stamp.unlink(missing_ok=True)
+    return content
+
+
+def fetch_range(service: Service, url: str, span: range, path: Path, advance: Advance) -> bytes:
+    """Some bytes of a file, by way of a file of their own that may hold the first ones already."""
+
+    def attempt(file: BinaryIO) -> None:
+        first = span.start + file.tell()
+        with ask(service, "GET", url, {"Range": f"bytes={first}-{span.stop - 1}"}) as response:
+            chunks = _chunks(service, url, response)
+            if _first_byte(response) != first:
+                next(chunks, None)  # a log-in is the likelier cause, and this tells
+                remedy = "Have the server or the proxy allow range requests"
+                raise ServiceError(service, f"does not send parts of {file_name(url)}", remedy)
+            for chunk in chunks:
+                advance(file.write(chunk))
+        if file.tell() < len(span):
+            raise PassingError("broke off its answer")
+
+    with path.open("ab") as file:
+        if file.tell() < len(span):
+            patiently(service, lambda: attempt(file), file.tell)
+    return path.read_bytes()
+
+
+@contextmanager
+def fetching(path: Path, advance: Advance) -> Iterator[None]:
+    """The sole right to fetch into a file or a folder, since two builds may need the same."""
+    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0.5)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        while not lock.is_locked:
+            try:
+                lock.acquire()
+            except Timeout:
+                advance(0)  # so that a run can be cancelled while it waits
+        yield
+    except OSError as error:
+        raise DownloadError(
+            f"A download cannot be written to {path.parent} ({reason(error)}). What was fetched "
+            "is kept. Make room, or set SITEKIN_HOME to another folder."
+        ) from None
+    finally:
+        lock.release()
+
+
+def _complete(service: Service, url: str, part: Part, file: BinaryIO, advance: Advance) -> None:
+    kept, rest = part.version, {}
+    if file.tell() and kept.validator:
+        rest = {"Range": f"bytes={file.tell()}-", "If-Range": kept.validator}
+    with ask(service, "GET", url, rest) as response:
+        sent = Version.of(response)
+        # Not every server heeds If-Range, and one that does need not repeat the date.
+        is_same = sent.validator in ("", kept.validator) and kept.size_bytes in (0, sent.size_bytes)
+        if response.status_code == requests.codes.ok:
+            chunks = _chunks(service, url, response)
+            first = next(chunks, b"")  # before the part is given up, as this may be a log-in
+            _empty(file, advance)
+            part.begin(sent)
+            advance(file.write(first))
+        elif rest and is_same and _first_byte(response) == file.tell():
+            chunks = _chunks(service, url, response)
+        elif rest and is_same and file.tell() == kept.size_bytes:
+            return  # it was stopped after its last byte
+        else:
+            _empty(file, advance)
+            raise PassingError(f"sent another part of {file_name(url)} than was asked for")
+        for chunk in chunks:
+            advance(file.write(chunk))
+    if file.tell() < sent.size_bytes:
+        raise PassingError("broke off its answer")
+
+
+def _empty(file: BinaryIO, advance: Advance) -> None:
+    lost = file.tell()
+    file.truncate(file.seek(0))
+    advance(-lost)
+
+
+def _first_byte(response: requests.Response) -> int | None:
+    found = re.match(r"bytes (\d+)-", response.headers.get("Content-Range", ""))
+    return int(found[1]) if found else None
+
+
+def _chunks(service: Service, url: str, response: requests.Response) -> Iterator[bytes]:
+    """The body as it arrives. `iter_content` would lose the chunk that a fault cuts short."""
+    chunk = response.raw.read1(_CHUNK_BYTES, decode_content=True)
+    if response.status_code == requests.codes.ok and _WEB_PAGE.match(chunk):
+        raise _something_else(service, url, "a web page, such as a network's log-in")
+    while chunk:
+        yield chunk
+        chunk = response.raw.read1(_CHUNK_BYTES, decode_content=True)
+
+
+def _something_else(service: Service, url: str, what: str) -> DownloadError:
+    return ServiceError(service, f"sent something else than {file_name(url)} ({what})")

@@ -1,0 +1,155 @@
+"""Windows of rasters on a server, kept as GeoTIFFs on a fixed lattice."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import shapely
+from affine import Affine
+from pydantic import BaseModel
+from rasterio.io import MemoryFile
+from rasterio.windows import Window
+from shapely.affinity import affine_transform
+
+from sitekin.geo.grid import DEGREES, Tile, reproject
+from sitekin.io.storage import staged
+from sitekin.sources.connection import downloads_folder
+from sitekin.sources.files import Order, cache_path
+from sitekin.sources.remote_file import RemoteFile
+from sitekin.sources.services import Service
+from sitekin.sources.transfers import Advance, fetching
+
+_SEA_PX = 100
+_OVERVIEW_PX, _LEAST_OVERVIEW_STEP = 2048, 4
+
+
+class _Header(BaseModel):
+    crs: str
+    transform: tuple[float, float, float, float, float, float]
+    shape: tuple[int, int]
+    size_bytes: int
+
+    def in_pixels(self, area: shapely.Geometry) -> shapely.Geometry:
+        to_pixels = (~Affine(*self.transform)).to_shapely()
+        return affine_transform(reproject(area, DEGREES, self.crs), to_pixels)
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A tiled GeoTIFF on a server."""
+
+    service: Service
+    url: str
+    window_px: int
+    """A multiple of its blocks' side."""
+    keeps_nodata: bool = True
+
+    def order(self, area: shapely.Geometry) -> Order:
+        """The windows that touch an area in degrees. Their size is judged by their share."""
+        header = self._header()
+        wanted = header.in_pixels(area)
+        windows = {
+            self._folder / f"{at.name}.tif": at
+            for at in Tile(0, 0, *header.shape).split(self.window_px)
+            if wanted.intersects(shapely.box(at.col, at.row, at.col + at.width, at.row + at.height))
+        }
+        per_pixel = header.size_bytes / math.prod(header.shape)
+        sizes = {file: round(per_pixel * math.prod(at.shape)) for file, at in windows.items()}
+        missing = sum(size for file, size in sizes.items() if not file.exists())
+        fetch = partial(self._copy, windows)
+        return Order(self.service, list(windows), missing, sum(sizes.values()), fetch)
+
+    def overview(self, area: shapely.Geometry) -> Path:
+        """A small, coarse copy of the box around an area in degrees, which is fetched at once."""
+        header = self._header()
+        edges = np.floor(header.in_pixels(area).bounds).astype(int)
+        cols = edges[[0, 2]].clip(0, header.shape[1] - 1)
+        at = Tile.around(edges[[1, 3]].clip(0, header.shape[0] - 1), cols)
+        file = self._folder / f"overview_{at.name}_{at.height}_{at.width}.tif"
+        step = max(_LEAST_OVERVIEW_STEP, math.ceil(max(at.shape) / _OVERVIEW_PX))
+        self._copy({file: at}, _ignore, step)
+        return file
+
+    @property
+    def _folder(self) -> Path:
+        return cache_path(self.service, self.url)
+
+    def _header(self) -> _Header:
+        if not (file := self._folder / "header.json").exists():
+            with fetching(self._folder, _ignore):
+                remote = RemoteFile(self.service, self.url, self._folder, _ignore)
+                with remote.raster() as dataset:
+                    crs, transform, shape = dataset.crs, dataset.transform[:6], dataset.shape
+                remote.settle()
+                header = _Header(
+                    crs=crs.to_wkt(), transform=transform, shape=shape, size_bytes=remote.size_bytes
+                )
+                with staged(file) as draft:
+                    draft.write_text(header.model_dump_json(), "utf-8")
+        return _Header.model_validate_json(file.read_bytes())
+
+    def _copy(self, windows: Mapping[Path, Tile], advance: Advance, step: int = 1) -> None:
+        """Saves the windows that are not there yet, at every `step`th pixel."""
+        if all(map(Path.exists, windows)):
+            return
+        with fetching(self._folder, advance):
+            remote = RemoteFile(self.service, self.url, self._folder, advance)
+            with remote.raster() as dataset:
+                for file, at in windows.items():
+                    if file.exists():
+                        continue
+                    window = Window(at.col, at.row, at.width, at.height)
+                    height, width = (math.ceil(side / step) for side in at.shape)
+                    pixels = dataset.read(window=window, out_shape=(dataset.count, height, width))
+                    remote.settle()
+                    transform = dataset.transform @ Affine.translation(at.col, at.row)
+                    transform @= Affine.scale(at.width / width, at.height / height)
+                    nodata = dataset.nodata if self.keeps_nodata else None
+                    _save(file, pixels, dataset.crs, transform, nodata)
+
+
+def degree_tiles(area: shapely.Geometry, step: int) -> Iterator[tuple[int, int]]:
+    """The latitude and longitude of the south-west corner of each tile that an area touches."""
+    if area.is_empty:
+        return
+    west, south, east, north = (math.floor(edge / step) * step for edge in area.bounds)
+    for lat in range(south, min(north, 89) + 1, step):
+        for lon in range(west, min(east, 179) + 1, step):
+            if area.intersects(shapely.box(lon, lat, lon + step, lat + step)):
+                yield lat, lon
+
+
+def corner_name(lat: int, lon: int) -> tuple[str, str]:
+    """Such as ("S03", "E027")."""
+    return f"{'NS'[lat < 0]}{abs(lat):02}", f"{'EW'[lon < 0]}{abs(lon):03}"
+
+
+def order_sea(service: Service, lat: int, lon: int, step: int) -> Order:
+    """Zeros for a tile that a provider leaves out, a little larger so as to leave no seam."""
+    file = downloads_folder() / "sea" / f"{lat}_{lon}_{step}.tif"
+    size = step / _SEA_PX
+    transform = Affine(size, 0, lon - size, 0, -size, lat + step + size)
+    pixels = np.zeros((1, _SEA_PX + 2, _SEA_PX + 2), "u1")
+
+    def fetch(_: Advance) -> None:
+        if not file.exists():  # a newer file would make a stopped build start afresh
+            _save(file, pixels, DEGREES, transform, None)
+
+    return Order(service, [file], 0, 0, fetch)
+
+
+def _save(file: Path, pixels: np.ndarray, crs: str, at: Affine, nodata: float | None) -> None:
+    count, height, width = pixels.shape
+    layout = width, height, count, crs, at, pixels.dtype, nodata
+    # GDAL only logs a full disk, and would leave a window that is cut short.
+    with MemoryFile() as memory, staged(file) as draft:
+        with memory.open("GTiff", *layout, tiled=True, compress="zstd") as copy:
+            copy.write(pixels)
+        draft.write_bytes(memory.read())
+
+
+def _ignore(_: int) -> None:
+    pass

@@ -1,1 +1,0 @@
-"""The dashboard: its server, its map and what its pages share."""

@@ -1,0 +1,104 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from sitekin import SitekinError
+from sitekin.jobs.process import launch
+from sitekin.jobs.store import create_run, list_runs, open_run
+from sitekin.research.evaluation.runs import create_evaluation, read_evaluation
+
+# A job that goes on until a file named "enough" appears in its folder.
+JOB = """
+import sys, time
+from sitekin.jobs.process import execute
+from sitekin.jobs.store import State, open_run
+
+def work(progress):
+    while not (run.folder / "enough").exists():
+        progress("Working", 1, 2)
+        time.sleep(0.02)
+    return State(status="finished")
+
+execute(run := open_run(sys.argv[1]), work, lambda *_: None)
+"""
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
+    processes = []
+
+    def start_job():
+        run = create_run("test", "nothing", {"seed": 1})
+        processes.append(subprocess.Popen([sys.executable, "-c", JOB, run.id]))
+        return run, processes[-1]
+
+    yield start_job
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def reach(run, status):
+    for _ in range(1200):
+        if (state := open_run(run.id).state()).status == status:
+            return state
+        time.sleep(0.05)
+    raise AssertionError(state)
+
+
+def test_runs_take_turns_in_order_and_can_be_cancelled(start):
+    first, second, third, fourth = (start()[0] for _ in range(4))
+    assert reach(first, "running").message == "Working"
+    for run in (second, third, fourth):
+        reach(run, "queued")
+    second.cancel()
+    reach(second, "cancelled")
+    (first.folder / "enough").touch()
+    reach(third, "running")
+    assert [run.state().status for run in list_runs()] == [
+        "queued",
+        "running",
+        "cancelled",
+        "finished",
+    ]
+    assert first.result.exists()
+    assert "Working" in first.log.read_text()
+    third.cancel()
+    reach(fourth, "running")
+    assert (third.state().status, third.result.exists()) == ("cancelled", False)
+
+
+def test_a_killed_run_has_failed_and_frees_the_queue(start):
+    (killed, process), (waiting, _) = start(), start()
+    reach(killed, "running")
+    process.kill()
+    assert "stopped before it finished" in reach(killed, "failed").message
+    reach(waiting, "running")
+
+
+def test_a_launched_run_that_fails_says_why(start, tmp_path):
+    launch(run := create_evaluation(tmp_path / "gone", {}))
+    assert "no atlas at or named" in reach(run, "failed").message
+
+
+def test_an_unreadable_run_does_not_hide_the_others(start):
+    good, bad = (create_run("test", "nothing", {}) for _ in range(2))
+    (bad.folder / "run.json").write_text("{")
+    assert list_runs() == [good]
+    with pytest.raises(SitekinError, match="no readable run"):
+        open_run(bad.id)
+
+
+def test_a_run_of_format_1_opens_whole(tmp_path, monkeypatch):
+    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
+    shutil.unpack_archive(Path(__file__).parents[1] / "data" / "run-format-1.zip", tmp_path)
+    (run,) = list_runs()
+    assert (run.state().status, run.record.settings["published_samples"]) == ("finished", 32)
+    read = read_evaluation(run.result).model_dump(mode="json", exclude_unset=True)
+    assert read == json.loads(run.result.read_bytes())

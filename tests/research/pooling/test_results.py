@@ -1,0 +1,85 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from sitekin.research import runs
+from sitekin.research.pooling import tables
+from sitekin.research.pooling.advice import recommend
+from sitekin.research.pooling.exports import FORMATS, PUBLISHED
+from sitekin.research.pooling.paper import published_figures
+from sitekin.research.pooling.report import Report
+
+
+def test_the_papers_averages_and_gaps_follow_from_its_other_figures():
+    values = published_figures().pivot(
+        index=["probe", "pooling"], columns=["split", "source"], values="value"
+    )
+    assert len(values) == 2 * 13
+    for split in ("spatial", "random"):
+        means = values[split].drop(columns="Average").mean(axis=1)
+        assert (means - values[split, "Average"]).abs().max() < 0.11
+    gaps = values["random", "Average"] - values["spatial", "Average"]
+    assert (gaps - values["gap", "Average"]).abs().max() < 0.11
+    assert b"published_pct" in PUBLISHED[".csv"]()
+    assert b"not measured here" in PUBLISHED[".tex"]()
+
+
+def test_a_table_has_the_best_pooling_last_and_the_fitted_ones_apart(report):
+    table = tables.paper_table(tables.figures_of(report), "linear")
+    assert table.index[-1] == "BoVW (fitted)"
+    assert table["Spatial split", "pixels"][:-1].is_monotonic_increasing
+    gaps = table["Random split", "pixels"] - table["Spatial split", "pixels"]
+    assert table["Gap", "pixels"].tolist() == pytest.approx(gaps.tolist())
+
+
+def test_advice_keeps_to_the_budget_and_prefers_the_smaller_of_equals(report):
+    assert recommend(report, "pixels", "linear", 3).pooling is None
+    assert recommend(report, "pixels", "linear").pooling in ("std", "max", "gem")
+    scores = [score for score in report.results if score.pooling in ("mean", "stats")]
+    two = report.model_copy(update={"results": scores})
+    assert [recommend(two, "pixels", "linear", size).pooling for size in (15, 16)] == [
+        "mean",
+        "stats",
+    ]
+
+
+def test_names_stay_text_in_every_export(report):
+    name = "=<b>R&D_1%"
+    renamed = Report.model_validate_json(
+        report.model_dump_json()
+        .replace('"pixels"', f'"{name}"')
+        .replace('"Calm"', f'"{name}"')
+        .replace(f'"{report.dataset}"', f'"{name}"')
+    )
+    csv, latex, html = (FORMATS[kind].write(renamed).decode() for kind in (".csv", ".tex", ".html"))
+    assert f"'{name},'{name},mean" in csv
+    assert r"R\&D\_1\%" in latex
+    assert "R&D" not in latex
+    assert "&lt;b&gt;R&amp;D" in html
+    assert "<b>R" not in html
+    assert "u003cb\\u003eR" not in html
+
+
+def test_the_shipped_runs_open_and_hold_what_their_scores_say():
+    reports = {
+        file.stem: runs.read_report(Report, file) for file in runs.shipped_reports("pooling")
+    }
+    assert list(reports["eurosat"].sources) == [
+        "pixels",
+        "microsoft/resnet-50",
+        "facebook/dinov2-small",
+    ]
+    for report in reports.values():
+        assert report.credit
+        for score in report.results:
+            assert score.is_right.mean() == pytest.approx(score.accuracy, abs=1e-6)
+
+
+def test_a_run_of_format_1_opens_whole(tmp_path, monkeypatch):
+    monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
+    shutil.unpack_archive(Path(__file__).parents[2] / "data" / "pooling-format-1.zip", tmp_path)
+    (run,) = runs.runs_of("pooling")
+    read = runs.read_report(Report, run.result).model_dump(mode="json", exclude_unset=True)
+    assert (run.state().status, read) == ("finished", json.loads(run.result.read_bytes()))
