@@ -11,10 +11,10 @@ import torch
 from benchmarks.country.measuring import print_heading, print_row, timed
 from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import AtlasData, FeatureData, read_atlas
-from sitekin.encoders.config import Method
+from sitekin.encoders.civicembed.networks import PatchEncoder
+from sitekin.encoders.config import TrainingOptions
 from sitekin.encoders.dense import embed, narrow
 from sitekin.encoders.model import Encoder
-from sitekin.encoders.published.networks import PatchEncoder
 from sitekin.encoders.weights import load_encoder
 from sitekin.geo import s2
 from sitekin.geo.grid import MARGIN_PX, WINDOW_PX, Tile
@@ -37,7 +37,11 @@ def microseconds(atlas: AtlasData, data: FeatureData) -> tuple[float, float]:
     means = data.values[name][chosen]
     ours = load_encoder(data.folder / files.WEIGHTS, data.record.encoder.training).cpu()
     assert isinstance(ours, Encoder), "only Sitekin's own encoders run densely"
-    recipe = Method(recipe="published").training(name, 0, relative=False, skewed=False).published
+    recipe = (
+        TrainingOptions(recipe="published")
+        .training(name, 0, relative=False, skewed=False)
+        .published
+    )
     assert recipe
     theirs = PatchEncoder(recipe).eval()  # untrained, which takes the same time
     windows = np.lib.stride_tricks.sliding_window_view(pixels, (WINDOW_PX, WINDOW_PX))

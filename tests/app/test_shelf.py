@@ -8,14 +8,14 @@ from dataclasses import replace
 import pytest
 
 import sitekin
-from sitekin.api.catalogue import Entry, delete_atlas, new_upload_folder
+from sitekin.api.catalogue import AtlasEntry, delete_atlas, new_upload_folder
 from sitekin.app.regions.naming import label_from, name_for
 from sitekin.build.settings import layer_name
 from sitekin.build.settings_files import read_settings
 from sitekin.cli.building import execute_build
 from sitekin.features.measures import WATER
 from sitekin.io.uploads import store_uploads
-from sitekin.jobs.builds import BUILD, Request
+from sitekin.jobs.builds import BUILD, BuildRequest
 from sitekin.jobs.store import State, create_run
 
 
@@ -41,7 +41,7 @@ def copies(folder):
 
 def test_uploads_move_with_their_atlas_and_go_with_their_layer(own_home, inputs, tmp_path):
     settings = upload(inputs["towns"], "use", "zone") | {"epochs": 1}
-    execute_build(Request(BUILD, own_home / "atlases/a", settings).create(), lambda *_: None)
+    execute_build(BuildRequest(BUILD, own_home / "atlases/a", settings).create(), lambda *_: None)
     moved = (own_home / "atlases/a").rename(tmp_path / "moved")
     new_upload_folder()
     assert (copies(own_home), copies(moved)) == ([], ["use.gpkg", "zone.gpkg"])
@@ -51,14 +51,16 @@ def test_uploads_move_with_their_atlas_and_go_with_their_layer(own_home, inputs,
     again = sitekin.build_atlas("again", config=moved)
     shutil.rmtree(moved)
     assert read_settings(again.path).layers["use"].files[0].is_file()
-    delete_atlas(Entry.of(again.path))
+    delete_atlas(AtlasEntry.of(again.path))
     assert (copies(own_home), again.path.exists()) == ([], False)
 
 
 def test_a_failed_build_leaves_no_uploads(own_home, inputs):
     settings = upload(inputs["towns"], "use") | {"bbox": [0, 0, 0.1, 0.1]}
     with pytest.raises(sitekin.InputError):
-        execute_build(Request(BUILD, own_home / "atlases/a", settings).create(), lambda *_: None)
+        execute_build(
+            BuildRequest(BUILD, own_home / "atlases/a", settings).create(), lambda *_: None
+        )
     assert copies(own_home) == []
 
 
@@ -74,7 +76,7 @@ def test_the_first_releases_uploads_stay_until_their_atlas_is_deleted(own_home, 
     upload(inputs["towns"], "abandoned")
     new_upload_folder()
     assert copies(own_home) == ["a.gpkg", "b.gpkg", "c.gpkg"]
-    delete_atlas(Entry.of(folder))
+    delete_atlas(AtlasEntry.of(folder))
     assert copies(own_home) == ["a.gpkg"]
 
 

@@ -14,7 +14,7 @@ from sitekin import InputError, inspect_file, limits
 from sitekin.analysis.matching.reading import read_sites
 from sitekin.config import bundled
 from sitekin.io import uploads
-from sitekin.io.vector.files import Kind, inspect_vector
+from sitekin.io.vector.files import GeometryKind, inspect_vector
 from tests.landscape import MARKUP, frame, hills, write_raster
 
 VRT = b'<VRTDataset rasterXSize="9" rasterYSize="9"><SourceFilename>../a.tif</SourceFilename>'
@@ -44,7 +44,7 @@ def store(tmp_path):
 def test_vector_files_arrive_whole(store, tmp_path, suffix, pack):
     TOWNS.to_file(tmp_path / f"Orte.{suffix}", "KML" if suffix == "kml" else None)
     [file] = store(pack({file.name.upper(): file.read_bytes() for file in tmp_path.iterdir()}))
-    read = inspect_vector(file, [Kind.POLYGONS], None).read()
+    read = inspect_vector(file, [GeometryKind.POLYGONS], None).read()
     assert read["name"].tolist() == [MARKUP]
     assert read.total_bounds == pytest.approx(TOWNS.to_crs(4326).total_bounds)
 

@@ -3,10 +3,10 @@ import pytest
 import shapely
 
 from sitekin.atlas.writer import Draft
-from sitekin.build.executor import Stages
+from sitekin.build.executor import StageRunner
 from sitekin.build.inputs.preflight import preflight
 from sitekin.build.plan import make_plan
-from sitekin.build.settings import Settings
+from sitekin.build.settings import BuildSettings
 from sitekin.geo.grid import DEGREES, reproject
 from sitekin.io.source import validated
 from tests.landscape import CRS, GRID
@@ -18,8 +18,8 @@ def plan_of(tmp_path):
 
     def plan_of(settings, region=None, grid=None):
         (folder := tmp_path / f"draft-{len(list(tmp_path.iterdir()))}" / "data").mkdir(parents=True)
-        checked = preflight(tmp_path, validated(Settings, settings), print, region, grid)
-        here = Stages(lambda tasks, _: dask.compute(*tasks, scheduler="sync"), folder, print)
+        checked = preflight(tmp_path, validated(BuildSettings, settings), print, region, grid)
+        here = StageRunner(lambda tasks, _: dask.compute(*tasks, scheduler="sync"), folder, print)
         return make_plan(checked, Draft(tmp_path, folder, folder.parent), here, print)
 
     return plan_of

@@ -10,9 +10,9 @@ import sitekin
 from sitekin import InputError, SearchError
 from sitekin.atlas.reader import read_atlas
 from sitekin.build.inputs.preflight import preflight
-from sitekin.build.pipeline import Crew, Notes, build
-from sitekin.build.settings import Settings
-from sitekin.encoders.config import Method
+from sitekin.build.pipeline import BuildContext, Notes, build
+from sitekin.build.settings import BuildSettings
+from sitekin.encoders.config import TrainingOptions
 from sitekin.geo import s2
 from sitekin.geo.grid import DEGREES
 from tests import landscape
@@ -50,9 +50,9 @@ def test_cells_have_true_values(atlas):
 
 def test_the_same_seed_gives_the_same_atlas_whatever_the_tiles(data, inputs, tmp_path):
     layers = {"topography": [inputs["dem"]], "water": [inputs["water"]]}
-    method = Method(epochs=2, samples=1024)
-    settings = Settings(title="again", layers=layers, method=method, tile_px=256)
-    build(tmp_path, preflight(tmp_path, settings, print), Crew(print, Notes(print)))
+    method = TrainingOptions(epochs=2, samples=1024)
+    settings = BuildSettings(title="again", layers=layers, method=method, tile_px=256)
+    build(tmp_path, preflight(tmp_path, settings, print), BuildContext(print, Notes(print)))
     again = read_atlas(tmp_path)
     rows = data.rows_of(again.cells)
     assert rows.min() >= 0
@@ -174,7 +174,7 @@ def test_the_estimate_counts_the_users_own_shapes(inputs, tmp_path):
     def estimate(lines):
         roads = [shapely.LineString([(n / 4, 0), (n / 4, 5000)]) for n in range(1, lines)]
         file = write_shapes(tmp_path / f"{lines}.gpkg", roads)
-        settings = Settings(layers={"topography": inputs["dem"], "roads": file})
+        settings = BuildSettings(layers={"topography": inputs["dem"], "roads": file})
         return preflight(tmp_path / "a", settings, print).estimate.atlas_bytes, file.stat().st_size
 
     few, many = np.array([estimate(10), estimate(20_000)])

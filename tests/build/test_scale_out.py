@@ -27,7 +27,7 @@ from sitekin.atlas.writer import drafting
 from sitekin.build import schedulers
 from sitekin.build.inputs.preflight import preflight
 from sitekin.build.job import input_files, job_digest
-from sitekin.build.settings import Settings
+from sitekin.build.settings import BuildSettings
 from sitekin.build.stages import merge
 from sitekin.geo import s2
 from sitekin.geo.grid import Tile
@@ -171,7 +171,7 @@ def test_a_killed_build_goes_on_from_its_finished_tiles(config, undisturbed, tmp
 
 def test_other_files_or_settings_make_another_job(tmp_path):
     def job(**settings):
-        checked = preflight(tmp_path, Settings(layers={"water": [lake]}, **settings), print)
+        checked = preflight(tmp_path, BuildSettings(layers={"water": [lake]}, **settings), print)
         return job_digest(checked, input_files(checked), "")
 
     lake = write_shapes(tmp_path / "lake.shp", [shapely.box(0, 0, 5000, 5000)])

@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from sitekin.encoders import dense
+from sitekin.encoders.civicembed import fusion, triplets
+from sitekin.encoders.civicembed.networks import PatchEncoder, ResNet18
+from sitekin.encoders.civicembed.training import triplet_loss
 from sitekin.encoders.config import PAPER, Training
 from sitekin.encoders.fitting import encode, fit
-from sitekin.encoders.published import fusion, triplets
-from sitekin.encoders.published.networks import PatchEncoder, ResNet18
-from sitekin.encoders.published.training import triplet_loss
 from sitekin.io.raster.windows import Windows
 from tests.landscape import hills, write_raster
 
@@ -35,7 +35,7 @@ def test_the_backbones_have_the_usual_sizes():
 
 
 def test_imagenet_weights_fit_and_are_averaged_to_one_band(monkeypatch):
-    fetch = "from sitekin.encoders.published.networks import ResNet18; ResNet18(1).load_imagenet()"
+    fetch = "from sitekin.encoders.civicembed.networks import ResNet18; ResNet18(1).load_imagenet()"
     if subprocess.run([sys.executable, "-c", fetch], capture_output=True, check=False).returncode:
         pytest.skip("the model hub cannot be reached")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)  # it is cached by now

@@ -11,7 +11,7 @@ from affine import Affine
 from rasterio.windows import Window
 
 from sitekin import InputError, inspect_file
-from sitekin.io.vector.files import Kind, inspect_vector
+from sitekin.io.vector.files import GeometryKind, inspect_vector
 from tests.commands import call
 
 READ = {
@@ -87,7 +87,7 @@ def test_the_command_shows_text_in_its_encoding(files):
 
 
 def districts_of(path):
-    return set(inspect_vector(path, list(Kind), None).read()["nm_bair"])
+    return set(inspect_vector(path, list(GeometryKind), None).read()["nm_bair"])
 
 
 @pytest.mark.parametrize(("bands", "block"), [(1, 4096), (64, 512)])

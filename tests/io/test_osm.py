@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sitekin import InputError
 from sitekin.io.osm.extract import read_extract
 from sitekin.io.vector import classes
-from sitekin.io.vector.shores import Ground, area_within, sea_within
+from sitekin.io.vector.shores import MappedArea, area_within, sea_within
 
 WAYS = [
     ({"highway": "motorway_link"}, [(1, 1), (2, 2)]),
@@ -139,7 +139,7 @@ def test_the_sea_lies_to_the_right_of_a_coastline():
     box, northwards = shapely.box(0, 0, 1, 1), shapely.LineString([(0.25, -1), (0.25, 2)])
     island = shapely.box(0.5, 0.5, 0.75, 0.75)
     lines = np.array([northwards, shapely.LineString(island.exterior)])
-    sea = sea_within(lines, Ground(box, box, np.empty((0, 2))))
+    sea = sea_within(lines, MappedArea(box, box, np.empty((0, 2))))
     assert sea.equals(shapely.box(0.25, 0, 1, 1) - island)
 
 
@@ -154,7 +154,7 @@ def test_a_cut_ring_gives_what_the_whole_one_does(seed):
     streets = streets[~shapely.contains_xy(lake, *streets.T)]
     ways = shapely.linestrings(np.stack([lake.exterior.coords[:-1], lake.exterior.coords[1:]], 1))
     if len(streets) and (kept := shapely.intersects(box, ways)).any():
-        found = area_within(ways[kept], ways[:0], Ground(box, box, streets))
+        found = area_within(ways[kept], ways[:0], MappedArea(box, box, streets))
         assert (found ^ (lake & box)).area < 1e-9
 
 

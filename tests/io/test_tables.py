@@ -8,10 +8,10 @@ from openpyxl import Workbook
 from sitekin import InputError
 from sitekin.analysis.matching.reading import read_sites
 from sitekin.io.crs import parse_crs
-from sitekin.io.source import Reading
+from sitekin.io.source import ReadOptions
 from sitekin.io.tables.numerals import read_numbers
 from sitekin.io.vector.attributes import Numbers
-from sitekin.io.vector.files import Kind, inspect_vector
+from sitekin.io.vector.files import GeometryKind, inspect_vector
 
 
 def write_book(path, **sheets):
@@ -25,14 +25,14 @@ def write_book(path, **sheets):
 
 
 def sites_of(path, crs=None, **options):
-    sites, unreadable = read_sites(path, crs and parse_crs(crs), print, Reading(**options))
+    sites, unreadable = read_sites(path, crs and parse_crs(crs), print, ReadOptions(**options))
     assert not unreadable
     return [(site.name, round(site.lat, 3), round(site.lon, 3)) for site in sites]
 
 
 def jobs_of(path, **options):
-    reading = Reading(attribute="jobs", **options)
-    file = inspect_vector(path, [Kind.POINTS], parse_crs("EPSG:2056"), reading)
+    reading = ReadOptions(attribute="jobs", **options)
+    file = inspect_vector(path, [GeometryKind.POINTS], parse_crs("EPSG:2056"), reading)
     return Numbers.of([file], reading, 1, print, may_be_negative=False)(file.read(), file).tolist()
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from sitekin.atlas.reader import read_atlas
+from sitekin.rasterize.views import MERCATOR, View
 from sitekin.render.basemap import draw_base
 from sitekin.render.heat import BANDS, Heat
-from sitekin.render.views import MERCATOR, View
 from sitekin.search.finder import Finder
 from sitekin.search.questions import Search
 from tests import landscape

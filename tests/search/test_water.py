@@ -13,8 +13,8 @@ from sitekin import SearchError
 from sitekin.atlas.reader import read_atlas
 from sitekin.atlas.water import open_water
 from sitekin.geo import s2
+from sitekin.rasterize.views import View
 from sitekin.render.heat import Heat
-from sitekin.render.views import View
 from sitekin.search import finder, ranking
 from tests.landscape import CRS, SOUTH, WEST, at, frame, write_shapes
 

@@ -4,7 +4,7 @@ import shapely
 
 from sitekin import InputError
 from sitekin.build.inputs.downloads import plan_downloads
-from sitekin.build.settings import Settings
+from sitekin.build.settings import BuildSettings
 from sitekin.geo.grid import DEGREES, Grid, transformer
 from sitekin.sources import alphaearth, copernicus, nominatim, surface_water
 from tests.sources.fetching import LAND
@@ -13,7 +13,7 @@ from tests.sources.world import SHORE_LAT, coast_heights
 
 def drawn_heights(box):
     grid = Grid.around(region := shapely.box(*box), 25)
-    downloads = plan_downloads(Settings(download="topography"), region, grid, print)
+    downloads = plan_downloads(BuildSettings(download="topography"), region, grid, print)
     downloads.fetch(print)
     found = downloads.inputs(None, print)["topography"]
     rows, cols = np.indices((tile := grid.whole.grown(-24)).shape) + 0.5
@@ -84,7 +84,7 @@ def test_namesakes_are_a_choice(services):
 
 
 def test_a_year_that_alphaearth_lacks_is_refused_before_other_downloads(services):
-    settings, grid = Settings(download="topography", alphaearth=2019), Grid.around(LAND, 25)
+    settings, grid = BuildSettings(download="topography", alphaearth=2019), Grid.around(LAND, 25)
     downloads = plan_downloads(settings, LAND, grid, print)
     with pytest.raises(InputError, match="It has 2024"):
         downloads.fetch(print)
@@ -105,6 +105,8 @@ def test_the_index_of_alphaearth_is_in_the_estimate_and_comes_after_it(services)
 
 def test_an_exact_spelling_does_not_beat_a_more_prominent_answer():
     names = ["München, Bayern", "Munich, North Dakota"]
-    places = [nominatim.Place("R1", name, "city", shapely.box(0, 0, 1, 1), False) for name in names]
+    places = [
+        nominatim.NamedRegion("R1", name, "city", shapely.box(0, 0, 1, 1), False) for name in names
+    ]
     assert nominatim.meant("Munich", places) is None
     assert nominatim.meant("münchen", places) is places[0]

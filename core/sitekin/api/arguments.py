@@ -12,7 +12,7 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError, SearchError
 from sitekin.geo.grid import DEGREES
 from sitekin.io.crs import parse_crs
-from sitekin.io.vector.files import Kind
+from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.wkt import as_wkt, from_wkt, read_shapes
 from sitekin.search.filters import read_conditions
 from sitekin.search.numbers import quoted
@@ -25,7 +25,7 @@ Ground: TypeAlias = Shapes | Sequence[Shapes]
 Conditions = Mapping[str, str | Sequence[float | None]]
 
 
-def shapes_as_wkt(given: Shapes, kinds: list[Kind], crs: str | None) -> str:
+def shapes_as_wkt(given: Shapes, kinds: list[GeometryKind], crs: str | None) -> str:
     """All of them as one."""
     if isinstance(given, str | Path):
         return read_shapes(Path(given).expanduser(), kinds, crs and parse_crs(crs))
@@ -61,7 +61,9 @@ def _zone(ground: Ground | None, buffer_km: float, crs: str | None) -> Zone:
         raise SearchError("A buffer needs towns or shapes to lie around.")
     towns = [str(part) for part in parts if _is_name(part)]
     shapes = [
-        from_wkt(shapes_as_wkt(part, list(Kind), crs)) for part in parts if not _is_name(part)
+        from_wkt(shapes_as_wkt(part, list(GeometryKind), crs))
+        for part in parts
+        if not _is_name(part)
     ]
     return Zone(tuple(towns), as_wkt(shapely.union_all(shapes)) if shapes else None, buffer_km)
 

@@ -25,8 +25,8 @@ from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.atlas.summary import summarise
 from sitekin.errors import SearchError
 from sitekin.io.crs import parse_crs
-from sitekin.io.source import Reading, options_after, validated
-from sitekin.io.vector.files import Kind
+from sitekin.io.source import ReadOptions, options_after, validated
+from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.polygons import placed
 from sitekin.render.embedding import DEFAULT_TYPES, PCA, TYPES, Painting
 from sitekin.search.criteria import BALANCED, Criteria
@@ -128,7 +128,7 @@ class Atlas:
         search = Search(
             lat,
             lon,
-            None if area is None else shapes_as_wkt(area, [Kind.POLYGONS], crs),
+            None if area is None else shapes_as_wkt(area, [GeometryKind.POLYGONS], crs),
             source=name_of(home.path) if home else None,
             like=self._points(like),
             unlike=self._points(unlike),
@@ -187,7 +187,7 @@ class Atlas:
             SearchError: An argument is out of range, or no site lies in the atlas.
         """
         reading = validated(
-            Reading, {"attribute": name_column, "layer": layer, "encoding": encoding}
+            ReadOptions, {"attribute": name_column, "layer": layer, "encoding": encoding}
         )
         notes, system = list[str](), crs and parse_crs(crs)
         if isinstance(sites, gpd.GeoDataFrame):

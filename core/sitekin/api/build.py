@@ -17,10 +17,10 @@ from sitekin.atlas.manifest import read_manifest
 from sitekin.atlas.reader import AtlasData, read_atlas, read_outline
 from sitekin.atlas.verification import verify
 from sitekin.atlas.water import open_water
-from sitekin.build.adding import Base, add, remove
-from sitekin.build.inputs.preflight import Checked, planned_features, preflight
-from sitekin.build.pipeline import Crew, Notes, build, refuse_loss
-from sitekin.build.settings import NAMED_FILES, NAMES, REGION_FIELDS, Settings, layer_name
+from sitekin.build.adding import BaseAtlas, add, remove
+from sitekin.build.inputs.preflight import CheckedBuild, planned_features, preflight
+from sitekin.build.pipeline import BuildContext, Notes, build, refuse_loss
+from sitekin.build.settings import NAMED_FILES, NAMES, REGION_FIELDS, BuildSettings, layer_name
 from sitekin.build.settings_files import overlaid, read_settings
 from sitekin.errors import AtlasError, InputError
 from sitekin.pooling import choose
@@ -113,7 +113,7 @@ def build_atlas(
         **_shared(download, alphaearth, refresh, encoders, crs, credit),
     }
     folder, notes = destination(out), Notes(on_note or _ignore)
-    settings = overlaid(read_settings(config) if config else Settings(), given, options or {})
+    settings = overlaid(read_settings(config) if config else BuildSettings(), given, options or {})
     settings.check()
     if not replace:
         refuse_loss(folder, _features(settings))
@@ -123,7 +123,7 @@ def build_atlas(
         named = {"title": settings.title or found.name, "place_id": found.id}
     checked = preflight(folder, settings.model_copy(update=named), notes)
     _announce(checked, notes, on_estimate)
-    build(folder, checked, _crew(on_progress, notes, scheduler), replace=replace)
+    build(folder, checked, _context(on_progress, notes, scheduler), replace=replace)
     return Atlas(read_atlas(folder))
 
 
@@ -163,7 +163,7 @@ def add_layers(
         "layers": _layers(dem, water, vegetation, roads, layers),
         "method": {"epochs": epochs},
     }
-    settings = overlaid(read_settings(config) if config else Settings(), given, options or {})
+    settings = overlaid(read_settings(config) if config else BuildSettings(), given, options or {})
     for name in (*REGION_FIELDS, *NAMED_FILES, "osm", "without", "settled_by"):
         if getattr(settings, name):
             raise InputError(f"Adding a layer cannot change the {name}. Build the atlas again.")
@@ -185,7 +185,7 @@ def add_layers(
     outline = read_outline(base.path, base.manifest)
     checked = preflight(folder, settings, notes, outline, base.manifest.grid)
     _announce(checked, notes, on_estimate)
-    add(base, folder, checked, _crew(on_progress, notes, scheduler))
+    add(base, folder, checked, _context(on_progress, notes, scheduler))
     return Atlas(read_atlas(folder))
 
 
@@ -213,7 +213,7 @@ def remove_layers(
     if len(names) == len(has):
         raise InputError("An atlas needs at least one feature. Add another first, or delete it.")
     folder, title = own_copy(base.path, base.manifest.title)
-    remove(base, folder, title, names, _crew(on_progress, notes))
+    remove(base, folder, title, names, _context(on_progress, notes))
     return Atlas(read_atlas(folder))
 
 
@@ -238,16 +238,16 @@ def build_sample(sample: Sample, on_progress: Progress, *, retrain: bool = False
                 return Atlas(read_atlas(sample.atlas))
         notes = Notes(_ignore)
         checked = preflight(sample.atlas, settings, notes)
-        build(sample.atlas, checked, _crew(on_progress, notes), replace=True)
+        build(sample.atlas, checked, _context(on_progress, notes), replace=True)
         return Atlas(read_atlas(sample.atlas))
 
 
-def _base(atlas: File) -> Base:
+def _base(atlas: File) -> BaseAtlas:
     path = find_atlas(atlas)
-    return Base(path, read_manifest(path))
+    return BaseAtlas(path, read_manifest(path))
 
 
-def _features(settings: Settings) -> list[str]:
+def _features(settings: BuildSettings) -> list[str]:
     return [name for name in planned_features(settings) if not settings.leaves_out(name)]
 
 
@@ -285,7 +285,7 @@ def _shared(
     }
 
 
-def _announce(checked: Checked, notes: Notes, on_estimate: OnEstimate | None) -> None:
+def _announce(checked: CheckedBuild, notes: Notes, on_estimate: OnEstimate | None) -> None:
     if on_estimate:
         size = asdict(checked.estimate) if checked.estimate else {}
         features = _features(checked.settings)
@@ -294,7 +294,9 @@ def _announce(checked: Checked, notes: Notes, on_estimate: OnEstimate | None) ->
         )
 
 
-def _crew(on_progress: Progress | None, notes: Notes, scheduler: str | None = None) -> Crew:
+def _context(
+    on_progress: Progress | None, notes: Notes, scheduler: str | None = None
+) -> BuildContext:
     progress = on_progress or _ignore
 
     def index(data: AtlasData) -> None:
@@ -306,7 +308,7 @@ def _crew(on_progress: Progress | None, notes: Notes, scheduler: str | None = No
             Ranker(Towns.of_atlas(data)).survey(whole_area=False)
         progress("Indexing", 1, 1)
 
-    return Crew(progress, notes, scheduler, index)
+    return BuildContext(progress, notes, scheduler, index)
 
 
 def _ignore(*_: object) -> None:

@@ -20,7 +20,7 @@ _KEPT_S = 24 * 3600
 
 
 @dataclass(frozen=True)
-class Entry:
+class AtlasEntry:
     """An atlas, or why it cannot be read."""
 
     folder: Path
@@ -29,7 +29,7 @@ class Entry:
     problem: str = ""
 
     @classmethod
-    def of(cls, folder: Path) -> "Entry":
+    def of(cls, folder: Path) -> "AtlasEntry":
         """Reads its manifest, and nothing else."""
         try:
             manifest = read_manifest(folder)
@@ -43,7 +43,7 @@ class Entry:
         return self.folder in user_atlases().values()
 
 
-def delete_atlas(entry: Entry) -> None:
+def delete_atlas(entry: AtlasEntry) -> None:
     """Deletes one of the user's atlases, with all that was uploaded for it."""
     if not entry.can_be_deleted:
         raise AtlasError(f"{entry.folder.name} is not in your data folder, or is already gone.")

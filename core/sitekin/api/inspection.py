@@ -12,7 +12,7 @@ from sitekin.io.osm.extract import read_extract
 from sitekin.io.raster.embedding_mosaic import inspect_embeddings
 from sitekin.io.raster.files import inspect_rasters
 from sitekin.io.source import Source, options_after, validated
-from sitekin.io.vector.files import Kind, inspect_vector
+from sitekin.io.vector.files import GeometryKind, inspect_vector
 from sitekin.types import Note
 
 
@@ -43,11 +43,13 @@ def _facts(path: Path, source: Source, crs: str | None, note: Note) -> dict[str,
     if path.suffix.lower() in (".pbf", ".osm"):
         with tempfile.TemporaryDirectory() as folder:
             extract = read_extract(path, Path(folder), note)
-            themes = [inspect_vector(file, list(Kind), None) for file in extract.files.values()]
+            themes = [
+                inspect_vector(file, list(GeometryKind), None) for file in extract.files.values()
+            ]
             bounds = [round(edge, 6) for edge in extract.coverage.bounds]
             return vector_facts(themes) | {"bounds": bounds, "columns": {}}
     if is_embeddings(source):
         return embedding_facts(inspect_embeddings([path], crs, source, note), note)
     if holds_shapes(path):
-        return vector_facts([inspect_vector(path, list(Kind), crs, source)])
+        return vector_facts([inspect_vector(path, list(GeometryKind), crs, source)])
     return raster_facts(inspect_rasters(path, crs, source), note)

@@ -15,7 +15,7 @@ from sitekin.io.raster import zonal
 from sitekin.io.raster.embeddings import EmbeddingRaster, open_embeddings
 from sitekin.io.raster.files import inspect_rasters
 from sitekin.io.raster.quantisation import ALPHAEARTH_BANDS, ENCODINGS, TESSERA_BANDS, describe
-from sitekin.io.source import Reading, options_after, validated
+from sitekin.io.source import ReadOptions, options_after, validated
 from sitekin.io.vector.polygons import placed, read_parcels
 from sitekin.pooling import POOLINGS, Patch, choose, column_names, statistics_of
 from sitekin.types import Bounds, Floats, Note, Progress
@@ -119,14 +119,14 @@ def _place(raster: EmbeddingRaster, landmask: File | None, crs: str | None) -> N
 
 def _missing_codes(raster: EmbeddingRaster, nodata: float | str | None) -> list[tuple[float, ...]]:
     """For each band, those that the user named, or else those that a build would find."""
-    if (stated := validated(Reading, {"nodata": nodata}).nodata) is not None:
+    if (stated := validated(ReadOptions, {"nodata": nodata}).nodata) is not None:
         return [stated] * len(raster.bands)
     is_embeddings = len(raster.bands) in (ALPHAEARTH_BANDS, TESSERA_BANDS)
     if is_embeddings or raster.dtype == "uint8" or raster.path.suffix.lower() == ".npy":
         return []
     codes = []
     for band in range(1, len(raster.bands) + 1):
-        [file, *_] = inspect_rasters(raster.path, raster.crs, Reading(band=str(band)))
+        [file, *_] = inspect_rasters(raster.path, raster.crs, ReadOptions(band=str(band)))
         with options_after("--"):
             refuse_doubtful_codes(raster.path.name, file.sample())
         codes.append(file.codes)

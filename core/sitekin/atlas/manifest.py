@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, JsonValue, StringConstraints, ValidationError
 
 from sitekin.config import data_home
-from sitekin.encoders.config import Published, Training
+from sitekin.encoders.config import CivicEmbedConfig, Training
 from sitekin.errors import AtlasError, DamagedAtlasError, NewerFormatError
 from sitekin.features.measures import Feature
 from sitekin.geo.grid import Grid
@@ -59,7 +59,7 @@ class EncoderRecord(_Record):
     patches: int
     epochs: list[dict[str, float]]
     """Each epoch's loss, and its positive and negative similarity."""
-    published: Published | None = None
+    published: CivicEmbedConfig | None = None
     reads: str = ""
     """For a pooled layer, which has no epochs: what is pooled, and how."""
     classes: list[int] = []

@@ -7,14 +7,14 @@ from pathlib import Path
 from sitekin.atlas.checksums import is_intact
 from sitekin.atlas.manifest import CACHE, Manifest, StoredFeature, damaged
 from sitekin.atlas.writer import Draft
-from sitekin.build.executor import Stages
+from sitekin.build.executor import StageRunner
 from sitekin.build.inputs.files import inspect_source
-from sitekin.build.inputs.preflight import Checked
+from sitekin.build.inputs.preflight import CheckedBuild
 from sitekin.build.job import removal_digest
-from sitekin.build.pipeline import Crew, building, now, publish, working, writing_to
+from sitekin.build.pipeline import BuildContext, building, now, publish, working, writing_to
 from sitekin.build.plan import make_plan
 from sitekin.build.provenance import recorded, recorded_settings
-from sitekin.build.settings import ALPHAEARTH, Settings
+from sitekin.build.settings import ALPHAEARTH, BuildSettings
 from sitekin.build.stages.cells import measure_known_cells
 from sitekin.build.stages.features import encode_features, with_fusion
 from sitekin.build.stages.rasterize import draw_layers
@@ -26,22 +26,22 @@ from sitekin.io.storage import link_or_copy
 
 
 @dataclass(frozen=True)
-class Base:
+class BaseAtlas:
     """The atlas that is changed. It is not opened, so a damaged feature can be taken out."""
 
     path: Path
     manifest: Manifest
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> BuildSettings:
         """Those that would build it again."""
         return recorded_settings(self.path, self.manifest)
 
 
-def add(base: Base, atlas: Path, checked: Checked, crew: Crew) -> None:
+def add(base: BaseAtlas, atlas: Path, checked: CheckedBuild, context: BuildContext) -> None:
     """Writes `base` with more layers to a folder, which may be its own."""
-    settings, old, notes = checked.settings, base.manifest, crew.notes
-    with building(atlas, checked, crew, old.folder) as (draft, stages):
+    settings, old, notes = checked.settings, base.manifest, context.notes
+    with building(atlas, checked, context, old.folder) as (draft, stages):
         plan = make_plan(checked, draft, stages, notes)
         kept = _carry_over(base, [layer.name for layer in plan.layers], draft)
         draw_layers(plan, settings.tile_px, stages)
@@ -49,27 +49,31 @@ def add(base: Base, atlas: Path, checked: Checked, crew: Crew) -> None:
         added = encode_features(plan.layers, cells, checked, draft, stages, notes)
         features, rule = keep_rule(base.path, old, kept, added, atlas, notes)
         whole = _joined(base.settings, settings).model_copy(update={"settled_by": rule})
-        _finish(base, features, settings, whole, plan.credits, draft, stages, crew)
+        _finish(base, features, settings, whole, plan.credits, draft, stages, context)
 
 
-def remove(base: Base, atlas: Path, title: str, names: Collection[str], crew: Crew) -> None:
+def remove(
+    base: BaseAtlas, atlas: Path, title: str, names: Collection[str], context: BuildContext
+) -> None:
     """Writes `base` without some features to a folder, which may be its own."""
     old = base.manifest
     with (
         writing_to(atlas),
-        working(atlas, removal_digest(names, old.folder), [], crew) as (draft, stages),
+        working(atlas, removal_digest(names, old.folder), [], context) as (draft, stages),
     ):
         kept = _carry_over(base, names, draft)
         if WATER.name in names:
-            crew.notes.tell("Without water, the atlas knows no lakes, so a result may lie on one.")
-        features, rule = keep_rule(base.path, old, kept, [], atlas, crew.notes)
+            context.notes.tell(
+                "Without water, the atlas knows no lakes, so a result may lie on one."
+            )
+        features, rule = keep_rule(base.path, old, kept, [], atlas, context.notes)
         changes = {"title": title, "settled_by": rule}
         whole = _without(base.settings, names).model_copy(update=changes)
         training = whole.model_copy(update={"encoders": None})  # theirs blends other features
-        _finish(base, features, training, whole, [], draft, stages, crew)
+        _finish(base, features, training, whole, [], draft, stages, context)
 
 
-def _carry_over(base: Base, dropped: Collection[str], draft: Draft) -> list[StoredFeature]:
+def _carry_over(base: BaseAtlas, dropped: Collection[str], draft: Draft) -> list[StoredFeature]:
     """Gives the draft the files that stay, and returns their features."""
     old, folder = base.manifest, base.path / base.manifest.folder
     if not folder.exists():  # another build ended before this one got the lock
@@ -93,14 +97,14 @@ def _carry_over(base: Base, dropped: Collection[str], draft: Draft) -> list[Stor
 
 
 def _finish(
-    base: Base,
+    base: BaseAtlas,
     features: list[StoredFeature],
-    training: Settings,
-    whole: Settings,
+    training: BuildSettings,
+    whole: BuildSettings,
     owed: list[str],
     draft: Draft,
-    stages: Stages,
-    crew: Crew,
+    stages: StageRunner,
+    context: BuildContext,
 ) -> None:
     """Blends the features and publishes. `whole` would build them all in one go."""
     old = base.manifest
@@ -116,13 +120,13 @@ def _finish(
         "fusion": fusion,
         "settled_by": whole.settled_by,
         "credits": list(dict.fromkeys(old.credits + owed)),
-        "notes": list(dict.fromkeys(notes + crew.notes.kept)),
+        "notes": list(dict.fromkeys(notes + context.notes.kept)),
         **recorded(whole, draft),
     }
-    publish(draft, old.model_copy(update=changes), crew)
+    publish(draft, old.model_copy(update=changes), context)
 
 
-def _without(old: Settings, names: Collection[str]) -> Settings:
+def _without(old: BuildSettings, names: Collection[str]) -> BuildSettings:
     """The settings that would build the rest."""
     mapped = [name for name in names if old.osm and name in STANDARD and name != TOPOGRAPHY.name]
     changes = {
@@ -135,7 +139,7 @@ def _without(old: Settings, names: Collection[str]) -> Settings:
     return old.model_copy(update=changes)
 
 
-def _joined(old: Settings, new: Settings) -> Settings:
+def _joined(old: BuildSettings, new: BuildSettings) -> BuildSettings:
     """The settings that would build the whole in one go."""
     replaced = {*new.downloads, ALPHAEARTH} if new.alphaearth else set(new.downloads)
     added = {name: _with_own_crs(name, source, new.crs) for name, source in new.layers.items()}

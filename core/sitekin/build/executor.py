@@ -27,7 +27,7 @@ _GDAL_CACHE_BYTES = 2**27  # its default grows with the machine, not with a work
 
 
 @dataclass(frozen=True)
-class Stages:
+class StageRunner:
     """A scheduler, and the folder in which each finished task leaves a receipt with its result."""
 
     compute: Compute

@@ -9,13 +9,13 @@ from pathlib import Path
 import rasterio
 from rasterio.errors import RasterioError
 
-from sitekin.build.inputs.preflight import Checked
+from sitekin.build.inputs.preflight import CheckedBuild
 from sitekin.build.settings import NAMED_FILES
 
 _SIDECARS = (".cpg", ".dbf", ".hdr", ".j2w", ".prj", ".shx", ".tfw", ".wld")
 
 
-def input_files(checked: Checked) -> list[Path]:
+def input_files(checked: CheckedBuild) -> list[Path]:
     """All that a build reads, once its downloads are fetched."""
     settings = checked.settings
     sources = [*settings.layers.values(), *(getattr(settings, name) for name in NAMED_FILES)]
@@ -26,7 +26,7 @@ def input_files(checked: Checked) -> list[Path]:
     return sorted({*filter(Path.is_file, [*files, *filter(None, [settings.osm])])})
 
 
-def job_digest(checked: Checked, files: Iterable[Path], base: str) -> str:
+def job_digest(checked: CheckedBuild, files: Iterable[Path], base: str) -> str:
     """Changes with the settings, the files, the code and the build that is added to."""
     stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     region = checked.region and checked.region.wkb_hex

@@ -19,14 +19,14 @@ from sitekin.atlas.checksums import checksum
 from sitekin.atlas.manifest import Manifest
 from sitekin.atlas.reader import AtlasData, open_files
 from sitekin.atlas.writer import Draft, claimed, drafting, feature_names, unfinished_bytes
-from sitekin.build.executor import Stages
+from sitekin.build.executor import StageRunner
 from sitekin.build.inputs.names import read_names
-from sitekin.build.inputs.preflight import Checked
+from sitekin.build.inputs.preflight import CheckedBuild
 from sitekin.build.job import input_files, job_digest
-from sitekin.build.plan import Plan, make_plan
+from sitekin.build.plan import BuildPlan, make_plan
 from sitekin.build.provenance import recorded
 from sitekin.build.schedulers import RESUME, Compute, on_cluster, on_this_computer
-from sitekin.build.settings import Settings
+from sitekin.build.settings import BuildSettings
 from sitekin.build.stages.cells import survey_cells
 from sitekin.build.stages.features import encode_features, with_fusion
 from sitekin.build.stages.rasterize import draw_layers
@@ -50,7 +50,7 @@ class Notes:
 
 
 @dataclass(frozen=True)
-class Crew:
+class BuildContext:
     """Who does a build's work, and who hears of it."""
 
     progress: Progress
@@ -63,13 +63,13 @@ class Crew:
 
 @contextmanager
 def building(
-    atlas: Path, checked: Checked, crew: Crew, base: str = ""
-) -> Iterator[tuple[Draft, Stages]]:
+    atlas: Path, checked: CheckedBuild, context: BuildContext, base: str = ""
+) -> Iterator[tuple[Draft, StageRunner]]:
     """The folder and the workers. An earlier atlas there stays whole until the new one is."""
     with writing_to(atlas):
-        checked.downloads.fetch(crew.progress)
+        checked.downloads.fetch(context.progress)
         inputs = input_files(checked)
-        with working(atlas, job_digest(checked, inputs, base), inputs, crew) as work:
+        with working(atlas, job_digest(checked, inputs, base), inputs, context) as work:
             yield work
 
 
@@ -90,20 +90,20 @@ def writing_to(atlas: Path) -> Iterator[None]:
 
 @contextmanager
 def working(
-    atlas: Path, job: str, inputs: list[Path], crew: Crew
-) -> Iterator[tuple[Draft, Stages]]:
+    atlas: Path, job: str, inputs: list[Path], context: BuildContext
+) -> Iterator[tuple[Draft, StageRunner]]:
     """A job's draft in a locked folder, and workers that can see it and the inputs."""
     is_unfinished = unfinished_bytes(atlas) > 0
     with (
         drafting(atlas, job) as draft,
-        _scheduler(crew.scheduler, [draft.scratch, *inputs]) as compute,
+        _scheduler(context.scheduler, [draft.scratch, *inputs]) as compute,
     ):
         (receipts := draft.scratch / "task-receipts").mkdir(exist_ok=True)
         if done := len(list(receipts.glob("*.json"))):
-            crew.notes.tell(f"An earlier try finished {done:,} tasks, which are kept.")
+            context.notes.tell(f"An earlier try finished {done:,} tasks, which are kept.")
         elif is_unfinished:
-            crew.notes.tell("Nothing of an earlier try fits these settings and files.")
-        yield draft, Stages(compute, receipts, crew.progress)
+            context.notes.tell("Nothing of an earlier try fits these settings and files.")
+        yield draft, StageRunner(compute, receipts, context.progress)
 
 
 def refuse_loss(atlas: Path, features: Collection[str]) -> None:
@@ -116,10 +116,12 @@ def refuse_loss(atlas: Path, features: Collection[str]) -> None:
         )
 
 
-def build(atlas: Path, checked: Checked, crew: Crew, *, replace: bool = False) -> None:
+def build(
+    atlas: Path, checked: CheckedBuild, context: BuildContext, *, replace: bool = False
+) -> None:
     """Builds an atlas in a folder. Only with `replace` may an earlier one there lose a feature."""
-    settings, notes = checked.settings, crew.notes
-    with building(atlas, checked, crew) as (draft, stages):
+    settings, notes = checked.settings, context.notes
+    with building(atlas, checked, context) as (draft, stages):
         plan = _wanted(make_plan(checked, draft, stages, notes), settings)
         if not replace:  # only now is it known what the extract holds
             refuse_loss(atlas, [layer.name for layer in plan.layers])
@@ -151,19 +153,19 @@ def build(atlas: Path, checked: Checked, crew: Crew, *, replace: bool = False) -
             notes=notes.kept,
             **recorded(settings, draft),
         )
-        publish(draft, manifest, crew)
+        publish(draft, manifest, context)
 
 
-def publish(draft: Draft, manifest: Manifest, crew: Crew) -> None:
+def publish(draft: Draft, manifest: Manifest, context: BuildContext) -> None:
     """Records the checksums, makes the caches, and then makes the draft the folder's atlas."""
     sizes = {name: size for name, size in draft.sizes().items() if not name.endswith(files.CACHE)}
     checksums = {name: checksum(draft.folder / name) for name in sizes}
     manifest = manifest.model_copy(update={"sizes": sizes, "checksums": checksums})
-    crew.prepare(open_files(draft.atlas, manifest))
+    context.prepare(open_files(draft.atlas, manifest))
     draft.publish(manifest)
 
 
-def _wanted(plan: Plan, settings: Settings) -> Plan:
+def _wanted(plan: BuildPlan, settings: BuildSettings) -> BuildPlan:
     layers = []
     for layer in plan.layers:
         if settings.leaves_out(layer.name):

@@ -11,11 +11,11 @@ import shapely
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.writer import Draft
-from sitekin.build.executor import Stages
+from sitekin.build.executor import StageRunner
 from sitekin.build.inputs import region as regions
 from sitekin.build.inputs.extents import Extent, extent_of
-from sitekin.build.inputs.files import Input, from_extract
-from sitekin.build.inputs.preflight import Checked
+from sitekin.build.inputs.files import FeatureInput, from_extract
+from sitekin.build.inputs.preflight import CheckedBuild
 from sitekin.build.stages.extracts import split_extracts
 from sitekin.errors import InputError
 from sitekin.features.measures import in_order
@@ -27,7 +27,7 @@ from sitekin.io.raster.embedding_mosaic import EmbeddingMosaic
 from sitekin.io.source import options_after
 from sitekin.io.storage import durably
 from sitekin.io.vector.shapes import Shapes, store_amounts, store_shapes
-from sitekin.rasterize.layers import Bands, Burnt, Filled, Greatest, Pixels, Within
+from sitekin.rasterize.layers import Bands, Filled, Maximum, PixelSource, RasterizedShapes, Within
 from sitekin.rasterize.shapes import zone_values
 from sitekin.rasterize.surface import Surface, interpolate
 from sitekin.types import Note
@@ -39,7 +39,7 @@ class LayerPlan:
 
     recipe: Recipe
     names: list[str]
-    source: Pixels
+    source: PixelSource
     coverage: shapely.Geometry | None
     """Where shapes are complete, in metres; None for everywhere."""
     grid: Grid
@@ -61,7 +61,7 @@ class LayerPlan:
 
 
 @dataclass(frozen=True)
-class Plan:
+class BuildPlan:
     """A whole build."""
 
     region: shapely.Geometry
@@ -74,7 +74,7 @@ class Plan:
     credits: list[str]
 
 
-def make_plan(checked: Checked, draft: Draft, stages: Stages, note: Note) -> Plan:
+def make_plan(checked: CheckedBuild, draft: Draft, stages: StageRunner, note: Note) -> BuildPlan:
     """Splits the extracts, and brings the vectors into the grid's CRS."""
     settings, downloads, region = checked.settings, checked.downloads, checked.region
     extract = None
@@ -113,7 +113,7 @@ def make_plan(checked: Checked, draft: Draft, stages: Stages, note: Note) -> Pla
     layers = [_plan_layer(each, extents.get(each.name), region, grid, draft) for each in sources]
     owed = [osm.CREDIT] * bool(extract or settings.place)
     owed += [*(order.service.credit for order in downloads.all), *settings.credits]
-    return Plan(region, grid, tiles, layers, extract, list(dict.fromkeys(owed)))
+    return BuildPlan(region, grid, tiles, layers, extract, list(dict.fromkeys(owed)))
 
 
 def _land_of(region: shapely.Geometry, extract: Extract) -> shapely.Geometry:
@@ -124,11 +124,11 @@ def _land_of(region: shapely.Geometry, extract: Extract) -> shapely.Geometry:
 
 
 def _plan_layer(
-    source: Input, extent: Extent | None, region: shapely.Geometry, grid: Grid, draft: Draft
+    source: FeatureInput, extent: Extent | None, region: shapely.Geometry, grid: Grid, draft: Draft
 ) -> LayerPlan:
     recipe = source.recipe
     folder, scratch = (parent / source.name for parent in (draft.folder, draft.scratch))
-    parts: list[Pixels] = [
+    parts: list[PixelSource] = [
         each.with_axis(grid, region) if isinstance(each, EmbeddingMosaic) else each
         for each in source.rasters
     ]
@@ -136,14 +136,14 @@ def _plan_layer(
         parts = [Bands(tuple(parts))]
     if extent:
         parts.append(_drawn(_prepared_file(source, draft), recipe, extent, grid))
-    pixels = parts[0] if len(parts) == 1 else Greatest(tuple(parts))
+    pixels = parts[0] if len(parts) == 1 else Maximum(tuple(parts))
     if source.fill is not None:
         pixels = Filled(pixels, source.fill)
     coverage = source.coverage and reproject(source.coverage, DEGREES, grid.crs)
     return LayerPlan(recipe, source.names, pixels, coverage, grid, folder, scratch)
 
 
-def _prepared_file(source: Input, draft: Draft) -> Path:
+def _prepared_file(source: FeatureInput, draft: Draft) -> Path:
     recipe, name = source.recipe, source.name
     if not recipe.burn:
         return draft.scratch / name / "surface.tif"
@@ -152,25 +152,25 @@ def _prepared_file(source: Input, draft: Draft) -> Path:
     return (draft.folder if is_whole else draft.scratch) / name / files.SHAPES
 
 
-def _drawn(file: Path, recipe: Recipe, extent: Extent, grid: Grid) -> Pixels:
+def _drawn(file: Path, recipe: Recipe, extent: Extent, grid: Grid) -> PixelSource:
     """The pixels of a file that `_prepare_vectors` wrote."""
     if not recipe.burn:
         return Surface(file)
-    shapes = Burnt(Shapes(file), recipe.burn)
+    shapes = RasterizedShapes(Shapes(file), recipe.burn)
     is_zones = recipe.burn is zone_values and extent.is_zero
     pixels = replace(shapes, burn=partial(zone_values, gaps=0)) if is_zones else shapes
     if extent.area is None:
         return pixels
     bounded = Within(pixels, reproject(extent.area, DEGREES, grid.crs))
-    return Greatest((shapes, bounded)) if is_zones else bounded  # a lone zone keeps its value
+    return Maximum((shapes, bounded)) if is_zones else bounded  # a lone zone keeps its value
 
 
 def _prepare_all_vectors(
-    sources: list[Input],
+    sources: list[FeatureInput],
     region: shapely.Geometry,
     grid: Grid,
     draft: Draft,
-    stages: Stages,
+    stages: StageRunner,
     note: Note,
 ) -> dict[str, Extent]:
     sources = [source for source in sources if source.vectors]
@@ -186,7 +186,7 @@ def _prepare_all_vectors(
 
 
 def _prepare_vectors(
-    source: Input, region: shapely.Geometry, grid: Grid, draft: Draft
+    source: FeatureInput, region: shapely.Geometry, grid: Grid, draft: Draft
 ) -> dict[str, Any]:
     notes: list[str] = []
     with durably(_prepared_file(source, draft)) as file, options_after(f"--set {source.name}."):
@@ -200,7 +200,7 @@ def _prepare_vectors(
     return {"notes": notes, "is_zero": extent.is_zero, "area": area}
 
 
-def _store(source: Input, grid: Grid, path: Path, note: Note) -> Shapes:
+def _store(source: FeatureInput, grid: Grid, path: Path, note: Note) -> Shapes:
     recipe = source.recipe
     looks_far = recipe.feature.is_distance or not recipe.burn
     near = grid.outline(grid.whole.grown(DISTANCE_REACH_PX if looks_far else MARGIN_PX))

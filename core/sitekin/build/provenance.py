@@ -12,7 +12,7 @@ from typing import Any
 from sitekin.atlas.aliases import alias_of, foreign_alias, path_of
 from sitekin.atlas.manifest import Manifest
 from sitekin.atlas.writer import UPLOAD, Draft
-from sitekin.build.settings import NAMED_FILES, Settings
+from sitekin.build.settings import NAMED_FILES, BuildSettings
 from sitekin.config import uploads_folder
 from sitekin.io.source import validated
 from sitekin.io.storage import link_or_copy
@@ -20,7 +20,7 @@ from sitekin.io.storage import link_or_copy
 Record = dict[str, Any]
 
 
-def recorded(settings: Settings, draft: Draft) -> Record:
+def recorded(settings: BuildSettings, draft: Draft) -> Record:
     """A manifest's `options` and `uploads`. The uploads are put in the draft's atlas."""
     uploads: dict[Path, str] = {}
 
@@ -36,10 +36,10 @@ def recorded(settings: Settings, draft: Draft) -> Record:
     return {"options": options, "uploads": list(uploads.values())}
 
 
-def recorded_settings(atlas: Path, manifest: Manifest) -> Settings:
+def recorded_settings(atlas: Path, manifest: Manifest) -> BuildSettings:
     """Those that an atlas was built with. An alias from another computer stays as it is."""
     located = with_paths(manifest.options, lambda text: str(path_of(text) or text))
-    return validated(Settings, located, atlas)
+    return validated(BuildSettings, located, atlas)
 
 
 def with_paths(record: Mapping[str, Any], change: Callable[[str], str]) -> Record:

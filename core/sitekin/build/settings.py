@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from sitekin.atlas.aliases import name_in
-from sitekin.encoders.config import Method, check_seed
+from sitekin.encoders.config import TrainingOptions, check_seed
 from sitekin.errors import InputError
 from sitekin.features import measures
 from sitekin.io.source import Crs, File, OneOrMore, Source
@@ -24,7 +24,7 @@ _OWN_VALUES = [own.name for feature in measures.STANDARD.values() for own in fea
 _TAKEN = (*_OWN_VALUES, measures.BUILT_UP.name, *NAMED_FILES, NAMES, "fusion", "geometry")
 
 
-class Settings(BaseModel):
+class BuildSettings(BaseModel):
     """A build's inputs and options. docs/building.md explains each."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -55,7 +55,7 @@ class Settings(BaseModel):
     """Features of the extract that are left out."""
     settled_by: Literal["roads", "vegetation"] | None = None
     """The feature that tells settled land, if both can."""
-    method: Method = Method()
+    method: TrainingOptions = TrainingOptions()
 
     @property
     def downloads(self) -> list[str]:

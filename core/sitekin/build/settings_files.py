@@ -11,7 +11,7 @@ from sitekin.atlas.aliases import foreign_alias
 from sitekin.atlas.catalogue import find_atlas
 from sitekin.atlas.manifest import read_manifest
 from sitekin.build.provenance import recorded_settings, with_paths
-from sitekin.build.settings import NAMED_FILES, REGION_FIELDS, Settings, layer_name
+from sitekin.build.settings import NAMED_FILES, REGION_FIELDS, BuildSettings, layer_name
 from sitekin.config import bundled
 from sitekin.errors import AtlasError, InputError
 from sitekin.io.source import validated
@@ -19,7 +19,7 @@ from sitekin.io.source import validated
 Fields = dict[str, Any]
 
 
-def read_settings(config: str | Path) -> Settings:
+def read_settings(config: str | Path) -> BuildSettings:
     """Those of a file, of an atlas or of a shipped example, whose paths start in this folder."""
     examples = {file.stem: file for file in sorted(bundled("data").glob("examples/*.toml"))}
     if (file := Path(config).expanduser()).is_file():
@@ -35,15 +35,15 @@ def read_settings(config: str | Path) -> Settings:
     return recorded_settings(atlas, read_manifest(atlas))
 
 
-def as_toml(settings: Settings) -> str:
+def as_toml(settings: BuildSettings) -> str:
     """The file that `read_settings` reads back."""
     record = with_paths(settings.as_record(), lambda text: foreign_alias(Path(text)) or text)
     return tomlkit.dumps(record)
 
 
 def overlaid(
-    base: Settings, given: Mapping[str, Any], options: Mapping[str, Mapping[str, Any]]
-) -> Settings:
+    base: BuildSettings, given: Mapping[str, Any], options: Mapping[str, Mapping[str, Any]]
+) -> BuildSettings:
     """Settings with others in their place.
 
     Args:
@@ -60,7 +60,7 @@ def overlaid(
         "layers": fields.get("layers", {}) | layers,
         "method": fields.get("method", {}) | _without_none(given.pop("method", {})),
     }
-    fields = validated(Settings, fields | given | merged).as_record()
+    fields = validated(BuildSettings, fields | given | merged).as_record()
     for typed, reading in options.items():
         if typed.lower() in NAMED_FILES:
             source = fields.get(typed.lower())
@@ -69,19 +69,19 @@ def overlaid(
         if source is None:
             raise InputError(f"There are options for {typed}, but no file is given for it.")
         source |= reading
-    return validated(Settings, fields | {"refresh": given.get("refresh", base.refresh)})
+    return validated(BuildSettings, fields | {"refresh": given.get("refresh", base.refresh)})
 
 
 def _without_none(fields: Mapping[str, Any]) -> Fields:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _from_toml(file: Path, folder: Path) -> Settings:
+def _from_toml(file: Path, folder: Path) -> BuildSettings:
     try:
         fields = tomllib.loads(file.read_text("utf-8-sig"))
         if isinstance(name := fields.get("encoders"), str) and not (folder / name).exists():
             fields["encoders"] = find_atlas(name)
-        return validated(Settings, fields, folder)
+        return validated(BuildSettings, fields, folder)
     except UnicodeDecodeError:
         raise InputError(f"{file.name} is not UTF-8 text. Save it as that.") from None
     except tomllib.TOMLDecodeError as error:

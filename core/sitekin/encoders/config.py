@@ -20,7 +20,7 @@ _MOST_EPOCHS, MOST_SAMPLES = 1000, 50_000
 
 
 @dataclass(frozen=True)
-class Published:
+class CivicEmbedConfig:
     """One encoder of the published recipe."""
 
     backbone: str
@@ -35,12 +35,12 @@ class Published:
 
 
 PAPER = {
-    "topography": Published("resnet18", "distance", "infonce", 1000),
-    "water": Published("cnn3", "bins", "infonce+mse", 10, (3, 10)),
-    "vegetation": Published("cnn3", "bins", "infonce+mse", 1000, (5, 40)),
+    "topography": CivicEmbedConfig("resnet18", "distance", "infonce", 1000),
+    "water": CivicEmbedConfig("cnn3", "bins", "infonce+mse", 10, (3, 10)),
+    "vegetation": CivicEmbedConfig("cnn3", "bins", "infonce+mse", 1000, (5, 40)),
     # The paper's roads are a mask with 10 m pixels, binned at 0.01 and 0.05: about these km/km².
     # A street through a 25 m pixel is 40 km/km², so that is the 1 of such a mask.
-    "roads": Published("cnn3", "bins", "infonce+mse", 40, (1, 5)),
+    "roads": CivicEmbedConfig("cnn3", "bins", "infonce+mse", 40, (1, 5)),
 }
 
 
@@ -55,12 +55,12 @@ class Training:
     """The pattern ignores the layer's level: a ridge is a ridge at any altitude."""
     skewed: bool = False
     """The layer is 0 or more with a long tail, so its square root is encoded."""
-    published: Published | None = None
+    published: CivicEmbedConfig | None = None
     """None for Sitekin's own recipe."""
 
 
 @dataclass(frozen=True)
-class Method:
+class TrainingOptions:
     """The user's choice of recipe. What is left as None is the recipe's default."""
 
     recipe: str = "sitekin"

@@ -8,12 +8,12 @@ import torch
 
 from sitekin.encoders import dense
 from sitekin.encoders import training as own
+from sitekin.encoders.civicembed import training as published
+from sitekin.encoders.civicembed.networks import DIMS, PatchEncoder
+from sitekin.encoders.civicembed.triplets import usable_bins
 from sitekin.encoders.config import Training
 from sitekin.encoders.device import best_device, exact_arithmetic
 from sitekin.encoders.model import Encoder
-from sitekin.encoders.published import training as published
-from sitekin.encoders.published.networks import DIMS, PatchEncoder
-from sitekin.encoders.published.triplets import usable_bins
 from sitekin.encoders.training import PATCH_PX, Epoch
 from sitekin.io.raster.windows import Windows
 from sitekin.types import Codes, Floats

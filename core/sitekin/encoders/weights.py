@@ -7,10 +7,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
+from sitekin.encoders.civicembed.networks import PatchEncoder
 from sitekin.encoders.config import Training
 from sitekin.encoders.device import best_device
 from sitekin.encoders.model import Encoder
-from sitekin.encoders.published.networks import PatchEncoder
 from sitekin.errors import AtlasError
 from sitekin.io.storage import durably
 

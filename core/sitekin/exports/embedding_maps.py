@@ -9,10 +9,10 @@ import numpy as np
 from sitekin.errors import InputError
 from sitekin.exports.files import save_bytes
 from sitekin.exports.rasters import cells_geotiff
+from sitekin.rasterize.views import View
 from sitekin.render import colours
 from sitekin.render.embedding import PCA, TYPES, Painting
 from sitekin.render.legend import Entry, legend
-from sitekin.render.views import View
 from sitekin.search.labels import value_labels
 
 _PICTURE_PX, _DPI, _KEY_CHARACTERS = 1400, 140, 150

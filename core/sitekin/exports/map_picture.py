@@ -11,9 +11,9 @@ from PIL import Image
 from sitekin.atlas.reader import AtlasData
 from sitekin.exports.files import data_url
 from sitekin.geo.grid import DEGREES, reproject, transformer
+from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
 from sitekin.render.heat import Heat
-from sitekin.render.views import View, to_png
 from sitekin.search.filters import zone_outlines
 from sitekin.search.questions import Filters
 

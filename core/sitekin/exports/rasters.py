@@ -9,7 +9,7 @@ from rasterio.io import MemoryFile
 from rasterio.windows import Window
 
 from sitekin.atlas.reader import AtlasData
-from sitekin.render.views import View
+from sitekin.rasterize.views import View
 from sitekin.types import Floats, Ints
 
 _FINE_M, _COARSE_M, _FINE_UP_TO_CELLS = 50, 100, 500_000

@@ -13,10 +13,10 @@ from sitekin.analysis.matching.results import BALANCED_BELOW, Control, Matches, 
 from sitekin.atlas.reader import AtlasData
 from sitekin.exports.files import data_url
 from sitekin.exports.map_picture import Mark, map_picture
+from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
 from sitekin.render.heat import Heat
 from sitekin.render.thumbnails import draw_squares
-from sitekin.render.views import View, to_png
 from sitekin.search.criteria import BALANCED
 from sitekin.search.explaining import explain
 from sitekin.search.filters import describe_filters

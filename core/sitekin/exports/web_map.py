@@ -8,8 +8,8 @@ import shapely
 from sitekin.atlas.reader import AtlasData
 from sitekin.config import LEAFLET
 from sitekin.exports.files import data_url
+from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
-from sitekin.render.views import View, to_png
 from sitekin.search.posing import Answer
 from sitekin.search.results import Match, Site
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from sitekin.encoders.config import Method, Training
+from sitekin.encoders.config import Training, TrainingOptions
 from sitekin.features import measures as features
 from sitekin.features import sampling
 from sitekin.features.measures import CLASS, Feature, Measure
@@ -12,10 +12,10 @@ from sitekin.io.raster import units
 from sitekin.io.raster.mosaic import Mosaic
 from sitekin.io.vector import classes
 from sitekin.io.vector.classes import Legend
-from sitekin.io.vector.files import Kind
+from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.shapes import Amounts
 from sitekin.rasterize import shapes as burn
-from sitekin.rasterize.layers import Burn
+from sitekin.rasterize.layers import Rasterizer
 from sitekin.types import Floats
 
 
@@ -28,14 +28,14 @@ class Recipe:
     """Takes files and a Note and, if the recipe has a legend, the class codes that count."""
     step: float = 0
     """Values are rounded to this power of two, far below their accuracy, so that they compress."""
-    kinds: tuple[Kind, ...] = tuple(Kind)
+    kinds: tuple[GeometryKind, ...] = tuple(GeometryKind)
     legend: Legend | None = None
     amounts: Amounts | None = None
     """Gives each shape's weight, in place of the legend."""
-    burn: Burn | None = None
+    burn: Rasterizer | None = None
     """Without one, the amounts are interpolated."""
-    window_value: Callable[[Floats, sampling.Spots], Floats] = sampling.window_mean
-    own_values: Callable[[Floats, sampling.Spots], list[Floats]] = sampling.plain_values
+    window_value: Callable[[Floats, sampling.CellPixels], Floats] = sampling.window_mean
+    own_values: Callable[[Floats, sampling.CellPixels], list[Floats]] = sampling.plain_values
     relative: bool = False
     skewed: bool = False
     merges: bool = False
@@ -50,7 +50,7 @@ class Recipe:
         """Whether its windows are pooled and projected, rather than given to a network."""
         return bool(self.pooling) or self.feature.is_classes
 
-    def training(self, method: Method, seed: int) -> Training:
+    def training(self, method: TrainingOptions, seed: int) -> Training:
         """How this feature's encoder is trained under a method."""
         return method.training(self.feature.name, seed, relative=self.relative, skewed=self.skewed)
 
@@ -62,7 +62,7 @@ RECIPES = {
             features.TOPOGRAPHY,
             units.as_elevation,
             step=2**-4,
-            kinds=(Kind.POINTS, Kind.LINES),
+            kinds=(GeometryKind.POINTS, GeometryKind.LINES),
             own_values=sampling.terrain_values,
             relative=True,
         ),
@@ -122,7 +122,7 @@ def further_recipe(
     *,
     label: str | None = None,
     unit: str = "",
-    shapes: Kind | None = None,
+    shapes: GeometryKind | None = None,
     class_names: tuple[str, ...] = (),
     pooling: str | None = None,
 ) -> Recipe:
@@ -147,7 +147,7 @@ def further_recipe(
     if kind == "embeddings":
         window, own = (replace(each, label=f"{label}, main axis") for each in (window, own))
     feature = Feature(name, label, _DESCRIPTIONS[kind], window, (own,), kind == "distance")
-    kinds = tuple(Kind) if shapes is None or kind == "distance" else (shapes,)
+    kinds = tuple(GeometryKind) if shapes is None or kind == "distance" else (shapes,)
     plain, any_shape = (
         Recipe(feature, units.as_numbers, kinds=kinds),
         Legend(kinds, (), {}),
@@ -173,4 +173,4 @@ def further_recipe(
         )
     if kind == "embeddings":
         return replace(plain, pooling=pooling or "stats")
-    return replace(plain, burn=burn.zone_values if shapes == Kind.POLYGONS else None)
+    return replace(plain, burn=burn.zone_values if shapes == GeometryKind.POLYGONS else None)

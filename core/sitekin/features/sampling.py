@@ -17,7 +17,7 @@ _FLAT_DEG = 0.5
 
 
 @dataclass(frozen=True)
-class Spots:
+class CellPixels:
     """The centres of cells in an array of pixels, at least half a window from its edges."""
 
     rows: Floats
@@ -40,12 +40,12 @@ class Spots:
         return self.mean(pixels, WINDOW_PX * self.pixel_m)
 
 
-def plain_values(bands: Floats, spots: Spots) -> list[Floats]:
+def plain_values(bands: Floats, spots: CellPixels) -> list[Floats]:
     """The layer's mean over the cell."""
     return [spots.mean(bands[0], CELL_M)]
 
 
-def terrain_values(bands: Floats, spots: Spots) -> list[Floats]:
+def terrain_values(bands: Floats, spots: CellPixels) -> list[Floats]:
     """Elevation, slope in degrees, and the bearing that the ground faces (NaN where flat)."""
     rise_south, rise_east = np.gradient(bands[0], spots.pixel_m)
     slope = np.degrees(np.arctan(np.hypot(rise_south, rise_east)))
@@ -56,25 +56,25 @@ def terrain_values(bands: Floats, spots: Spots) -> list[Floats]:
     return [elevation, spots.mean(slope, CELL_M), np.where(is_flat, np.nan, aspect)]
 
 
-def road_values(bands: Floats, spots: Spots) -> list[Floats]:
+def road_values(bands: Floats, spots: CellPixels) -> list[Floats]:
     """Plain km of road per km², and 1 where streets are as dense as in a settlement."""
     around = spots.mean(bands[-1], _SETTLED_ACROSS_M)
     return [spots.mean(bands[-1], CELL_M), np.heaviside(around - _SETTLED_KM_PER_KM2, 1)]
 
 
-def cover_values(bands: Floats, spots: Spots) -> list[Floats]:
+def cover_values(bands: Floats, spots: CellPixels) -> list[Floats]:
     """Tree cover, built-up land, and 1 where there is as much of that as in a settlement."""
     around = spots.mean(bands[1], _SETTLED_ACROSS_M)
     own = [spots.mean(band, CELL_M) for band in bands]
     return [*own, np.heaviside(around - _SETTLED_BUILT_UP_PERCENT, 1)]
 
 
-def window_mean(bands: Floats, spots: Spots) -> Floats:
+def window_mean(bands: Floats, spots: CellPixels) -> Floats:
     """The first band's mean over each window."""
     return spots.window_mean(bands[0])
 
 
-def class_shares(pixels: Floats, classes: Floats, spots: Spots) -> Floats:
+def class_shares(pixels: Floats, classes: Floats, spots: CellPixels) -> Floats:
     """Shape (cells, classes): each one's share of the window."""
     shares = np.zeros((len(spots.rows), len(classes)), "f4")
     for n in np.flatnonzero(np.isin(classes, pixels)):
@@ -82,14 +82,14 @@ def class_shares(pixels: Floats, classes: Floats, spots: Spots) -> Floats:
     return shares
 
 
-def class_variety(bands: Floats, spots: Spots) -> Floats:
+def class_variety(bands: Floats, spots: CellPixels) -> Floats:
     """How many equally common classes would make a window as mixed as it is."""
     classes = np.unique(bands[0][~np.isnan(bands[0])])
     sameness = np.square(class_shares(bands[0], classes, spots)).sum(axis=1)
     return 1 / np.where(sameness > 0, sameness, np.nan)
 
 
-def class_values(bands: Floats, spots: Spots) -> list[Floats]:
+def class_values(bands: Floats, spots: CellPixels) -> list[Floats]:
     """The class at the cell's centre."""
     return [bands[0][spots.rows.astype(int), spots.cols.astype(int)]]
 

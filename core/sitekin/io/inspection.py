@@ -16,7 +16,7 @@ from sitekin.io.raster.embedding_mosaic import EmbeddingMosaic
 from sitekin.io.raster.embeddings import open_embeddings
 from sitekin.io.raster.files import RasterFile
 from sitekin.io.raster.units import distinct_values, kind_of, metres_in
-from sitekin.io.vector.files import Kind, VectorFile
+from sitekin.io.vector.files import GeometryKind, VectorFile
 from sitekin.types import Floats, Note
 
 Facts = dict[str, Any]
@@ -85,7 +85,9 @@ def vector_facts(files: Sequence[VectorFile]) -> Facts:
     shapes, columns, boxes = Counter[str](), dict[str, list[str]](), []
     for frame in (frame for file in files for frame in file.batches()):
         boxes.append(shapely.box(*frame.total_bounds))
-        shapes.update(Kind(n).name.lower() for n in shapely.get_dimensions(frame.geometry.values))
+        shapes.update(
+            GeometryKind(n).name.lower() for n in shapely.get_dimensions(frame.geometry.values)
+        )
         for name in frame.columns.drop("geometry"):
             texts = frame[name].dropna().head(1000).map(str).drop_duplicates()
             columns[name] = columns.get(name) or [text[:60] for text in texts.head(_EXAMPLES)]

@@ -50,7 +50,7 @@ Crs = Annotated[str, AfterValidator(_checked_crs)]
 OneOrMore = BeforeValidator(_as_list)
 
 
-class Reading(BaseModel):
+class ReadOptions(BaseModel):
     """How to read a file. docs/inputs.md explains each option."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
@@ -74,7 +74,7 @@ class Reading(BaseModel):
 
     def refuse_others(self, allowed: str, subject: str) -> None:
         """An option that would be ignored is a misunderstanding, so it is refused."""
-        for name in Reading.model_fields:
+        for name in ReadOptions.model_fields:
             if getattr(self, name) not in (None, (), {}) and name not in allowed.split():
                 raise InputError(f"The option {name} does not apply to {subject}. Leave it out.")
 
@@ -131,10 +131,10 @@ class Reading(BaseModel):
         return name and names[0]
 
 
-AS_IS = Reading()
+AS_IS = ReadOptions()
 
 
-class Source(Reading):
+class Source(ReadOptions):
     """Files or folders with their reading. A path, or a list of them, is short for this."""
 
     files: Annotated[tuple[File, ...], OneOrMore, Field(min_length=1)]

@@ -29,7 +29,7 @@ class Built(BaseModel):
 
 
 @dataclass(frozen=True)
-class Request:
+class BuildRequest:
     """A build, or an addition to an atlas, with the fields of a settings file, and `replace`."""
 
     kind: str

@@ -13,10 +13,10 @@ from sitekin.io.vector.shapes import Shapes
 from sitekin.rasterize.shapes import inside
 from sitekin.types import Floats
 
-Burn = Callable[[Shapes, Grid, Tile], Floats]
+Rasterizer = Callable[[Shapes, Grid, Tile], Floats]
 
 
-class Pixels(Protocol):
+class PixelSource(Protocol):
     """Anything that can draw a tile. It is sent to workers, so it holds paths and not data."""
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
@@ -24,25 +24,25 @@ class Pixels(Protocol):
 
 
 @dataclass(frozen=True)
-class Burnt:
+class RasterizedShapes:
     """Shapes, and how they become pixels."""
 
     shapes: Shapes
-    burn: Burn
+    burn: Rasterizer
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `Pixels`."""
+        """See `PixelSource`."""
         return self.burn(self.shapes, grid, tile)
 
 
 @dataclass(frozen=True)
-class Greatest:
+class Maximum:
     """At each pixel, the greatest value that any part has."""
 
-    parts: tuple[Pixels, ...]
+    parts: tuple[PixelSource, ...]
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `Pixels`."""
+        """See `PixelSource`."""
         return reduce(np.fmax, (part.draw(grid, tile) for part in self.parts))
 
 
@@ -50,10 +50,10 @@ class Greatest:
 class Bands:
     """A band from each part."""
 
-    parts: tuple[Pixels, ...]
+    parts: tuple[PixelSource, ...]
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `Pixels`."""
+        """See `PixelSource`."""
         return np.stack([part.draw(grid, tile) for part in self.parts])
 
 
@@ -61,11 +61,11 @@ class Bands:
 class Within:
     """Pixels that have no data beyond an area in metres."""
 
-    pixels: Pixels
+    pixels: PixelSource
     area: shapely.Geometry
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `Pixels`."""
+        """See `PixelSource`."""
         is_inside = inside(np.array([self.area]), grid, tile)
         return np.where(is_inside, self.pixels.draw(grid, tile), np.float32(np.nan))
 
@@ -74,9 +74,9 @@ class Within:
 class Filled:
     """Pixels with a value in place of no data."""
 
-    pixels: Pixels
+    pixels: PixelSource
     value: float
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `Pixels`."""
+        """See `PixelSource`."""
         return np.nan_to_num(self.pixels.draw(grid, tile), nan=self.value)

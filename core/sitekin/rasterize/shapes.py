@@ -7,7 +7,7 @@ from rasterio.features import rasterize
 
 from sitekin.geo.grid import Grid, Tile
 from sitekin.io.vector.classes import LEAST_ROAD
-from sitekin.io.vector.files import Kind
+from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.shapes import Shapes
 from sitekin.rasterize.segments import Segments
 from sitekin.types import Floats, Geometries, Ints, Mask
@@ -39,12 +39,12 @@ def wet(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
     """1 where a pixel is in a polygon or on a line, else 0. Tiny ponds wet one pixel."""
     geometries, _ = shapes.within(grid.bounds(tile.grown(1)))
     kind = shapely.get_dimensions(geometries)
-    polygons = geometries[kind == Kind.POLYGONS]
+    polygons = geometries[kind == GeometryKind.POLYGONS]
     pixels = inside(polygons, grid, tile).astype("f4")
     # A polygon narrower than a pixel may hold no pixel's centre, so its outline is drawn too.
     narrow = polygons[shapely.area(polygons) < shapely.length(polygons) * grid.pixel_m / 2]
-    lines = np.concatenate([geometries[kind == Kind.LINES], shapely.get_rings(narrow)])
-    points = shapely.get_coordinates(geometries[kind == Kind.POINTS])
+    lines = np.concatenate([geometries[kind == GeometryKind.LINES], shapely.get_rings(narrow)])
+    points = shapely.get_coordinates(geometries[kind == GeometryKind.POINTS])
     middles, *_ = Segments.of(lines, np.ones(len(lines))).steps(grid.pixel_m / _SUBPIXELS)
     flat, _ = _pixels_under(np.concatenate([middles, points]), grid, tile)
     pixels.flat[flat] = 1
@@ -71,7 +71,7 @@ def density(shapes: Shapes, grid: Grid, tile: Tile, *, are_amounts: bool = False
     A line's two directions count once, unless each has an amount of its own, such as its traffic.
     """
     geometries, weights = shapes.within(grid.bounds(tile.grown(1)))
-    if (shapely.get_dimensions(geometries) == Kind.LINES).any():
+    if (shapely.get_dimensions(geometries) == GeometryKind.LINES).any():
         lines = Segments.of(geometries, weights)
         flat, km_per_km2, weights = _line_pixels(
             lines if are_amounts else lines.one_way(), grid, tile

@@ -11,10 +11,10 @@ from PIL import Image, ImageDraw
 from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import AtlasData, FeatureData
 from sitekin.io.vector.classes import LEAST_ROAD, RIVER
-from sitekin.io.vector.files import Kind
+from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.shapes import Shapes
+from sitekin.rasterize.views import Cutout, View
 from sitekin.render.inputs import InputLayer
-from sitekin.render.views import Cutout, View
 from sitekin.types import Floats, Geometries, Mask
 
 Colour = tuple[int, int, int]
@@ -151,9 +151,9 @@ def _paint_water(canvas: _Canvas, data: FeatureData) -> None:
     if found := canvas.shapes(data, _SHAPES_M):
         shapes, weights = found
         kind = shapely.get_dimensions(shapes)
-        is_line = kind == Kind.LINES
+        is_line = kind == GeometryKind.LINES
         widths = canvas.line_px * np.where(weights[is_line] >= RIVER, 1.7, 0.8)
-        lakes = canvas.fill(shapes[kind == Kind.POLYGONS])
+        lakes = canvas.fill(shapes[kind == GeometryKind.POLYGONS])
         canvas.paint(_WATER, np.maximum(lakes, canvas.stroke(shapes[is_line], widths)))
     else:
         cutout = canvas.cutout(data)

@@ -11,8 +11,8 @@ from sitekin.analysis.components import Blend, Components, Types
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import SearchError
 from sitekin.geo import s2
+from sitekin.rasterize.views import View
 from sitekin.render import colours
-from sitekin.render.views import View
 from sitekin.search.criteria import Criteria
 from sitekin.types import CellIds, Floats, Ints
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from sitekin.atlas.reader import AtlasData
-from sitekin.render.views import View
+from sitekin.rasterize.views import View
 from sitekin.search.posing import Located, Posed
 from sitekin.search.results import CHANCE
 from sitekin.search.scoring import even_sample

@@ -9,8 +9,8 @@ from scipy.ndimage import maximum_filter
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import FeatureData
+from sitekin.rasterize.views import Cutout, View
 from sitekin.render import colours
-from sitekin.render.views import Cutout, View
 
 _OVERVIEW_PX = 1024
 

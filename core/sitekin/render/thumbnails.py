@@ -9,8 +9,8 @@ from PIL import Image
 from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import AtlasData
 from sitekin.geo import s2
+from sitekin.rasterize.views import Cutout, View
 from sitekin.render import colours
-from sitekin.render.views import Cutout, View
 
 _SIDE_PX = 128
 Spot = tuple[AtlasData, float, float]

@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw
 from sitekin.atlas.reader import AtlasData
 from sitekin.geo import s2
 from sitekin.geo.grid import DEGREES, transformer
+from sitekin.rasterize.views import View
 from sitekin.render.basemap import draw_base
-from sitekin.render.views import View
 from sitekin.types import Ints
 
 SIDE_PX = 400

@@ -7,7 +7,7 @@ import shapely
 
 from sitekin.errors import InputError
 from sitekin.geo.grid import DEGREES, Grid, reproject
-from sitekin.sources.files import Order, cache_path, order_file, read_file
+from sitekin.sources.files import DownloadPlan, cache_path, order_file, read_file
 from sitekin.sources.services import ALPHAEARTH
 from sitekin.sources.transfers import Advance
 from sitekin.sources.windows import Remote
@@ -16,7 +16,7 @@ _EDGES = [f"wgs84_{edge}" for edge in ("west", "south", "east", "north")]
 _WINDOW_PX, _PIXEL_M, _BYTES_PER_KM2 = 1024, 10, 600_000
 
 
-def order(area: shapely.Geometry, year: int, refresh: bool) -> list[Order]:
+def order(area: shapely.Geometry, year: int, refresh: bool) -> list[DownloadPlan]:
     """The windows of each UTM zone's files.
 
     The index is itself a large download. Until it is there, one order stands for it and for the
@@ -35,10 +35,12 @@ def order(area: shapely.Geometry, year: int, refresh: bool) -> list[Order]:
         files[:] = [file for each in orders for file in each.files]
 
     size = _likely_bytes(area)
-    return [Order(ALPHAEARTH, files, index.missing_bytes + size, index.whole_bytes + size, fetch)]
+    return [
+        DownloadPlan(ALPHAEARTH, files, index.missing_bytes + size, index.whole_bytes + size, fetch)
+    ]
 
 
-def _windows(index_url: str, area: shapely.Geometry, year: int) -> list[Order]:
+def _windows(index_url: str, area: shapely.Geometry, year: int) -> list[DownloadPlan]:
     index = read_file(ALPHAEARTH, index_url, _read_index)
     index = index[shapely.intersects(area, shapely.box(*index[_EDGES].to_numpy().T))]
     if year not in (years := sorted(set(index["year"]))):

@@ -6,7 +6,7 @@ from pathlib import Path
 import shapely
 
 from sitekin.errors import InputError
-from sitekin.sources.files import Order, read_file
+from sitekin.sources.files import DownloadPlan, read_file
 from sitekin.sources.services import COPERNICUS_30, COPERNICUS_90, Service
 from sitekin.sources.windows import Remote, corner_name, degree_tiles, order_sea
 
@@ -14,7 +14,7 @@ _ARC_TENTHS = {COPERNICUS_30: 10, COPERNICUS_90: 30}
 _WINDOW_PX = 1024
 
 
-def order(area: shapely.Geometry) -> list[Order]:
+def order(area: shapely.Geometry) -> list[DownloadPlan]:
     """GLO-30, or GLO-90 for the land that it withholds. Only a tile that both lack is sea."""
 
     @cache

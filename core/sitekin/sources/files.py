@@ -16,7 +16,7 @@ from sitekin.sources.transfers import (
     UNREADABLE,
     Advance,
     Content,
-    Part,
+    PartialFile,
     fetch_file,
     fetching,
     version_of,
@@ -24,7 +24,7 @@ from sitekin.sources.transfers import (
 
 
 @dataclass(frozen=True)
-class Order:
+class DownloadPlan:
     """Files in the cache that a build needs, and how to get those that are not there yet."""
 
     service: Service
@@ -41,18 +41,20 @@ def cache_path(service: Service, url: str) -> Path:
     return downloads_folder() / service.key / f"{digest}-{name}"
 
 
-def order_file(service: Service, url: str, read: Callable[[Path], object], refresh: bool) -> Order:
+def order_file(
+    service: Service, url: str, read: Callable[[Path], object], refresh: bool
+) -> DownloadPlan:
     """A large file. `read` must fail on one that is not what it should be."""
     path = cache_path(service, url)
     if path.exists() and not refresh:
-        return Order(service, [path], 0, path.stat().st_size, lambda _: None)
+        return DownloadPlan(service, [path], 0, path.stat().st_size, lambda _: None)
     version = version_of(service, url)
-    missing = max(0, version.size_bytes - Part.of(path).bytes_of(version))
+    missing = max(0, version.size_bytes - PartialFile.of(path).bytes_of(version))
 
     def fetch(advance: Advance) -> None:
         read_file(service, url, read, refresh, advance)
 
-    return Order(service, [path], missing, version.size_bytes, fetch)
+    return DownloadPlan(service, [path], missing, version.size_bytes, fetch)
 
 
 def read_file(

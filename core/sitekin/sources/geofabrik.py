@@ -11,7 +11,7 @@ from shapely.geometry import shape
 from sitekin.errors import InputError
 from sitekin.geo.globe import area_km2, format_point
 from sitekin.sources import worldcover
-from sitekin.sources.files import Order, order_file, read_file, read_json
+from sitekin.sources.files import DownloadPlan, order_file, read_file, read_json
 from sitekin.sources.requesting import ServiceError, file_name
 from sitekin.sources.services import GEOFABRIK
 from sitekin.types import Note
@@ -29,12 +29,12 @@ _SHORE_DEG = 0.005
 class _Extract:
     url: str
     outline: shapely.Geometry
-    order: Order
+    order: DownloadPlan
 
 
 def order(
     region: shapely.Geometry, area: shapely.Geometry, refresh: bool, note: Note
-) -> tuple[list[Order], shapely.Geometry]:
+) -> tuple[list[DownloadPlan], shapely.Geometry]:
     """The extracts for a region with its margin, and the part of that area which they complete.
 
     The outlines of the small extracts leave out much sea, but also many islands, which only a

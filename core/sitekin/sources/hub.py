@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from sitekin.errors import DownloadError
 from sitekin.io.storage import require_space
-from sitekin.sources.requesting import ServiceError, ask, patiently
+from sitekin.sources.requesting import ServiceError, ask, with_retries
 from sitekin.sources.services import HUGGING_FACE, Service
-from sitekin.sources.transfers import Advance, Part, fetch_file, fetching, version_of
+from sitekin.sources.transfers import Advance, PartialFile, fetch_file, fetching, version_of
 from sitekin.types import Progress
 
 
@@ -37,7 +37,7 @@ class Repository:
         url = f"{service.url}/api/datasets/{self.name}/tree/main/{quote(path, safe='')}"
         url, found = f"{url}?recursive=true", []
         while url:
-            paths, url = patiently(service, partial(page, url))
+            paths, url = with_retries(service, partial(page, url))
             found += paths
         return found
 
@@ -45,7 +45,7 @@ class Repository:
         """Gets a file if the disk has room for it, and reports its megabytes."""
         service = self._service()
         version = version_of(service, self._url(service, path))
-        done = Part.of(self.folder / path).bytes_of(version)
+        done = PartialFile.of(self.folder / path).bytes_of(version)
         require_space(self.folder, version.size_bytes - done, "choose fewer sources")
         stage, total_mb = f"Downloading {path} (MB)", version.size_bytes // 10**6 + 1
 

@@ -19,7 +19,7 @@ _NOT_REGIONS = ("house", "postcode", "square", "farm", "isolated_dwelling")
 
 
 @dataclass(frozen=True)
-class Place:
+class NamedRegion:
     """One answer."""
 
     id: str
@@ -45,13 +45,13 @@ class Place:
 class AmbiguousPlaceError(InputError):
     """Several places answer to a name."""
 
-    def __init__(self, name: str, places: list[Place]) -> None:
+    def __init__(self, name: str, places: list[NamedRegion]) -> None:
         choices = "".join(f"\n  --place-id {place.id}  {place.label}" for place in places)
         super().__init__(f"{name!r} could be several places. Choose one:{choices}")
         self.places = places
 
 
-def search(name: str, refresh: bool = False) -> list[Place]:
+def search(name: str, refresh: bool = False) -> list[NamedRegion]:
     """The regions and settlements that answer to a name, the most prominent first."""
     if not 0 < len(name := " ".join(name.split())) <= _LONGEST_NAME:
         raise InputError(f"A place's name must have 1 to {_LONGEST_NAME} characters.")
@@ -68,7 +68,7 @@ def search(name: str, refresh: bool = False) -> list[Place]:
     return places
 
 
-def meant(name: str, places: list[Place]) -> Place | None:
+def meant(name: str, places: list[NamedRegion]) -> NamedRegion | None:
     """The only answer, or the most prominent if it alone has exactly this name.
 
     Answers are in the local language, so a lesser Munich must not win over München.
@@ -78,7 +78,7 @@ def meant(name: str, places: list[Place]) -> Place | None:
     return places[0] if alike == places[:1] else None
 
 
-def find_place(name: str, place_id: str | None, refresh: bool = False) -> Place:
+def find_place(name: str, place_id: str | None, refresh: bool = False) -> NamedRegion:
     """The answer with this id or, without one, the one that must be meant."""
     places = search(name, refresh)
     by_id = {place.id: place for place in places}
@@ -87,12 +87,12 @@ def find_place(name: str, place_id: str | None, refresh: bool = False) -> Place:
     return found
 
 
-def _stands_for(point: Place, area: Place) -> bool:
+def _stands_for(point: NamedRegion, area: NamedRegion) -> bool:
     is_namesake = point.is_box and point.name == area.name
     return is_namesake and area.outline.contains(point.outline.centroid)
 
 
-def _places(path: Path) -> list[Place]:
+def _places(path: Path) -> list[NamedRegion]:
     places = (_place(each) for each in read_json(path) if _is_region(each))
     return list({place.id: place for place in places}.values())
 
@@ -103,12 +103,12 @@ def _is_region(answer: dict[str, Any]) -> bool:
     return is_named_area and answer["type"] not in _NOT_REGIONS and "osm_id" in answer
 
 
-def _place(answer: dict[str, Any]) -> Place:
+def _place(answer: dict[str, Any]) -> NamedRegion:
     outline = shape(answer["geojson"])
     if is_box := outline.area == 0:
         south, north, west, east = map(float, answer["boundingbox"])
         outline = shapely.box(west, south, east, north)
-    return Place(
+    return NamedRegion(
         f"{answer['osm_type'][0].upper()}{answer['osm_id']}",
         answer["display_name"],
         answer.get("addresstype", answer["type"]).replace("_", " "),

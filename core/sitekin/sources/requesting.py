@@ -33,7 +33,7 @@ _CONNECTIONS = HTTPAdapter()
 """Shared by all requests, so that the many ranges of a raster need only one handshake."""
 
 
-class PassingError(Exception):
+class TransientError(Exception):
     """A fault that another try may not meet. The message completes "The service ..."."""
 
     def __init__(self, problem: str, wait_s: float = 0) -> None:
@@ -67,7 +67,7 @@ def timeout_s() -> int:
     return max(1, int(typed)) if typed.isdecimal() else 30
 
 
-def patiently(
+def with_retries(
     service: Service, attempt: Callable[[], Result], arrived: Callable[[], int] = lambda: 0
 ) -> Result:
     """Tries again after a passing fault, waiting longer each time, or as long as it is told to.
@@ -81,7 +81,7 @@ def patiently(
     while True:
         try:
             return attempt()
-        except PassingError as error:
+        except TransientError as error:
             if arrived() > furthest:
                 furthest, failures, allowed = arrived(), 0, ATTEMPTS + _MORE_ATTEMPTS
             failures += 1
@@ -101,9 +101,9 @@ def ask(
         try:
             yield response
         except ReadTimeoutError:
-            raise PassingError(f"stalled for {timeout_s()} s") from None
+            raise TransientError(f"stalled for {timeout_s()} s") from None
         except (requests.RequestException, HTTPError) as error:
-            raise PassingError(f"broke off its answer ({reason(error)})") from None
+            raise TransientError(f"broke off its answer ({reason(error)})") from None
 
 
 def file_name(url: str) -> str:
@@ -128,13 +128,13 @@ def _send(service: Service, method: str, url: str, headers: Mapping[str, str]) -
             proxies={"all": proxy} if proxy else None,
         )
     except requests.ReadTimeout:
-        raise PassingError(f"was silent for {timeout_s()} s") from None
+        raise TransientError(f"was silent for {timeout_s()} s") from None
     except requests.ConnectionError as error:
         if any(map(_is_about_trust, causes(error))):
             problem = f"has a certificate that is not trusted ({reason(error)})"
             raise ServiceError(service, problem, certificate_advice()) from None
         way = f" through the proxy {proxy.rpartition('@')[2]}" if proxy else ""
-        raise PassingError(f"could not be reached{way} ({reason(error)})") from None
+        raise TransientError(f"could not be reached{way} ({reason(error)})") from None
     except (requests.RequestException, HTTPError, ValueError) as error:
         remedy = f"Check {service.variable} and the proxy's address"
         raise ServiceError(service, f"could not be asked ({reason(error)})", remedy) from None
@@ -155,7 +155,7 @@ def _check_status(service: Service, url: str, response: requests.Response) -> No
     if wait_s > _LONGEST_WAIT_S:
         raise ServiceError(service, f"{problem}, and asks for a pause of {wait_s / 60:.0f} minutes")
     if response.status_code in _PASSING_STATUSES:
-        raise PassingError(problem, wait_s)
+        raise TransientError(problem, wait_s)
     raise ServiceError(service, problem)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from sitekin.io.raster.files import RasterFile
-from sitekin.sources.files import Order
+from sitekin.sources.files import DownloadPlan
 from sitekin.sources.services import SURFACE_WATER
 from sitekin.sources.windows import Remote, degree_tiles
 from sitekin.types import Floats
@@ -12,7 +12,7 @@ from sitekin.types import Floats
 _SOUTH, _NORTH, _STEP, _WINDOW_PX = -60, 80, 10, 1024
 
 
-def order(area: shapely.Geometry) -> list[Order]:
+def order(area: shapely.Geometry) -> list[DownloadPlan]:
     """Nothing beyond 60° S and 80° N."""
     return [
         Remote(SURFACE_WATER, _url(lat + _STEP, lon), _WINDOW_PX).order(area)

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from sitekin.errors import DownloadError, reason
 from sitekin.io.storage import flush
-from sitekin.sources.requesting import PassingError, ServiceError, ask, file_name, patiently
+from sitekin.sources.requesting import ServiceError, TransientError, ask, file_name, with_retries
 from sitekin.sources.services import Service
 
 Content = TypeVar("Content")
@@ -48,14 +48,14 @@ class Version:
 
 
 @dataclass(frozen=True)
-class Part:
+class PartialFile:
     """What has arrived of a file. It lies hidden beside where the file will be."""
 
     path: Path
     stamp: Path
 
     @classmethod
-    def of(cls, whole: Path) -> "Part":
+    def of(cls, whole: Path) -> "PartialFile":
         """The part of a file, which may not exist."""
         return cls(*(whole.with_name(f".{whole.name}.{end}") for end in ("part", "version")))
 
@@ -87,18 +87,18 @@ def version_of(service: Service, url: str) -> Version:
         with ask(service, "GET", url, {"Range": "bytes=0-0"}) as response:
             return Version.of(response)
 
-    return patiently(service, attempt)
+    return with_retries(service, attempt)
 
 
 def fetch_file(
     service: Service, url: str, path: Path, read: Callable[[Path], Content], advance: Advance
 ) -> Content:
     """Fetches a file, and gives what `read` makes of it. One that it cannot read is not kept."""
-    part = Part.of(path)
+    part = PartialFile.of(path)
     with part.path.open("ab") as file:
         if not part.version.validator:  # or its bytes would hide the next try's progress
             file.truncate(file.seek(0))
-        patiently(service, lambda: _complete(service, url, part, file, advance), file.tell)
+        with_retries(service, lambda: _complete(service, url, part, file, advance), file.tell)
     flush(part.path)
     try:
         content = read(part.path)
@@ -124,11 +124,11 @@ def fetch_range(service: Service, url: str, span: range, path: Path, advance: Ad
             for chunk in chunks:
                 advance(file.write(chunk))
         if file.tell() < len(span):
-            raise PassingError("broke off its answer")
+            raise TransientError("broke off its answer")
 
     with path.open("ab") as file:
         if file.tell() < len(span):
-            patiently(service, lambda: attempt(file), file.tell)
+            with_retries(service, lambda: attempt(file), file.tell)
     return path.read_bytes()
 
 
@@ -153,7 +153,9 @@ def fetching(path: Path, advance: Advance) -> Iterator[None]:
         lock.release()
 
 
-def _complete(service: Service, url: str, part: Part, file: BinaryIO, advance: Advance) -> None:
+def _complete(
+    service: Service, url: str, part: PartialFile, file: BinaryIO, advance: Advance
+) -> None:
     kept, rest = part.version, {}
     if file.tell() and kept.validator:
         rest = {"Range": f"bytes={file.tell()}-", "If-Range": kept.validator}
@@ -173,11 +175,11 @@ def _complete(service: Service, url: str, part: Part, file: BinaryIO, advance: A
             return  # it was stopped after its last byte
         else:
             _empty(file, advance)
-            raise PassingError(f"sent another part of {file_name(url)} than was asked for")
+            raise TransientError(f"sent another part of {file_name(url)} than was asked for")
         for chunk in chunks:
             advance(file.write(chunk))
     if file.tell() < sent.size_bytes:
-        raise PassingError("broke off its answer")
+        raise TransientError("broke off its answer")
 
 
 def _empty(file: BinaryIO, advance: Advance) -> None:

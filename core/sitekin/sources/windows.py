@@ -17,7 +17,7 @@ from shapely.affinity import affine_transform
 from sitekin.geo.grid import DEGREES, Tile, reproject
 from sitekin.io.storage import staged
 from sitekin.sources.connection import downloads_folder
-from sitekin.sources.files import Order, cache_path
+from sitekin.sources.files import DownloadPlan, cache_path
 from sitekin.sources.remote_file import RemoteFile
 from sitekin.sources.services import Service
 from sitekin.sources.transfers import Advance, fetching
@@ -47,7 +47,7 @@ class Remote:
     """A multiple of its blocks' side."""
     keeps_nodata: bool = True
 
-    def order(self, area: shapely.Geometry) -> Order:
+    def order(self, area: shapely.Geometry) -> DownloadPlan:
         """The windows that touch an area in degrees. Their size is judged by their share."""
         header = self._header()
         wanted = header.in_pixels(area)
@@ -60,7 +60,7 @@ class Remote:
         sizes = {file: round(per_pixel * math.prod(at.shape)) for file, at in windows.items()}
         missing = sum(size for file, size in sizes.items() if not file.exists())
         fetch = partial(self._copy, windows)
-        return Order(self.service, list(windows), missing, sum(sizes.values()), fetch)
+        return DownloadPlan(self.service, list(windows), missing, sum(sizes.values()), fetch)
 
     def overview(self, area: shapely.Geometry) -> Path:
         """A small, coarse copy of the box around an area in degrees, which is fetched at once."""
@@ -127,7 +127,7 @@ def corner_name(lat: int, lon: int) -> tuple[str, str]:
     return f"{'NS'[lat < 0]}{abs(lat):02}", f"{'EW'[lon < 0]}{abs(lon):03}"
 
 
-def order_sea(service: Service, lat: int, lon: int, step: int) -> Order:
+def order_sea(service: Service, lat: int, lon: int, step: int) -> DownloadPlan:
     """Zeros for a tile that a provider leaves out, a little larger so as to leave no seam."""
     file = downloads_folder() / "sea" / f"{lat}_{lon}_{step}.tif"
     size = step / _SEA_PX
@@ -138,7 +138,7 @@ def order_sea(service: Service, lat: int, lon: int, step: int) -> Order:
         if not file.exists():  # a newer file would make a stopped build start afresh
             _save(file, pixels, DEGREES, transform, None)
 
-    return Order(service, [file], 0, 0, fetch)
+    return DownloadPlan(service, [file], 0, 0, fetch)
 
 
 def _save(file: Path, pixels: np.ndarray, crs: str, at: Affine, nodata: float | None) -> None:

@@ -8,7 +8,7 @@ import shapely
 from rasterio.features import geometry_mask, shapes
 from shapely.geometry import shape
 
-from sitekin.sources.files import Order, read_file, read_json
+from sitekin.sources.files import DownloadPlan, read_file, read_json
 from sitekin.sources.services import WORLDCOVER
 from sitekin.sources.windows import Remote, corner_name, degree_tiles, order_sea
 
@@ -20,7 +20,7 @@ EXTENT = shapely.box(-180, -60, 180, 84)
 _STEP, _WINDOW_PX = 3, 2048
 
 
-def order(area: shapely.Geometry) -> list[Order]:
+def order(area: shapely.Geometry) -> list[DownloadPlan]:
     """Within its extent, a missing tile is sea, and so is a pixel without a class."""
     tiles = _tiles(area)
     land = [remote.order(area) for remote in tiles.values() if remote]

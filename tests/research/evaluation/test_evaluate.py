@@ -10,7 +10,7 @@ from affine import Affine
 import sitekin
 from sitekin import InputError
 from sitekin.atlas.reader import read_atlas
-from sitekin.encoders.config import PAPER, Method
+from sitekin.encoders.config import PAPER, TrainingOptions
 from sitekin.geo import s2
 from sitekin.jobs.workers import start_workers
 from sitekin.research.evaluation import published_index
@@ -114,7 +114,7 @@ def test_training_windows_hold_no_pixel_of_a_held_out_block(data):
 
 
 def test_ablations_change_one_setting_each(data):
-    settings = Settings(ablations=True, published=Method("published", epochs=3))
+    settings = Settings(ablations=True, published=TrainingOptions("published", epochs=3))
     trainings = settings.trainings(data, "topography")
     assert trainings.pop("sitekin").epochs == 2  # the atlas's own
     assert {(t.epochs, t.samples) for t in trainings.values()} == {(3, 512)}

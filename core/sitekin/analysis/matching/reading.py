@@ -14,11 +14,11 @@ from sitekin.analysis.matching.questions import MOST_CONTROLS, Treated, Unreadab
 from sitekin.errors import InputError
 from sitekin.geo.coordinates import from_grid, parse_degrees, parse_metres, parse_point
 from sitekin.geo.grid import DEGREES
-from sitekin.io.source import AS_IS, Reading
+from sitekin.io.source import AS_IS, ReadOptions
 from sitekin.io.tables.headings import BOTH_COORDINATES
 from sitekin.io.tables.numerals import are_numbers
 from sitekin.io.tables.reading import OVERLONG, TABLE_SUFFIXES, read_table
-from sitekin.io.vector.files import Kind, inspect_vector
+from sitekin.io.vector.files import GeometryKind, inspect_vector
 from sitekin.io.vector.names import NAME_COLUMNS
 from sitekin.io.vector.wkt import as_wkt
 from sitekin.types import Note, Point
@@ -48,7 +48,7 @@ class Row(NamedTuple):
 
 
 def read_sites(
-    path: Path, crs: str | None, note: Note, reading: Reading = AS_IS
+    path: Path, crs: str | None, note: Note, reading: ReadOptions = AS_IS
 ) -> tuple[tuple[Treated, ...], tuple[Unreadable, ...]]:
     """The sites of a CSV, a workbook or a vector file."""
     if not path.exists():
@@ -56,7 +56,9 @@ def read_sites(
     if path.suffix.lower() in TABLE_SUFFIXES:
         rows = _table_rows(path, crs, reading)
     else:
-        rows = frame_rows(inspect_vector(path, list(Kind), crs, reading).as_stored(), note, reading)
+        rows = frame_rows(
+            inspect_vector(path, list(GeometryKind), crs, reading).as_stored(), note, reading
+        )
     return sorted_out(list(rows), path.name, note)
 
 
@@ -80,7 +82,7 @@ def sorted_out(
     return tuple(sites), unreadable
 
 
-def frame_rows(frame: gpd.GeoDataFrame, note: Note, reading: Reading = AS_IS) -> Iterator[Row]:
+def frame_rows(frame: gpd.GeoDataFrame, note: Note, reading: ReadOptions = AS_IS) -> Iterator[Row]:
     """A line or a polygon stands for the point in its middle."""
     _check_count(len(frame))
     shapes = frame.geometry.to_crs(DEGREES).make_valid()
@@ -98,7 +100,7 @@ def frame_rows(frame: gpd.GeoDataFrame, note: Note, reading: Reading = AS_IS) ->
             yield Row(n, " ".join(name.split()), "It has no shape.")
 
 
-def _table_rows(path: Path, crs: str | None, reading: Reading) -> Iterator[Row]:
+def _table_rows(path: Path, crs: str | None, reading: ReadOptions) -> Iterator[Row]:
     def is_header(names: list[str]) -> bool:
         is_pair = names.count("lat") == names.count("lon") == 1
         return is_pair or (len(names) > 1 and bool(set(names) & set(_POSITIONS)))
@@ -142,7 +144,7 @@ def _position(row: Mapping[str, str], header: list[str], crs: str | None) -> Poi
     return f"{typed!r} is not a {axis} in degrees." if typed else f"The {axis} is empty."
 
 
-def _names(columns: Mapping[str, list[str]], reading: Reading) -> list[str] | None:
+def _names(columns: Mapping[str, list[str]], reading: ReadOptions) -> list[str] | None:
     """The column that says so, or else the first that reads like names, if there is one."""
     if reading.attribute:
         if (chosen := reading.attribute.strip().lower()) not in columns:

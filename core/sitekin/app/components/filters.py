@@ -6,7 +6,7 @@ from sitekin.app.components.controls import restored_key
 from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.app.components.uploads import shapes_uploader
 from sitekin.features.measures import CLASS, SETTLED, Measure
-from sitekin.io.vector.files import Kind
+from sitekin.io.vector.files import GeometryKind
 from sitekin.search.filters import MOST_BUFFER_KM
 from sitekin.search.labels import value_labels
 from sitekin.search.questions import Filters, Range, Zone
@@ -89,7 +89,9 @@ def _zone(opened: OpenAtlas, page: str, side: str, before: Zone) -> Zone:
             on_click=st.session_state.update,
             args=[clear],
         )
-    elif shape := shapes_uploader(f"Shapes to stay {side}", f"{shape_key} file", list(Kind)):
+    elif shape := shapes_uploader(
+        f"Shapes to stay {side}", f"{shape_key} file", list(GeometryKind)
+    ):
         st.session_state[shape_key] = shape
         st.rerun()
     key = restored_key(opened, f"{page} {side} buffer", float(before.buffer_km))

@@ -12,7 +12,7 @@ from sitekin.app.components.session import as_text
 from sitekin.app.server.access import is_read_only
 from sitekin.errors import InputError, SitekinError
 from sitekin.io.uploads import store_uploads
-from sitekin.io.vector.files import Kind
+from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.wkt import read_shapes
 from sitekin.limits import VISITOR_UPLOAD_MB
 
@@ -39,7 +39,7 @@ def read_upload(uploads: Sequence[UploadedFile], read: Callable[[Path], Content]
             raise InputError(str(error).replace("json.parquet", "json")) from None
 
 
-def shapes_uploader(label: str, key: str, kinds: list[Kind]) -> str | None:
+def shapes_uploader(label: str, key: str, kinds: list[GeometryKind]) -> str | None:
     """The shapes of an upload as WKT, or None and any reason why not."""
     if uploads := st.file_uploader(label, accept_multiple_files=True, key=key, help=VECTOR_FORMATS):
         try:

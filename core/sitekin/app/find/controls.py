@@ -11,7 +11,7 @@ from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.app.components.uploads import shapes_uploader
 from sitekin.atlas.catalogue import name_of
 from sitekin.errors import SitekinError
-from sitekin.io.vector.files import Kind
+from sitekin.io.vector.files import GeometryKind
 from sitekin.search.filters import portable
 from sitekin.search.questions import Search
 from sitekin.search.saved import read_saved
@@ -65,7 +65,7 @@ def more_ways(opened: OpenAtlas, question: Question) -> None:
     question.adds_examples = st.toggle("Add more examples", key=key, help=hint)
     # A new key empties an uploader, so that a file is taken only once.
     if area := shapes_uploader(
-        "Upload an area", f"area {opened.key} {question.jumps}", [Kind.POLYGONS]
+        "Upload an area", f"area {opened.key} {question.jumps}", [GeometryKind.POLYGONS]
     ):
         question.ask_about(area=area)
         question.jumps += 1

@@ -16,7 +16,7 @@ from sitekin.app.components.search_state import Question
 from sitekin.app.components.session import OpenAtlas, forget_widgets
 from sitekin.app.components.uploads import VECTOR_FORMATS, read_upload
 from sitekin.io.crs import parse_crs
-from sitekin.io.source import Reading, validated
+from sitekin.io.source import ReadOptions, validated
 from sitekin.search.finder import Finder
 from sitekin.search.saved import is_saved_content, read_saved
 
@@ -62,7 +62,7 @@ def take_sites(work: Work, question: Question) -> None:
         options = {name: st.text_input(label).strip() or None for name, label in labels.items()}
     if uploads and work.upload != (mark := ([each.file_id for each in uploads], crs, options)):
         work.asked = replace(work.asked, sites=(), unreadable=())
-        _read(work, question, uploads, crs and parse_crs(crs), validated(Reading, options))
+        _read(work, question, uploads, crs and parse_crs(crs), validated(ReadOptions, options))
         work.upload = mark
 
 
@@ -85,7 +85,7 @@ def choose_options(opened: OpenAtlas, work: Work, question: Question) -> None:
 
 
 def _read(
-    work: Work, question: Question, uploads: list[UploadedFile], crs: str, reading: Reading
+    work: Work, question: Question, uploads: list[UploadedFile], crs: str, reading: ReadOptions
 ) -> None:
     if is_saved_content(content := uploads[0].getvalue()):
         asked, notes = read_saved(Matching, content, uploads[0].name, question.finder.atlas)

@@ -22,7 +22,7 @@ from sitekin.atlas.catalogue import own_copy
 from sitekin.atlas.manifest import read_manifest
 from sitekin.errors import InputError, SitekinError
 from sitekin.features.measures import STANDARD, Feature
-from sitekin.jobs.builds import ADD, BUILD, Request, create_removal, new_folder
+from sitekin.jobs.builds import ADD, BUILD, BuildRequest, create_removal, new_folder
 from sitekin.jobs.process import launch
 from sitekin.jobs.store import Run
 
@@ -165,7 +165,10 @@ def _check_and_start(
     if checked is None or checked[0] != mark:
         if st.button("Check", type="primary", key=f"check {kind}", help="Nothing is built yet."):
             with _showing_errors(), st.spinner("Checking the inputs…"):
-                st.session_state[key] = mark, _check(Request(kind, folder(), settings), uploads)
+                st.session_state[key] = (
+                    mark,
+                    _check(BuildRequest(kind, folder(), settings), uploads),
+                )
                 st.rerun(scope="app" if kind == BUILD else "fragment")
         return
     _, estimate = checked
@@ -178,7 +181,7 @@ def _check_and_start(
     if st.button("Build" if kind == BUILD else "Add", type="primary", key=f"start {kind}"):
         with _showing_errors():
             with _stored(
-                Request(kind, folder(), settings), uploads, new_upload_folder()
+                BuildRequest(kind, folder(), settings), uploads, new_upload_folder()
             ) as request:
                 _start(library, request.atlas, request.create)
             del st.session_state[key]
@@ -192,7 +195,7 @@ def _start(library: Library, atlas: Path, create: Callable[[], Run]) -> None:
     st.session_state.setdefault("watched builds", set()).add(run.id)
 
 
-def _check(request: Request, uploads: dict[str, Upload]) -> dict[str, Any]:
+def _check(request: BuildRequest, uploads: dict[str, Upload]) -> dict[str, Any]:
     """The estimate. No copy of the uploads stays, since the build may never be started."""
     with _stored(request, uploads, folder := new_upload_folder()) as whole:
         estimate = whole.check()
@@ -201,7 +204,9 @@ def _check(request: Request, uploads: dict[str, Upload]) -> dict[str, Any]:
 
 
 @contextmanager
-def _stored(request: Request, uploads: dict[str, Upload], folder: Path) -> Iterator[Request]:
+def _stored(
+    request: BuildRequest, uploads: dict[str, Upload], folder: Path
+) -> Iterator[BuildRequest]:
     """The request with its uploads in a folder, which goes if anything fails."""
     settings: dict[str, Any] = request.settings | {"layers": {}}
     try:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from sitekin.api.catalogue import Entry, delete_atlas
+from sitekin.api.catalogue import AtlasEntry, delete_atlas
 from sitekin.api.estimates import describe_bytes
 from sitekin.app.components.runs import run_label, watch_runs
 from sitekin.app.components.session import as_text, for_the_page, open_search_page
@@ -47,7 +47,7 @@ def show_atlases(library: Library) -> None:
     """A card for each atlas, the user's own first."""
     titles, built = library.titles(), library.built()
     for key in sorted(titles, key=lambda key: key.startswith("sample:")):
-        entry = Entry.of(built[key]) if key in built else None
+        entry = AtlasEntry.of(built[key]) if key in built else None
         with st.container(border=True, key=f"atlas {key}", gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(f"**{as_text(titles[key])}**", width="stretch")
@@ -60,7 +60,7 @@ def show_atlases(library: Library) -> None:
                 _facts(entry.manifest, entry.size_bytes)
 
 
-def _buttons(library: Library, key: str, title: str, entry: Entry | None) -> None:
+def _buttons(library: Library, key: str, title: str, entry: AtlasEntry | None) -> None:
     if st.button("Open", key=f"open {key}", disabled=bool(entry and entry.problem)):
         open_search_page(key)
     if is_read_only():
@@ -104,7 +104,7 @@ def _remove(library: Library, atlas: Path, title: str) -> None:
 
 
 @st.dialog("Delete this atlas?")
-def _confirm_deletion(entry: Entry, title: str) -> None:
+def _confirm_deletion(entry: AtlasEntry, title: str) -> None:
     st.markdown(
         f"**{as_text(title)}** and the files that were uploaded for it will be gone for good."
     )

@@ -25,8 +25,8 @@ from sitekin.config import LEAFLET
 from sitekin.errors import SitekinError
 from sitekin.geo import s2
 from sitekin.limits import LONGEST_SIDE_KM
+from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
-from sitekin.render.views import View, to_png
 from sitekin.search.criteria import Criteria
 
 MOST_ZOOM = 17

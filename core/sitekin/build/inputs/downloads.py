@@ -9,8 +9,8 @@ from pathlib import Path
 import shapely
 from rasterio.enums import Resampling
 
-from sitekin.build.inputs.files import Input, from_extract
-from sitekin.build.settings import ALPHAEARTH, NAMES, Settings
+from sitekin.build.inputs.files import FeatureInput, from_extract
+from sitekin.build.settings import ALPHAEARTH, NAMES, BuildSettings
 from sitekin.errors import InputError
 from sitekin.features.registry import LAND_COVER, RECIPES, further_recipe
 from sitekin.geo.grid import DEGREES, DISTANCE_REACH_PX, MARGIN_PX, Grid, reproject
@@ -19,9 +19,9 @@ from sitekin.io.raster import units
 from sitekin.io.raster.embedding_mosaic import inspect_embeddings
 from sitekin.io.raster.files import RasterFile, inspect_raster
 from sitekin.io.raster.mosaic import Mosaic
-from sitekin.io.source import Reading
+from sitekin.io.source import ReadOptions
 from sitekin.sources import alphaearth, copernicus, geofabrik, services, surface_water, worldcover
-from sitekin.sources.files import Order
+from sitekin.sources.files import DownloadPlan
 from sitekin.types import Note, Progress
 
 _OSM, _DOWNLOADING = "OpenStreetMap", "Downloading (MB)"
@@ -32,9 +32,9 @@ _WORLD = shapely.box(-180, -90, 180, 90)
 class Downloads:
     """What is to be fetched for a region."""
 
-    orders: dict[str, list[Order]] = field(default_factory=dict)
+    orders: dict[str, list[DownloadPlan]] = field(default_factory=dict)
     """The rasters, by feature."""
-    extracts: list[Order] = field(default_factory=list)
+    extracts: list[DownloadPlan] = field(default_factory=list)
     from_extracts: list[str] = field(default_factory=list)
     """The features that they are for."""
     coverage: shapely.Geometry = _WORLD
@@ -43,7 +43,7 @@ class Downloads:
     """How far water is looked for."""
 
     @property
-    def all(self) -> list[Order]:
+    def all(self) -> list[DownloadPlan]:
         """Rasters and extracts."""
         return [*(order for orders in self.orders.values() for order in orders), *self.extracts]
 
@@ -69,7 +69,7 @@ class Downloads:
         files = [order.files[0] for order in self.extracts]
         return partial(_read_fetched, files, self.reach, self.coverage)
 
-    def inputs(self, extract: Extract | None, note: Note) -> dict[str, Input]:
+    def inputs(self, extract: Extract | None, note: Note) -> dict[str, FeatureInput]:
         """The features, once they are fetched."""
         inputs = from_extract(extract, _OSM, self.from_extracts, note) if extract else {}
         for name, orders in self.orders.items():
@@ -82,7 +82,7 @@ class Downloads:
 
 
 def plan_downloads(
-    settings: Settings, region: shapely.Geometry, grid: Grid, note: Note
+    settings: BuildSettings, region: shapely.Geometry, grid: Grid, note: Note
 ) -> Downloads:
     """Asks the services what they have. Only small indexes, headers and overviews are fetched."""
     if not (wanted := settings.downloads) and not settings.alphaearth:
@@ -134,29 +134,31 @@ def _rasters(files: list[Path]) -> tuple[RasterFile, ...]:
     return tuple(inspect_raster(file, str(file), None) for file in files)
 
 
-def _elevation(names: list[str], files: list[Path]) -> Input:
+def _elevation(names: list[str], files: list[Path]) -> FeatureInput:
     heights = Mosaic(_rasters(files), units.unchanged, Resampling.cubic)
-    return Input(RECIPES["topography"], names, (heights,))
+    return FeatureInput(RECIPES["topography"], names, (heights,))
 
 
-def _water(names: list[str], files: list[Path]) -> Input:
+def _water(names: list[str], files: list[Path]) -> FeatureInput:
     wet = Mosaic(_rasters(files), surface_water.is_wet, Resampling.nearest, Resampling.max)
-    return Input(RECIPES["water"], names, (wet,))
+    return FeatureInput(RECIPES["water"], names, (wet,))
 
 
-def _land_cover(names: list[str], files: list[Path]) -> Input:
+def _land_cover(names: list[str], files: list[Path]) -> FeatureInput:
     rasters = _rasters(files)
     bands = (
         Mosaic(rasters, partial(units.percent_in, codes), Resampling.bilinear)
         for codes in (worldcover.TREES, worldcover.BUILT_UP)
     )
-    return Input(LAND_COVER, names, tuple(bands))
+    return FeatureInput(LAND_COVER, names, tuple(bands))
 
 
-def _embeddings(names: list[str], files: list[Path]) -> Input:
-    reading = Reading(quantisation="alphaearth")
+def _embeddings(names: list[str], files: list[Path]) -> FeatureInput:
+    reading = ReadOptions(quantisation="alphaearth")
     mosaic = inspect_embeddings(files, None, reading, lambda _: None, may_overlap=True)
-    return Input(further_recipe(ALPHAEARTH, "embeddings", label="AlphaEarth"), names, (mosaic,))
+    return FeatureInput(
+        further_recipe(ALPHAEARTH, "embeddings", label="AlphaEarth"), names, (mosaic,)
+    )
 
 
 _INPUTS = {

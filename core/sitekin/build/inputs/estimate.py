@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import shapely
 
 from sitekin.build.inputs.downloads import Downloads
-from sitekin.build.settings import Settings
+from sitekin.build.settings import BuildSettings
 from sitekin.encoders.config import BUDGETS
 from sitekin.geo import s2
 from sitekin.geo.globe import area_km2
@@ -40,7 +40,7 @@ class Estimate:
 
 
 def estimate(
-    settings: Settings,
+    settings: BuildSettings,
     features: list[str],
     region: shapely.Geometry,
     grid: Grid,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from sitekin.build.inputs.files import Input
+from sitekin.build.inputs.files import FeatureInput
 from sitekin.errors import OptionNeededError
 from sitekin.io.vector.cuts import within_cuts
 from sitekin.io.vector.spread import Spread
@@ -42,7 +42,7 @@ class Extent:
     """In degrees: where that holds, if not everywhere."""
 
 
-def extent_of(source: Input, region: shapely.Geometry, note: Note) -> Extent:
+def extent_of(source: FeatureInput, region: shapely.Geometry, note: Note) -> Extent:
     """That of a feature's vector files, for a region in degrees."""
     if source.recipe.burn is zone_values:
         return _of_zones(source, region, note)
@@ -59,7 +59,7 @@ def extent_of(source: Input, region: shapely.Geometry, note: Note) -> Extent:
 
 
 def _mapped_area(
-    source: Input, spread: Spread, region: shapely.Geometry
+    source: FeatureInput, spread: Spread, region: shapely.Geometry
 ) -> shapely.Geometry | None:
     is_network = source.recipe.is_network and spread.is_dense
     is_few = spread.count < _FEW_SHAPES and not is_network
@@ -82,7 +82,7 @@ def _mapped_area(
     return None if uncut.equals(near) else uncut
 
 
-def _is_it_complete(source: Input, spread: Spread, empty_share: float) -> OptionNeededError:
+def _is_it_complete(source: FeatureInput, spread: Spread, empty_share: float) -> OptionNeededError:
     return OptionNeededError(
         f"{source.names[-1]} has {spread.count:,} shapes, but none in {empty_share:.0%} of the "
         "region. Is the file complete, so that there are none there (yes), or does it leave that "
@@ -106,7 +106,7 @@ def _doubtful_part(
     return None
 
 
-def _of_zones(source: Input, region: shapely.Geometry, note: Note) -> Extent:
+def _of_zones(source: FeatureInput, region: shapely.Geometry, note: Note) -> Extent:
     """Values end with their polygons, but a census grid leaves out the squares that count 0."""
     if source.complete is not None or source.fill is not None or source.recipe.feature.is_classes:
         return Extent(is_zero=bool(source.complete))

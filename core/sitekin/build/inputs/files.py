@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 
 from sitekin.build.inputs import kinds
-from sitekin.build.settings import Settings
+from sitekin.build.settings import BuildSettings
 from sitekin.errors import InputError, OptionNeededError
 from sitekin.features.registry import RECIPES, Recipe, further_recipe
 from sitekin.io.fillers import refuse_doubtful_codes
@@ -33,7 +33,7 @@ from sitekin.types import Note
 
 
 @dataclass(frozen=True)
-class Input:
+class FeatureInput:
     """The checked source of one feature."""
 
     recipe: Recipe
@@ -60,7 +60,7 @@ class Input:
         return self.coverage or shapely.union_all([part.footprint for part in parts])
 
 
-def inspect_files(settings: Settings, note: Note) -> dict[str, Input]:
+def inspect_files(settings: BuildSettings, note: Note) -> dict[str, FeatureInput]:
     """The features that have files of their own."""
     inputs = {}
     for name, source in settings.layers.items():
@@ -69,13 +69,13 @@ def inspect_files(settings: Settings, note: Note) -> dict[str, Input]:
     return inputs
 
 
-def inspect_source(name: str, source: Source, crs: str | None, note: Note) -> Input:
+def inspect_source(name: str, source: Source, crs: str | None, note: Note) -> FeatureInput:
     """One feature's files, in whichever form they are."""
     names, standard = [path.name for path in source.files], RECIPES.get(name)
     if not standard and is_embeddings(source):
         source.refuse_others("kind label crs pooling quantisation", "pixel embeddings")
         recipe = further_recipe(name, "embeddings", label=source.label, pooling=source.pooling)
-        return Input(recipe, names, (inspect_embeddings(source.files, crs, source, note),))
+        return FeatureInput(recipe, names, (inspect_embeddings(source.files, crs, source, note),))
 
     shapes = [path for path in source.files if holds_shapes(path)]
     rasters = [inspect_rasters(path, crs, source) for path in source.files if path not in shapes]
@@ -99,7 +99,7 @@ def inspect_source(name: str, source: Source, crs: str | None, note: Note) -> In
     if rasters and _is_of_numbers(recipe):
         _check_numbers(rasters[0], source)
     mosaics = (_mosaic(recipe, source, rasters, note),) if rasters else ()
-    return Input(recipe, names, mosaics, vectors, source.fill, source.complete)
+    return FeatureInput(recipe, names, mosaics, vectors, source.fill, source.complete)
 
 
 def is_embeddings(source: Source) -> bool:
@@ -121,14 +121,16 @@ def holds_shapes(path: Path) -> bool:
 
 def from_extract(
     extract: Extract, name: str, features: Sequence[str], note: Note
-) -> dict[str, Input]:
+) -> dict[str, FeatureInput]:
     """Those of some features that an OpenStreetMap extract has."""
     inputs = {}
     for feature in features:
         recipe = RECIPES[feature]
         if feature in extract.files:
             shapes = inspect_vector(extract.files[feature], recipe.kinds, None)
-            inputs[feature] = Input(recipe, [name], vectors=(shapes,), coverage=extract.coverage)
+            inputs[feature] = FeatureInput(
+                recipe, [name], vectors=(shapes,), coverage=extract.coverage
+            )
         elif recipe.legend:
             note(f"{name} has no {feature} here.")
     return inputs

@@ -14,13 +14,13 @@ from sitekin.io.raster.files import RasterFile
 from sitekin.io.raster.units import kind_of
 from sitekin.io.source import Source
 from sitekin.io.vector import attributes
-from sitekin.io.vector.files import Kind, column_of, inspect_vector
+from sitekin.io.vector.files import GeometryKind, column_of, inspect_vector
 from sitekin.types import Note
 
 _SUITS = {
-    Kind.POINTS: ("density", "distance", "value"),
-    Kind.LINES: ("density", "distance", "value"),
-    Kind.POLYGONS: ("cover", "distance", "value", "classes"),
+    GeometryKind.POINTS: ("density", "distance", "value"),
+    GeometryKind.LINES: ("density", "distance", "value"),
+    GeometryKind.POLYGONS: ("cover", "distance", "value", "classes"),
 }
 """The first is for a file without an attribute."""
 _READINGS = {
@@ -62,11 +62,15 @@ def recipe_for(
 def _for_vectors(
     name: str, source: Source, paths: Sequence[Path], crs: str | None, note: Note
 ) -> Recipe:
-    file = inspect_vector(paths[0], list(Kind), crs, source)
+    file = inspect_vector(paths[0], list(GeometryKind), crs, source)
     frame = file.first_batch()
-    present = {Kind(n) for n in np.unique(shapely.get_dimensions(frame.geometry.to_numpy()))}
+    present = {
+        GeometryKind(n) for n in np.unique(shapely.get_dimensions(frame.geometry.to_numpy()))
+    }
     for more in file.batches() if len(file.layers) > 1 else ():
-        present |= set(map(Kind, np.unique(shapely.get_dimensions(more.geometry.to_numpy()))))
+        present |= set(
+            map(GeometryKind, np.unique(shapely.get_dimensions(more.geometry.to_numpy())))
+        )
     shapes = max(present)
     what, kind = shapes.name.lower(), source.kind or _SUITS[shapes][0]
     has_values = source.attribute and not (source.classes or source.weights)
@@ -85,7 +89,7 @@ def _for_vectors(
         note(f"The {what} of {source.name} were read as {_READINGS[kind]}.{hint}")
     unit, names = source.unit or "", tuple[str, ...]()
     if kind == "density":
-        counted = (source.unit or "") + " km" * (shapes == Kind.LINES)
+        counted = (source.unit or "") + " km" * (shapes == GeometryKind.LINES)
         unit = f"{counted.strip()}/km²" if counted else "per km²"
     if kind == "classes" and source.attribute:
         files = [inspect_vector(path, [shapes], crs, source) for path in paths]
@@ -95,8 +99,8 @@ def _for_vectors(
     )
 
 
-def _of_column(source: Source, shapes: Kind, is_numbers: bool, column: pd.Series) -> str:
-    if shapes != Kind.POLYGONS:
+def _of_column(source: Source, shapes: GeometryKind, is_numbers: bool, column: pd.Series) -> str:
+    if shapes != GeometryKind.POLYGONS:
         if not is_numbers:
             return "density"  # which then asks for the classes that count
         raise OptionNeededError(

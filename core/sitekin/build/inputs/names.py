@@ -4,7 +4,7 @@ import geopandas as gpd
 import pandas as pd
 import shapely
 
-from sitekin.build.settings import Settings
+from sitekin.build.settings import BuildSettings
 from sitekin.errors import InputError
 from sitekin.geo.grid import DEGREES
 from sitekin.io.osm.extract import Extract
@@ -16,7 +16,7 @@ _PLACE_REACH_DEG = 0.05
 
 
 def read_names(
-    settings: Settings, extract: Extract | None, region: shapely.Geometry, note: Note
+    settings: BuildSettings, extract: Extract | None, region: shapely.Geometry, note: Note
 ) -> tuple[gpd.GeoDataFrame, pd.DataFrame]:
     """Those in or near the region."""
     mapped = (

@@ -10,9 +10,9 @@ from sitekin.atlas.writer import unfinished_bytes
 from sitekin.build.inputs import region as regions
 from sitekin.build.inputs.downloads import Downloads, plan_downloads
 from sitekin.build.inputs.estimate import Estimate, estimate
-from sitekin.build.inputs.files import Input, inspect_files
+from sitekin.build.inputs.files import FeatureInput, inspect_files
 from sitekin.build.inputs.names import read_names
-from sitekin.build.settings import ALPHAEARTH, NAMES, Settings
+from sitekin.build.settings import ALPHAEARTH, NAMES, BuildSettings
 from sitekin.errors import InputError
 from sitekin.features.measures import STANDARD, TOPOGRAPHY, in_order
 from sitekin.geo.grid import Grid
@@ -23,11 +23,11 @@ from sitekin.types import Note
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedBuild:
     """A build that can start."""
 
-    settings: Settings
-    inputs: dict[str, Input]
+    settings: BuildSettings
+    inputs: dict[str, FeatureInput]
     """Those of the user's files."""
     region: shapely.Geometry | None
     """None if it takes the extract to tell."""
@@ -41,11 +41,11 @@ class Checked:
 
 def preflight(
     atlas: Path,
-    settings: Settings,
+    settings: BuildSettings,
     note: Note,
     region: shapely.Geometry | None = None,
     grid: Grid | None = None,
-) -> Checked:
+) -> CheckedBuild:
     """Checks a build into a folder. The region and the grid are given for an atlas that exists."""
     settings.check()
     reused = reusable_encoders(settings.encoders, settings.pixel_m)
@@ -60,7 +60,7 @@ def preflight(
     if not (likely := region or extract_box):
         if settings.downloads or settings.alphaearth:
             raise InputError("The extract does not state its bounds. Give --bbox or --boundary.")
-        return Checked(settings, inputs, None, grid, Downloads(), reused, None)
+        return CheckedBuild(settings, inputs, None, grid, Downloads(), reused, None)
 
     regions.check_size(likely, settings.pixel_m)
     regions.check_overlap(likely, inputs.values())
@@ -71,10 +71,10 @@ def preflight(
     size = estimate(settings, planned_features(settings), likely, its_grid, downloads, shapes)
     require_space(downloads_folder(), sum(size.downloads.values()), "choose a smaller region")
     require_space(atlas, size.peak_bytes - unfinished_bytes(atlas), "choose a smaller region")
-    return Checked(settings, inputs, region, grid, downloads, reused, size)
+    return CheckedBuild(settings, inputs, region, grid, downloads, reused, size)
 
 
-def planned_features(settings: Settings) -> list[str]:
+def planned_features(settings: BuildSettings) -> list[str]:
     """Those that the atlas gets, if the extract has all of its own."""
     names = [*settings.layers, *settings.downloads, *[ALPHAEARTH] * bool(settings.alphaearth)]
     names += [name for name in STANDARD if settings.osm and name != TOPOGRAPHY.name]

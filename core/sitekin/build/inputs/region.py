@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import shapely
 
-from sitekin.build.inputs.files import Input
-from sitekin.build.settings import Settings
+from sitekin.build.inputs.files import FeatureInput
+from sitekin.build.settings import BuildSettings
 from sitekin.errors import InputError
 from sitekin.features.measures import STANDARD
 from sitekin.geo.globe import area_km2, bearing_and_km
@@ -14,7 +14,7 @@ from sitekin.io.raster.mosaic import Mosaic
 from sitekin.io.source import options_after
 from sitekin.io.vector.attributes import present_classes
 from sitekin.io.vector.classes import class_names
-from sitekin.io.vector.files import Kind, column_of, inspect_vector
+from sitekin.io.vector.files import GeometryKind, column_of, inspect_vector
 from sitekin.limits import LONGEST_SIDE_KM, MOST_PIXELS
 from sitekin.sources.nominatim import find_place
 from sitekin.types import Note
@@ -23,7 +23,7 @@ _BESIDE_DEG = 3
 _MOST_SOURCE_PIXELS = 5e11
 
 
-def stated_region(settings: Settings, note: Note) -> shapely.Geometry | None:
+def stated_region(settings: BuildSettings, note: Note) -> shapely.Geometry | None:
     """The region of --place, --bbox or --boundary, in degrees."""
     if settings.place:
         place = find_place(settings.place, settings.place_id)
@@ -36,7 +36,7 @@ def stated_region(settings: Settings, note: Note) -> shapely.Geometry | None:
         return None
     source.refuse_others("layer crs encoding attribute classes", "a boundary")
     with options_after("--set boundary."):
-        file = inspect_vector(source.files[0], [Kind.POLYGONS], settings.crs, source)
+        file = inspect_vector(source.files[0], [GeometryKind.POLYGONS], settings.crs, source)
         outlines = file.read()
     if source.attribute or source.classes:
         if not (source.attribute and source.classes):
@@ -51,7 +51,7 @@ def stated_region(settings: Settings, note: Note) -> shapely.Geometry | None:
     return outlines.union_all()
 
 
-def covered_region(inputs: Collection[Input]) -> shapely.Geometry:
+def covered_region(inputs: Collection[FeatureInput]) -> shapely.Geometry:
     """The ground that the rasters span or, without any, the box around the vectors.
 
     Further layers, which may be of a whole continent, count only if there is nothing else.
@@ -85,7 +85,7 @@ def check_size(region: shapely.Geometry, pixel_m: float) -> None:
         )
 
 
-def check_rasters(inputs: Collection[Input], pixel_m: float) -> None:
+def check_rasters(inputs: Collection[FeatureInput], pixel_m: float) -> None:
     """Refuses a raster in which no window fits."""
     for source in (source for source in inputs if source.rasters and not source.vectors):
         width, height = sides_km(source.reach)
@@ -97,7 +97,7 @@ def check_rasters(inputs: Collection[Input], pixel_m: float) -> None:
             )
 
 
-def check_overlap(region: shapely.Geometry, inputs: Collection[Input]) -> None:
+def check_overlap(region: shapely.Geometry, inputs: Collection[FeatureInput]) -> None:
     """Refuses an input that does not reach the region."""
     for source in inputs:
         is_vector_file = not source.rasters and source.coverage is None

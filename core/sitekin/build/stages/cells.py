@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from sitekin.atlas import manifest as files
 from sitekin.atlas.arrays import save_array
 from sitekin.atlas.writer import Draft
-from sitekin.build.executor import Stages
-from sitekin.build.plan import LayerPlan, Plan
+from sitekin.build.executor import StageRunner
+from sitekin.build.plan import BuildPlan, LayerPlan
 from sitekin.build.stages.merge import Tally, TiledCells, ids_piece, join_pieces, save_ids
 from sitekin.errors import InputError
-from sitekin.features.sampling import Spots
+from sitekin.features.sampling import CellPixels
 from sitekin.geo import s2
 from sitekin.geo.grid import MARGIN_PX, Grid, Tile
 from sitekin.io.raster.geotiff import read_tile
@@ -26,7 +26,7 @@ from sitekin.types import CellIds, Floats, Geometries, Ints
 
 
 def survey_cells(
-    plan: Plan, towns: gpd.GeoDataFrame, draft: Draft, stages: Stages
+    plan: BuildPlan, towns: gpd.GeoDataFrame, draft: Draft, stages: StageRunner
 ) -> tuple[TiledCells, gpd.GeoDataFrame]:
     """Writes the cell table. Returns the cells, and the towns that have any."""
     tasks = []
@@ -53,7 +53,7 @@ def survey_cells(
     return cells, towns.iloc[kept].reset_index(drop=True)
 
 
-def measure_known_cells(plan: Plan, draft: Draft, stages: Stages) -> TiledCells:
+def measure_known_cells(plan: BuildPlan, draft: Draft, stages: StageRunner) -> TiledCells:
     """Writes the layers' values for the cells that the draft has."""
     tasks = [(plan.layers, tile, draft.folder / files.CELLS, draft.scratch) for tile in plan.tiles]
     tallies = stages.map("Measuring cells", _measure_known, tasks)
@@ -127,7 +127,7 @@ def _measure(layers: list[LayerPlan], tile: Tile, lat: Floats, lon: Floats) -> l
     rows, cols = grid.locate(lat=lat, lon=lon)
     north_rows, north_cols = grid.locate(lat=lat + 1e-4, lon=lon)
     north = np.degrees(np.arctan2(north_cols - cols, rows - north_rows))
-    spots = Spots(rows - around.row, cols - around.col, grid.pixel_m, north)
+    spots = CellPixels(rows - around.row, cols - around.col, grid.pixel_m, north)
     tables = []
     for layer in layers:
         with rasterio.open(layer.folder / files.LAYER) as dataset:

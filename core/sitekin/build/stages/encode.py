@@ -16,9 +16,9 @@ from sitekin.atlas.arrays import save_array, thinned_rows
 from sitekin.atlas.encoders import StoredEncoder
 from sitekin.atlas.manifest import EncoderRecord, Part
 from sitekin.atlas.writer import Draft
-from sitekin.build.executor import Stages
+from sitekin.build.executor import StageRunner
 from sitekin.build.plan import LayerPlan
-from sitekin.build.settings import Settings
+from sitekin.build.settings import BuildSettings
 from sitekin.build.stages import pooled
 from sitekin.build.stages.merge import TiledCells, ids_piece, join_pieces
 from sitekin.encoders.config import MOST_SAMPLES, Training
@@ -37,9 +37,9 @@ DRAWN_FROM = 4_000_000
 def make_encoders(
     layers: list[LayerPlan],
     reused: dict[str, StoredEncoder],
-    settings: Settings,
+    settings: BuildSettings,
     draft: Draft,
-    stages: Stages,
+    stages: StageRunner,
 ) -> list[EncoderRecord]:
     """Puts an encoder's weights in each layer's folder."""
     records = {}
@@ -66,7 +66,7 @@ def encode_cells(
     layers: list[LayerPlan],
     encoders: list[EncoderRecord],
     cells: TiledCells,
-    stages: Stages,
+    stages: StageRunner,
 ) -> list[list[Part]]:
     """Writes each layer's codes. Returns the parts that they are made of."""
     pairs = list(zip(layers, encoders, strict=True))

@@ -7,7 +7,7 @@ from typing import Any
 
 import shapely
 
-from sitekin.build.executor import Stages
+from sitekin.build.executor import StageRunner
 from sitekin.io.osm.extract import Extract
 from sitekin.io.storage import flush
 from sitekin.types import Note
@@ -16,7 +16,9 @@ Read = Callable[[Path, Note], Extract]
 """Splits extracts into a folder."""
 
 
-def split_extracts(stage: str, read: Read, scratch: Path, stages: Stages, note: Note) -> Extract:
+def split_extracts(
+    stage: str, read: Read, scratch: Path, stages: StageRunner, note: Note
+) -> Extract:
     """Has a worker read the extracts."""
     [found] = stages.map(stage, _split, [(read, scratch)])
     for text in found["notes"]:

@@ -10,10 +10,10 @@ from sitekin.atlas.arrays import count_rows, thinned_rows
 from sitekin.atlas.encoders import StoredEncoder, read_encoders, read_fusion
 from sitekin.atlas.manifest import StoredFeature, StoredFusion
 from sitekin.atlas.writer import Draft
-from sitekin.build.executor import Stages
-from sitekin.build.inputs.preflight import Checked
+from sitekin.build.executor import StageRunner
+from sitekin.build.inputs.preflight import CheckedBuild
 from sitekin.build.plan import LayerPlan
-from sitekin.build.settings import Settings
+from sitekin.build.settings import BuildSettings
 from sitekin.build.stages import pooled
 from sitekin.build.stages.encode import encode_cells, make_encoders
 from sitekin.build.stages.fusion import fuse_features
@@ -28,9 +28,9 @@ _SAMPLED_VALUES = 200_000
 def encode_features(
     layers: list[LayerPlan],
     cells: TiledCells,
-    checked: Checked,
+    checked: CheckedBuild,
     draft: Draft,
-    stages: Stages,
+    stages: StageRunner,
     note: Note,
 ) -> list[StoredFeature]:
     """Gives each layer its encoder and its codes."""
@@ -62,7 +62,7 @@ def encode_features(
 
 
 def with_fusion(
-    features: list[StoredFeature], settings: Settings, draft: Draft, stages: Stages
+    features: list[StoredFeature], settings: BuildSettings, draft: Draft, stages: StageRunner
 ) -> tuple[list[StoredFeature], StoredFusion | None]:
     """All of an atlas's features in order, and their learned blend."""
     by_name = {stored.feature.name: stored for stored in features}

@@ -11,8 +11,8 @@ from sitekin.atlas.arrays import chunks, save_array, save_rows, thinned_rows
 from sitekin.atlas.encoders import TrainedFusion
 from sitekin.atlas.manifest import FusionRecord, StoredFusion
 from sitekin.atlas.writer import Draft
-from sitekin.build.executor import Stages
-from sitekin.build.settings import Settings
+from sitekin.build.executor import StageRunner
+from sitekin.build.settings import BuildSettings
 from sitekin.build.stages.encode import DRAWN_FROM, measure_parts
 from sitekin.encoders.config import FUSION_CELLS, fusion_epochs
 from sitekin.encoders.logs import TrainingLog, epochs_done
@@ -24,9 +24,9 @@ _BATCH = 1 << 11
 def fuse_features(
     folders: dict[str, Path],
     reused: TrainedFusion | None,
-    settings: Settings,
+    settings: BuildSettings,
     draft: Draft,
-    stages: Stages,
+    stages: StageRunner,
 ) -> StoredFusion | None:
     """Writes the fused codes, if there are two features or more and some cells have them all."""
     codes = _open_codes(folders)
@@ -78,8 +78,8 @@ def _have_all(codes: list[Codes], rows: slice) -> Mask:
 def _train(
     folders: dict[str, Path], rows: Ints, epochs: int, seed: int, log: TrainingLog, out: Path
 ) -> list[dict[str, float]]:
+    from sitekin.encoders.civicembed.fusion import train
     from sitekin.encoders.device import alone
-    from sitekin.encoders.published.fusion import train
     from sitekin.encoders.weights import save_weights
 
     codes = [each[rows] for each in _open_codes(folders)]
@@ -91,8 +91,8 @@ def _train(
 
 
 def _encode(folders: dict[str, Path], rows: slice, piece: Path, folder: Path) -> int:
+    from sitekin.encoders.civicembed.fusion import STORED_DIMS, Fusion
     from sitekin.encoders.device import alone
-    from sitekin.encoders.published.fusion import STORED_DIMS, Fusion
     from sitekin.encoders.weights import load_weights
 
     codes = [each[rows] for each in _open_codes(folders)]

@@ -10,7 +10,7 @@ from sitekin.atlas.manifest import EncoderRecord
 from sitekin.build.plan import LayerPlan
 from sitekin.encoders.projection import Projection
 from sitekin.errors import InputError
-from sitekin.features.sampling import Spots, class_shares
+from sitekin.features.sampling import CellPixels, class_shares
 from sitekin.geo.grid import WINDOW_PX, Tile
 from sitekin.io.raster.embedding_mosaic import BLOCK_PX, EmbeddingMosaic
 from sitekin.io.raster.geotiff import read_tile
@@ -92,7 +92,9 @@ def _root_shares(layer: LayerPlan, classes: Floats, centres: Ints) -> Floats:
     with rasterio.open(layer.folder / files.LAYER) as dataset:
         pixels = read_tile(dataset, around)[0]
     rows, cols = (centres - (around.row, around.col)).T.astype(float)
-    return np.sqrt(class_shares(pixels, classes, Spots(rows, cols, layer.grid.pixel_m, rows * 0)))
+    return np.sqrt(
+        class_shares(pixels, classes, CellPixels(rows, cols, layer.grid.pixel_m, rows * 0))
+    )
 
 
 def _classes_in(layer: LayerPlan) -> list[int]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.arrays import save_array
-from sitekin.build.executor import Stages
-from sitekin.build.plan import LayerPlan, Plan
+from sitekin.build.executor import StageRunner
+from sitekin.build.plan import BuildPlan, LayerPlan
 from sitekin.errors import InputError
 from sitekin.geo.grid import DISTANCE_REACH_PX, Tile
 from sitekin.io.raster.geotiff import write_layer
@@ -15,7 +15,7 @@ from sitekin.rasterize.distance import distance_px, shore_pixels
 from sitekin.rasterize.shapes import inside
 
 
-def draw_layers(plan: Plan, tile_px: int, stages: Stages) -> None:
+def draw_layers(plan: BuildPlan, tile_px: int, stages: StageRunner) -> None:
     """Writes each feature's GeoTIFF."""
     shores: dict[str, list[Tile]] = {}
     for layer in (layer for layer in plan.layers if layer.recipe.feature.is_distance):

@@ -19,9 +19,9 @@ from sitekin.geo.grid import DEGREES
 from sitekin.io.osm.boundaries import coverage_of, municipalities, outline_of
 from sitekin.io.osm.objects import CutArea, Row, read_rows
 from sitekin.io.vector.classes import COASTLINE, LEAST_ROAD, ROADS
-from sitekin.io.vector.files import Kind, inspect_vector, tidy
+from sitekin.io.vector.files import GeometryKind, inspect_vector, tidy
 from sitekin.io.vector.shapes import append_shapes
-from sitekin.io.vector.shores import Ground, area_within, sea_within
+from sitekin.io.vector.shores import MappedArea, area_within, sea_within
 from sitekin.io.vector.spread import Spread
 from sitekin.types import Floats, Note
 
@@ -49,7 +49,7 @@ class _Contents:
     bounds: Floats
     """Shape (n, 4): those of a sample of the ways and areas."""
     streets: Floats
-    """See `Ground`."""
+    """See `MappedArea`."""
     cut: dict[int, CutArea]
 
 
@@ -66,7 +66,7 @@ def read_part(
 ) -> Extract:
     """Splits what lies near an area in several extracts, taking once what they share."""
     contents = _split(paths, folder, box := near.envelope)
-    sea, _ = _close_outlines(folder, contents, Ground(box, coverage & box, contents.streets))
+    sea, _ = _close_outlines(folder, contents, MappedArea(box, coverage & box, contents.streets))
     return _finish(folder, _areas_by_level(folder / "boundaries.gpkg"), coverage, sea)
 
 
@@ -84,7 +84,7 @@ def read_extract(path: Path, folder: Path, note: Note) -> Extract:
     middles = (contents.bounds[:, :2] + contents.bounds[:, 2:]) / 2
     outline = outline_of(areas, middles, box)
     mapped = outline or _mapped_part(folder, box)
-    sea, cut_areas = _close_outlines(folder, contents, Ground(box, mapped, contents.streets))
+    sea, cut_areas = _close_outlines(folder, contents, MappedArea(box, mapped, contents.streets))
     if outline:
         return _finish(folder, areas, outline, sea)
     coverage = coverage_of(mapped | sea | cut_areas, box)
@@ -95,7 +95,7 @@ def read_extract(path: Path, folder: Path, note: Note) -> Extract:
 
 def _mapped_part(folder: Path, box: shapely.Geometry) -> shapely.Geometry:
     files = filter(Path.exists, (folder / f"{theme}.gpkg" for theme in _LAND_THEMES))
-    spread = Spread.of([inspect_vector(file, list(Kind), None) for file in files], box)
+    spread = Spread.of([inspect_vector(file, list(GeometryKind), None) for file in files], box)
     return box if spread.spans(box) else spread.outline & box
 
 
@@ -108,7 +108,7 @@ def _finish(
 
 
 def _close_outlines(
-    folder: Path, contents: _Contents, ground: Ground
+    folder: Path, contents: _Contents, ground: MappedArea
 ) -> tuple[shapely.Geometry, shapely.Geometry]:
     """Adds the sea and the cut areas to their themes. Returns the sea, and those areas."""
     sea, rows = shapely.Polygon(), defaultdict[str, list[Row]](list)
@@ -200,5 +200,5 @@ def _frame(rows: list[Row]) -> gpd.GeoDataFrame:
 
 
 def _write(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
-    append_shapes(frame := tidy(frame.reset_index(drop=True), list(Kind)), path)
+    append_shapes(frame := tidy(frame.reset_index(drop=True), list(GeometryKind)), path)
     return frame

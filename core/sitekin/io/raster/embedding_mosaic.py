@@ -15,7 +15,7 @@ from sitekin.io.crs import placed_raster
 from sitekin.io.raster.embeddings import open_embeddings
 from sitekin.io.raster.files import refuse_stacked
 from sitekin.io.raster.quantisation import ALPHAEARTH_BANDS, TESSERA_BANDS, describe
-from sitekin.io.source import Reading
+from sitekin.io.source import ReadOptions
 from sitekin.types import Floats, Mask, Note
 
 BLOCK_PX = 256
@@ -105,7 +105,7 @@ def holds_embeddings(path: Path) -> bool:
 def inspect_embeddings(
     paths: Sequence[Path],
     fallback_crs: str | None,
-    reading: Reading,
+    reading: ReadOptions,
     note: Note,
     *,
     may_overlap: bool = False,

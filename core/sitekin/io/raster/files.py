@@ -25,7 +25,7 @@ from sitekin.geo.grid import DEGREES, reproject
 from sitekin.io.crs import placed_raster
 from sitekin.io.fillers import is_filler, missing_codes
 from sitekin.io.raster.sampling import refuse_huge_blocks, sampled_parts
-from sitekin.io.source import AS_IS, Reading
+from sitekin.io.source import AS_IS, ReadOptions
 from sitekin.types import Floats
 
 _FORMATS = "asc bil dem dt1 dt2 flt grd hgt img jp2 nc sdat tif tiff vrt xyz"
@@ -115,7 +115,7 @@ def raster_addresses(path: Path) -> list[tuple[Path, str]]:
     return [(path, str(path.resolve()))]
 
 
-def inspect_rasters(path: Path, fallback_crs: str | None, reading: Reading) -> list[RasterFile]:
+def inspect_rasters(path: Path, fallback_crs: str | None, reading: ReadOptions) -> list[RasterFile]:
     """The rasters in a file, a zip or a folder."""
     files = [inspect_raster(*found, fallback_crs, reading) for found in raster_addresses(path)]
     if not files:
@@ -157,7 +157,7 @@ def refuse_stacked(source: Path, files: Sequence[tuple[str, shapely.Geometry]]) 
 
 
 def inspect_raster(
-    path: Path, address: str, fallback_crs: str | None, reading: Reading = AS_IS
+    path: Path, address: str, fallback_crs: str | None, reading: ReadOptions = AS_IS
 ) -> RasterFile:
     """Reads a raster's header, and refuses one whose place or band is in doubt."""
     with _open(path, address) as container:

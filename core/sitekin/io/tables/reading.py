@@ -18,7 +18,7 @@ from pyproj import CRS
 from sitekin.errors import InputError, OptionNeededError
 from sitekin.geo.coordinates import parse_degrees
 from sitekin.geo.grid import DEGREES
-from sitekin.io.source import AS_IS, Reading
+from sitekin.io.source import AS_IS, ReadOptions
 from sitekin.io.tables.headings import headings
 from sitekin.io.tables.numerals import Mark, mark_of_table, read_numbers
 from sitekin.io.tables.workbooks import OTHER_SPREADSHEETS, WORKBOOK_SUFFIXES, open_sheets
@@ -70,7 +70,7 @@ class Table:
 
 
 def read_point_table(
-    path: Path, crs: str | None, reading: Reading
+    path: Path, crs: str | None, reading: ReadOptions
 ) -> tuple[gpd.GeoDataFrame, Table]:
     """A table's rows as points: in degrees if they can be, and else in the CRS, if there is one."""
     table = read_table(
@@ -94,7 +94,7 @@ def read_table(
     path: Path,
     is_header: IsHeader,
     wanted: str,
-    reading: Reading = AS_IS,
+    reading: ReadOptions = AS_IS,
     *,
     allow_overlong: bool = False,
 ) -> Table:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sitekin.errors import InputError
 from sitekin.io.fillers import is_filler, missing_codes, refuse_doubtful_codes
-from sitekin.io.source import Reading, codes_of
+from sitekin.io.source import ReadOptions, codes_of
 from sitekin.io.tables.numerals import (
     NO_VALUE,
     Mark,
@@ -44,7 +44,7 @@ class Numbers:
     def of(
         cls,
         files: Sequence[VectorFile],
-        reading: Reading,
+        reading: ReadOptions,
         factor: float,
         note: Note,
         *,

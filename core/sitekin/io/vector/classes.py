@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import pandas as pd
 
-from sitekin.io.vector.files import Kind
+from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.tags import (
     ROAD_KEYS,
     WATER_KEYS,
@@ -30,7 +30,7 @@ COASTLINE = "coastline"
 class Legend:
     """The weight of each class of shape in a layer; 0 leaves a class out."""
 
-    kinds: tuple[Kind, ...]
+    kinds: tuple[GeometryKind, ...]
     keys: tuple[str, ...]
     """The OpenStreetMap keys that hold its classes."""
     weights: Mapping[str, float]
@@ -43,7 +43,9 @@ class Legend:
     """The user named the column and its classes, so nothing is assumed of them."""
 
     @classmethod
-    def stated(cls, kinds: tuple[Kind, ...], column: str, weights: Mapping[str, float]) -> "Legend":
+    def stated(
+        cls, kinds: tuple[GeometryKind, ...], column: str, weights: Mapping[str, float]
+    ) -> "Legend":
         """The user's own legend."""
         table = {class_name(name): weight for name, weight in weights.items()}
         return cls(kinds, (column.strip().lower(),), table, is_stated=True)
@@ -118,7 +120,7 @@ _OPEN_LAND = (
 )
 
 ROADS = Legend(
-    (Kind.LINES,),
+    (GeometryKind.LINES,),
     ("highway",),
     {
         **_each(3.0, "motorway"),
@@ -139,7 +141,7 @@ ROADS = Legend(
     veto_keys=ROAD_KEYS,
 )
 WATER = Legend(
-    (Kind.POINTS, Kind.LINES, Kind.POLYGONS),
+    (GeometryKind.POINTS, GeometryKind.LINES, GeometryKind.POLYGONS),
     ("waterway", "natural", "landuse"),
     {
         **_each(1.0, f"{_WATER} {_STREAMS}"),
@@ -150,7 +152,7 @@ WATER = Legend(
     veto_keys=WATER_KEYS,
 )
 TREES = Legend(
-    (Kind.POLYGONS,),
+    (GeometryKind.POLYGONS,),
     ("natural", "landuse", "landcover"),
     {**_each(1.0, _TREES), **_each(0, f"{_RIVERS} {_STREAMS} {_WATER} {_OPEN_LAND}")},
 )

@@ -8,7 +8,7 @@ import shapely
 
 from sitekin.geo.globe import area_km2
 from sitekin.geo.grid import DEGREES, reproject
-from sitekin.io.vector.files import Kind, VectorFile
+from sitekin.io.vector.files import GeometryKind, VectorFile
 from sitekin.types import Floats
 
 _LEAST_SHAPES, _WITHIN_M = 3, 0.5
@@ -29,7 +29,7 @@ def within_cuts(file: VectorFile, area: shapely.Geometry) -> shapely.Geometry:
     counted = 0
     for frame in file.batches(area):
         parts = frame.geometry.explode()
-        parts = parts[shapely.get_dimensions(parts.to_numpy()) != Kind.POINTS]
+        parts = parts[shapely.get_dimensions(parts.to_numpy()) != GeometryKind.POINTS]
         for crs in boxes:
             points, part = shapely.get_coordinates(parts.to_crs(crs), return_index=True)
             found = np.column_stack([points * metres[crs], counted + part])

@@ -20,7 +20,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from sitekin.errors import InputError, OptionNeededError
 from sitekin.geo.grid import DEGREES, reproject
 from sitekin.io.crs import bounds_in_degrees, file_crs
-from sitekin.io.source import AS_IS, Reading
+from sitekin.io.source import AS_IS, ReadOptions
 from sitekin.io.tables.numerals import Mark
 from sitekin.io.tables.reading import TABLE_SUFFIXES, read_point_table
 from sitekin.types import Bounds, Geometries
@@ -34,7 +34,7 @@ _WHOLE_NUMBERS = {
 }
 
 
-class Kind(IntEnum):
+class GeometryKind(IntEnum):
     """Kinds of geometry, numbered by their dimension."""
 
     POINTS = 0
@@ -48,7 +48,7 @@ class VectorFile:
 
     path: Path
     layers: tuple[str, ...]
-    kinds: tuple[Kind, ...]
+    kinds: tuple[GeometryKind, ...]
     crs: str
     footprint: shapely.Geometry
     """The box around its contents, in degrees."""
@@ -118,7 +118,10 @@ def is_vector(path: Path) -> bool:
 
 
 def inspect_vector(
-    path: Path, kinds: Sequence[Kind], fallback_crs: str | None, reading: Reading = AS_IS
+    path: Path,
+    kinds: Sequence[GeometryKind],
+    fallback_crs: str | None,
+    reading: ReadOptions = AS_IS,
 ) -> VectorFile:
     """Picks the file's layer, and refuses a file where that or its CRS is in doubt."""
     frame, name, mark = None, path.stem, reading.decimal
@@ -162,7 +165,7 @@ def column_of(frame: pd.DataFrame, attribute: str, path: Path) -> pd.Series:
     return frame[name]
 
 
-def tidy(frame: gpd.GeoDataFrame, kinds: Sequence[Kind]) -> gpd.GeoDataFrame:
+def tidy(frame: gpd.GeoDataFrame, kinds: Sequence[GeometryKind]) -> gpd.GeoDataFrame:
     """Repairs shapes, and drops those that are missing or of another kind."""
     frame = frame[np.isfinite(frame.bounds).all(axis=1)]
     is_mixed = frame.geom_type == "GeometryCollection"
@@ -202,7 +205,9 @@ def _read_parquet(path: Path) -> gpd.GeoDataFrame:
     return frame.reset_index(drop=not any(frame.index.names))
 
 
-def _gdal_layers(path: Path, kinds: Sequence[Kind], encoding: str | None) -> list[dict[str, Any]]:
+def _gdal_layers(
+    path: Path, kinds: Sequence[GeometryKind], encoding: str | None
+) -> list[dict[str, Any]]:
     address, whole = _address(path), {"force_feature_count": True, "force_total_bounds": True}
     with _reading(path):
         layers = [
@@ -267,14 +272,18 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _may_hold(geometry_type: str, kinds: Sequence[Kind]) -> bool:
-    words = {Kind.POINTS: "Point", Kind.LINES: "Line", Kind.POLYGONS: "Polygon"}
+def _may_hold(geometry_type: str, kinds: Sequence[GeometryKind]) -> bool:
+    words = {
+        GeometryKind.POINTS: "Point",
+        GeometryKind.LINES: "Line",
+        GeometryKind.POLYGONS: "Polygon",
+    }
     return all(kind in kinds for kind, word in words.items() if word in geometry_type)
 
 
-def _words(kinds: Sequence[Kind]) -> str:
+def _words(kinds: Sequence[GeometryKind]) -> str:
     return " or ".join(kind.name.lower() for kind in kinds)
 
 
-def _holds_none(path: Path, kinds: Sequence[Kind]) -> InputError:
+def _holds_none(path: Path, kinds: Sequence[GeometryKind]) -> InputError:
     return InputError(f"{path.name} holds no {_words(kinds)}. Check that it is the right file.")

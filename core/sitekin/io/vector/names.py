@@ -7,9 +7,9 @@ import pandas as pd
 import shapely
 
 from sitekin.errors import OptionNeededError
-from sitekin.io.source import AS_IS, Reading
+from sitekin.io.source import AS_IS, ReadOptions
 from sitekin.io.vector.attributes import holds_numbers
-from sitekin.io.vector.files import Kind, column_of, inspect_vector
+from sitekin.io.vector.files import GeometryKind, column_of, inspect_vector
 from sitekin.types import Note
 
 PLACE_KINDS = ("city", "town", "village", "suburb", "hamlet", "quarter", "neighbourhood")
@@ -19,18 +19,20 @@ NAME_COLUMNS = ("name", "nom", "nome", "nombre", "naam", "navn", "place", "town"
 
 
 def read_places(
-    path: Path, near: shapely.Geometry, crs: str | None, reading: Reading = AS_IS
+    path: Path, near: shapely.Geometry, crs: str | None, reading: ReadOptions = AS_IS
 ) -> pd.DataFrame:
     """Places near an area in degrees, most prominent first: name, lat, lon and rank."""
-    frame = inspect_vector(path, [Kind.POINTS, Kind.POLYGONS], crs, reading).read(near.envelope)
+    frame = inspect_vector(path, [GeometryKind.POINTS, GeometryKind.POLYGONS], crs, reading).read(
+        near.envelope
+    )
     return as_places(_named(frame[frame.intersects(near)], path, reading.attribute))
 
 
 def read_towns(
-    path: Path, near: shapely.Geometry, crs: str | None, note: Note, reading: Reading = AS_IS
+    path: Path, near: shapely.Geometry, crs: str | None, note: Note, reading: ReadOptions = AS_IS
 ) -> gpd.GeoDataFrame:
     """Municipalities that touch an area in degrees: name and geometry."""
-    frame = inspect_vector(path, [Kind.POLYGONS], crs, reading).read(near.envelope)
+    frame = inspect_vector(path, [GeometryKind.POLYGONS], crs, reading).read(near.envelope)
     frame = frame[frame.intersects(near)]
     towns = _named(frame, path, reading.attribute)
     if unnamed := len(frame) - len(towns):

@@ -7,8 +7,8 @@ import numpy as np
 
 from sitekin.errors import InputError
 from sitekin.io.crs import file_crs
-from sitekin.io.source import Reading, options_after
-from sitekin.io.vector.files import Kind, inspect_vector
+from sitekin.io.source import ReadOptions, options_after
+from sitekin.io.vector.files import GeometryKind, inspect_vector
 
 
 def read_parcels(path: Path, layer: str | None, crs: str | None) -> gpd.GeoDataFrame:
@@ -16,7 +16,9 @@ def read_parcels(path: Path, layer: str | None, crs: str | None) -> gpd.GeoDataF
     if not path.exists():
         raise InputError(f"There is no file {path}.")
     with options_after("--"):
-        return inspect_vector(path, [Kind.POLYGONS], crs, Reading(layer=layer)).as_stored()
+        return inspect_vector(
+            path, [GeometryKind.POLYGONS], crs, ReadOptions(layer=layer)
+        ).as_stored()
 
 
 def placed(frame: gpd.GeoDataFrame, path: Path, crs: str | None) -> gpd.GeoDataFrame:

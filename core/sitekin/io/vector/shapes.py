@@ -15,8 +15,8 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from sitekin.errors import InputError
 from sitekin.geo.grid import DEGREES, Grid
 from sitekin.io.vector.classes import COASTLINE, STREET, Legend
-from sitekin.io.vector.files import Kind, VectorFile
-from sitekin.io.vector.shores import Ground, sea_within
+from sitekin.io.vector.files import GeometryKind, VectorFile
+from sitekin.io.vector.shores import MappedArea, sea_within
 from sitekin.io.vector.tags import tag_columns
 from sitekin.types import Bounds, Floats, Geometries, Note
 
@@ -104,11 +104,11 @@ def store_amounts(
     count, empty = 0, 0
     for frame in source.batches(near):
         weights = amounts(frame, source)
-        if is_total and source.kinds == (Kind.POINTS,):
+        if is_total and source.kinds == (GeometryKind.POINTS,):
             weights = weights / frame.count_geometries()
         is_known = weights.notna()
         count += _store(frame[is_known], weights[is_known], source, grid, near, path)
-        if source.kinds == (Kind.POLYGONS,):
+        if source.kinds == (GeometryKind.POLYGONS,):
             _store(frame[~is_known], weights[~is_known], source, grid, near, path)
         empty += int((~is_known).sum())
     if not count:
@@ -120,14 +120,14 @@ def store_amounts(
 
 def _as_coastlines(shapes: Geometries) -> Geometries:
     """An island's coastline is closed, so an export makes a polygon of it. The land is inside."""
-    is_island = shapely.get_dimensions(shapes) == Kind.POLYGONS
+    is_island = shapely.get_dimensions(shapes) == GeometryKind.POLYGONS
     return np.where(is_island, shapely.boundary(shapely.orient_polygons(shapes)), shapes)
 
 
 def _sea(coastlines: Geometries, source: VectorFile, grid: Grid) -> gpd.GeoDataFrame:
     box = grid.outline(grid.whole).envelope
-    lines = coastlines[shapely.get_dimensions(coastlines) == Kind.LINES]
-    sea = sea_within(lines, Ground(box, source.footprint & box, np.empty((0, 2))))
+    lines = coastlines[shapely.get_dimensions(coastlines) == GeometryKind.LINES]
+    sea = sea_within(lines, MappedArea(box, source.footprint & box, np.empty((0, 2))))
     return gpd.GeoDataFrame(geometry=shapely.get_parts(sea), crs=DEGREES)
 
 

@@ -23,7 +23,7 @@ _MOST_STREETS_AT_SEA = 0.25
 
 
 @dataclass(frozen=True)
-class Ground:
+class MappedArea:
     """What an extract tells of the land that its cut outlines cross. All is in degrees."""
 
     box: shapely.Geometry
@@ -46,7 +46,7 @@ class Ground:
         return self.mapped.simplify(self.box.length / 4000)
 
 
-def sea_within(coastlines: Geometries, ground: Ground) -> shapely.Geometry:
+def sea_within(coastlines: Geometries, ground: MappedArea) -> shapely.Geometry:
     """The part of the box on the right of the coastlines, as OpenStreetMap draws them."""
     lines = _merged(coastlines, directed=True)
     if not len(lines := lines[shapely.intersects(ground.box, lines)]):
@@ -69,7 +69,7 @@ def sea_within(coastlines: Geometries, ground: Ground) -> shapely.Geometry:
     return shapely.union_all([f for f in faces if ground.streets_in(f) < _MOST_STREETS_AT_SEA])
 
 
-def area_within(outer: Geometries, inner: Geometries, ground: Ground) -> shapely.Geometry:
+def area_within(outer: Geometries, inner: Geometries, ground: MappedArea) -> shapely.Geometry:
     """The part of the box that a lake or a forest covers, from what is left of its rings."""
     outer, inner = _merged(outer), _merged(inner)
     whole_outer, holes = (_filled(rings[shapely.is_closed(rings)]) for rings in (outer, inner))
@@ -100,7 +100,7 @@ def _filled(rings: Geometries) -> Geometries:
     return shapely.make_valid(np.array(polygons, object), method="structure", keep_collapsed=False)
 
 
-def _closing_lines(lines: Geometries, ground: Ground) -> list[shapely.Geometry]:
+def _closing_lines(lines: Geometries, ground: MappedArea) -> list[shapely.Geometry]:
     """For each loose end, a line to another one or out of the box, whichever makes up less."""
     loose = lines[~shapely.is_closed(lines)]
     if not len(loose):
@@ -125,7 +125,9 @@ def _closing_lines(lines: Geometries, ground: Ground) -> list[shapely.Geometry]:
     return [*closing, *rays[is_loose]]
 
 
-def _way_out(line: shapely.Geometry, shore: shapely.Geometry, ground: Ground) -> shapely.Geometry:
+def _way_out(
+    line: shapely.Geometry, shore: shapely.Geometry, ground: MappedArea
+) -> shapely.Geometry:
     """The straight line from a line's end to beyond the box."""
     end = np.array(line.coords[-1])
     heading = end - line.interpolate(0.75, normalized=True).coords[0]

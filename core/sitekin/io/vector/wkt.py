@@ -6,13 +6,13 @@ import numpy as np
 import shapely
 
 from sitekin.errors import InputError
-from sitekin.io.vector.files import Kind, inspect_vector
+from sitekin.io.vector.files import GeometryKind, inspect_vector
 
 MOST_VERTICES = 100_000
 _DETAIL_DEG = 5e-5
 
 
-def read_shapes(path: Path, kinds: list[Kind], crs: str | None = None) -> str:
+def read_shapes(path: Path, kinds: list[GeometryKind], crs: str | None = None) -> str:
     """All of a file's shapes of some kinds, as `as_wkt` gives them."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")

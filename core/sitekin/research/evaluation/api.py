@@ -6,7 +6,7 @@ from typing import Any
 
 from sitekin.atlas.catalogue import find_atlas
 from sitekin.atlas.reader import read_atlas
-from sitekin.encoders.config import Method
+from sitekin.encoders.config import TrainingOptions
 from sitekin.research.evaluation.pipeline import evaluate
 from sitekin.research.evaluation.settings import Settings
 from sitekin.types import Progress
@@ -41,8 +41,8 @@ def evaluate_atlas(
     settings = Settings(
         features=[features] if isinstance(features, str) else features,
         seed=seed,
-        own=Method(epochs=epochs),
-        published=Method(
+        own=TrainingOptions(epochs=epochs),
+        published=TrainingOptions(
             "published", published_epochs, published_samples, bins=bins or {}, imagenet=imagenet
         ),
         ablations=ablations,

@@ -103,7 +103,7 @@ def blends(
     desk: Desk, method: str, truths: dict[str, Truth], epochs: int, seed: int
 ) -> list[Entry]:
     """A method's features combined by the fusion, by the paper's average, and by the sliders."""
-    from sitekin.encoders.published.fusion import train
+    from sitekin.encoders.civicembed.fusion import train
 
     desks = [Desk(desk.folder, name, method) for name in truths]
     codes = [np.load(each.file(".codes.npy")) for each in desks]

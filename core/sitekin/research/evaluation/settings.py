@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sitekin.atlas.reader import AtlasData
-from sitekin.encoders.config import Method, Training, check_seed
+from sitekin.encoders.config import Training, TrainingOptions, check_seed
 from sitekin.errors import InputError
 from sitekin.features.registry import RECIPES
 
@@ -27,8 +27,8 @@ class Settings:
 
     features: Sequence[str] = ()
     seed: int = 0
-    own: Method = field(default_factory=Method)
-    published: Method = field(default_factory=lambda: Method("published"))
+    own: TrainingOptions = field(default_factory=TrainingOptions)
+    published: TrainingOptions = field(default_factory=lambda: TrainingOptions("published"))
     ablations: bool = False
     encoders: Path | None = None
     rgb: Path | None = None
@@ -95,7 +95,7 @@ class Settings:
         return _with_budget(cut, self.published)
 
 
-def _with_budget(training: Training, method: Method) -> Training:
+def _with_budget(training: Training, method: TrainingOptions) -> Training:
     return replace(
         training,
         epochs=method.epochs or training.epochs,

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from sitekin.encoders.published.networks import DIMS
-from sitekin.encoders.published.training import BestEpoch, triplet_loss
+from sitekin.encoders.civicembed.networks import DIMS
+from sitekin.encoders.civicembed.training import BestEpoch, triplet_loss
 from sitekin.encoders.training import Epoch, main_axes
 from sitekin.types import Codes, Floats
 

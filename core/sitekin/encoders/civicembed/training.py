@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss, softplus
 
+from sitekin.encoders.civicembed import triplets
+from sitekin.encoders.civicembed.networks import PatchEncoder, ResNet18
 from sitekin.encoders.config import Training
 from sitekin.encoders.device import best_device, exact_arithmetic
-from sitekin.encoders.published import triplets
-from sitekin.encoders.published.networks import PatchEncoder, ResNet18
 from sitekin.encoders.training import Epoch
 from sitekin.io.raster.windows import Windows
 

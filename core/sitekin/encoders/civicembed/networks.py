@@ -5,7 +5,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from sitekin.encoders.config import Published
+from sitekin.encoders.config import CivicEmbedConfig
 from sitekin.errors import InputError, reason
 
 DIMS = 128
@@ -15,7 +15,7 @@ _IMAGENET = "timm/resnet18.a1_in1k"
 class PatchEncoder(nn.Module):
     """Encodes each window by itself."""
 
-    def __init__(self, recipe: Published, bands: int = 1) -> None:
+    def __init__(self, recipe: CivicEmbedConfig, bands: int = 1) -> None:
         super().__init__()
         self.input_scale = recipe.input_scale
         is_resnet = recipe.backbone == "resnet18"
