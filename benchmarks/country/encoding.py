@@ -17,7 +17,7 @@ from sitekin.encoders.dense import embed, narrow
 from sitekin.encoders.model import Encoder
 from sitekin.encoders.weights import load_encoder
 from sitekin.geo import s2
-from sitekin.geo.grid import MARGIN_PX, WINDOW_PX, Tile
+from sitekin.geo.grid import Tile
 from sitekin.io.raster.geotiff import read_tile
 
 TILE_PX, SAMPLE, BATCH, REPEATS = 1024, 512, 128, 7
@@ -27,7 +27,7 @@ def microseconds(atlas: AtlasData, data: FeatureData) -> tuple[float, float]:
     """A cell's time by both ways, in the tile in the middle of the atlas."""
     grid, name = atlas.manifest.grid, data.record.feature.name
     middle = Tile(grid.height // 2, grid.width // 2, 0, 0).grown(TILE_PX // 2)
-    around = middle.grown(MARGIN_PX)
+    around = middle.grown(grid.margin_px)
     with rasterio.open(data.folder / files.LAYER) as layer:
         pixels = read_tile(layer, around)[0]
     lat, lon = s2.cell_centres(atlas.cells)
@@ -35,7 +35,9 @@ def microseconds(atlas: AtlasData, data: FeatureData) -> tuple[float, float]:
     chosen = middle.holds(rows, cols) & data.has_data(slice(None))
     rows, cols = rows[chosen] - around.row, cols[chosen] - around.col
     means = data.values[name][chosen]
-    ours = load_encoder(data.folder / files.WEIGHTS, data.record.encoder.training).cpu()
+    ours = load_encoder(
+        data.folder / files.WEIGHTS, data.record.encoder.training, grid.window_px
+    ).cpu()
     assert isinstance(ours, Encoder), "only Sitekin's own encoders run densely"
     recipe = (
         TrainingOptions(recipe="published")
@@ -44,7 +46,7 @@ def microseconds(atlas: AtlasData, data: FeatureData) -> tuple[float, float]:
     )
     assert recipe
     theirs = PatchEncoder(recipe).eval()  # untrained, which takes the same time
-    windows = np.lib.stride_tricks.sliding_window_view(pixels, (WINDOW_PX, WINDOW_PX))
+    windows = np.lib.stride_tricks.sliding_window_view(pixels, (grid.window_px, grid.window_px))
 
     def densely() -> None:
         narrow(ours, *embed(ours, pixels, rows, cols, means))
@@ -52,7 +54,7 @@ def microseconds(atlas: AtlasData, data: FeatureData) -> tuple[float, float]:
     @torch.inference_mode()
     def patch_by_patch() -> None:
         for batch in np.arange(SAMPLE).reshape(-1, BATCH):
-            patches = windows[rows[batch] - WINDOW_PX // 2, cols[batch] - WINDOW_PX // 2]
+            patches = windows[rows[batch] - grid.window_px // 2, cols[batch] - grid.window_px // 2]
             theirs(torch.from_numpy(patches[:, None]))
 
     return _median_us(densely) / len(means), _median_us(patch_by_patch) / SAMPLE

@@ -7,6 +7,10 @@ from platformdirs import user_data_path
 
 SAMPLES = ("langtang", "liechtenstein")
 """The first is the one that the dashboard opens on."""
+DEFAULT_WINDOW_PX = 64
+"""Of a build that names none. It must stay: manifests that record no window mean this one."""
+WINDOWS_PX = (16, 32, 64, 128)
+"""The encoder pools by doubling, and needs at least four of its steps."""
 READ_ONLY = "SITEKIN_READ_ONLY"
 """The environment variable that makes a dashboard read-only or, with 0, writable."""
 LEAFLET = Path(__file__).parent / "vendor" / "leaflet"

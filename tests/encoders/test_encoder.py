@@ -5,18 +5,19 @@ import pytest
 import torch
 from scipy.ndimage import gaussian_filter
 
+from sitekin.config import WINDOWS_PX
 from sitekin.encoders.channels import STRIDE, to_channels
 from sitekin.encoders.config import Training
-from sitekin.encoders.dense import REACH_PX, embed, narrow
+from sitekin.encoders.dense import embed, narrow
 from sitekin.encoders.device import best_device
-from sitekin.encoders.training import PATCH_PX, train
+from sitekin.encoders.training import patch_px, train
 from sitekin.encoders.weights import load_encoder, save_weights
 from sitekin.errors import AtlasError
 
 RNG = np.random.default_rng(0)
 LAND = (1500 + 8000 * gaussian_filter(RNG.normal(size=(720, 720)), 12)).astype("f4")
 LAND[300:340, 280:370] = np.nan
-CENTRES = RNG.integers(20, 160, (384, 2)) * STRIDE
+CENTRES = RNG.integers(30, 150, (384, 2)) * STRIDE
 
 
 def around(pixels, centres, reach):
@@ -26,10 +27,10 @@ def around(pixels, centres, reach):
 MEANS = np.nanmean(around(LAND, CENTRES, 32), axis=(1, 2))
 
 
-def trained(pixels=LAND, means=MEANS, *, seed=0, epochs=1):
-    log, patches = [], [around(pixels, CENTRES[: len(means)], PATCH_PX // 2)]
+def trained(pixels=LAND, means=MEANS, *, seed=0, epochs=1, window_px=64):
+    log, patches = [], [around(pixels, CENTRES[: len(means)], patch_px(window_px) // 2)]
     options = {"relative": True, "skewed": False, "epochs": epochs, "seed": seed}
-    return train(patches, means, **options, on_epoch=log.append), log
+    return train(patches, means, **options, window_px=window_px, on_epoch=log.append), log
 
 
 def embedded(encoder, pixels=LAND, centres=CENTRES, means=MEANS):
@@ -61,10 +62,12 @@ def test_the_seed_fixes_the_weights():
     assert not torch.allclose(first, other, atol=0.01)
 
 
-def test_dense_encoding_equals_window_by_window_on_the_cpu(encoder, tmp_path):
+@pytest.mark.parametrize("window_px", WINDOWS_PX)
+def test_dense_encoding_equals_window_by_window_on_the_cpu(window_px, tmp_path):
+    encoder, _ = trained(window_px=window_px)
     save_weights(encoder, tmp_path / "weights")
-    plain = load_encoder(tmp_path / "weights", Training(1, 1, 0, relative=True)).cpu()
-    windows = around(LAND, CENTRES, REACH_PX)
+    plain = load_encoder(tmp_path / "weights", Training(1, 1, 0, relative=True), window_px).cpu()
+    windows = around(LAND, CENTRES, encoder.reach_px)
     assert np.isnan(windows).any()
     with torch.no_grad():
         expected = plain(to_channels(torch.from_numpy(windows)), torch.from_numpy(MEANS))
@@ -73,7 +76,9 @@ def test_dense_encoding_equals_window_by_window_on_the_cpu(encoder, tmp_path):
     torch.testing.assert_close(embedded(encoder) / 2**0.5, expected, atol=1e-4, rtol=0)
 
 
-def test_turning_or_mirroring_the_land_changes_nothing(encoder):
+@pytest.mark.parametrize("window_px", [16, 64])
+def test_turning_or_mirroring_the_land_changes_nothing(window_px):
+    encoder, _ = trained(window_px=window_px, epochs=4)
     rows, cols = CENTRES.T
     turned = embedded(encoder, np.rot90(LAND), np.column_stack([len(LAND) - cols, rows]))
     mirrored = embedded(encoder, LAND.T, CENTRES[:, ::-1].copy())
@@ -108,4 +113,4 @@ def test_a_flat_region_of_two_cells_trains_to_finite_equal_codes():
 def test_damaged_weights_are_refused(tmp_path):
     (tmp_path / "weights").write_bytes(b"not weights")
     with pytest.raises(AtlasError, match="damaged"):
-        load_encoder(tmp_path / "weights", Training(1, 1, 0, relative=True))
+        load_encoder(tmp_path / "weights", Training(1, 1, 0, relative=True), 64)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from sitekin.encoders.civicembed.training import triplet_loss
 from sitekin.encoders.config import PAPER, Training
 from sitekin.encoders.fitting import encode, fit
 from sitekin.io.raster.windows import Windows
-from tests.landscape import hills, write_raster
+from tests.landscape import GRID, hills, write_raster
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +21,9 @@ def windows(tmp_path_factory):
     """Hills on pixels that are said to be 50 m, which makes a region 24 km wide."""
     layer = write_raster(tmp_path_factory.mktemp("layer") / "a.tif", hills())
     centres = np.random.default_rng(0).integers(48, [350, 430], (600, 2))
-    means = Windows(layer, 50, centres, np.empty(0)).read(np.arange(600)).mean((1, 2, 3))
-    return Windows(layer, 50, centres, means)
+    grid = replace(GRID, pixel_m=50)
+    means = Windows(layer, grid, centres, np.empty(0)).read(np.arange(600)).mean((1, 2, 3))
+    return Windows(layer, grid, centres, means)
 
 
 def test_the_backbones_have_the_usual_sizes():

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from sitekin.features.sampling import CellPixels, road_values, terrain_values
+from tests.landscape import GRID
 
 
 def spots(*points, north=0.0):
     rows, cols = np.array(points, float).T
-    return CellPixels(rows, cols, 25, np.full(len(rows), north))
+    return CellPixels(rows, cols, GRID, np.full(len(rows), north))
 
 
 def test_window_means_skip_holes_and_need_half_of_the_window():

@@ -61,6 +61,7 @@ def build_atlas(
     encoders: File | None = None,
     crs: str | None = None,
     pixel_m: float | None = None,
+    window_px: int | None = None,
     seed: int | None = None,
     recipe: str | None = None,
     epochs: int | None = None,
@@ -107,6 +108,7 @@ def build_atlas(
         "places": places,
         "osm": osm,
         "pixel_m": pixel_m,
+        "window_px": window_px,
         "seed": seed,
         "method": {**method, "bins": bins or None, "imagenet": imagenet or None},
         "layers": _layers(dem, water, vegetation, roads, layers),
@@ -172,6 +174,7 @@ def add_layers(
     settled = {
         "title": title,
         "pixel_m": base.manifest.grid.pixel_m,
+        "window_px": base.manifest.grid.window_px,
         "seed": base.manifest.seed,
         "download": tuple(name for name in settings.downloads if name not in has),
     }

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue, StringConstraints, ValidationError
 
-from sitekin.config import data_home
+from sitekin.config import DEFAULT_WINDOW_PX, data_home
 from sitekin.encoders.config import CivicEmbedConfig, Training
 from sitekin.errors import AtlasError, DamagedAtlasError, NewerFormatError
 from sitekin.features.measures import Feature
@@ -54,6 +54,7 @@ class EncoderRecord(_Record):
     relative: bool
     skewed: bool
     pixel_m: float
+    window_px: int = DEFAULT_WINDOW_PX
     trained_on: str
     seed: int
     patches: int
@@ -132,7 +133,7 @@ class Manifest(_Record):
     uploads: list[Folder] = []
     """The folders in the atlas that hold the uploads among those files."""
     settled_by: str | None = None
-    """The feature by whose rule land is settled. See `build/settled.py`."""
+    """The feature by whose rule land is settled. See `build/stages/settled.py`."""
     notes: list[str]
     """How the inputs were read."""
     sizes: dict[str, int] = {}

@@ -20,7 +20,7 @@ from sitekin.build.stages.extracts import split_extracts
 from sitekin.errors import InputError
 from sitekin.features.measures import in_order
 from sitekin.features.registry import RECIPES, Recipe
-from sitekin.geo.grid import DEGREES, DISTANCE_REACH_PX, MARGIN_PX, Grid, Tile, reproject
+from sitekin.geo.grid import DEGREES, DISTANCE_REACH_PX, Grid, Tile, reproject
 from sitekin.io.osm import extract as osm
 from sitekin.io.osm.extract import Extract, read_extract
 from sitekin.io.raster.embedding_mosaic import EmbeddingMosaic
@@ -98,13 +98,13 @@ def make_plan(checked: CheckedBuild, draft: Draft, stages: StageRunner, note: No
     if not inputs:
         raise InputError("None of the features that were asked for is mapped in this region.")
 
-    grid = checked.grid or Grid.around(region, settings.pixel_m)
+    grid = checked.grid or Grid.around(region, settings.pixel_m, settings.window_px)
     near = reproject(region, DEGREES, grid.crs)
     shapely.prepare(near)
     tiles = [
         tile
         for tile in grid.whole.split(settings.tile_px)
-        if near.intersects(shapely.box(*grid.bounds(tile.grown(MARGIN_PX))))
+        if near.intersects(shapely.box(*grid.bounds(tile.grown(grid.margin_px))))
     ]
     sources = [inputs[name] for name in in_order(inputs)]
     for name, parent in product(inputs, (draft.folder, draft.scratch)):
@@ -203,7 +203,7 @@ def _prepare_vectors(
 def _store(source: FeatureInput, grid: Grid, path: Path, note: Note) -> Shapes:
     recipe = source.recipe
     looks_far = recipe.feature.is_distance or not recipe.burn
-    near = grid.outline(grid.whole.grown(DISTANCE_REACH_PX if looks_far else MARGIN_PX))
+    near = grid.outline(grid.whole.grown(DISTANCE_REACH_PX if looks_far else grid.margin_px))
     if near.bounds[2] - near.bounds[0] > 180:  # the reach crosses the antimeridian
         near = grid.outline(grid.whole)
     names = (

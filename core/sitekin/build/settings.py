@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from sitekin.atlas.aliases import name_in
+from sitekin.config import DEFAULT_WINDOW_PX, WINDOWS_PX
 from sitekin.encoders.config import TrainingOptions, check_seed
 from sitekin.errors import InputError
 from sitekin.features import measures
@@ -42,6 +43,7 @@ class BuildSettings(BaseModel):
     encoders: File | None = None
     crs: Crs | None = None
     pixel_m: float = 25
+    window_px: int = DEFAULT_WINDOW_PX
     seed: int = 0
     credits: Annotated[tuple[str, ...], OneOrMore] = ()
     tile_px: Annotated[int, Field(gt=0, le=2048, multiple_of=256)] = 1024
@@ -104,6 +106,9 @@ class BuildSettings(BaseModel):
             _check_bbox(self.bbox)
         if not 2 <= self.pixel_m <= 250:
             raise InputError(f"--pixel-m must be from 2 to 250, not {self.pixel_m:g}.")
+        if self.window_px not in WINDOWS_PX:
+            sides = ", ".join(map(str, WINDOWS_PX))
+            raise InputError(f"--window-px must be one of {sides}, not {self.window_px}.")
         check_seed(self.seed)
 
     def as_record(self) -> dict[str, Any]:

@@ -7,15 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from sitekin.encoders import channels, model
+from sitekin.encoders import model
 from sitekin.encoders.channels import STRIDE, to_channels
 from sitekin.encoders.device import exact_arithmetic
-from sitekin.encoders.model import RINGS, WINDOW, Encoder, Pool
+from sitekin.encoders.model import Encoder, Pool
 from sitekin.io.raster.windows import Windows
 from sitekin.types import Codes, Floats, Ints
 
-REACH_PX = (WINDOW // 2 + channels.MARGIN) * STRIDE
-"""How far from a window's centre the encoder reads."""
 STORED_PARTS = {"amount": model.AMOUNT_DIMS, "pattern": model.STORED_PATTERN_DIMS}
 """The columns that `narrow` gives each part."""
 
@@ -31,17 +29,18 @@ def embed(
     Args:
         encoder: A trained encoder.
         pixels: Shape (height, width), both multiples of STRIDE, with NaN for no data.
-        rows: At least REACH_PX from the edges.
-        cols: Likewise.
+        rows: At least the encoder's `reach_px` from the edges.
+        cols: As far from the edges.
         window_means: The layer's mean over each window.
     """
     device = encoder.axes.device
     maps = to_channels(encoder.even_out(torch.from_numpy(pixels).to(device))[None])
     top, left = (
-        torch.from_numpy((at + STRIDE // 2 - REACH_PX) // STRIDE).to(device) for at in (rows, cols)
+        torch.from_numpy((at + STRIDE // 2 - encoder.reach_px) // STRIDE).to(device)
+        for at in (rows, cols)
     )
     with exact_arithmetic():
-        pattern = encoder.pattern(maps, _pool_at(top, left))
+        pattern = encoder.pattern(maps, _pool_at(top, left, encoder.rings))
     return encoder.amount(torch.from_numpy(window_means).float().to(device)), pattern
 
 
@@ -50,7 +49,9 @@ def embed_apart(encoder: Encoder, windows: Windows) -> tuple[Tensor, Tensor]:
     """What `embed` gives, for windows too scattered to share their pixels."""
     device = encoder.axes.device
     moved = replace(windows, centres=(windows.centres + STRIDE // 2) // STRIDE * STRIDE)
-    batches = (torch.from_numpy(batch[:, 0]).to(device) for batch in moved.batches(2 * REACH_PX))
+    batches = (
+        torch.from_numpy(batch[:, 0]).to(device) for batch in moved.batches(2 * encoder.reach_px)
+    )
     patterns = [encoder.pattern(to_channels(encoder.even_out(batch))) for batch in batches]
     return encoder.amount(torch.from_numpy(windows.means).float().to(device)), torch.cat(patterns)
 
@@ -62,17 +63,19 @@ def narrow(encoder: Encoder, amount: Tensor, pattern: Tensor) -> Codes:
     return (parts * 127).round().cpu().numpy().astype(np.int8)
 
 
-def _pool_at(top: Tensor, left: Tensor) -> Pool:
+def _pool_at(top: Tensor, left: Tensor, sizes: tuple[int, ...]) -> Pool:
+    steps = max(sizes)
+
     def pool(maps: Tensor, valid: Tensor) -> Tensor:
         # Summed by doubling, not from a running total, so that equal windows get equal sums.
         sums, span, rings = (maps * valid)[0], 1, {}
-        while span < WINDOW:
+        while span < steps:
             sums = sums[:-span] + sums[span:]
             sums = sums[:, :-span] + sums[:, span:]
             span *= 2
-            if span in RINGS:
-                inset = (WINDOW - span) // 2
+            if span in sizes:
+                inset = (steps - span) // 2
                 rings[span] = sums[top + inset, left + inset]
-        return torch.stack([rings[size] for size in RINGS], 1)
+        return torch.stack([rings[size] for size in sizes], 1)
 
     return pool

@@ -14,7 +14,7 @@ from sitekin.encoders.civicembed.triplets import usable_bins
 from sitekin.encoders.config import Training
 from sitekin.encoders.device import best_device, exact_arithmetic
 from sitekin.encoders.model import Encoder
-from sitekin.encoders.training import PATCH_PX, Epoch
+from sitekin.encoders.training import Epoch, patch_px
 from sitekin.io.raster.windows import Windows
 from sitekin.types import Codes, Floats
 
@@ -36,11 +36,12 @@ def fit(
     order = order[~is_empty | (is_empty.cumsum() <= _MOST_EMPTY)]
     sample = windows.take(np.sort(order[: training.samples]))
     encoder = own.train(
-        (batch[:, 0] for batch in sample.batches(PATCH_PX)),
+        (batch[:, 0] for batch in sample.batches(patch_px(windows.grid.window_px))),
         # In a long-tailed layer, the empty windows would leave little of the scale to the rest.
         (sample if training.skewed else windows).means,
         relative=training.relative,
         skewed=training.skewed,
+        window_px=windows.grid.window_px,
         epochs=training.epochs,
         seed=training.seed,
         on_epoch=on_epoch,

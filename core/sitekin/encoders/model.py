@@ -7,36 +7,26 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from sitekin.encoders.channels import DIRECTED, LEVEL, PLAIN, STEEPNESS, VALID, crop
+from sitekin.encoders.channels import DIRECTED, LEVEL, MARGIN, PLAIN, STEEPNESS, STRIDE, VALID, crop
 
-WINDOW = 16
-"""Steps of the lattice across a window."""
 AMOUNT_DIMS, PATTERN_DIMS = 8, 120
 STORED_PATTERN_DIMS = 32
 
-RINGS = (WINDOW, WINDOW // 2, WINDOW // 4)
-"""The sides of the squares around a window's centre that are pooled."""
-
 Pool = Callable[[Tensor, Tensor], Tensor]
 """From maps (n, h, w, channels) and where they are valid (n, h, w, 1), to the sums of their valid
-values, shape (windows, RINGS, channels)."""
+values, shape (windows, rings, channels)."""
 
 _WIDTH = 16
 _FAINT = 0.05  # of the usual steepness: a direction in flatter windows counts for little
 
 
-def pool_whole(maps: Tensor, valid: Tensor) -> Tensor:
-    """The `Pool` for maps that are one window each."""
-    rings = maps.new_zeros(len(RINGS), WINDOW, WINDOW)
-    for ring, size in zip(rings, RINGS, strict=True):
-        crop(ring, (WINDOW - size) // 2).fill_(1)
-    return (rings.flatten(1) * valid.flatten(1)[:, None]) @ maps.flatten(1, 2)
-
-
 class Encoder(nn.Module):
     """Describes windows of one layer, alike however they are turned by right angles or mirrored.
 
-    `Training` explains the arguments.
+    Args:
+        relative: The pattern ignores the layer's level.
+        skewed: The square root of the layer is encoded.
+        window_px: The side of a window, a power of two from 16.
     """
 
     scales: Tensor
@@ -44,12 +34,16 @@ class Encoder(nn.Module):
     amount_spread: Tensor
     axes: Tensor
 
-    def __init__(self, *, relative: bool, skewed: bool) -> None:
+    def __init__(self, *, relative: bool, skewed: bool, window_px: int) -> None:
         super().__init__()
+        self.steps = window_px // STRIDE
+        """Steps of the lattice across a window."""
+        self.rings = self.steps, self.steps // 2, max(self.steps // 4, 2)
+        """The sides of the squares around a window's centre that are pooled."""
         self.skewed = skewed
         self.mixed = slice(PLAIN.start + relative, PLAIN.stop)
         self.mix = nn.Linear(self.mixed.stop - self.mixed.start, _WIDTH)
-        pooled = _WIDTH + 2 + 2 * len(RINGS) - 1
+        pooled = _WIDTH + 2 + 2 * len(self.rings) - 1
         self.head = nn.Sequential(
             nn.BatchNorm1d(pooled, eps=1e-3),
             nn.Linear(pooled, 256),
@@ -60,6 +54,11 @@ class Encoder(nn.Module):
         self.register_buffer("amount_centre", torch.zeros(()))
         self.register_buffer("amount_spread", torch.ones(()))
         self.register_buffer("axes", torch.eye(PATTERN_DIMS, STORED_PATTERN_DIMS))
+
+    @property
+    def reach_px(self) -> int:
+        """How far from a window's centre it reads."""
+        return (self.steps // 2 + MARGIN) * STRIDE
 
     def even_out(self, values: Tensor) -> Tensor:
         """The layer's values on the scale that is encoded."""
@@ -76,8 +75,9 @@ class Encoder(nn.Module):
         angles = torch.atan(standard / 2)[:, None] * odd
         return normalize(torch.cat([angles.cos() / odd, angles.sin() / odd], 1))
 
-    def pattern(self, maps: Tensor, pool: Pool = pool_whole) -> Tensor:
-        """Unit vectors (windows, 120) from `to_channels` maps."""
+    def pattern(self, maps: Tensor, pool: Pool | None = None) -> Tensor:
+        """Unit vectors (windows, 120) from `to_channels` maps, by default of a window each."""
+        pool = pool or self._pool_whole
         maps = maps.permute(0, 2, 3, 1).contiguous()
         valid, level, steepness = (maps[..., n, None] for n in (VALID, LEVEL, STEEPNESS))
         local = self.mix(_squash(maps[..., self.mixed] / self.scales[self.mixed])).relu()
@@ -93,6 +93,12 @@ class Encoder(nn.Module):
     def forward(self, maps: Tensor, window_means: Tensor) -> Tensor:
         """The whole embedding of single windows: unit vectors (n, 128)."""
         return torch.cat([self.amount(window_means), self.pattern(maps)], 1) / math.sqrt(2)
+
+    def _pool_whole(self, maps: Tensor, valid: Tensor) -> Tensor:
+        rings = maps.new_zeros(len(self.rings), self.steps, self.steps)
+        for ring, size in zip(rings, self.rings, strict=True):
+            crop(ring, (self.steps - size) // 2).fill_(1)
+        return (rings.flatten(1) * valid.flatten(1)[:, None]) @ maps.flatten(1, 2)
 
 
 def _relief(level: Tensor, valid: Tensor, pool: Pool) -> Tensor:

@@ -15,13 +15,8 @@ from sitekin.encoders.device import best_device, exact_arithmetic
 from sitekin.encoders.model import Encoder
 from sitekin.types import Floats
 
-_VIEW = model.WINDOW
-_PATCH = 28  # room for a view at any angle and shift
-PATCH_PX = (_PATCH + 2 * channels.MARGIN) * STRIDE
-"""The side of the patches that training reads."""
-
 _BATCH = 128
-_SHIFT = 1.5
+_SHIFT = 3 / 32  # of a window
 _TEMPERATURE = 1.0  # a lower one spends dimensions on telling near twins apart
 _LEARNING_RATE = 5e-3
 
@@ -35,12 +30,19 @@ class Epoch:
     negative: float
 
 
+def patch_px(window_px: int) -> int:
+    """The side of the patches that training reads, with room for a view at any angle and shift."""
+    rim_steps = math.ceil(3 / 8 * window_px / STRIDE)
+    return window_px + 2 * (rim_steps + channels.MARGIN) * STRIDE
+
+
 def train(
     patches: Iterable[Floats],
     window_means: Floats,
     *,
     relative: bool,
     skewed: bool,
+    window_px: int,
     epochs: int,
     seed: int,
     on_epoch: Callable[[Epoch], None],
@@ -48,16 +50,17 @@ def train(
     """Trains an encoder with InfoNCE.
 
     Args:
-        patches: Batches of shape (n, PATCH_PX, PATCH_PX) around a sample of cells, NaN for no data.
+        patches: Batches of shape (n, side, side) of `patch_px` around cells, NaN for no data.
         window_means: The layer's mean over some windows, which sets the amount's scale.
-        relative: See `Training`.
-        skewed: See `Training`.
+        relative: The pattern ignores the layer's level.
+        skewed: The square root of the layer is encoded.
+        window_px: The side of a window.
         epochs: Passes over the sample.
         seed: Fixes the first weights, the order and the views.
         on_epoch: Called after each epoch.
     """
     torch.manual_seed(seed)
-    encoder = Encoder(relative=relative, skewed=skewed)
+    encoder = Encoder(relative=relative, skewed=skewed, window_px=window_px)
     maps = torch.cat([to_channels(encoder.even_out(torch.from_numpy(batch))) for batch in patches])
     _fit_scales(encoder, maps, torch.from_numpy(window_means))
     device = best_device()
@@ -71,7 +74,9 @@ def train(
             for step, batch in enumerate(torch.randperm(len(maps)).tensor_split(steps)):
                 done = (epoch * steps + step + 0.5) / (epochs * steps)
                 optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(done / 0.05, 1 - done)
-                views = torch.cat([_upright(maps[batch]), _turned(maps[batch])])
+                views = torch.cat(
+                    [view(maps[batch], encoder.steps) for view in (_upright, _turned)]
+                )
                 loss, positive, negative = _contrast(*encoder.pattern(views).chunk(2))
                 optimiser.zero_grad()
                 loss.backward()
@@ -100,20 +105,21 @@ def _contrast(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return loss, similarity.diagonal().mean(), others
 
 
-def _upright(maps: Tensor) -> Tensor:
-    return crop(maps, (_PATCH - _VIEW) // 2)
+def _upright(maps: Tensor, steps: int) -> Tensor:
+    return crop(maps, (maps.shape[-1] - steps) // 2)
 
 
-def _turned(maps: Tensor) -> Tensor:
+def _turned(maps: Tensor, steps: int) -> Tensor:
     """Each patch at a random angle, shifted a little.
 
     The directed channels need not be turned with it, since only their means' lengths are used.
     """
+    patch = maps.shape[-1]
     angle = torch.rand(len(maps)) * 2 * math.pi
-    shift = (torch.rand(len(maps), 2, 1) * 2 - 1) * _SHIFT * 2 / _PATCH
+    shift = (torch.rand(len(maps), 2, 1) * 2 - 1) * (_SHIFT * steps) * 2 / patch
     turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
-    placement = torch.cat([turn * _VIEW / _PATCH, shift], 2).to(maps.device)
-    at = affine_grid(placement, [len(maps), 1, _VIEW, _VIEW], align_corners=False)
+    placement = torch.cat([turn * steps / patch, shift], 2).to(maps.device)
+    at = affine_grid(placement, [len(maps), 1, steps, steps], align_corners=False)
     view = grid_sample(maps, at, align_corners=False)
     valid = view[:, VALID, None]
     return view / valid.clamp(min=0.5) * (valid >= 0.5)
@@ -131,5 +137,6 @@ def _fit_scales(encoder: Encoder, maps: Tensor, window_means: Tensor) -> None:
 
 @torch.no_grad()
 def _fit_axes(encoder: Encoder, maps: Tensor, seed: int) -> None:
-    patterns = torch.cat([encoder.pattern(_upright(batch)) for batch in maps.split(_BATCH)])
+    windows = _upright(maps, encoder.steps)
+    patterns = torch.cat([encoder.pattern(batch) for batch in windows.split(_BATCH)])
     encoder.axes.copy_(main_axes(patterns, model.STORED_PATTERN_DIMS, seed))

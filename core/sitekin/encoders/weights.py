@@ -36,9 +36,9 @@ def load_weights(model: Model, path: Path) -> Model:
     return model.eval()
 
 
-def load_encoder(path: Path, training: Training) -> Encoder | PatchEncoder:
+def load_encoder(path: Path, training: Training, window_px: int) -> Encoder | PatchEncoder:
     """Reads an encoder onto the best device."""
     if training.published:
         return load_weights(PatchEncoder(training.published), path).to(best_device())
-    encoder = Encoder(relative=training.relative, skewed=training.skewed)
+    encoder = Encoder(relative=training.relative, skewed=training.skewed, window_px=window_px)
     return load_weights(encoder, path).to(best_device())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sitekin.geo.grid import WINDOW_PX
+from sitekin.geo.grid import Grid
 from sitekin.geo.s2 import CELL_M
 from sitekin.types import Floats, Ints, Mask
 
@@ -22,13 +22,13 @@ class CellPixels:
 
     rows: Floats
     cols: Floats
-    pixel_m: float
+    grid: Grid
     north_deg: Floats
     """The bearing of true north on the grid."""
 
     def mean(self, pixels: Floats, across_m: float) -> Floats:
         """The mean over the valid pixels of a square; NaN where under half of them are valid."""
-        side = int(np.clip(round(across_m / self.pixel_m), 1, WINDOW_PX))
+        side = int(np.clip(round(across_m / self.grid.pixel_m), 1, self.grid.margin_px))
         top, left = (np.rint(at - side / 2).astype(int) for at in (self.rows, self.cols))
         valid = ~np.isnan(pixels)
         count = _box_sums(valid, top, left, side)
@@ -37,7 +37,7 @@ class CellPixels:
 
     def window_mean(self, pixels: Floats) -> Floats:
         """The mean over each cell's window."""
-        return self.mean(pixels, WINDOW_PX * self.pixel_m)
+        return self.mean(pixels, 1000 * self.grid.window_km)
 
 
 def plain_values(bands: Floats, spots: CellPixels) -> list[Floats]:
@@ -47,7 +47,7 @@ def plain_values(bands: Floats, spots: CellPixels) -> list[Floats]:
 
 def terrain_values(bands: Floats, spots: CellPixels) -> list[Floats]:
     """Elevation, slope in degrees, and the bearing that the ground faces (NaN where flat)."""
-    rise_south, rise_east = np.gradient(bands[0], spots.pixel_m)
+    rise_south, rise_east = np.gradient(bands[0], spots.grid.pixel_m)
     slope = np.degrees(np.arctan(np.hypot(rise_south, rise_east)))
     fall_north, fall_east = spots.mean(rise_south, CELL_M), -spots.mean(rise_east, CELL_M)
     aspect = (np.degrees(np.arctan2(fall_east, fall_north)) - spots.north_deg) % 360

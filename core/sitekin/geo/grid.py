@@ -11,13 +11,11 @@ from affine import Affine
 from numpy.typing import ArrayLike
 from pyproj import Transformer
 
+from sitekin.config import DEFAULT_WINDOW_PX
 from sitekin.types import Bounds, Floats, Ints, Mask
 
 DEGREES = "EPSG:4326"
-WINDOW_PX = 64
-"""The side of the window of pixels that describes a cell."""
-MARGIN_PX = 64
-"""How far layers reach beyond the region, so that cells on its border have whole windows."""
+_LEAST_MARGIN_PX = 64
 DISTANCE_REACH_PX = 1024
 """How far beyond the grid water, or whatever a distance is measured to, is looked for."""
 
@@ -105,18 +103,24 @@ class Grid:
     pixel_m: float
     height: int
     width: int
+    window_px: int = DEFAULT_WINDOW_PX
+    """The side of the square of pixels that describes a cell."""
 
     @classmethod
-    def around(cls, region: shapely.Geometry, pixel_m: float) -> "Grid":
+    def around(
+        cls, region: shapely.Geometry, pixel_m: float, window_px: int = DEFAULT_WINDOW_PX
+    ) -> "Grid":
         """The grid for a region in degrees, in a projection centred on it."""
         centre = region.envelope.centroid
         crs = f"+proj=laea +lat_0={centre.y:.2f} +lon_0={centre.x:.2f} +datum=WGS84 +units=m"
         west, south, east, north = (
             edge / pixel_m for edge in reproject(region, DEGREES, crs).bounds
         )
-        left, top = math.floor(west) - MARGIN_PX, math.ceil(north) + MARGIN_PX
-        right, bottom = math.ceil(east) + MARGIN_PX, math.floor(south) - MARGIN_PX
-        return cls(crs, left * pixel_m, top * pixel_m, pixel_m, top - bottom, right - left)
+        margin = _margin_px(window_px)
+        left, top = math.floor(west) - margin, math.ceil(north) + margin
+        right, bottom = math.ceil(east) + margin, math.floor(south) - margin
+        shape = top - bottom, right - left
+        return cls(crs, left * pixel_m, top * pixel_m, pixel_m, *shape, window_px)
 
     @property
     def whole(self) -> Tile:
@@ -126,7 +130,12 @@ class Grid:
     @property
     def window_km(self) -> float:
         """The side of a cell's window."""
-        return WINDOW_PX * self.pixel_m / 1000
+        return self.window_px * self.pixel_m / 1000
+
+    @property
+    def margin_px(self) -> int:
+        """How far layers reach beyond the region, so that its border's cells have whole windows."""
+        return _margin_px(self.window_px)
 
     def transform(self, tile: Tile) -> Affine:
         """From a tile's (column, row) to metres."""
@@ -155,7 +164,7 @@ class Grid:
     def window(self, *, lat: float, lon: float) -> Tile:
         """The window around a point."""
         row, col = self.window_centres(lat=lat, lon=lon)
-        return Tile(int(row), int(col), 0, 0).grown(WINDOW_PX // 2)
+        return Tile(int(row), int(col), 0, 0).grown(self.window_px // 2)
 
     def in_degrees(self, bounds: Bounds) -> shapely.Geometry:
         """The outline of a box in metres, with the vertices that its bent edges need."""
@@ -168,3 +177,8 @@ class Grid:
         west, south, east, north = self.bounds(self.window(lat=lat, lon=lon))
         more = 500 * (side_km - self.window_km)
         return west - more, south - more, east + more, north + more
+
+
+def _margin_px(window_px: int) -> int:
+    """Training turns a window, and so reads up to a whole one from its centre."""
+    return max(window_px, _LEAST_MARGIN_PX)

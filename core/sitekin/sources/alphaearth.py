@@ -13,7 +13,7 @@ from sitekin.sources.transfers import Advance
 from sitekin.sources.windows import Remote
 
 _EDGES = [f"wgs84_{edge}" for edge in ("west", "south", "east", "north")]
-_WINDOW_PX, _PIXEL_M, _BYTES_PER_KM2 = 1024, 10, 600_000
+_BLOCK_PX, _PIXEL_M, _BYTES_PER_KM2 = 1024, 10, 600_000
 
 
 def order(area: shapely.Geometry, year: int, refresh: bool) -> list[DownloadPlan]:
@@ -47,7 +47,7 @@ def _windows(index_url: str, area: shapely.Geometry, year: int) -> list[Download
         has = f"It has {', '.join(map(str, years))}" if years else "It covers land only"
         raise InputError(f"AlphaEarth has no embeddings of {year} for this region. {has}.")
     return [
-        Remote(ALPHAEARTH, f"{ALPHAEARTH.url}/{path.partition('/annual/')[2]}", _WINDOW_PX).order(
+        Remote(ALPHAEARTH, f"{ALPHAEARTH.url}/{path.partition('/annual/')[2]}", _BLOCK_PX).order(
             area & shapely.box(*edges)
         )
         for path, *edges in sorted(index[index["year"] == year][["path", *_EDGES]].values.tolist())
@@ -57,7 +57,7 @@ def _windows(index_url: str, area: shapely.Geometry, year: int) -> list[Download
 def _likely_bytes(area: shapely.Geometry) -> int:
     """Whole windows are fetched, which on average reach half their side beyond the area."""
     flat = reproject(area, DEGREES, Grid.around(area, _PIXEL_M).crs)
-    reached = flat.buffer(_WINDOW_PX * _PIXEL_M / 2, join_style="mitre")
+    reached = flat.buffer(_BLOCK_PX * _PIXEL_M / 2, join_style="mitre")
     return round(reached.area / 1e6 * _BYTES_PER_KM2)
 
 

@@ -11,7 +11,7 @@ from sitekin.sources.services import COPERNICUS_30, COPERNICUS_90, Service
 from sitekin.sources.windows import Remote, corner_name, degree_tiles, order_sea
 
 _ARC_TENTHS = {COPERNICUS_30: 10, COPERNICUS_90: 30}
-_WINDOW_PX = 1024
+_BLOCK_PX = 1024
 
 
 def order(area: shapely.Geometry) -> list[DownloadPlan]:
@@ -27,7 +27,7 @@ def order(area: shapely.Geometry) -> list[DownloadPlan]:
             name = "Copernicus_DSM_COG_{}_{}_00_{}_00_DEM".format(tenths, *corner_name(lat, lon))
             if name in listed(service):
                 url = f"{service.url}/{name}/{name}.tif"
-                land.append(Remote(service, url, _WINDOW_PX).order(area))
+                land.append(Remote(service, url, _BLOCK_PX).order(area))
                 break
         else:
             sea.append(order_sea(COPERNICUS_30, lat, lon, 1))

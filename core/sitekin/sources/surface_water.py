@@ -9,13 +9,13 @@ from sitekin.sources.services import SURFACE_WATER
 from sitekin.sources.windows import Remote, degree_tiles
 from sitekin.types import Floats
 
-_SOUTH, _NORTH, _STEP, _WINDOW_PX = -60, 80, 10, 1024
+_SOUTH, _NORTH, _STEP, _BLOCK_PX = -60, 80, 10, 1024
 
 
 def order(area: shapely.Geometry) -> list[DownloadPlan]:
     """Nothing beyond 60° S and 80° N."""
     return [
-        Remote(SURFACE_WATER, _url(lat + _STEP, lon), _WINDOW_PX).order(area)
+        Remote(SURFACE_WATER, _url(lat + _STEP, lon), _BLOCK_PX).order(area)
         for lat, lon in degree_tiles(area, _STEP)
         if _SOUTH <= lat < _NORTH
     ]

@@ -17,7 +17,7 @@ TREES, BUILT_UP = (10, 95), (50,)
 _NOT_LAND = (0, 80)
 """No class, and permanent water."""
 EXTENT = shapely.box(-180, -60, 180, 84)
-_STEP, _WINDOW_PX = 3, 2048
+_STEP, _BLOCK_PX = 3, 2048
 
 
 def order(area: shapely.Geometry) -> list[DownloadPlan]:
@@ -55,7 +55,7 @@ def _tiles(area: shapely.Geometry) -> dict[tuple[int, int], Remote | None]:
     for corner in degree_tiles(area & EXTENT, _STEP):
         name = "".join(corner_name(*corner))
         url = f"{WORLDCOVER.url}/v200/2021/map/ESA_WorldCover_10m_2021_v200_{name}_Map.tif"
-        remote = Remote(WORLDCOVER, url, _WINDOW_PX, keeps_nodata=False)
+        remote = Remote(WORLDCOVER, url, _BLOCK_PX, keeps_nodata=False)
         tiles[corner] = remote if name in listed else None
     return tiles
 

@@ -13,7 +13,7 @@ from sitekin.build.inputs.files import FeatureInput, from_extract
 from sitekin.build.settings import ALPHAEARTH, NAMES, BuildSettings
 from sitekin.errors import InputError
 from sitekin.features.registry import LAND_COVER, RECIPES, further_recipe
-from sitekin.geo.grid import DEGREES, DISTANCE_REACH_PX, MARGIN_PX, Grid, reproject
+from sitekin.geo.grid import DEGREES, DISTANCE_REACH_PX, Grid, reproject
 from sitekin.io.osm.extract import Extract, read_part
 from sitekin.io.raster import units
 from sitekin.io.raster.embedding_mosaic import inspect_embeddings
@@ -87,7 +87,7 @@ def plan_downloads(
     """Asks the services what they have. Only small indexes, headers and overviews are fetched."""
     if not (wanted := settings.downloads) and not settings.alphaearth:
         return Downloads()
-    near, reach = _around(region, grid, MARGIN_PX), _around(region, grid, DISTANCE_REACH_PX)
+    near, reach = _around(region, grid, grid.margin_px), _around(region, grid, DISTANCE_REACH_PX)
     if near is None:
         raise InputError(
             "The region comes so near the antimeridian or a pole that its cells' windows cross it. "

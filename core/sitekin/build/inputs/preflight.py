@@ -48,9 +48,9 @@ def preflight(
 ) -> CheckedBuild:
     """Checks a build into a folder. The region and the grid are given for an atlas that exists."""
     settings.check()
-    reused = reusable_encoders(settings.encoders, settings.pixel_m)
+    reused = reusable_encoders(settings.encoders, settings.pixel_m, settings.window_px)
     inputs = inspect_files(settings, note)
-    regions.check_rasters(inputs.values(), settings.pixel_m)
+    regions.check_rasters(inputs.values(), settings.window_px * settings.pixel_m / 1000)
     extract_box = settings.osm and stated_box(settings.osm)
     region = region or regions.stated_region(settings, note)
     if not (region or settings.osm):
@@ -65,7 +65,7 @@ def preflight(
     regions.check_size(likely, settings.pixel_m)
     regions.check_overlap(likely, inputs.values())
     read_names(settings, None, likely, lambda _: None)
-    its_grid = grid or Grid.around(likely, settings.pixel_m)
+    its_grid = grid or Grid.around(likely, settings.pixel_m, settings.window_px)
     downloads = plan_downloads(settings, likely, its_grid, note)
     shapes = list({f.path: f for each in inputs.values() for f in each.vectors}.values())
     size = estimate(settings, planned_features(settings), likely, its_grid, downloads, shapes)

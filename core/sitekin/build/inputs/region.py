@@ -9,7 +9,6 @@ from sitekin.build.settings import BuildSettings
 from sitekin.errors import InputError
 from sitekin.features.measures import STANDARD
 from sitekin.geo.globe import area_km2, bearing_and_km
-from sitekin.geo.grid import WINDOW_PX
 from sitekin.io.raster.mosaic import Mosaic
 from sitekin.io.source import options_after
 from sitekin.io.vector.attributes import present_classes
@@ -85,11 +84,11 @@ def check_size(region: shapely.Geometry, pixel_m: float) -> None:
         )
 
 
-def check_rasters(inputs: Collection[FeatureInput], pixel_m: float) -> None:
+def check_rasters(inputs: Collection[FeatureInput], window_km: float) -> None:
     """Refuses a raster in which no window fits."""
     for source in (source for source in inputs if source.rasters and not source.vectors):
         width, height = sides_km(source.reach)
-        if min(width, height) < (window_km := WINDOW_PX * pixel_m / 1000) * 0.99:
+        if min(width, height) < window_km * 0.99:
             raise InputError(
                 f"{source.names[0]} covers {width:.2f} × {height:.2f} km, which is smaller than "
                 f"the {window_km:g} km window that describes one cell. "

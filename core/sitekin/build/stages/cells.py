@@ -20,7 +20,7 @@ from sitekin.build.stages.merge import Tally, TiledCells, ids_piece, join_pieces
 from sitekin.errors import InputError
 from sitekin.features.sampling import CellPixels
 from sitekin.geo import s2
-from sitekin.geo.grid import MARGIN_PX, Grid, Tile
+from sitekin.geo.grid import Grid, Tile
 from sitekin.io.raster.geotiff import read_tile
 from sitekin.types import CellIds, Floats, Geometries, Ints
 
@@ -123,11 +123,12 @@ def _cells_in(region: shapely.Geometry, grid: Grid, tile: Tile) -> tuple[CellIds
 
 
 def _measure(layers: list[LayerPlan], tile: Tile, lat: Floats, lon: Floats) -> list[NDArray[Any]]:
-    grid, around = layers[0].grid, tile.grown(MARGIN_PX)
+    grid = layers[0].grid
+    around = tile.grown(grid.margin_px)
     rows, cols = grid.locate(lat=lat, lon=lon)
     north_rows, north_cols = grid.locate(lat=lat + 1e-4, lon=lon)
     north = np.degrees(np.arctan2(north_cols - cols, rows - north_rows))
-    spots = CellPixels(rows - around.row, cols - around.col, grid.pixel_m, north)
+    spots = CellPixels(rows - around.row, cols - around.col, grid, north)
     tables = []
     for layer in layers:
         with rasterio.open(layer.folder / files.LAYER) as dataset:

@@ -24,7 +24,7 @@ from sitekin.build.stages.merge import TiledCells, ids_piece, join_pieces
 from sitekin.encoders.config import MOST_SAMPLES, Training
 from sitekin.encoders.logs import TrainingLog, epochs_done
 from sitekin.geo import s2
-from sitekin.geo.grid import MARGIN_PX, Tile
+from sitekin.geo.grid import Tile
 from sitekin.io.raster.geotiff import read_tile
 from sitekin.io.raster.windows import Windows
 from sitekin.types import CellIds, Codes, Floats
@@ -103,7 +103,7 @@ def _log(layer: LayerPlan) -> TrainingLog:
 def _windows(layer: LayerPlan, ids: CellIds, means: Floats) -> Windows:
     lat, lon = s2.cell_centres(ids)
     centres = np.column_stack(layer.grid.window_centres(lat=lat, lon=lon))
-    return Windows(layer.folder / files.LAYER, layer.grid.pixel_m, centres, np.array(means))
+    return Windows(layer.folder / files.LAYER, layer.grid, centres, np.array(means))
 
 
 def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -> dict[str, Any]:
@@ -131,6 +131,7 @@ def _train_network(
         relative=training.relative,
         skewed=training.skewed,
         pixel_m=layer.grid.pixel_m,
+        window_px=layer.grid.window_px,
         trained_on=title,
         seed=training.seed,
         patches=training.samples,
@@ -167,14 +168,14 @@ def _run_network(
     from sitekin.encoders.model import Encoder
     from sitekin.encoders.weights import load_encoder
 
-    encoder = load_encoder(layer.folder / files.WEIGHTS, record.training)
+    encoder = load_encoder(layer.folder / files.WEIGHTS, record.training, record.window_px)
     widths = fitting.stored_parts(encoder)
     if not len(windows):
         return np.empty((0, sum(widths.values())), "i1"), widths
     if not isinstance(encoder, Encoder):
         return fitting.encode(encoder, windows)[0], widths
     height, width = (-(-side // STRIDE) * STRIDE for side in tile.shape)
-    around = Tile(tile.row, tile.col, height, width).grown(MARGIN_PX)
+    around = Tile(tile.row, tile.col, height, width).grown(layer.grid.margin_px)
     with rasterio.open(windows.layer) as dataset:
         pixels = read_tile(dataset, around)[0]
     rows, cols = (windows.centres - (around.row, around.col)).T

@@ -11,7 +11,7 @@ from sitekin.build.plan import LayerPlan
 from sitekin.encoders.projection import Projection
 from sitekin.errors import InputError
 from sitekin.features.sampling import CellPixels, class_shares
-from sitekin.geo.grid import WINDOW_PX, Tile
+from sitekin.geo.grid import Tile
 from sitekin.io.raster.embedding_mosaic import BLOCK_PX, EmbeddingMosaic
 from sitekin.io.raster.geotiff import read_tile
 from sitekin.io.vector.attributes import MOST_CLASSES
@@ -19,7 +19,6 @@ from sitekin.pooling import Patch
 from sitekin.types import Codes, Floats, Ints
 
 _SAMPLED_CELLS, _SAMPLED_BLOCKS = 4096, 48
-_HALF = WINDOW_PX // 2
 
 
 def signature(layer: LayerPlan) -> str:
@@ -48,6 +47,7 @@ def fit(layer: LayerPlan, centres: Ints, title: str, seed: int) -> EncoderRecord
         relative=False,
         skewed=False,
         pixel_m=layer.grid.pixel_m,
+        window_px=layer.grid.window_px,
         trained_on=title,
         seed=seed,
         patches=count,
@@ -79,22 +79,23 @@ def _by_block(centres: Ints) -> Iterator[Ints]:
 def _pooled(layer: LayerPlan, centres: Ints) -> Floats:
     assert isinstance(layer.source, EmbeddingMosaic)
     assert layer.recipe.pooling
-    around = Tile.around(*centres.T).grown(_HALF)
+    around = Tile.around(*centres.T).grown(layer.grid.window_px // 2)
     values, known = layer.source.read(layer.grid, around)
-    windows = (Tile(row, col, 0, 0).grown(_HALF).within(around) for row, col in centres.tolist())
+    windows = (
+        Tile(row, col, 0, 0).grown(layer.grid.window_px // 2).within(around)
+        for row, col in centres.tolist()
+    )
     patches = (Patch.from_image(values[:, *at], known[at]) for at in windows)
     return np.array([patch.pool(layer.recipe.pooling) for patch in patches])
 
 
 def _root_shares(layer: LayerPlan, classes: Floats, centres: Ints) -> Floats:
     """Unit vectors whose distance is the Hellinger distance between two mixes of classes."""
-    around = Tile.around(*centres.T).grown(_HALF)
+    around = Tile.around(*centres.T).grown(layer.grid.window_px // 2)
     with rasterio.open(layer.folder / files.LAYER) as dataset:
         pixels = read_tile(dataset, around)[0]
     rows, cols = (centres - (around.row, around.col)).T.astype(float)
-    return np.sqrt(
-        class_shares(pixels, classes, CellPixels(rows, cols, layer.grid.pixel_m, rows * 0))
-    )
+    return np.sqrt(class_shares(pixels, classes, CellPixels(rows, cols, layer.grid, rows * 0)))
 
 
 def _classes_in(layer: LayerPlan) -> list[int]:

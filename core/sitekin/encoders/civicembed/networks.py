@@ -24,7 +24,7 @@ class PatchEncoder(nn.Module):
         self.projection, self.regression = nn.Linear(width, DIMS), nn.Linear(width, 1)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        """From (n, bands, 64, 64) to unit vectors (n, 128) and the predicted scaled means (n,).
+        """From (n, bands, side, side) to unit vectors (n, 128) and the predicted scaled means (n,).
 
         The paper drops a window with any gap. Here its mean fills the gap, so that cells on a
         border can be searched.

@@ -21,7 +21,7 @@ def by_distance(windows: Windows, rng: np.random.Generator) -> Sampler:
 
     Sampling is bounded: a region too small for these rules gives the nearest thing to them.
     """
-    km = windows.centres * windows.pixel_m / 1000
+    km = windows.centres * windows.grid.pixel_m / 1000
     tree = KDTree(km)
 
     def positive(anchor: int) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 import rasterio
 from rasterio.io import DatasetReader
 
-from sitekin.geo.grid import WINDOW_PX, Tile
+from sitekin.geo.grid import Grid, Tile
 from sitekin.io.raster.geotiff import read_tile
 from sitekin.types import Floats, Ints, Mask
 
@@ -21,7 +21,7 @@ class Windows:
     """Places in a finished layer."""
 
     layer: Path
-    pixel_m: float
+    grid: Grid
     centres: Ints
     """Shape (n, 2): the row and column of each window's central pixel corner."""
     means: Floats
@@ -37,8 +37,9 @@ class Windows:
         """Some of the windows."""
         return replace(self, centres=self.centres[indexes], means=self.means[indexes])
 
-    def read(self, indexes: Ints, side: int = WINDOW_PX) -> Floats:
-        """Squares around some centres, shape (n, bands, side, side), with NaN for no data."""
+    def read(self, indexes: Ints, side: int | None = None) -> Floats:
+        """Windows or larger squares, shape (n, bands, side, side), with NaN for no data."""
+        side = side or self.grid.window_px
         squares = np.empty((len(indexes), self.bands, side, side), "f4")
         for square, (row, col) in zip(squares, self.centres[indexes].tolist(), strict=True):
             tile = Tile(row, col, 0, 0).grown(side // 2)
@@ -47,7 +48,7 @@ class Windows:
                 square[:, self.hidden(tile)] = np.nan
         return squares
 
-    def batches(self, side: int = WINDOW_PX) -> Iterator[Floats]:
+    def batches(self, side: int | None = None) -> Iterator[Floats]:
         """All squares, in order."""
         for start in range(0, len(self), _BATCH):
             yield self.read(np.arange(start, min(start + _BATCH, len(self))), side)

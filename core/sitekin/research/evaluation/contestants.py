@@ -78,7 +78,7 @@ def transferred(desk: Desk, stored: StoredEncoder, judged: Windows) -> list[Entr
     from sitekin.encoders.fitting import encode, stored_parts
     from sitekin.encoders.weights import load_encoder
 
-    encoder = load_encoder(stored.weights, stored.record.training)
+    encoder = load_encoder(stored.weights, stored.record.training, stored.record.window_px)
     return [desk.hand_in(_as_searched(encode(encoder, judged)[0], stored_parts(encoder)))]
 
 

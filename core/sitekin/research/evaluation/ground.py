@@ -68,7 +68,7 @@ def survey(
     test, train = np.flatnonzero(split.is_test(centres)), np.flatnonzero(split.is_training(centres))
 
     layers = {
-        name: Windows(data.folder / files.LAYER, grid.pixel_m, centres, data.values[name][rows])
+        name: Windows(data.folder / files.LAYER, grid, centres, data.values[name][rows])
         for name, data in atlas.features.items()
         if name in features
     }

@@ -85,7 +85,7 @@ def _raw_patches(atlas: AtlasData, name: str, rows: Ints) -> Floats:
         s2.cell_centres(atlas.cells[rows]),
     )
     centres = np.column_stack(grid.window_centres(lat=lat, lon=lon))
-    windows = Windows(data.folder / files.LAYER, grid.pixel_m, centres, data.values[name][rows])
+    windows = Windows(data.folder / files.LAYER, grid, centres, data.values[name][rows])
     pixels = np.vstack([batch.reshape(len(batch), -1) for batch in windows.batches()])
     pixels = np.where(np.isnan(pixels), windows.means[:, None], pixels)
     return unit((pixels - pixels.mean(axis=0)) / pixels.std(axis=0).clip(1e-6))

@@ -22,6 +22,7 @@ from sitekin.research.evaluation.contestants import Desk, Entry
 from sitekin.research.evaluation.ground import QUERIES, Ground, survey
 from sitekin.research.evaluation.report import Evaluation, HoldOut, Scores
 from sitekin.research.evaluation.settings import Settings
+from sitekin.research.evaluation.split import WINDOW_PX
 from sitekin.types import Progress
 
 
@@ -29,7 +30,12 @@ def evaluate(atlas: AtlasData, settings: Settings, progress: Progress) -> Evalua
     """Trains every method outside a spatial hold-out, and judges them all within it."""
     started, grid = time.monotonic(), atlas.manifest.grid
     features = settings.chosen_features(atlas)
-    others = reusable_encoders(settings.encoders, grid.pixel_m)
+    if grid.window_px != WINDOW_PX:
+        raise InputError(
+            f"The evaluation follows the paper, whose windows are {WINDOW_PX} pixels across, and "
+            f"this atlas's are {grid.window_px}. Build one without --window-px."
+        )
+    others = reusable_encoders(settings.encoders, grid.pixel_m, grid.window_px)
     if settings.encoders and not others.keys() & features:
         raise InputError(f"--encoders has no encoder for {' or '.join(features)}.")
     if settings.encoders and (read_atlas(settings.encoders).rows_of(atlas.cells) >= 0).any():

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sitekin.geo.grid import WINDOW_PX, Tile
+from sitekin.geo.grid import Tile
 from sitekin.types import Ints, Mask
 
+WINDOW_PX = 64
+"""That of the paper, whose measures are defined for no other."""
 HELD_OUT_SHARE = 0.2
 _WANTED_BLOCKS = 50
 _HALF = WINDOW_PX // 2
