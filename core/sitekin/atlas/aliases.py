@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sitekin.config import data_home
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 
 _ALIAS = re.compile(r"([^/\\]*)#([0-9a-f]{12})")
 
@@ -23,7 +23,7 @@ def alias_of(path: Path) -> str:
     if entry := min(_folder().glob(f"{digest}-*"), default=None):
         return f"{path.name}#{entry.name.partition('-')[2]}"
     tag = secrets.token_hex(6)  # not the digest, against which guessed paths could be tried
-    with suppress(OSError), staged(_folder() / f"{digest}-{tag}") as partial:
+    with suppress(OSError), atomic_write(_folder() / f"{digest}-{tag}", parents=True) as partial:
         partial.write_bytes(os.fsencode(path))
     return f"{path.name}#{tag}"
 

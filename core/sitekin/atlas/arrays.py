@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sitekin.io.storage import durably
+from sitekin.io.storage import atomic_write
 from sitekin.types import Ints, Mask
 
 _CHUNK = 1 << 18
@@ -20,7 +20,7 @@ def save_array(path: Path, array: np.ndarray) -> None:
 def save_rows(path: Path, count: int, parts: Iterable[np.ndarray]) -> None:
     """The same for `count` rows that come in parts, of which only one is in memory at a time."""
     first = next(parts := iter(parts))
-    with durably(path) as partial:
+    with atomic_write(path, durable=True) as partial:
         shape = count, *first.shape[1:]
         header = np.lib.format.open_memmap(partial, "w+", first.dtype, shape).offset
         # Not through that mapping, where a full disk would be a crash and not an error.

@@ -1,6 +1,5 @@
 """Arrays that are kept beside an atlas's data, and made again if they are missing or damaged."""
 
-import secrets
 import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
@@ -10,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from sitekin.atlas.reader import AtlasData
+from sitekin.io.storage import atomic_write
 
 Arrays = Mapping[str, np.ndarray]
 Loaded = TypeVar("Loaded")
@@ -37,9 +37,5 @@ def cached(
 
 
 def _save(path: Path, arrays: Arrays) -> None:
-    staged = path.with_name(f"{path.stem}-{secrets.token_hex(6)}.npz")
-    try:
-        np.savez(staged, allow_pickle=False, **arrays)
-        staged.replace(path)
-    finally:
-        staged.unlink(missing_ok=True)
+    with atomic_write(path) as partial:
+        np.savez(partial, allow_pickle=False, **arrays)

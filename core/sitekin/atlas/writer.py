@@ -18,7 +18,7 @@ from sitekin.errors import (
     SitekinError,
     WorkersLostError,
 )
-from sitekin.io.storage import NO_ROOM, flush
+from sitekin.io.storage import NO_ROOM, atomic_write, flush
 
 _LOCK, _JOB = ".build.lock", "job.txt"
 _NO_ROOM = *NO_ROOM, None  # GDAL gives no number
@@ -45,12 +45,11 @@ class Draft:
 
     def publish(self, manifest: Manifest) -> None:
         """Makes this the folder's atlas, in one rename, once all of it is on the disk."""
-        staged = self.scratch / MANIFEST
-        staged.write_text(manifest.as_json(), encoding="utf-8")
         uploads = (file for name in manifest.uploads for file in (self.atlas / name).iterdir())
-        for file in [*filter(Path.is_file, self.folder.rglob("[!.]*")), *uploads, staged]:
+        for file in [*filter(Path.is_file, self.folder.rglob("[!.]*")), *uploads]:
             flush(file)
-        staged.replace(self.atlas / MANIFEST)
+        with atomic_write(self.atlas / MANIFEST, durable=True, scratch=self.scratch) as partial:
+            partial.write_text(manifest.as_json(), encoding="utf-8")
 
 
 def can_hold_atlas(folder: Path) -> bool:

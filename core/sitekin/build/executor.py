@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from sitekin.build.job import code_digest
 from sitekin.build.schedulers import Compute
 from sitekin.errors import WorkersLostError
-from sitekin.io.storage import durably
+from sitekin.io.storage import atomic_write
 from sitekin.types import Progress
 
 Result = TypeVar("Result")
@@ -79,6 +79,6 @@ def _run(
         set_gdal_config("GDAL_CACHEMAX", _GDAL_CACHE_BYTES)
         threadpool_limits(1)  # or the last bits of a sum would depend on the worker's cores
         result = json.dumps(function(*arguments))
-        with durably(receipt) as file:
+        with atomic_write(receipt, durable=True) as file:
             file.write_text(result)
     return receipt.read_text()

@@ -25,7 +25,7 @@ from sitekin.io.osm import extract as osm
 from sitekin.io.osm.extract import Extract, read_extract
 from sitekin.io.raster.embedding_mosaic import EmbeddingMosaic
 from sitekin.io.source import options_after
-from sitekin.io.storage import durably
+from sitekin.io.storage import atomic_write
 from sitekin.io.vector.shapes import Shapes, store_amounts, store_shapes
 from sitekin.rasterize.layers import Bands, Filled, Maximum, PixelSource, RasterizedShapes, Within
 from sitekin.rasterize.shapes import zone_values
@@ -189,7 +189,10 @@ def _prepare_vectors(
     source: FeatureInput, region: shapely.Geometry, grid: Grid, draft: Draft
 ) -> dict[str, Any]:
     notes: list[str] = []
-    with durably(_prepared_file(source, draft)) as file, options_after(f"--set {source.name}."):
+    with (
+        atomic_write(_prepared_file(source, draft), durable=True) as file,
+        options_after(f"--set {source.name}."),
+    ):
         shapes = _store(source, grid, file.with_name(files.SHAPES), notes.append)
         if source.recipe.burn:
             extent = extent_of(source, region, notes.append)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from sitekin.io.storage import durably
+from sitekin.io.storage import atomic_write
 from sitekin.types import Codes, Floats
 
 DIMS = 128
@@ -45,7 +45,7 @@ class Projection:
     def save(self, path: Path) -> None:
         """As safetensors."""
         arrays = {name: np.ascontiguousarray(each, "f4") for name, each in asdict(self).items()}
-        with durably(path) as partial:
+        with atomic_write(path, durable=True) as partial:
             partial.write_bytes(save(arrays))
 
     def codes(self, vectors: Floats) -> Codes:

@@ -12,7 +12,7 @@ from sitekin.encoders.config import Training
 from sitekin.encoders.device import best_device
 from sitekin.encoders.model import Encoder
 from sitekin.errors import AtlasError
-from sitekin.io.storage import durably
+from sitekin.io.storage import atomic_write
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -20,7 +20,7 @@ Model = TypeVar("Model", bound=nn.Module)
 def save_weights(model: nn.Module, path: Path) -> None:
     """Writes the weights."""
     state = model.state_dict()
-    with durably(path) as partial:
+    with atomic_write(path, durable=True) as partial:
         partial.write_bytes(save({name: each.cpu().contiguous() for name, each in state.items()}))
 
 

@@ -7,7 +7,6 @@ import json
 import logging
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
@@ -22,7 +21,7 @@ import pandas as pd
 from sitekin.errors import InputError
 from sitekin.exports.geopackage import add_layers, package_bytes
 from sitekin.features.measures import Measure
-from sitekin.io.storage import NO_ROOM, flush
+from sitekin.io.storage import NO_ROOM, atomic_write, flush
 
 _FORMULA = r"^(?=\s*[=+\-@])"
 # In JSON, in GeoJSON, in a report, and in the heading of a CSV.
@@ -164,28 +163,25 @@ def replacing(path: Path, *, keep_earlier: bool = False) -> Iterator[Path]:
         yield path
         return
     target = Path(os.path.realpath(path))  # a link stays a link
-    staged = target.with_name(f".{secrets.token_hex(6)}.part")
     try:
         if is_taken := target.is_file():
             target.open("r+b").close()  # a rename would ignore that it is protected
-        yield staged
-        flush(staged)
-        if is_taken:
+        with atomic_write(target) as partial:
+            yield partial
+            flush(partial)  # before the earlier file is touched
+            if not is_taken:
+                return
             with suppress(OSError):  # not every disk has permissions
-                shutil.copymode(target, staged)
+                shutil.copymode(target, partial)
             if keep_earlier:
                 kept = target.rename(_numbered(target))
                 _log.warning("The earlier %s had a shortlist, and is now %s.", path.name, kept.name)
-            elif target.stat().st_size and not filecmp.cmp(target, staged, shallow=False):
+            elif target.stat().st_size and not filecmp.cmp(target, partial, shallow=False):
                 _log.warning("The earlier %s is replaced.", path.name)
-        staged.replace(target)
     except OSError as error:
         remedy = "Free some space, or save" if error.errno in NO_ROOM else "Save"
         cause = os.strerror(error.errno) if error.errno else error
         raise InputError(f"{path} cannot be written: {cause}. {remedy} it elsewhere.") from None
-    finally:
-        with suppress(OSError):
-            staged.unlink()
 
 
 def _would_lose_shortlist(path: Path, content: bytes) -> bool:

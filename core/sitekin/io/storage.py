@@ -15,31 +15,29 @@ NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 @contextmanager
-def staged(path: Path) -> Iterator[Path]:
-    """Where to write a file or a folder, which gets its name only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(6)}{path.suffix}")
+def atomic_write(
+    path: Path, *, durable: bool = False, parents: bool = False, scratch: Path | None = None
+) -> Iterator[Path]:
+    """Where to write a file or a folder, which gets its name only once it is whole.
+
+    It lies in a hidden folder of its own, so several processes can write the same path, and
+    further files that are put beside it are dropped at the end.
+
+    Args:
+        path: A file is replaced. A folder that is there by then stays.
+        durable: Wait until the file is on the disk, so that it survives a power cut.
+        parents: Make the folders above `path` if they are missing.
+        scratch: Holds the hidden folder, on the same disk. By default the folder of `path` does.
+    """
+    folder = (scratch or path.parent) / f".{secrets.token_hex(6)}"
+    folder.mkdir(parents=parents)
+    partial = folder / path.name
     try:
         yield partial
-        if not path.is_dir():  # another process may have been quicker
+        if durable:
+            flush(partial)
+        if not (partial.is_dir() and path.is_dir()):  # another process may have been quicker
             partial.replace(path)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def durably(path: Path) -> Iterator[Path]:
-    """Where to write a file that must survive a power cut, and that another process may write too.
-
-    It lies in a folder of its own, where further files can go that are dropped with it.
-    """
-    folder = path.with_name(f".{secrets.token_hex(6)}")
-    folder.mkdir()
-    try:
-        yield (partial := folder / path.name)
-        flush(partial)
-        partial.replace(path)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

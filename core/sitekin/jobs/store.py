@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 from sitekin.config import data_home
 from sitekin.errors import RunError
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 
 FORMAT_VERSION = 1
 _RECORD, _STATE = "run.json", "state.json"
@@ -109,7 +109,7 @@ class Run:
 
     def write(self, file: Path, content: BaseModel) -> None:
         """Replaces one of its files in one step."""
-        with staged(file) as partial:
+        with atomic_write(file, parents=True) as partial:
             partial.write_text(content.model_dump_json(), "utf-8")
 
     def report(self, state: State) -> None:

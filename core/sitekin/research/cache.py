@@ -39,7 +39,7 @@ def fingerprint(files: Iterable[Path]) -> list[object]:
 
 def save_array(path: Path, array: np.ndarray) -> None:
     """Writes an .npy file in one step."""
-    with storage.staged(path) as partial:
+    with storage.atomic_write(path, parents=True) as partial:
         np.save(partial, array)
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from sitekin.config import data_home
 from sitekin.errors import InputError
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 from sitekin.search.criteria import Criteria
 from sitekin.search.questions import Search
 from sitekin.search.saved import LARGEST_MB, as_plain, from_plain
@@ -77,7 +77,10 @@ def _stored(shape: str, lasting: bool) -> str:
         while sum(map(len, _held.values())) > _HELD_CHARACTERS:
             _held.popitem(last=False)
     if lasting and not (file := data_home() / "shapes" / f"{digest}.wkt").exists():
-        with suppress(OSError), staged(file) as partial:  # a full disk must not stop the search
+        with (
+            suppress(OSError),
+            atomic_write(file, parents=True) as partial,
+        ):  # a full disk must not stop the search
             partial.write_text(shape, "utf-8")
     return digest
 

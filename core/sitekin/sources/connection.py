@@ -17,7 +17,7 @@ from requests.utils import (
 )
 
 from sitekin.config import data_home
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 
 _REPLACING = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 """As in requests and curl, these take the place of the usual authorities."""
@@ -35,7 +35,7 @@ def ca_bundle() -> Path:
     content = _merged(*_named_bundles().items())
     path = downloads_folder() / f"authorities-{hashlib.sha256(content).hexdigest()[:12]}.pem"
     if not (path.exists() and path.read_bytes() == content):
-        with staged(path) as partial:
+        with atomic_write(path, parents=True) as partial:
             partial.write_bytes(content)
     return path
 

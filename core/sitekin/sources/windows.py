@@ -15,7 +15,7 @@ from rasterio.windows import Window
 from shapely.affinity import affine_transform
 
 from sitekin.geo.grid import DEGREES, Tile, reproject
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 from sitekin.sources.connection import downloads_folder
 from sitekin.sources.files import DownloadPlan, cache_path
 from sitekin.sources.remote_file import RemoteFile
@@ -87,7 +87,7 @@ class Remote:
                 header = _Header(
                     crs=crs.to_wkt(), transform=transform, shape=shape, size_bytes=remote.size_bytes
                 )
-                with staged(file) as draft:
+                with atomic_write(file, parents=True) as draft:
                     draft.write_text(header.model_dump_json(), "utf-8")
         return _Header.model_validate_json(file.read_bytes())
 
@@ -145,7 +145,7 @@ def _save(file: Path, pixels: np.ndarray, crs: str, at: Affine, nodata: float | 
     count, height, width = pixels.shape
     layout = width, height, count, crs, at, pixels.dtype, nodata
     # GDAL only logs a full disk, and would leave a window that is cut short.
-    with MemoryFile() as memory, staged(file) as draft:
+    with MemoryFile() as memory, atomic_write(file, parents=True) as draft:
         with memory.open("GTiff", *layout, tiled=True, compress="zstd") as copy:
             copy.write(pixels)
         draft.write_bytes(memory.read())

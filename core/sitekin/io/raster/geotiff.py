@@ -13,7 +13,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from sitekin.geo.grid import Grid, Tile
-from sitekin.io.storage import durably
+from sitekin.io.storage import atomic_write
 from sitekin.types import Floats
 
 _BLOCK_PX = 256
@@ -29,7 +29,7 @@ def write_layer(
 ) -> None:
     """Joins tiles of shape (bands, height, width), or raises OSError."""
     failure = OSError(f"{path.name} could not be written")
-    with durably(path) as partial:
+    with atomic_write(path, durable=True) as partial:
         plain = partial.with_name(f"plain-{path.name}")  # GDAL makes a COG only as a copy
         try:
             checksums = _write_plain(plain, grid, bands, tiles)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sitekin.errors import InputError
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 from sitekin.jobs.workers import Workers
 from sitekin.research import cache
 from sitekin.research.backbones.imagery import Imagery, Recipe, recipe_for
@@ -112,5 +112,5 @@ def _extract_shard(loadable: str, recipe: Recipe, chips: Chips, file: Path, batc
         rows = np.vstack([each[layer, pooling] for each in pooled])
         sums = np.add.reduceat(rows, sizes.cumsum() - sizes)
         averaged[f"{pooling}{layer}"] = (sums / sizes[:, None]).astype("f4")
-    with staged(file) as partial:
+    with atomic_write(file, parents=True) as partial:
         np.savez(partial, ids=list(counts), problems=json.dumps(problems), **averaged)

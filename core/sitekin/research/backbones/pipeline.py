@@ -9,7 +9,7 @@ import loky
 from pydantic import TypeAdapter
 
 from sitekin.errors import InputError
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 from sitekin.jobs.workers import start_workers
 from sitekin.research import cache
 from sitekin.research.backbones.designs import embeddings_of, list_designs
@@ -129,5 +129,5 @@ def _probe(
     file: Path,
 ) -> None:
     outcomes = score_tasks(embeddings_of(design, models, skipped), tasks, config, seed)
-    with staged(file) as partial:
+    with atomic_write(file, parents=True) as partial:
         partial.write_bytes(_RESULTS.dump_json(results_of(design, outcomes)))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sitekin.errors import InputError
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 from sitekin.research import cache
 from sitekin.research.datasets.dataset import Dataset, Files, Split
 from sitekin.research.datasets.folders import index_of_classes, own_splits
@@ -126,7 +126,7 @@ def _unpacked(place: Path, product: str, progress: Progress) -> Path:
         cache.require_space(size_mb * 10**6, f"unpack {place.name} where it is")
         try:
             with (
-                staged(root) as partial,
+                atomic_write(root, parents=True) as partial,
                 place.open("rb") as stream,
                 tarfile.open(fileobj=stream, mode="r:gz") as archive,
             ):

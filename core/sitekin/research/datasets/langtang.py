@@ -15,7 +15,7 @@ from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.geo import s2
 from sitekin.geo.grid import DEGREES, Grid, transformer
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 from sitekin.research import cache
 from sitekin.research.datasets.dataset import Dataset, Files
 from sitekin.research.datasets.folders import own_splits
@@ -35,7 +35,7 @@ def read_langtang(seed: int, progress: Progress) -> Dataset:
     atlas = read_atlas(ready_sample(NAME))
     folder = cache.entry(NAME, atlas.path.name)
     if not folder.exists():
-        with staged(folder) as partial:
+        with atomic_write(folder, parents=True) as partial:
             _cut_chips(atlas, partial)
     progress("Preparing the sample", 1, 1)
     index = pd.read_csv(folder / "chips.csv")

@@ -12,7 +12,7 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.catalogue import ready_sample
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.io.raster.geotiff import read_tile
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 from sitekin.research import cache
 from sitekin.research.datasets.langtang import NAME
 from sitekin.research.datasets.samples import Samples, read_samples
@@ -28,7 +28,7 @@ def read_relief(progress: Progress) -> Samples:
     progress("Preparing the sample", 0, 1)
     atlas = read_atlas(ready_sample(NAME))
     if not (folder := cache.entry("relief", atlas.path.name)).exists():
-        with staged(folder) as partial:
+        with atomic_write(folder, parents=True) as partial:
             _cut_chips(atlas, partial)
     progress("Preparing the sample", 1, 1)
     found = read_samples(folder)

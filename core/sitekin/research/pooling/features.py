@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sitekin.errors import InputError
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 from sitekin.jobs.workers import Workers
 from sitekin.pooling import Patch, width_of
 from sitekin.research import cache
@@ -107,7 +107,7 @@ def _pool_shard(shard: Shard, statistics: Sequence[str]) -> None:
             continue
         for name, rows in pooled.items():
             rows[position] = patch.statistic(name)
-    with staged(shard.folder / _PROBLEMS) as partial:
+    with atomic_write(shard.folder / _PROBLEMS, parents=True) as partial:
         partial.write_text(json.dumps(list(problems.items())))
     for name, rows in pooled.items():
         cache.save_array(shard.file(name), rows)

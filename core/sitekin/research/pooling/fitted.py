@@ -10,7 +10,7 @@ from sklearn.cluster import MiniBatchKMeans
 from sklearn.decomposition import IncrementalPCA
 
 from sitekin.errors import InputError
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 from sitekin.jobs.workers import Workers
 from sitekin.pooling import Patch
 from sitekin.research import cache
@@ -106,7 +106,7 @@ def _fit(pooling: str, shards: Sequence[Shard], train: Ints, file: Path) -> None
         paths = [path for shard in shards for path in shard.paths]
         shuffled = [paths[row] for row in np.random.default_rng(_SEED).permutation(train)]
         fitted = fit_words(patch for _, patch in good_patches(shards[0].reader, shuffled))
-    with staged(file) as partial:
+    with atomic_write(file, parents=True) as partial:
         np.savez(partial, vectors=fitted.vectors, centre=fitted.centre, seconds=fitted.seconds)
 
 

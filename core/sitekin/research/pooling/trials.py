@@ -8,7 +8,7 @@ from pathlib import Path
 
 import loky
 
-from sitekin.io.storage import staged
+from sitekin.io.storage import atomic_write
 from sitekin.jobs.workers import start_workers
 from sitekin.research import cache
 from sitekin.research.datasets.dataset import Split
@@ -51,5 +51,5 @@ def _file(trial: Trial) -> Path:
 
 def _run(trial: Trial, file: Path) -> None:
     prediction = probes.predict(trial.probe, trial.features, trial.labels, trial.split)
-    with staged(file) as partial:
+    with atomic_write(file, parents=True) as partial:
         partial.write_text(json.dumps(vars(prediction)))
