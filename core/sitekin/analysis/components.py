@@ -8,6 +8,7 @@ import numpy as np
 
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import SearchError
+from sitekin.pca import principal_axes
 from sitekin.search.criteria import Criteria
 from sitekin.search.scoring import column_weights, even_sample
 from sitekin.search.weights import as_shares
@@ -83,9 +84,8 @@ class Components:
     def of(cls, blend: Blend, count: int) -> "Components":
         """Fits them on the sample."""
         vectors = blend.vectors(blend.sample).astype("f8")
-        centred = vectors - vectors.mean(axis=0)
-        variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-        variances, axes = variances[::-1].clip(0), axes[:, ::-1][:, :count]
+        axes, variances = principal_axes(vectors)
+        axes, centred = axes[:, :count], vectors - vectors.mean(axis=0)
         axes = axes * np.where(blend.amounts() @ centred @ axes < 0, -1, 1)
         low, high = np.percentile(vectors @ axes, _ENDS_PERCENT, axis=0)
         explained = variances[:count] / max(variances.sum(), 1e-9)

@@ -7,6 +7,7 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from sitekin.io.storage import atomic_write
+from sitekin.pca import oriented, principal_axes
 from sitekin.types import Codes, Floats
 
 DIMS = 128
@@ -25,11 +26,10 @@ class Projection:
         """Onto the first 128 principal components. Those that the sample lacks are left at 0."""
         centre, scale = vectors.mean(axis=0, dtype="f8"), vectors.std(axis=0, dtype="f8")
         scale = np.where(scale > 1e-4 * scale.max(), scale, np.inf)
-        _, strengths, found = np.linalg.svd((vectors - centre) / scale, full_matrices=False)
-        found = found[strengths > 1e-4 * strengths[0]][:DIMS]
-        signs = np.sign(found[np.arange(len(found)), abs(found).argmax(axis=1)])
+        found, variances = principal_axes((vectors - centre) / scale)
+        found = found[:, variances > 1e-8 * variances[0]][:, :DIMS]
         axes = np.zeros((len(centre), DIMS))
-        axes[:, : len(found)] = found.T * signs
+        axes[:, : found.shape[1]] = oriented(found)
         return cls(centre, scale, axes)
 
     @classmethod

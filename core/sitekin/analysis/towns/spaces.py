@@ -7,6 +7,7 @@ import numpy as np
 from sitekin.analysis.towns.land import Land
 from sitekin.analysis.towns.mmd import median_gamma
 from sitekin.atlas.reader import BLEND, AtlasData, Embedding
+from sitekin.pca import principal_axes
 from sitekin.search.scoring import column_weights, even_sample
 from sitekin.types import Floats, Ints
 
@@ -42,8 +43,8 @@ class Space:
 
         axes = np.eye(len(centre), dtype="f4")
         if preset == PAPER_PCA:
-            spread = data.codes[rows[even_sample(len(rows), _PCA_CELLS)]] - centre
-            axes = np.linalg.eigh(np.cov(spread.T, bias=True))[1][:, -_PAPER_PCA_DIMS:]
+            axes, _ = principal_axes(data.codes[rows[even_sample(len(rows), _PCA_CELLS)]])
+            axes = axes[:, :_PAPER_PCA_DIMS]
         length = 127 * len(data.parts) ** 0.5  # of a code, whose embedding is a unit vector
         gamma = _PAPER_FUSED_GAMMA if name == BLEND else _PAPER_GAMMA
         return cls(data, centre, (axes / length).astype("f4"), gamma, typical)

@@ -16,6 +16,7 @@ from sitekin.io.raster.embeddings import open_embeddings
 from sitekin.io.raster.files import refuse_stacked
 from sitekin.io.raster.quantisation import ALPHAEARTH_BANDS, TESSERA_BANDS, describe
 from sitekin.io.source import ReadOptions
+from sitekin.pca import oriented, principal_axes
 from sitekin.types import Floats, Mask, Note
 
 BLOCK_PX = 256
@@ -76,8 +77,8 @@ class EmbeddingMosaic:
         spots = ground.sample_points(_SAMPLED_WINDOWS, rng=0).get_coordinates().to_numpy()
         windows = (self.read(grid, grid.window(lat=lat, lon=lon)) for lon, lat in spots)
         pixels = np.hstack([np.zeros((self.bands, 2)), *(v[:, known] for v, known in windows)])
-        axis = np.linalg.eigh(np.atleast_2d(np.cov(pixels)))[1][:, -1]
-        return replace(self, axis=(axis * np.sign(axis[abs(axis).argmax()])).astype("f4"))
+        axes, _ = principal_axes(pixels.T)
+        return replace(self, axis=oriented(axes)[:, 0].astype("f4"))
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
         """The first principal component, which stands for the layer on maps and cards."""

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from sitekin.pca import principal_axes
 from sitekin.pooling import Patch
 from sitekin.research.chips import Reader
 from sitekin.research.pooling.fitted import Fitted
@@ -55,7 +56,7 @@ def false_colour(reader: Reader, chips: Mapping[str, Sequence[Path]]) -> dict[st
     if pixels.shape[1] < 2:
         return {}
     pixels = pixels[:, :: -(-pixels.shape[1] // 20_000)]
-    axes = np.linalg.eigh(np.atleast_2d(np.cov(pixels))).eigenvectors.T[::-1]
+    axes = principal_axes(pixels.T)[0].T
     axes = axes[:3] if len(axes) >= 3 else axes[[0, 0, 0]]
     low, high = np.percentile(axes @ pixels, [2, 98], axis=1)
     pictures: dict[str, list[str]] = {label: [] for label in chips}
