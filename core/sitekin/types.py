@@ -21,3 +21,7 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with a stage's name, the steps done and the steps in all."""
 Note: TypeAlias = Callable[[str], None]
 """Called with something that the user should know about how the input was read."""
+
+
+def no_progress(_stage: str, _done: int, _total: int) -> None:
+    """A `Progress` that shows nothing."""

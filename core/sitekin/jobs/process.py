@@ -25,7 +25,7 @@ def launch(run: Run) -> None:
     """Starts a run in a process that outlives this one."""
     with run.log.open("ab") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sitekin", "runs", "--execute", run.id],
+            [sys.executable, "-P", "-m", "sitekin.jobs", run.id],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

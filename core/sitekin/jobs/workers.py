@@ -1,4 +1,4 @@
-"""This computer's worker processes, and the `map` that runs a benchmark's stages on them.
+"""This computer's worker processes, and the `map` that runs stages of work on them.
 
 torch is loaded only in these workers, and FAISS never is: their OpenMP runtimes clash on macOS.
 """
@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import loky
 
@@ -33,12 +33,8 @@ _ENVIRONMENT = {
 }
 
 
-@dataclass(frozen=True)
-class Workers:
-    """A pool of processes."""
-
-    pool: loky.ProcessPoolExecutor
-    progress: Progress
+class Executor(Protocol):
+    """Runs the tasks of a stage side by side, wherever that is."""
 
     def map(
         self,
@@ -55,6 +51,23 @@ class Workers:
             tasks: The arguments of each call.
             steps: Gives the steps done and in all, where they are finer than the tasks.
         """
+
+
+@dataclass(frozen=True)
+class Workers:
+    """An `Executor` on a pool of this computer's processes."""
+
+    pool: loky.ProcessPoolExecutor
+    progress: Progress
+
+    def map(
+        self,
+        stage: str,
+        function: Callable[..., Result],
+        tasks: Sequence[tuple[Any, ...]],
+        steps: Callable[[], tuple[int, int]] | None = None,
+    ) -> list[Result]:
+        """Each task's result, in order. Progress is reported five times a second."""
         futures = [self.pool.submit(function, *task) for task in tasks]
         while futures:
             done, pending = wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION)
