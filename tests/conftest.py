@@ -58,7 +58,7 @@ def real_data():
     folder = os.environ.get("SITEKIN_TEST_DATA")
     if not (folder and Path(folder).is_dir()):
         pytest.skip(
-            "SITEKIN_TEST_DATA does not name the folder of real data; see docs/development.md"
+            "SITEKIN_TEST_DATA names no folder of real data; see docs/contributing/development.md"
         )
     return Path(folder).resolve()
 

@@ -2,8 +2,9 @@
 
 python -m benchmarks.country DATA FOLDER [--only PART]...
 
-DATA has dem/ and boundaries/, as docs/development.md lists them. FOLDER gets the generated roads
-and forest and the atlases, 5 GB at the peak, and lets later runs go without the part `building`.
+DATA has dem/ and boundaries/, as docs/contributing/development.md lists them. FOLDER gets the
+generated roads and forest and the atlases, 5 GB at the peak, and lets later runs go without the
+part `building`.
 """
 
 import argparse

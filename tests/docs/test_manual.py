@@ -9,9 +9,9 @@ import click
 import pytest
 
 import sitekin
-from sitekin.build.settings import Settings
+from sitekin.build.settings import BuildSettings
 from sitekin.cli import sitekin as root_command
-from sitekin.io.source import Reading
+from sitekin.io.source import ReadOptions
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "docs" / "reference"
@@ -116,7 +116,7 @@ def test_the_python_reference_has_every_public_name():
 
 @pytest.mark.parametrize(
     ("model", "page", "anchor"),
-    [(Settings, "settings.md", "the-settings-file"), (Reading, "inputs.md", "options")],
+    [(BuildSettings, "settings.md", "the-settings-file"), (ReadOptions, "inputs.md", "options")],
 )
 def test_each_setting_is_documented(model, page, anchor):
     documented = re.findall(r"`(\w+)`", sections(REFERENCE / page)[anchor])

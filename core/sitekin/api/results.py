@@ -69,7 +69,7 @@ class SearchResult:
         return to_leafmap(self._answer)
 
     def save(self, path: str | Path) -> None:
-        """Writes the format that the name ends in; docs/searching.md lists them."""
+        """Writes the format that the name ends in; docs/reference/files.md lists them."""
         formats.save(self._answer, Path(path).expanduser())
 
     @cached_property
@@ -112,5 +112,5 @@ class MatchResult:
         return matches.to_table(self._outcome)
 
     def save(self, path: str | Path) -> None:
-        """Writes the format that the name ends in; docs/matching.md lists them."""
+        """Writes the format that the name ends in; docs/reference/files.md lists them."""
         matches.save(self._outcome, Path(path).expanduser())

@@ -26,7 +26,7 @@ _TAKEN = (*_OWN_VALUES, measures.BUILT_UP.name, *NAMED_FILES, NAMES, "fusion", "
 
 
 class BuildSettings(BaseModel):
-    """A build's inputs and options. docs/building.md explains each."""
+    """A build's inputs and options. docs/reference/settings.md explains each."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -51,7 +51,7 @@ OneOrMore = BeforeValidator(_as_list)
 
 
 class ReadOptions(BaseModel):
-    """How to read a file. docs/inputs.md explains each option."""
+    """How to read a file. docs/reference/inputs.md explains each option."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 

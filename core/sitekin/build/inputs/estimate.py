@@ -1,4 +1,4 @@
-"""What a build will take, judged before it starts. docs/performance.md has the method."""
+"""What a build will take, judged before it starts; see docs/contributing/performance.md."""
 
 import math
 import os
