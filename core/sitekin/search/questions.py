@@ -1,6 +1,7 @@
 """All that can be asked in a search, as plain values that a file or a link can hold."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.types import Point
@@ -50,6 +51,8 @@ class Entry:
 @dataclass(frozen=True)
 class Search:
     """See `Atlas.search`."""
+
+    STORED_AS: ClassVar[str] = "search"
 
     lat: float | None = None
     lon: float | None = None

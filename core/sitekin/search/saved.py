@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -12,7 +12,14 @@ from sitekin.atlas.encoders import fingerprint
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError
 
-Asked = TypeVar("Asked")
+
+class Savable(Protocol):
+    """What a file can hold."""
+
+    STORED_AS: ClassVar[str]
+
+
+Asked = TypeVar("Asked", bound=Savable)
 FORMAT_VERSION = 1
 LARGEST_MB = 20
 
@@ -36,12 +43,12 @@ def from_plain(kind: type[Asked], fields: object) -> Asked:
         raise InputError(f"The search cannot be read at {where}: {fault['msg']}.") from None
 
 
-def to_document(asked: object, atlas: AtlasData) -> dict[str, Any]:
+def to_document(asked: Savable, atlas: AtlasData) -> dict[str, Any]:
     """The keys that make a file a saved one. The question's is its kind, such as "search"."""
     return {
         "format_version": FORMAT_VERSION,
         "atlas": {"title": atlas.manifest.title, "fingerprint": fingerprint(atlas)},
-        type(asked).__name__.lower(): as_plain(asked),
+        asked.STORED_AS: as_plain(asked),
     }
 
 
@@ -49,7 +56,7 @@ def read_saved(
     kind: type[Asked], content: bytes, name: str, atlas: AtlasData
 ) -> tuple[Asked, list[str]]:
     """A file's question, and a note if it was saved with another atlas than this."""
-    key = kind.__name__.lower()
+    key = kind.STORED_AS
     try:
         document = json.loads(content) if len(content) <= LARGEST_MB * 1e6 else {}
         if (version := document["format_version"]) > FORMAT_VERSION:

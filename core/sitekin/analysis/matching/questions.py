@@ -1,6 +1,7 @@
 """What a matching is asked, as plain values that a file can hold."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from sitekin.search.criteria import BALANCED, Criteria
 from sitekin.search.questions import Filters
@@ -36,6 +37,8 @@ class Unreadable:
 @dataclass(frozen=True)
 class Matching:
     """See `Atlas.match`."""
+
+    STORED_AS: ClassVar[str] = "matching"
 
     sites: tuple[Treated, ...]
     unreadable: tuple[Unreadable, ...] = ()
