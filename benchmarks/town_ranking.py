@@ -13,8 +13,8 @@ import shapely
 import sitekin
 from sitekin.analysis.towns.land import LEAST_CELLS
 from sitekin.analysis.towns.outlines import Towns
-from sitekin.analysis.towns.ranking import Ranker
-from sitekin.analysis.towns.results import Options
+from sitekin.analysis.towns.ranking import TownRanker
+from sitekin.analysis.towns.results import TownComparison
 from sitekin.analysis.towns.spaces import PRESETS
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.geo import s2
@@ -44,8 +44,8 @@ def paper_towns(atlas: sitekin.Atlas) -> None:
 def shortlist(data: AtlasData, queries: int) -> None:
     """The shortlisted ranking against exact MMD to every town."""
     started = time.perf_counter()
-    ranker = Ranker(Towns.of_atlas(data))
-    ranker.rank("Zermatt", Options(k=TOP))
+    ranker = TownRanker(Towns.of_atlas(data))
+    ranker.rank("Zermatt", TownComparison(k=TOP))
     print(
         f"The first ranking of {len(ranker.towns):,} towns: {time.perf_counter() - started:.2f} s"
     )
@@ -61,7 +61,7 @@ def shortlist(data: AtlasData, queries: int) -> None:
         for exact, seconds in [(False, fast_s), (True, exact_s)]:
             started = time.perf_counter()
             found = ranker.rank(
-                ranker.towns.labels[town], Options(weights=weights, k=TOP, exact=exact)
+                ranker.towns.labels[town], TownComparison(weights=weights, k=TOP, exact=exact)
             )
             seconds.append(time.perf_counter() - started)
             tops.append({peer.id for peer in found.results})
@@ -87,7 +87,7 @@ def cut_in_halves(towns: Towns) -> Towns:
 
 def halves(data: AtlasData, queries: int) -> None:
     """How often a half finds its other half among all halves, by MMD and by mean values."""
-    ranker = Ranker(cut_in_halves(Towns.of_atlas(data)))
+    ranker = TownRanker(cut_in_halves(Towns.of_atlas(data)))
     survey = ranker.survey(whole_area=True)
     judged = np.flatnonzero(np.all([survey.has(name) for name in data.features], axis=0))
     asked = np.random.default_rng(0).permutation(judged)[:queries]
@@ -100,7 +100,7 @@ def halves(data: AtlasData, queries: int) -> None:
         return half ^ 1 in gaps.drop(half).nsmallest(TOP).index
 
     def by_mmd(half: int, names: list[str]) -> bool:
-        options = Options(weights=dict.fromkeys(names, 1), whole_area=True, k=TOP)
+        options = TownComparison(weights=dict.fromkeys(names, 1), whole_area=True, k=TOP)
         found = ranker.rank(ranker.towns.labels[half], options)
         return half ^ 1 in [peer.id for peer in found.results]
 

@@ -5,26 +5,26 @@ import streamlit as st
 from sitekin.app.components import controls, session
 from sitekin.app.components.filters import choose_filters
 from sitekin.app.components.map import show_map
-from sitekin.app.components.search_state import current_question
+from sitekin.app.components.search_state import current_state
 from sitekin.app.find import controls as find_controls
 from sitekin.app.find import dialogs
 from sitekin.app.find.view import map_content
-from sitekin.exports.formats import FORMATS
-from sitekin.search.posing import Answer
+from sitekin.exports.searches import FORMATS
+from sitekin.search.prepared import RankedSites
 
 opened = session.open_atlas()
-question = current_question(opened)
+state = current_state(opened)
 
 with st.sidebar:
     with (site_controls := st.container()):
-        find_controls.site_box(question)
-    controls.criteria_sliders(opened, question, "find")
+        find_controls.site_box(state)
+    controls.similarity_sliders(opened, state, "find")
     with st.expander("Filter"):
-        question.change(filters=choose_filters(opened, "find", question.rest.filters))
+        state.change(filters=choose_filters(opened, "find", state.rest.filters))
     with st.expander("Number and spacing"):
-        find_controls.result_options(opened, question)
+        find_controls.result_options(opened, state)
     with st.expander("More ways to ask"):
-        find_controls.more_ways(opened, question)
+        find_controls.more_ways(opened, state)
     base_map = controls.base_map_choice()
 
 
@@ -33,16 +33,16 @@ def results() -> None:
     """All that depends on the site."""
     session.follow_rebuild(opened)
     with site_controls:
-        find_controls.site_choices(question)
-    answer, files = question.answer(), []
+        find_controls.site_choices(state)
+    answer, files = state.answer(), []
     with st.sidebar:
-        if isinstance(answer, Answer):
+        if isinstance(answer, RankedSites):
             files = controls.downloads_of(FORMATS, f"sites-like-{answer.found.query.cell}", answer)
-            dialogs.open_dialog(opened, question, answer)
+            dialogs.open_dialog(opened, state, answer)
         controls.download_menu(files)
-    st.query_params.from_dict({"atlas": opened.key, **question.as_link()})
-    content = map_content(opened, question, answer)
-    show_map(opened, "find", base_map=base_map, content=content, on_message=question.act)
+    st.query_params.from_dict({"atlas": opened.key, **state.as_link()})
+    content = map_content(opened, state, answer)
+    show_map(opened, "find", base_map=base_map, content=content, on_message=state.act)
 
 
 results()

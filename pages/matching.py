@@ -5,25 +5,25 @@ import streamlit as st
 from sitekin.analysis.matching.results import CAVEAT
 from sitekin.app.components import controls, session
 from sitekin.app.components.map import show_map
-from sitekin.app.components.search_state import current_question
+from sitekin.app.components.search_state import current_state
 from sitekin.app.matching import controls as match_controls
 from sitekin.app.matching import view
 from sitekin.errors import SitekinError
 from sitekin.exports.matches import FORMATS
 
 opened = session.open_atlas()
-question, work = current_question(opened), match_controls.current_work(opened)
+state, work = current_state(opened), match_controls.current_work(opened)
 
 st.header("Match controls", anchor=False)
 st.caption(f"Each treated site gets places like it, and none is used twice. {CAVEAT}")
 outcome = None
 try:
-    match_controls.take_sites(work, question)
+    match_controls.take_sites(work, state)
 except SitekinError as error:
     st.error(session.as_text(session.for_the_page(str(error))))
 with st.sidebar:
-    controls.criteria_sliders(opened, question, "match")
-    match_controls.choose_options(opened, work, question)
+    controls.similarity_sliders(opened, state, "match")
+    match_controls.choose_options(opened, work, state)
     base_map = controls.base_map_choice()
 try:
     outcome = work.result(opened.finder) if work.asked.sites else None

@@ -4,13 +4,13 @@ import streamlit as st
 
 from sitekin.app.components import controls, session
 from sitekin.app.components.map import show_map
-from sitekin.app.components.search_state import current_question
+from sitekin.app.components.search_state import current_state
 from sitekin.app.towns import controls as towns_controls
 from sitekin.app.towns import view
 from sitekin.errors import SitekinError
 
 opened = session.open_atlas()
-question = current_question(opened)
+state = current_state(opened)
 choices, upload, rest = (st.sidebar.container() for _ in range(3))
 
 try:
@@ -25,7 +25,7 @@ try:
     with choices:
         town = towns_controls.choose_town(source)
         summary.header(f"Towns like {session.as_text(town)}", anchor=False)
-        options = towns_controls.choose_options(opened, question, source)
+        options = towns_controls.choose_options(opened, state, source)
     with summary:
         ranking = source.rank(town, options)
 except SitekinError as error:

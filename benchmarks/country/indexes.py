@@ -15,9 +15,9 @@ from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.research.evaluation.indexes import average_vectors, plain_top
 from sitekin.research.evaluation.published_index import PublishedIndex, one_thread
-from sitekin.search.criteria import Criteria
+from sitekin.search.criteria import Similarity
 from sitekin.search.index import open_index
-from sitekin.search.scoring import Query
+from sitekin.search.scorer import Scorer
 from sitekin.types import Floats, Ints
 
 PAPER_VECTORS, QUERIES, K = 8_917_125, 40, 10
@@ -59,7 +59,7 @@ def compare(atlas: AtlasData, asked: list[int]) -> None:
     their_ms, our_ms, their_hits, our_hits = (list[float]() for _ in range(4))
     with one_thread():
         for row, at in zip(asked, rows.searchsorted(asked).tolist(), strict=True):
-            query = Query.at_row(atlas, row, Criteria())
+            query = Scorer.at_row(atlas, row, Similarity())
             [near] = timed(partial(theirs.search, vectors[[at]], K + 1), their_ms)
             top = timed(partial(plain_top, query, row, ours, K + 1), our_ms)
             their_hits.append(hits(near, vectors @ vectors[at], at))

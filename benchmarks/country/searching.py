@@ -15,13 +15,13 @@ from benchmarks.country.measuring import print_heading, print_row, spread, timed
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.atlas.water import open_water
 from sitekin.geo import s2
-from sitekin.search.criteria import Criteria
-from sitekin.search.filters import Passing, passing
-from sitekin.search.index import Index, open_index
-from sitekin.search.posing import default_distances_km
-from sitekin.search.questions import Filters
-from sitekin.search.ranking import Pick, Room, distinct_sites
-from sitekin.search.scoring import Query
+from sitekin.search.criteria import Similarity
+from sitekin.search.filters import FilterMask, filter_mask
+from sitekin.search.index import SearchIndex, open_index
+from sitekin.search.prepared import default_distances_km
+from sitekin.search.scorer import Scorer
+from sitekin.search.selection import ExclusionZones, Pick, distinct_sites
+from sitekin.search.spec import Filters
 
 QUERIES, FLAT_QUERIES, TOLERANCE = 60, 12, 1e-4
 BROAD_SHARES, BROAD_QUERIES = (0.05, 0.4), 20
@@ -47,22 +47,24 @@ def kinds_of_weights(
 
 
 def ten_sites(
-    atlas: AtlasData, index: Index | None, asked: Asked, among: Passing | None = None
+    atlas: AtlasData, index: SearchIndex | None, asked: Asked, among: FilterMask | None = None
 ) -> list[Pick]:
     """Rows and scores, as a flat scan gives them, at the default distances."""
     (row, weights), (least, spacing) = asked, default_distances_km(atlas)
     query, room = (
-        Query.at_row(atlas, row, Criteria(weights)),
-        Room.around(atlas.cells[[row]], least),
+        Scorer.at_row(atlas, row, Similarity(weights)),
+        ExclusionZones.around(atlas.cells[[row]], least),
     )
     if not (water := open_water(atlas))[row]:
         query = replace(query, barred=water)
     return list(islice(distinct_sites(query, room, index, spacing, among), 10))
 
 
-def first_search(atlas: AtlasData, index: Index, asked: Asked, filters: Filters) -> Passing:
+def first_search(
+    atlas: AtlasData, index: SearchIndex, asked: Asked, filters: Filters
+) -> FilterMask:
     """Finds a new filter's cells, which later searches share, and searches them."""
-    ten_sites(atlas, index, asked, among := passing(atlas, filters))
+    ten_sites(atlas, index, asked, among := filter_mask(atlas, filters))
     return among
 
 
@@ -112,7 +114,11 @@ class FlatScan:
 
 
 def filtered(
-    atlas: AtlasData, index: Index, queries: list[Asked], share: float, rng: np.random.Generator
+    atlas: AtlasData,
+    index: SearchIndex,
+    queries: list[Asked],
+    share: float,
+    rng: np.random.Generator,
 ) -> tuple[str, list[float], list[float]]:
     """The recall, the times, and those of another site's first search under each filter."""
     hits, later, first = (list[float]() for _ in range(3))

@@ -12,7 +12,7 @@ import sitekin
 from sitekin import InputError
 from sitekin.app.server.library import Library
 from sitekin.search import links
-from sitekin.search.questions import Search
+from sitekin.search.spec import Search
 from tests.landscape import TWINS, at
 
 

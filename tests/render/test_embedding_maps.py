@@ -6,12 +6,12 @@ from pyproj import Transformer
 from sklearn.decomposition import PCA
 
 import sitekin
-from sitekin.analysis.components import Blend
+from sitekin.analysis.components import WeightedEmbedding
 from sitekin.atlas.reader import read_atlas
 from sitekin.geo import s2
 from sitekin.render import colours
-from sitekin.render.embedding import Painting
-from sitekin.search.criteria import Criteria
+from sitekin.render.embedding import EmbeddingLayer
+from sitekin.search.criteria import Similarity
 from tests.landscape import HOLE, INLAND_EAST, INLAND_WEST, ROADLESS, TWINS, at
 from tests.render.test_maps import colour_at
 
@@ -27,9 +27,9 @@ def everywhere(drawn, data):
 @pytest.mark.parametrize(
     "criteria", [{"weights": {"water": 1}}, {"weights": {"topography": 3, "roads": 1}}, {}]
 )
-def test_the_map_is_the_first_principal_component_from_0_to_1(atlas, data, criteria):
-    drawn = atlas.embedding_map(**criteria)
-    vectors = Blend.of(data, Criteria(**criteria)).vectors(slice(None))
+def test_the_map_is_the_first_principal_component_from_0_to_1(atlas, data, similarity):
+    drawn = atlas.embedding_map(**similarity)
+    vectors = WeightedEmbedding.of(data, Similarity(**similarity)).vectors(slice(None))
     pca, values = PCA(1).fit(vectors), everywhere(drawn, data)[1]
     assert abs(np.corrcoef(values, pca.transform(vectors)[:, 0])[0, 1]) > 0.999
     assert drawn.explained_variance == pytest.approx(pca.explained_variance_ratio_, abs=1e-3)
@@ -47,30 +47,28 @@ def test_high_means_more_of_the_feature(atlas, data, feature, sign, pattern):
 
 
 def test_colours_hold_at_every_zoom(atlas, data):
-    painting = Painting.of(data, Criteria({"roads": 1}), "pca", 6)
+    layer = EmbeddingLayer.of(data, Similarity({"roads": 1}), "pca", 6)
     for point in (TWINS[0], ROADLESS):
         expected = colours.ramp(atlas.embedding_map(weights={"roads": 1}).at(**at(*point))[0])
         for z in (12, 14, 17):
-            assert colour_at(painting.draw, data, point, z) == pytest.approx(
-                [*expected, 255], abs=4
-            )
+            assert colour_at(layer.draw, data, point, z) == pytest.approx([*expected, 255], abs=4)
 
 
 @pytest.mark.parametrize("kind", ["pca", "pca3", "types"])
 def test_a_pixel_wider_than_a_cell_sums_up_all_its_cells(data, kind):
-    painting = Painting.of(data, Criteria(), kind, 4)
-    cells = data.cells[painting.blend.rows]
+    layer = EmbeddingLayer.of(data, Similarity(), kind, 4)
+    cells = data.cells[layer.blend.rows]
     lat, lon = s2.cell_centres(cells)
-    blocks, coarse = s2.parents(cells, 13), painting.at(lat, lon, 13)
+    blocks, coarse = s2.parents(cells, 13), layer.at(lat, lon, 13)
     for block in np.unique(blocks):
-        values, shown = painting.values[blocks == block], coarse[blocks == block][0]
+        values, shown = layer.values[blocks == block], coarse[blocks == block][0]
         commonest = [np.bincount(values[:, 0].astype(int)).argmax()]
         assert shown == pytest.approx(commonest if kind == "types" else values.mean(0), abs=1e-5)
 
 
 def test_a_tile_seen_from_afar_shows_means(data):
-    painting = Painting.of(data, Criteria({"roads": 1}), "pca", 6)
-    near, far = (colour_at(painting.draw, data, TWINS[0], z) for z in (14, 4))
+    layer = EmbeddingLayer.of(data, Similarity({"roads": 1}), "pca", 6)
+    near, far = (colour_at(layer.draw, data, TWINS[0], z) for z in (14, 4))
     assert far[3] == 255
     assert sum(far) < sum(near) - 100
 
@@ -94,7 +92,9 @@ def test_no_data_stays_blank(patchy):
     assert np.isfinite([heights.at(**at(*INLAND_EAST)), both.at(**at(*INLAND_WEST))]).all()
     assert np.isnan(both.at(lat=[0, 200, np.nan], lon=0)).all()
     data = read_atlas(patchy.path)
-    assert colour_at(Painting.of(data, Criteria(), "types", 3).draw, data, INLAND_EAST)[3] == 0
+    assert (
+        colour_at(EmbeddingLayer.of(data, Similarity(), "types", 3).draw, data, INLAND_EAST)[3] == 0
+    )
 
 
 @pytest.mark.parametrize(("kind", "bands"), [("pca", 1), ("pca3", 3), ("types", 1)])

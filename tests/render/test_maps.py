@@ -6,9 +6,9 @@ import pytest
 from sitekin.atlas.reader import read_atlas
 from sitekin.rasterize.views import MERCATOR, View
 from sitekin.render.basemap import draw_base
-from sitekin.render.heat import BANDS, Heat
-from sitekin.search.finder import Finder
-from sitekin.search.questions import Search
+from sitekin.render.heat import BANDS, HeatMap
+from sitekin.search.engine import SearchEngine
+from sitekin.search.spec import Search
 from tests import landscape
 from tests.landscape import TWINS, at
 
@@ -27,7 +27,7 @@ def colour_at(draw, data, point, z=14):
 
 
 def heat_at(data, point):
-    return Heat.of(Finder(data).pose(Search(**at(*point))))
+    return HeatMap.of(SearchEngine(data).prepare(Search(**at(*point))))
 
 
 @pytest.mark.parametrize("z", [11, 13, 16])
@@ -55,7 +55,7 @@ def test_tiles_join_without_seams(data, z):
 
 def test_each_band_holds_the_share_that_the_legend_states(data):
     heat = heat_at(data, TWINS[0])
-    scores = heat.posed.query.scores()
+    scores = heat.prepared.scorer.scores()
     shares = [100 * np.mean(scores[~np.isnan(scores)] >= least) for least in heat.thresholds]
     assert shares == pytest.approx([band.percent for band in heat.bands], abs=0.5)
     assert heat.bands[1:] == list(BANDS[1:])
@@ -73,7 +73,7 @@ def test_a_hole_is_blank_and_a_coast_at_zero_is_drawn(patchy):
 
 
 def test_cells_that_tie_make_one_band_that_states_their_share(data):
-    posed = Finder(data).pose(Search(**at(*landscape.ROADLESS), weights={"roads": 1}))
-    (band,) = Heat.of(posed).bands
-    assert band.percent == pytest.approx(100 * np.mean(posed.query.scores() == 1), abs=1)
+    prepared = SearchEngine(data).prepare(Search(**at(*landscape.ROADLESS), weights={"roads": 1}))
+    (band,) = HeatMap.of(prepared).bands
+    assert band.percent == pytest.approx(100 * np.mean(prepared.scorer.scores() == 1), abs=1)
     assert band.percent > 50

@@ -8,10 +8,10 @@ import pytest
 import sitekin
 from sitekin.atlas.reader import read_atlas
 from sitekin.geo import s2
-from sitekin.search import finder, index, ranking
-from sitekin.search.criteria import Criteria
+from sitekin.search import engine, index, selection
+from sitekin.search.criteria import Similarity
 from sitekin.search.index import open_index
-from sitekin.search.scoring import Query
+from sitekin.search.scorer import Scorer
 from tests.search.reference import index_recall
 
 SITE = {"lat": 28.1611, "lon": 85.3362}
@@ -19,9 +19,9 @@ SITE = {"lat": 28.1611, "lon": 85.3362}
 
 @pytest.fixture
 def indexed(langtang, monkeypatch, tmp_path):
-    monkeypatch.setattr(finder, "SCANNED_UP_TO", 0)
-    monkeypatch.setattr(ranking, "_PACKED_UP_TO", 4000)
-    monkeypatch.setattr(ranking, "_FIRST_CANDIDATES", 3000)
+    monkeypatch.setattr(engine, "SCANNED_UP_TO", 0)
+    monkeypatch.setattr(selection, "_PACKED_UP_TO", 4000)
+    monkeypatch.setattr(selection, "_FIRST_CANDIDATES", 3000)
     monkeypatch.setattr(index, "_SHARD_CELLS", 30_000)
     return sitekin.open_atlas(shutil.copytree(langtang.path, tmp_path / "copy"))
 
@@ -45,7 +45,7 @@ def test_asking_for_more_keeps_the_first_sites(indexed, weights):
 
 
 def test_asking_for_more_candidates_than_there_are_gives_only_real_rows(data):
-    query = Query.at_row(data, len(data.cells) // 2, Criteria())
+    query = Scorer.at_row(data, len(data.cells) // 2, Similarity())
     rows = open_index(data).candidates(query, 100 * len(data.cells))
     np.testing.assert_array_equal(rows, np.arange(len(data.cells)))
 
@@ -58,7 +58,7 @@ def test_a_shard_may_lack_a_feature(patchy, monkeypatch, tmp_path):
         open_index(data),
     )
     assert not all(len(shard.clusters("vegetation").rows) for shard in whole.shards)
-    query = Query.at_row(data, known[0], Criteria({"vegetation": 1}))
+    query = Scorer.at_row(data, known[0], Similarity({"vegetation": 1}))
     np.testing.assert_array_equal(whole.candidates(query, 500), known)
 
 

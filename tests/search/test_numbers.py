@@ -22,9 +22,9 @@ ODD = pytest.mark.parametrize(
 
 @ODD
 def test_numbers_that_mean_nothing_are_refused(atlas, odd):
-    criteria = [{"weights": {"water": odd}}, {"pattern": odd}]
+    similarity = [{"weights": {"water": odd}}, {"pattern": odd}]
     shared = [
-        *criteria,
+        *similarity,
         *({name: odd} for name in ("k", "min_distance_km", "spacing_km")),
         {"inside": "Westmark", "inside_buffer_km": odd},
         {"filters": {"slope": (odd, odd)}},
@@ -35,8 +35,8 @@ def test_numbers_that_mean_nothing_are_refused(atlas, odd):
     for ask, choices in [
         (lambda **o: atlas.search(**SITE | o), [*shared, {"lat": odd}, {"like": [(odd, 9)]}]),
         (lambda **o: atlas.match(sites, **o), [*shared, {"min_score": odd}]),
-        (atlas.embedding_map, [*criteria, {"kind": "types", "types": odd}]),
-        (lambda **o: atlas.compare_towns("Westmark", **o), [criteria[0], {"min_km2": odd}]),
+        (atlas.embedding_map, [*similarity, {"kind": "types", "types": odd}]),
+        (lambda **o: atlas.compare_towns("Westmark", **o), [similarity[0], {"min_km2": odd}]),
         (atlas.search(**SITE).explain, [{"rank": odd}]),
     ]:
         for options in choices:
@@ -78,4 +78,4 @@ def test_a_saved_search_with_such_a_number_is_refused(atlas, tmp_path, field, nu
 )
 def test_a_link_with_such_a_number_is_refused(atlas, link):
     with pytest.raises(SitekinError):
-        atlas._finder.search(from_link({name: str(n) for name, n in SITE.items()} | link))
+        atlas._engine.search(from_link({name: str(n) for name, n in SITE.items()} | link))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import sitekin
 from sitekin import InputError
 from sitekin.search.links import from_link, to_link
-from sitekin.search.questions import Entry, Filters, Search, Zone
+from sitekin.search.spec import Filters, Search, ShortlistEntry, Zone
 from tests.commands import call
 from tests.landscape import MARKUP, TWINS, at
 
@@ -34,7 +34,9 @@ SEARCHES = st.builds(
     k=st.integers(1, 50),
     spacing_km=st.none() | st.floats(0, 9),
     filters=st.builds(Filters, RANGES, settled=st.booleans(), outside=ZONES),
-    shortlist=st.lists(st.builds(Entry, NUMBERS, NUMBERS, st.text()), max_size=2).map(tuple),
+    shortlist=st.lists(st.builds(ShortlistEntry, NUMBERS, NUMBERS, st.text()), max_size=2).map(
+        tuple
+    ),
 )
 
 

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from sitekin.analysis.matching.questions import Matching
+from sitekin.analysis.spec import Matching
 from sitekin.search.links import from_link, to_link
-from sitekin.search.questions import Search
 from sitekin.search.saved import read_saved, to_document
+from sitekin.search.spec import Search
 
 FILTERS = {
     "ranges": {"slope": [1.0, None]},

@@ -14,8 +14,8 @@ from sitekin.atlas.reader import read_atlas
 from sitekin.atlas.water import open_water
 from sitekin.geo import s2
 from sitekin.rasterize.views import View
-from sitekin.render.heat import Heat
-from sitekin.search import finder, ranking
+from sitekin.render.heat import HeatMap
+from sitekin.search import engine, selection
 from tests.landscape import CRS, SOUTH, WEST, at, frame, write_shapes
 
 LAKES = shapely.box(1000, 1000, 4000, 4000), shapely.box(7000, 5000, 12_000, 9000)
@@ -78,9 +78,9 @@ def test_lakes_and_wide_rivers_are_open_water_and_streams_are_not(lakes, tmp_pat
 )
 def test_a_site_on_land_finds_only_land(lakes, monkeypatch, asked, is_indexed):
     if is_indexed:
-        monkeypatch.setattr(finder, "SCANNED_UP_TO", 0)
-        monkeypatch.setattr(ranking, "_FIRST_CANDIDATES", 500)
-        monkeypatch.setattr(ranking, "_PACKED_UP_TO", 0)
+        monkeypatch.setattr(engine, "SCANNED_UP_TO", 0)
+        monkeypatch.setattr(selection, "_FIRST_CANDIDATES", 500)
+        monkeypatch.setattr(selection, "_PACKED_UP_TO", 0)
     results = lakes.search(**asked, k=40, spacing_km=0.3).results
     assert (len(results), afloat(results)) == (40, 0)
 
@@ -106,7 +106,7 @@ def test_water_is_not_counted_as_land_and_gets_no_colour_or_score(lakes, tmp_pat
     assert dry[0] > 0.5
     grid = read_atlas(lakes.path).manifest.grid
     view = View.of_window(grid, **at(4000, 2500), side_px=16)
-    opacity = np.asarray(Heat.of(found._answer.posed).draw(view))[..., 3]
+    opacity = np.asarray(HeatMap.of(found._answer.prepared).draw(view))[..., 3]
     assert not opacity[:, :7].any()
     assert opacity[:, 9].any()
 

@@ -9,8 +9,8 @@ import numpy as np
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import SearchError
 from sitekin.pca import principal_axes
-from sitekin.search.criteria import Criteria
-from sitekin.search.scoring import column_weights, even_sample
+from sitekin.search.criteria import Similarity
+from sitekin.search.scorer import column_weights, even_sample
 from sitekin.search.weights import as_shares
 from sitekin.types import Floats, Ints
 
@@ -19,7 +19,7 @@ _ENDS_PERCENT = (0.5, 99.5)  # so that a few odd cells do not take most of the c
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class WeightedEmbedding:
     """Cells as vectors whose squared distances are those that a search scores by."""
 
     atlas: AtlasData
@@ -29,15 +29,15 @@ class Blend:
     """The cells that have every weighted feature."""
 
     @classmethod
-    def of(cls, atlas: AtlasData, criteria: Criteria) -> "Blend":
+    def of(cls, atlas: AtlasData, similarity: Similarity) -> "WeightedEmbedding":
         """The combination that a search with these criteria compares."""
-        shares = as_shares(criteria.weights_in(atlas))
+        shares = as_shares(similarity.weights_in(atlas))
         used = [atlas.embeddings[name] for name in shares]
         rows = np.flatnonzero(np.all([data.has_data(slice(None)) for data in used], axis=0))
         if not len(rows):
             raise SearchError("No cell has all of these features. Choose fewer.")
         scales = [
-            share * column_weights(data, criteria.pattern)
+            share * column_weights(data, similarity.pattern)
             for data, share in zip(used, shares.values(), strict=True)
         ]
         return cls(atlas, shares, np.sqrt(np.concatenate(scales)), rows.astype("i4"))
@@ -81,7 +81,7 @@ class Components:
     """Each one's share of the variance."""
 
     @classmethod
-    def of(cls, blend: Blend, count: int) -> "Components":
+    def of(cls, blend: WeightedEmbedding, count: int) -> "Components":
         """Fits them on the sample."""
         vectors = blend.vectors(blend.sample).astype("f8")
         axes, variances = principal_axes(vectors)
@@ -99,7 +99,7 @@ class Components:
 
 
 @dataclass(frozen=True, eq=False)
-class Types:
+class LandscapeTypes:
     """A blend's k-means clusters, in the order of its first component."""
 
     centres: Floats
@@ -107,7 +107,7 @@ class Types:
     """The share of the variance that lies between them."""
 
     @classmethod
-    def of(cls, blend: Blend, count: int) -> "Types":
+    def of(cls, blend: WeightedEmbedding, count: int) -> "LandscapeTypes":
         """Fits them on the sample. A region with few distinct cells gets fewer."""
         from sklearn.cluster import KMeans  # slow to import
 

@@ -15,12 +15,12 @@ from sitekin.io.crs import parse_crs
 from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.wkt import as_wkt, from_wkt, read_shapes
 from sitekin.search.filters import read_conditions
-from sitekin.search.numbers import quoted
-from sitekin.search.questions import Filters, Zone
+from sitekin.search.options import quoted
+from sitekin.search.spec import Filters, Zone
 
 Shapes: TypeAlias = str | Path | shapely.Geometry | gpd.GeoDataFrame | gpd.GeoSeries
 """A file, a shape in degrees, or a frame."""
-Ground: TypeAlias = Shapes | Sequence[Shapes]
+AreaLike: TypeAlias = Shapes | Sequence[Shapes]
 """Some of those, or towns' names."""
 Conditions = Mapping[str, str | Sequence[float | None]]
 
@@ -45,7 +45,7 @@ def make_filters(
     atlas: AtlasData,
     conditions: Conditions | None,
     settled: bool,
-    zones: Sequence[tuple[Ground | None, float]],
+    zones: Sequence[tuple[AreaLike | None, float]],
     crs: str | None,
 ) -> Filters:
     """`zones` are the ground and the buffer to stay inside of, and then outside of."""
@@ -55,7 +55,7 @@ def make_filters(
     return Filters(*read_conditions(atlas, conditions or {}), bool(settled), inside, outside)
 
 
-def _zone(ground: Ground | None, buffer_km: float, crs: str | None) -> Zone:
+def _zone(ground: AreaLike | None, buffer_km: float, crs: str | None) -> Zone:
     parts = [] if ground is None else ground if isinstance(ground, list | tuple) else [ground]
     if buffer_km and not parts:
         raise SearchError("A buffer needs towns or shapes to lie around.")

@@ -10,13 +10,13 @@ import geopandas as gpd
 import numpy as np
 
 from sitekin.analysis.matching.matcher import match
-from sitekin.analysis.matching.questions import DEFAULT_MIN_SCORE, Matching
 from sitekin.analysis.matching.reading import frame_rows, read_sites, sorted_out
+from sitekin.analysis.spec import DEFAULT_MIN_SCORE, Matching
 from sitekin.analysis.towns.outlines import Towns
-from sitekin.analysis.towns.ranking import Ranker
-from sitekin.analysis.towns.results import Options
+from sitekin.analysis.towns.ranking import TownRanker
+from sitekin.analysis.towns.results import TownComparison
 from sitekin.analysis.towns.spaces import DEFAULT
-from sitekin.api.arguments import Conditions, Ground, Shapes, make_filters, shapes_as_wkt
+from sitekin.api.arguments import AreaLike, Conditions, Shapes, make_filters, shapes_as_wkt
 from sitekin.api.maps import EmbeddingMap
 from sitekin.api.results import MatchResult, SearchResult
 from sitekin.api.towns import TownRanking
@@ -28,11 +28,11 @@ from sitekin.io.crs import parse_crs
 from sitekin.io.source import ReadOptions, options_after, validated
 from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.polygons import placed
-from sitekin.render.embedding import DEFAULT_TYPES, PCA, TYPES, Painting
-from sitekin.search.criteria import BALANCED, Criteria
-from sitekin.search.finder import Finder
-from sitekin.search.questions import Search
+from sitekin.render.embedding import DEFAULT_TYPES, PCA, TYPES, EmbeddingLayer
+from sitekin.search.criteria import BALANCED, Similarity
+from sitekin.search.engine import SearchEngine
 from sitekin.search.saved import load_saved
+from sitekin.search.spec import Search
 from sitekin.types import Point
 
 
@@ -40,7 +40,7 @@ class Atlas:
     """A region's cells, ready to be searched. Get one from `open_atlas` or `build_atlas`."""
 
     def __init__(self, data: AtlasData) -> None:
-        self._data, self._finder = data, Finder(data)
+        self._data, self._engine = data, SearchEngine(data)
 
     def __repr__(self) -> str:
         return f"<Atlas {self._data.manifest.title}: {len(self._data.cells):,} cells>"
@@ -61,7 +61,7 @@ class Atlas:
 
     def locate(self, text: str) -> tuple[float, float]:
         """The latitude and longitude of one of the atlas's places, or of typed coordinates."""
-        found = self._finder.gazetteer.find(text)
+        found = self._engine.gazetteer.find(text)
         if len(found) > 1:
             options = "; ".join(place.label for place in found)
             raise SearchError(f'"{text}" could be: {options}. Give the coordinates of one.')
@@ -85,9 +85,9 @@ class Atlas:
         spacing_km: float | None = None,
         filters: Conditions | None = None,
         settled: bool = False,
-        inside: Ground | None = None,
+        inside: AreaLike | None = None,
         inside_buffer_km: float = 0,
-        outside: Ground | None = None,
+        outside: AreaLike | None = None,
         outside_buffer_km: float = 0,
         crs: str | None = None,
         exact: bool = False,
@@ -142,17 +142,17 @@ class Atlas:
             filters=make_filters(self._data, filters, settled, zones, crs),
         )
         return SearchResult(
-            self._finder.search(search, home._finder if home else None, exact=exact)
+            self._engine.search(search, home._engine if home else None, exact=exact)
         )
 
     def load_search(self, path: str | Path, *, exact: bool = False) -> SearchResult:
         """Runs a search that was saved as .search.json or .json, here or in the dashboard."""
         search, notes = load_saved(Search, Path(path).expanduser(), self._data)
-        posed = self._finder.pose(
-            search, open_atlas(search.source)._finder if search.source else None
+        prepared = self._engine.prepare(
+            search, open_atlas(search.source)._engine if search.source else None
         )
-        posed = replace(posed, notes=[*notes, *posed.notes])
-        return SearchResult(self._finder.answer(posed, exact=exact))
+        prepared = replace(prepared, notes=[*notes, *prepared.notes])
+        return SearchResult(self._engine.answer(prepared, exact=exact))
 
     def match(
         self,
@@ -167,9 +167,9 @@ class Atlas:
         learned_blend: bool = False,
         filters: Conditions | None = None,
         settled: bool = False,
-        inside: Ground | None = None,
+        inside: AreaLike | None = None,
         inside_buffer_km: float = 0,
-        outside: Ground | None = None,
+        outside: AreaLike | None = None,
         outside_buffer_km: float = 0,
         crs: str | None = None,
         name_column: str | None = None,
@@ -210,12 +210,12 @@ class Atlas:
             learned_blend=bool(learned_blend),
             filters=make_filters(self._data, filters, settled, zones, crs),
         )
-        return MatchResult(match(self._finder, asked, notes))
+        return MatchResult(match(self._engine, asked, notes))
 
     def load_matching(self, path: str | Path) -> MatchResult:
         """Repeats a matching that was saved as .json."""
         return MatchResult(
-            match(self._finder, *load_saved(Matching, Path(path).expanduser(), self._data))
+            match(self._engine, *load_saved(Matching, Path(path).expanduser(), self._data))
         )
 
     def embedding_map(
@@ -239,11 +239,11 @@ class Atlas:
         Raises:
             SearchError: An argument is out of range, or no cell has all the features.
         """
-        criteria = Criteria(weights, pattern, bool(learned_blend))
+        similarity = Similarity(weights, pattern, bool(learned_blend))
         if types is not None and kind != TYPES:
             raise SearchError('A number of types needs the kind of map "types".')
         count = DEFAULT_TYPES if types is None else types
-        return EmbeddingMap(Painting.of(self._data, criteria, kind, count))
+        return EmbeddingMap(EmbeddingLayer.of(self._data, similarity, kind, count))
 
     def compare_towns(
         self,
@@ -279,13 +279,13 @@ class Atlas:
             SearchError: A name is unknown or ambiguous, or the town is too small to judge.
             InputError: The file of boundaries cannot be used.
         """
-        options = Options(
+        options = TownComparison(
             among, weights, learned_blend, whole_area, min_km2, max_km2, preset, k, exact
         )
         if boundaries is None:
             ranker = self._ranker
         else:
-            ranker = Ranker(Towns.of_file(self._data, Path(boundaries).expanduser()))
+            ranker = TownRanker(Towns.of_file(self._data, Path(boundaries).expanduser()))
         return TownRanking(ranker.rank(query, options), ranker)
 
     def _points(self, given: Sequence[Point | str]) -> tuple[Point, ...]:
@@ -296,8 +296,8 @@ class Atlas:
         return tuple((lat, lon) for lat, lon in points)
 
     @cached_property
-    def _ranker(self) -> Ranker:
-        return Ranker(Towns.of_atlas(self._data))
+    def _ranker(self) -> TownRanker:
+        return TownRanker(Towns.of_atlas(self._data))
 
 
 def open_atlas(atlas: str | Path) -> Atlas:

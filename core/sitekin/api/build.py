@@ -9,7 +9,7 @@ from typing import Any
 from filelock import FileLock
 
 from sitekin.analysis.towns.outlines import Towns
-from sitekin.analysis.towns.ranking import Ranker
+from sitekin.analysis.towns.ranking import TownRanker
 from sitekin.analysis.towns.survey import STORED_FROM_TOWNS
 from sitekin.api.atlas import Atlas
 from sitekin.atlas.catalogue import Sample, destination, find_atlas, own_copy
@@ -25,7 +25,7 @@ from sitekin.build.settings_files import overlaid, read_settings
 from sitekin.errors import AtlasError, InputError
 from sitekin.pooling import choose
 from sitekin.search.index import store_index
-from sitekin.search.ranking import SCANNED_UP_TO
+from sitekin.search.selection import SCANNED_UP_TO
 from sitekin.sources.nominatim import find_place
 from sitekin.types import Bounds, Note, Progress
 
@@ -308,7 +308,7 @@ def _context(
         if len(data.cells) > SCANNED_UP_TO:
             store_index(data)
         if len(data.towns) >= STORED_FROM_TOWNS and len(data.cells) <= _SURVEYED_UP_TO:
-            Ranker(Towns.of_atlas(data)).survey(whole_area=False)
+            TownRanker(Towns.of_atlas(data)).survey(whole_area=False)
         progress("Indexing", 1, 1)
 
     return BuildContext(progress, notes, scheduler, index)

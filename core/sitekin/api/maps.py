@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sitekin.errors import SearchError
 from sitekin.exports import embedding_maps
-from sitekin.render.embedding import Painting
+from sitekin.render.embedding import EmbeddingLayer
 from sitekin.render.legend import legend
 from sitekin.types import Floats
 
@@ -22,12 +22,12 @@ class EmbeddingMap:
         legend: For each of some colours, a typical cell and the real values of those like it.
     """
 
-    def __init__(self, painting: Painting) -> None:
-        self._painting = painting
-        self.explained_variance, self.legend = painting.explained, legend(painting)
+    def __init__(self, layer: EmbeddingLayer) -> None:
+        self._layer = layer
+        self.explained_variance, self.legend = layer.explained, legend(layer)
 
     def __repr__(self) -> str:
-        return f"<EmbeddingMap: {self._painting.title}. {self._painting.caption}>"
+        return f"<EmbeddingMap: {self._layer.title}. {self._layer.caption}>"
 
     def at(self, *, lat: ArrayLike, lon: ArrayLike) -> Floats:
         """The components from 0 to 1, or the type, along a new last axis. NaN is no data."""
@@ -38,7 +38,7 @@ class EmbeddingMap:
                 "Give lat and lon in degrees, as two numbers or like arrays."
             ) from None
         is_point = (abs(lats) <= 90) & np.isfinite(lons)
-        values = self._painting.at(lats[is_point], lons[is_point])
+        values = self._layer.at(lats[is_point], lons[is_point])
         found = np.full((*lats.shape, values.shape[-1]), np.nan)
         found[is_point] = values
         return found
@@ -46,13 +46,13 @@ class EmbeddingMap:
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `sitekin map --json` prints it."""
         return {
-            "title": self._painting.title,
-            "kind": self._painting.kind,
+            "title": self._layer.title,
+            "kind": self._layer.kind,
             "explained_variance": self.explained_variance,
             "legend": [asdict(entry) for entry in self.legend],
-            "credits": self._painting.blend.atlas.manifest.credits,
+            "credits": self._layer.blend.atlas.manifest.credits,
         }
 
     def save(self, path: str | Path) -> None:
         """Writes the values as .tif, or a picture with its legend as .png."""
-        embedding_maps.save(self._painting, Path(path))
+        embedding_maps.save(self._layer, Path(path))

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
 
-from sitekin.analysis.matching.results import Outcome
+from sitekin.analysis.matching.results import MatchedControls
 from sitekin.errors import SearchError
-from sitekin.exports import formats, matches, tables
-from sitekin.search.explaining import Explanation, explain
-from sitekin.search.numbers import quoted
-from sitekin.search.posing import Answer
-from sitekin.search.questions import Entry
+from sitekin.exports import matches, searches, tables
+from sitekin.search.explanations import Explanation, explain
+from sitekin.search.options import quoted
+from sitekin.search.prepared import RankedSites
 from sitekin.search.results import Match
+from sitekin.search.spec import ShortlistEntry
 
 if TYPE_CHECKING:
     import leafmap.foliumap
@@ -32,7 +32,7 @@ class SearchResult:
         notes: Anything that the reader should know, such as a feature with no data.
     """
 
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: RankedSites) -> None:
         self._answer, found = answer, answer.found
         self.query, self.results, self.notes = found.query, found.results, found.notes
         self.shortlist, self.passing = found.shortlist, found.passing
@@ -49,14 +49,14 @@ class SearchResult:
 
     def keep(self, rank: int, note: str = "") -> "SearchResult":
         """The same answer with a result on its shortlist, which exports and saved searches hold."""
-        site, search = self._at(rank), self._answer.posed.search
+        site, search = self._at(rank), self._answer.prepared.search
         others = [each for each in search.shortlist if (each.lat, each.lon) != (site.lat, site.lon)]
-        shortlist = (*others, Entry(site.lat, site.lon, note))
+        shortlist = (*others, ShortlistEntry(site.lat, site.lon, note))
         return SearchResult(self._answer.again(search=replace(search, shortlist=shortlist)))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `sitekin search --json` prints it."""
-        return formats.to_dict(self._answer)
+        return searches.to_dict(self._answer)
 
     def to_geodataframe(self) -> gpd.GeoDataFrame:
         """A row and a point for each result."""
@@ -70,7 +70,7 @@ class SearchResult:
 
     def save(self, path: str | Path) -> None:
         """Writes the format that the name ends in; docs/reference/files.md lists them."""
-        formats.save(self._answer, Path(path).expanduser())
+        searches.save(self._answer, Path(path).expanduser())
 
     @cached_property
     def _explanations(self) -> list[Explanation]:
@@ -95,7 +95,7 @@ class MatchResult:
         notes: Anything that the reader should know.
     """
 
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: MatchedControls) -> None:
         self._outcome, found = outcome, outcome.found
         self.matches, self.unmatched, self.notes = found.matches, found.unmatched, found.notes
         self.unreadable, self.balance = found.unreadable, found.balance

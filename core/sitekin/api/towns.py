@@ -6,8 +6,8 @@ from typing import Any
 import geopandas as gpd
 
 from sitekin.analysis.towns.pairs import contrasts, sentence
-from sitekin.analysis.towns.ranking import Ranker
-from sitekin.analysis.towns.results import Ranking
+from sitekin.analysis.towns.ranking import TownRanker
+from sitekin.analysis.towns.results import RankedTowns
 from sitekin.exports import towns as files
 
 
@@ -20,7 +20,7 @@ class TownRanking:
         notes: Anything that the reader should know, such as towns too small to judge.
     """
 
-    def __init__(self, ranking: Ranking, ranker: Ranker) -> None:
+    def __init__(self, ranking: RankedTowns, ranker: TownRanker) -> None:
         self._ranking, self._ranker = ranking, ranker
         self.query, self.results, self.notes = ranking.query, ranking.results, ranking.notes
 

@@ -12,7 +12,7 @@ from sitekin.cli.filtering import filter_options, refuse_beside_saved
 from sitekin.cli.options import blend_option, pattern_option, weights_option
 
 if TYPE_CHECKING:
-    from sitekin.search.posing import Answer
+    from sitekin.search.prepared import RankedSites
 
 
 def _degrees(_: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -104,11 +104,11 @@ def command(
         console().print(f"{rank}. {each.sentence} {each.firmness}")
 
 
-def _print_table(answer: "Answer") -> None:
+def _print_table(answer: "RankedSites") -> None:
     from sitekin.search.labels import listed_values
     from sitekin.search.results import POOR_SCORE
 
-    found, filters = answer.found, answer.posed.search.filters
+    found, filters = answer.found, answer.prepared.search.filters
     values = listed_values(answer.atlas, filters)
     labels = (label.replace(" (", "\n(") for label in values.values())
     table = Table(

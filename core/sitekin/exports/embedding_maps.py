@@ -11,46 +11,46 @@ from sitekin.exports.files import save_bytes
 from sitekin.exports.rasters import cells_geotiff
 from sitekin.rasterize.views import View
 from sitekin.render import colours
-from sitekin.render.embedding import PCA, TYPES, Painting
-from sitekin.render.legend import Entry, legend
+from sitekin.render.embedding import PCA, TYPES, EmbeddingLayer
+from sitekin.render.legend import LegendEntry, legend
 from sitekin.search.labels import value_labels
 
 _PICTURE_PX, _DPI, _KEY_CHARACTERS = 1400, 140, 150
 
 
-def to_geotiff(painting: Painting) -> bytes:
+def to_geotiff(layer: EmbeddingLayer) -> bytes:
     """In the atlas's projection: a band from 0 to 1 for each component, or one of types."""
-    atlas, title = painting.blend.atlas, f"{painting.title}. {painting.caption}"
-    bands = [f"component {n + 1}" for n in range(painting.values.shape[1])]
-    if painting.kind == TYPES:
+    atlas, title = layer.blend.atlas, f"{layer.title}. {layer.caption}"
+    bands = [f"component {n + 1}" for n in range(layer.values.shape[1])]
+    if layer.kind == TYPES:
         return cells_geotiff(
-            atlas, painting.at, ["type"], title, atlas.manifest.credits, colours.CLASSES
+            atlas, layer.at, ["type"], title, atlas.manifest.credits, colours.CLASSES
         )
-    return cells_geotiff(atlas, painting.at, bands, title, atlas.manifest.credits)
+    return cells_geotiff(atlas, layer.at, bands, title, atlas.manifest.credits)
 
 
-def to_png(painting: Painting) -> bytes:
+def to_png(layer: EmbeddingLayer) -> bytes:
     """The whole region, with a title, a legend and the data's credits."""
     from matplotlib.colors import ListedColormap  # slow to import
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
 
-    manifest = painting.blend.atlas.manifest
+    manifest = layer.blend.atlas.manifest
     view = View.of_box(manifest.grid, manifest.bounds, _PICTURE_PX)
     height, width = np.divide(view.shape, _DPI)
     figure = Figure((max(width, 11), height + 2.6), _DPI, layout="constrained")
     axes = figure.subplots()
-    axes.imshow(painting.draw(view))
+    axes.imshow(layer.draw(view))
     axes.set_axis_off()
-    title = f"{manifest.title}: {painting.title}\n{painting.caption}"
+    title = f"{manifest.title}: {layer.title}\n{layer.caption}"
     axes.set_title(title, loc="left", parse_math=False)
-    if painting.kind == PCA:
+    if layer.kind == PCA:
         ramp = ListedColormap(colours.ramp(np.linspace(0, 1, 256)) / 255)
         scale = axes.imshow([[np.nan]], ramp, vmin=0, vmax=1, extent=axes.images[0].get_extent())
         bar = figure.colorbar(scale, location="bottom", shrink=0.6, pad=0.02)
-        bar.set_ticks([0, 1], labels=painting.ends)
+        bar.set_ticks([0, 1], labels=layer.ends)
     else:
-        keys = [Patch(color=each.colour, label=_key(each, painting)) for each in legend(painting)]
+        keys = [Patch(color=each.colour, label=_key(each, layer)) for each in legend(layer)]
         box = axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False)
         for text in box.get_texts():
             text.set_parse_math(False)
@@ -61,19 +61,19 @@ def to_png(painting: Painting) -> bytes:
     return buffer.getvalue()
 
 
-def _key(entry: Entry, painting: Painting) -> str:
-    labels = value_labels(painting.blend.atlas)
+def _key(entry: LegendEntry, layer: EmbeddingLayer) -> str:
+    labels = value_labels(layer.blend.atlas)
     medians = (
         f"{labels[measure].lower()} {measure.format(percentiles[1])}"
-        for measure in painting.blend.atlas.profile
+        for measure in layer.blend.atlas.profile
         if (percentiles := entry.values[measure.name])
     )
     return textwrap.fill(f"{entry.label}: {', '.join(medians)}", _KEY_CHARACTERS)
 
 
-def save(painting: Painting, path: Path) -> None:
+def save(layer: EmbeddingLayer, path: Path) -> None:
     """Writes the map in the format of the path's suffix."""
     write = {".tif": to_geotiff, ".tiff": to_geotiff, ".png": to_png}.get(path.suffix.lower())
     if write is None:
         raise InputError(f"{path.name} must end in .tif or .png.")
-    save_bytes(write(painting), path)
+    save_bytes(write(layer), path)

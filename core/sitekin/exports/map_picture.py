@@ -13,9 +13,9 @@ from sitekin.exports.files import data_url
 from sitekin.geo.grid import DEGREES, reproject, transformer
 from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
-from sitekin.render.heat import Heat
+from sitekin.render.heat import HeatMap
 from sitekin.search.filters import zone_outlines
-from sitekin.search.questions import Filters
+from sitekin.search.spec import Filters
 
 _WIDTH_PX, _HEIGHT_PX = 1200, 900
 _MOST_LABELS, _LABEL_GAP_PX = 40, (110, 26)
@@ -31,7 +31,7 @@ class Mark:
 
 
 def map_picture(
-    atlas: AtlasData, marks: Sequence[Mark], filters: Filters, heat: Heat | None = None
+    atlas: AtlasData, marks: Sequence[Mark], filters: Filters, heat: HeatMap | None = None
 ) -> dict[str, object]:
     """What the template `map.html` draws: the marks' surroundings, in pixels."""
     grid = atlas.manifest.grid

@@ -7,7 +7,7 @@ from typing import Any
 import geopandas as gpd
 import pandas as pd
 
-from sitekin.analysis.matching.results import Control, Outcome, Subject
+from sitekin.analysis.matching.results import Control, MatchedControls, TreatedCell
 from sitekin.exports.files import Format, Layers, csv_bytes, json_bytes, layer_formats, save_as
 from sitekin.exports.site_report import matching_report
 from sitekin.exports.tables import Row, site_layers, site_table
@@ -16,13 +16,13 @@ from sitekin.search.saved import to_document
 _LEADING = ["site", "rank", "cell", "lat", "lon", "place", "town", "score", "distance_km"]
 
 
-def to_dict(outcome: Outcome) -> dict[str, Any]:
+def to_dict(outcome: MatchedControls) -> dict[str, Any]:
     """Plain data, with all that it takes to repeat the matching."""
     saved = to_document(outcome.asked, outcome.atlas)
     return saved | asdict(outcome.found) | {"credits": outcome.atlas.manifest.credits}
 
 
-def to_table(outcome: Outcome) -> gpd.GeoDataFrame:
+def to_table(outcome: MatchedControls) -> gpd.GeoDataFrame:
     """Each treated site as rank 0, and then its controls."""
     groups: dict[str, list[Row]] = {site.site: [_row(site)] for site in outcome.found.sites}
     for control in outcome.found.matches:
@@ -30,14 +30,14 @@ def to_table(outcome: Outcome) -> gpd.GeoDataFrame:
     return site_table(outcome.atlas, [row for group in groups.values() for row in group])
 
 
-def _row(site: Subject) -> Row:
+def _row(site: TreatedCell) -> Row:
     leading = {name: getattr(site, name, None) for name in _LEADING}
     if isinstance(site, Control):
         return site, {"role": "control", **leading}
     return site, {"role": "treated", **leading, "rank": 0}
 
 
-def _layers(outcome: Outcome) -> Layers:
+def _layers(outcome: MatchedControls) -> Layers:
     table, manifest = to_table(outcome), outcome.atlas.manifest
     points = zip(table["lat"], table["lon"], strict=True)
     windows = [
@@ -46,12 +46,12 @@ def _layers(outcome: Outcome) -> Layers:
     return site_layers("sitekin_match", table, windows, manifest.credits)
 
 
-def _balance(outcome: Outcome) -> bytes:
+def _balance(outcome: MatchedControls) -> bytes:
     table = pd.DataFrame(outcome.found.balance)
     return csv_bytes(table.assign(credit="; ".join(outcome.atlas.manifest.credits)))
 
 
-FORMATS: dict[str, Format[Outcome]] = {
+FORMATS: dict[str, Format[MatchedControls]] = {
     ".html": Format("Report (HTML)", "text/html", matching_report),
     **layer_formats(_layers),
     ".balance.csv": Format("Balance table", "text/csv", _balance),
@@ -61,6 +61,6 @@ FORMATS: dict[str, Format[Outcome]] = {
 }
 
 
-def save(outcome: Outcome, path: Path) -> None:
+def save(outcome: MatchedControls, path: Path) -> None:
     """Writes the format that the path's name ends in."""
     save_as(FORMATS, _layers, outcome, path)

@@ -8,22 +8,22 @@ from pathlib import Path
 
 import jinja2
 
-from sitekin.analysis.matching.questions import Matching
-from sitekin.analysis.matching.results import BALANCED_BELOW, Control, Matches, Outcome
+from sitekin.analysis.matching.results import BALANCED_BELOW, Control, MatchedControls, Matches
+from sitekin.analysis.spec import Matching
 from sitekin.atlas.reader import AtlasData
 from sitekin.exports.files import data_url
 from sitekin.exports.map_picture import Mark, map_picture
 from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
-from sitekin.render.heat import Heat
+from sitekin.render.heat import HeatMap
 from sitekin.render.thumbnails import draw_squares
 from sitekin.search.criteria import BALANCED
-from sitekin.search.explaining import explain
+from sitekin.search.explanations import explain
 from sitekin.search.filters import describe_filters
 from sitekin.search.labels import listed_values
-from sitekin.search.posing import Answer
-from sitekin.search.questions import Search
+from sitekin.search.prepared import RankedSites
 from sitekin.search.results import Findings, Match, Site
+from sitekin.search.spec import Search
 from sitekin.search.weights import as_shares
 
 TABLE_STYLES = Path(__file__).parent / "templates" / "tables.css"
@@ -33,7 +33,7 @@ _COMPARED = 3
 """Without a shortlist, this many results stand beside the site."""
 
 
-def search_report(answer: Answer) -> bytes:
+def search_report(answer: RankedSites) -> bytes:
     """The map, the results, each kept site beside the query, and the settings."""
     found, atlas = answer.found, answer.atlas
     ranks = {site.cell: str(site.rank) for site in found.results}
@@ -41,7 +41,7 @@ def search_report(answer: Answer) -> bytes:
     marks = [
         Mark(ranks.get(site.cell, "✓"), answer.ground(site)) for site in (*found.results, *others)
     ]
-    if answer.posed.origin.atlas.path == atlas.path:
+    if answer.prepared.target.atlas.path == atlas.path:
         marks.append(Mark("★", answer.ground(found.query), is_subject=True))
     compared = [*found.shortlist] or found.results[:_COMPARED]
     return _render(
@@ -49,33 +49,33 @@ def search_report(answer: Answer) -> bytes:
         atlas,
         title=f"Sites like {found.query.place}",
         found=found,
-        heat=(heat := Heat.of(answer.posed)),
-        map=map_picture(atlas, marks, answer.posed.search.filters, heat),
+        heat=(heat := HeatMap.of(answer.prepared)),
+        map=map_picture(atlas, marks, answer.prepared.search.filters, heat),
         ranks=ranks,
-        values=listed_values(atlas, answer.posed.search.filters),
-        is_filtered=bool(answer.posed.search.filters),
+        values=listed_values(atlas, answer.prepared.search.filters),
+        is_filtered=bool(answer.prepared.search.filters),
         kept={site.cell for site in found.shortlist},
         comparisons=_comparisons(answer, compared),
-        settings=_asked_with(answer) + _settings(atlas, answer.posed.search, found),
+        settings=_asked_with(answer) + _settings(atlas, answer.prepared.search, found),
         owed=answer.credits,
     ).encode()
 
 
-def comparison_html(answer: Answer, match: Match) -> str:
+def comparison_html(answer: RankedSites, match: Match) -> str:
     """One result beside the site, as the report has it."""
     return _render(
         "comparison.html", answer.atlas, found=answer.found, each=_comparisons(answer, [match])[0]
     )
 
 
-def shortlist_html(answer: Answer) -> str:
+def shortlist_html(answer: RankedSites) -> str:
     """The site and all that are kept, in a column each."""
     sites = [answer.found.query, *answer.found.shortlist]
     pictures = [_base_picture(answer, site) for site in sites]
     return _render("shortlist.html", answer.atlas, sites=sites, pictures=pictures)
 
 
-def matching_report(outcome: Outcome) -> bytes:
+def matching_report(outcome: MatchedControls) -> bytes:
     """The map, the controls, the balance, what went unmatched, and the settings."""
     found, atlas, asked = outcome.found, outcome.atlas, outcome.asked
     grid, numbers = atlas.manifest.grid, {s.site: str(n) for n, s in enumerate(found.sites, 1)}
@@ -103,7 +103,7 @@ def matching_report(outcome: Outcome) -> bytes:
     ).encode()
 
 
-def _comparisons(answer: Answer, matches: Sequence[Match]) -> list[dict[str, object]]:
+def _comparisons(answer: RankedSites, matches: Sequence[Match]) -> list[dict[str, object]]:
     site, png = answer.found.query, partial(data_url, "image/png")
     own_picture, comparisons = _base_picture(answer, site), []
     for match, explanation in zip(matches, explain(answer, list(matches)), strict=True):
@@ -111,7 +111,7 @@ def _comparisons(answer: Answer, matches: Sequence[Match]) -> list[dict[str, obj
         layers: list[tuple[str, str, list[str], float | None]] = []
         layers.append(("Map", "", [own_picture, _base_picture(answer, match)], None))
         for name, data in answer.atlas.features.items():
-            if name in answer.posed.query.codes:
+            if name in answer.prepared.scorer.codes:
                 strip = draw_squares(name, spots, answer.found.side_km)
                 pictures = [png(to_png(picture)) for picture in strip.pictures]
                 layers.append(
@@ -121,7 +121,7 @@ def _comparisons(answer: Answer, matches: Sequence[Match]) -> list[dict[str, obj
     return comparisons
 
 
-def _base_picture(answer: Answer, site: Site) -> str:
+def _base_picture(answer: RankedSites, site: Site) -> str:
     atlas, km = answer.atlas_of(site), answer.found.side_km
     view = View.of_window(
         atlas.manifest.grid, lat=site.lat, lon=site.lon, side_px=_PICTURE_PX, side_km=km
@@ -129,13 +129,13 @@ def _base_picture(answer: Answer, site: Site) -> str:
     return data_url("image/png", to_png(draw_base(atlas, view).quantize()))
 
 
-def _asked_with(answer: Answer) -> list[tuple[str, str]]:
-    search, site = answer.posed.search, answer.found.query
-    home = answer.posed.origin.atlas.manifest.title
+def _asked_with(answer: RankedSites) -> list[tuple[str, str]]:
+    search, site = answer.prepared.search, answer.found.query
+    home = answer.prepared.target.atlas.manifest.title
     where = f"{site.place}, at {site.lat:.5f}, {site.lon:.5f} in {home}"
     lists = {"Also like": search.like, "Less like": search.unlike, "Rejected": search.rejected}
     ground = f"A square of {answer.found.side_km:g} km"
-    if answer.posed.origin.outline:
+    if answer.prepared.target.outline:
         ground += f" at each result, and {answer.site_ground}"
     return [("Site", where), ("Ground compared", ground)] + [
         (label, "; ".join(f"{lat:.5f}, {lon:.5f}" for lat, lon in points))
@@ -147,7 +147,7 @@ def _asked_with(answer: Answer) -> list[tuple[str, str]]:
 def _settings(
     atlas: AtlasData, asked: Search | Matching, found: Findings | Matches
 ) -> list[tuple[str, str]]:
-    shares = as_shares(asked.criteria.weights_in(atlas))
+    shares = as_shares(asked.similarity.weights_in(atlas))
     labels = {name: data.record.feature.label for name, data in atlas.features.items()}
     weights = ", ".join(f"{labels.get(name, name)} {share:.0%}" for name, share in shares.items())
     if asked.pattern != BALANCED:

@@ -11,7 +11,7 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.exports.files import Layers, column_name
 from sitekin.geo import s2
 from sitekin.geo.grid import DEGREES
-from sitekin.search.posing import Answer
+from sitekin.search.prepared import RankedSites
 from sitekin.search.results import Match, Site
 
 _TEXT = ["role", "site", "cell", "place", "town", "note", "kept"]
@@ -53,14 +53,14 @@ def site_layers(
     }
 
 
-def to_table(answer: Answer) -> gpd.GeoDataFrame:
+def to_table(answer: RankedSites) -> gpd.GeoDataFrame:
     """A row for each result."""
     table = site_table(answer.atlas, _rows(answer))
     results = table.iloc[1 : 1 + len(answer.found.results)]
     return results.reset_index(drop=True).astype({"rank": int})
 
 
-def to_layers(answer: Answer) -> Layers:
+def to_layers(answer: RankedSites) -> Layers:
     """The query as rank 0, the results, and without a rank any other sites on the shortlist."""
     rows = _rows(answer)
     windows = [answer.ground(site) for site, _ in rows]
@@ -75,7 +75,7 @@ def cell_lines(atlas: AtlasData) -> Iterator[str]:
             yield f"{s2.token(cell)},{lat:.6f},{lon:.6f}\n"
 
 
-def _rows(answer: Answer) -> list[Row]:
+def _rows(answer: RankedSites) -> list[Row]:
     found = answer.found
     notes = {site.cell: site.note for site in found.shortlist}
 

@@ -6,7 +6,7 @@ import geopandas as gpd
 import pandas as pd
 
 from sitekin.analysis.towns.outlines import Towns
-from sitekin.analysis.towns.results import Peer, Ranking, Town
+from sitekin.analysis.towns.results import Peer, RankedTowns, Town
 from sitekin.errors import InputError
 from sitekin.exports.files import column_name, csv_bytes, save_bytes, save_layer
 from sitekin.geo.grid import DEGREES
@@ -14,7 +14,7 @@ from sitekin.geo.grid import DEGREES
 LAYER = "sitekin_towns"  # saving replaces a layer of this name, so it must not be the user's own
 
 
-def to_table(ranking: Ranking, towns: Towns) -> gpd.GeoDataFrame:
+def to_table(ranking: RankedTowns, towns: Towns) -> gpd.GeoDataFrame:
     """A row and an outline for each town. The query is rank 0."""
     atlas = towns.atlas
 

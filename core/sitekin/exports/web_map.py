@@ -10,7 +10,7 @@ from sitekin.config import LEAFLET
 from sitekin.exports.files import data_url
 from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
-from sitekin.search.posing import Answer
+from sitekin.search.prepared import RankedSites
 from sitekin.search.results import Match, Site
 
 _PICTURE_PX = 1600
@@ -20,7 +20,7 @@ _BADGE = (
 )
 
 
-def to_leafmap(answer: Answer) -> folium.Map:
+def to_leafmap(answer: RankedSites) -> folium.Map:
     """The atlas's base map with the query and the numbered sites, to add more layers to."""
     import leafmap.foliumap  # takes seconds
 
@@ -28,13 +28,13 @@ def to_leafmap(answer: Answer) -> folium.Map:
     return _filled(leafmap.foliumap.Map(tiles=None, zoom_snap=0.25, **controls), answer)
 
 
-def to_html(answer: Answer) -> bytes:
+def to_html(answer: RankedSites) -> bytes:
     """The same as one file."""
     web_map = _filled(folium.Map(tiles=None, control_scale=True, zoom_snap=0.25), answer)
     return web_map.get_root().render().encode()
 
 
-def _filled(web_map: folium.Map, answer: Answer) -> folium.Map:
+def _filled(web_map: folium.Map, answer: RankedSites) -> folium.Map:
     found, atlas = answer.found, answer.atlas
     atlas.require_files()
     manifest = atlas.manifest

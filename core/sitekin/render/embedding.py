@@ -7,13 +7,13 @@ from numbers import Integral
 import numpy as np
 from PIL import Image
 
-from sitekin.analysis.components import Blend, Components, Types
+from sitekin.analysis.components import Components, LandscapeTypes, WeightedEmbedding
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import SearchError
 from sitekin.geo import s2
 from sitekin.rasterize.views import View
 from sitekin.render import colours
-from sitekin.search.criteria import Criteria
+from sitekin.search.criteria import Similarity
 from sitekin.types import CellIds, Floats, Ints
 
 PCA, PCA3, TYPES = KINDS = ("pca", "pca3", "types")
@@ -21,10 +21,10 @@ DEFAULT_TYPES, MOST_TYPES = 6, len(colours.CLASSES)
 
 
 @dataclass(frozen=True, eq=False)
-class Painting:
+class EmbeddingLayer:
     """See `Atlas.embedding_map`."""
 
-    blend: Blend
+    blend: WeightedEmbedding
     kind: str
     explained: list[float]
     values: Floats
@@ -32,15 +32,17 @@ class Painting:
     _levels: dict[int, tuple[CellIds, Floats]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, atlas: AtlasData, criteria: Criteria, kind: str, types: int) -> "Painting":
+    def of(
+        cls, atlas: AtlasData, similarity: Similarity, kind: str, types: int
+    ) -> "EmbeddingLayer":
         """Fits the map on a sample, and works it out for every cell."""
         if kind not in KINDS:
             raise SearchError(f"The kind of map must be one of {', '.join(KINDS)}.")
         if not (isinstance(types, Integral) and 2 <= types <= MOST_TYPES):
             raise SearchError(f"The number of types must be from 2 to {MOST_TYPES}.")
-        blend = Blend.of(atlas, criteria)
+        blend = WeightedEmbedding.of(atlas, similarity)
         count = 3 if kind == PCA3 else 1
-        model = Types.of(blend, types) if kind == TYPES else Components.of(blend, count)
+        model = LandscapeTypes.of(blend, types) if kind == TYPES else Components.of(blend, count)
         return cls(blend, kind, model.explained, blend.apply(model))
 
     @property

@@ -8,9 +8,9 @@ from PIL import Image
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.rasterize.views import View
-from sitekin.search.posing import Located, Posed
+from sitekin.search.prepared import CellLookup, PreparedSearch
 from sitekin.search.results import CHANCE
-from sitekin.search.scoring import even_sample
+from sitekin.search.scorer import even_sample
 from sitekin.types import Floats
 
 _SAMPLE = 30_000
@@ -35,18 +35,18 @@ VEIL = (150, 152, 156, 140)
 
 
 @dataclass(frozen=True, eq=False)
-class Heat:
+class HeatMap:
     """A query with the least score of each band, which is the same for every tile and zoom."""
 
-    posed: Posed
+    prepared: PreparedSearch
     bands: list[Band]
     thresholds: Floats
 
     @classmethod
-    def of(cls, posed: Posed) -> "Heat":
+    def of(cls, prepared: PreparedSearch) -> "HeatMap":
         """Sets the bands from an even sample of the cells."""
-        query = posed.query
-        scores = np.r_[query.scores(even_sample(len(query.atlas.cells), _SAMPLE)), 1]
+        scorer = prepared.scorer
+        scores = np.r_[scorer.scores(even_sample(len(scorer.atlas.cells), _SAMPLE)), 1]
         scores = scores[~np.isnan(scores)]
         better_than_chance = scores[scores > CHANCE].min()
         bands: dict[float, Band] = {}
@@ -56,19 +56,19 @@ class Heat:
             # With ties, or with few cells that are alike at all, a band says what it really holds.
             share = round(100 * np.mean(scores >= least))
             bands.setdefault(least, replace(band, percent=max(share, 1)))
-        return cls(posed, list(bands.values()), np.array(list(bands)))
+        return cls(prepared, list(bands.values()), np.array(list(bands)))
 
     def draw(self, view: View) -> Image.Image:
         """The heat map in RGBA, transparent outside the bands, and grey where a filter fails."""
         bands = np.zeros(view.shape, "u1")
         if view.extent:
-            scores, fails = self.posed.at(_located(self.posed.atlas, view))
+            scores, fails = self.prepared.at(_located(self.prepared.atlas, view))
             bands = np.where(fails, -1, (scores[..., None] >= self.thresholds).sum(axis=-1))
         palette = np.array([(0, 0, 0, 0), *(band.rgba for band in self.bands), VEIL], "u1")
         return Image.fromarray(palette[bands])
 
 
 @lru_cache(maxsize=64)
-def _located(atlas: AtlasData, view: View) -> Located:
+def _located(atlas: AtlasData, view: View) -> CellLookup:
     """Most of a tile's work, and the next click needs the same tiles."""
-    return Located.of(atlas, *view.degrees())
+    return CellLookup.of(atlas, *view.degrees())

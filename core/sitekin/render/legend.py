@@ -6,7 +6,7 @@ import numpy as np
 
 from sitekin.geo import s2
 from sitekin.render import colours
-from sitekin.render.embedding import PCA, TYPES, Painting
+from sitekin.render.embedding import PCA, TYPES, EmbeddingLayer
 from sitekin.types import Floats, Mask
 
 _STOPS = 7
@@ -15,7 +15,7 @@ _DIRECTIONS = (("Dark", "Light"), ("Blue", "Yellow"), ("Green", "Red"))
 
 
 @dataclass(frozen=True)
-class Entry:
+class LegendEntry:
     """One colour of a map."""
 
     label: str
@@ -30,13 +30,13 @@ class Entry:
     """The 10th, 50th and 90th percentiles in real units."""
 
 
-def legend(painting: Painting) -> list[Entry]:
+def legend(layer: EmbeddingLayer) -> list[LegendEntry]:
     """Stops along the ramp, both ends of each false colour, or the types. None is empty."""
-    values = painting.values[painting.blend.sample]
+    values = layer.values[layer.blend.sample]
     groups: list[tuple[str, Floats, Mask]] = []
-    if painting.kind == TYPES:
+    if layer.kind == TYPES:
         groups = [(f"Type {n:g}", np.array([n]), values[:, 0] == n) for n in np.unique(values)]
-    elif painting.kind == PCA:
+    elif layer.kind == PCA:
         nearest = np.rint(values[:, 0] * (_STOPS - 1))
         for n, stop in enumerate(np.linspace(0, 1, _STOPS)):
             groups.append((f"{stop:.2f}", np.array([stop]), nearest == n))
@@ -46,18 +46,18 @@ def legend(painting: Painting) -> list[Entry]:
             for end, chosen in enumerate([column <= low, column >= high]):
                 label = f"{names[end]}: {('low', 'high')[end]} on component {axis + 1}"
                 groups.append((label, np.where(np.arange(3) == axis, end, 0.5), chosen))
-    return [_entry(painting, *group) for group in groups if group[2].any()]
+    return [_entry(layer, *group) for group in groups if group[2].any()]
 
 
-def _entry(painting: Painting, label: str, value: Floats, chosen: Mask) -> Entry:
-    blend = painting.blend
+def _entry(layer: EmbeddingLayer, label: str, value: Floats, chosen: Mask) -> LegendEntry:
+    blend = layer.blend
     positions = blend.sample[chosen]
     rows, vectors = blend.rows[positions], blend.vectors(positions)
     typical = rows[np.square(vectors - vectors.mean(axis=0)).sum(axis=1).argmin()]
     lat, lon = (round(float(at[0]), 6) for at in s2.cell_centres(blend.atlas.cells[[typical]]))
-    return Entry(
+    return LegendEntry(
         label=label,
-        colour=colours.to_hex(painting.colours(value)),
+        colour=colours.to_hex(layer.colours(value)),
         share=round(float(chosen.mean()), 4),
         cell=s2.token(blend.atlas.cells[typical]),
         lat=lat,

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import SearchError
-from sitekin.search.numbers import is_finite, quoted
+from sitekin.search.options import is_finite, quoted
 from sitekin.search.weights import check_weights, format_weights, parse_weights
 
 BALANCED = 0.5
 
 
 @dataclass(frozen=True)
-class Criteria:
+class Similarity:
     """See `Atlas.search`."""
 
     weights: Mapping[str, float] | None = None
@@ -20,7 +20,7 @@ class Criteria:
     learned_blend: bool = False
 
     @classmethod
-    def from_link(cls, link: Mapping[str, str]) -> "Criteria":
+    def from_link(cls, link: Mapping[str, str]) -> "Similarity":
         """What `as_link` wrote."""
         weights = parse_weights(link["weights"]) if "weights" in link else None
         return cls(weights, float(link.get("pattern", BALANCED)), "learned_blend" in link)

@@ -10,7 +10,7 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
 from sitekin.geo.globe import bearing_and_km
 from sitekin.geo.grid import DEGREES, reproject, transformer
-from sitekin.search.numbers import is_finite, quoted
+from sitekin.search.options import is_finite, quoted
 from sitekin.types import Floats
 
 FARTHEST_KM = 20_000

@@ -17,8 +17,8 @@ from sitekin.geo.grid import DEGREES, reproject
 from sitekin.io.vector.wkt import from_wkt
 from sitekin.search.gazetteer import name_key, short_keys, suggestion
 from sitekin.search.labels import value_labels
-from sitekin.search.numbers import is_finite, quoted
-from sitekin.search.questions import Filters, Range, Zone
+from sitekin.search.options import is_finite, quoted
+from sitekin.search.spec import Filters, Range, Zone
 from sitekin.types import Floats, Ints, Mask
 
 Result = TypeVar("Result")
@@ -29,13 +29,13 @@ _LARGEST = float(np.finfo("f4").max)
 
 
 @dataclass(frozen=True, eq=False)
-class Passing:
+class FilterMask:
     """Some of an atlas's cells."""
 
     mask: Mask
     _memo: dict[Hashable, Any] = field(default_factory=dict)
 
-    def remembered(self, key: Hashable, work: Callable[[Mask], Result]) -> Result:
+    def cached(self, key: Hashable, work: Callable[[Mask], Result]) -> Result:
         """What some work makes of the mask, done only once."""
         if key not in self._memo:
             self._memo[key] = work(self.mask)
@@ -47,7 +47,7 @@ class Passing:
         return np.flatnonzero(self.mask)
 
 
-def passing(atlas: AtlasData, filters: Filters) -> Passing:
+def filter_mask(atlas: AtlasData, filters: Filters) -> FilterMask:
     """A cell without a value does not pass a filter on that value."""
     mask = np.ones(len(atlas.cells), bool)
     for name, limits in filters.ranges.items():
@@ -64,7 +64,7 @@ def passing(atlas: AtlasData, filters: Filters) -> Passing:
         mask &= cells_in(atlas, zone_shape(atlas, filters.inside))
     if filters.outside:
         mask &= ~cells_in(atlas, zone_shape(atlas, filters.outside))
-    return Passing(mask)
+    return FilterMask(mask)
 
 
 def portable(filters: Filters, atlas: AtlasData) -> Filters:

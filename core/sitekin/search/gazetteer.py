@@ -15,7 +15,7 @@ from sitekin.features.measures import compass
 from sitekin.geo import s2
 from sitekin.geo.coordinates import parse_point
 from sitekin.geo.globe import bearing_and_km, earth_centred_km, format_point
-from sitekin.search.scoring import even_sample
+from sitekin.search.scorer import even_sample
 
 _AT_PLACE_KM = 0.3
 _FARTHEST_KM = 50
@@ -25,7 +25,7 @@ _MOST_FOUND = 20
 
 
 @dataclass(frozen=True)
-class Place:
+class NamedPlace:
     """A point that the user may have meant."""
 
     name: str
@@ -51,7 +51,7 @@ class Gazetteer:
             self._places[column].to_numpy(float) for column in ("lat", "lon", "rank")
         )
         self._tree = KDTree(earth_centred_km(lat=self._lat, lon=self._lon))
-        self._towns = [Place(*row) for row in atlas.towns[["name", "lat", "lon"]].to_numpy()]
+        self._towns = [NamedPlace(*row) for row in atlas.towns[["name", "lat", "lon"]].to_numpy()]
 
     def describe(self, *, lat: float, lon: float, row: int | None = None) -> str:
         """Such as "1.2 km NE of Triesen", or coordinates where no place is near.
@@ -77,11 +77,11 @@ class Gazetteer:
         town = self.atlas.cell_towns[row] if row >= 0 else -1
         return self._towns[town].name if town >= 0 else None
 
-    def find(self, text: str, *, partly: bool = False) -> list[Place]:
+    def find(self, text: str, *, partly: bool = False) -> list[NamedPlace]:
         """The point that the text gives, or the places of that name or, if asked, containing it."""
         try:
             if point := parse_point(text):
-                return [Place(format_point(lat=point[0], lon=point[1]), *point)]
+                return [NamedPlace(format_point(lat=point[0], lon=point[1]), *point)]
         except InputError as error:
             raise SearchError(str(error)) from None
         wanted, keys = name_key(text), self._searchable["key"]
@@ -98,7 +98,7 @@ class Gazetteer:
             "Give a name in it, or latitude and longitude such as 47.141, 9.521."
         )
 
-    def example(self) -> Place:
+    def example(self) -> NamedPlace:
         """A good first site: the most prominent place with every feature, or else some cell."""
         atlas = self.atlas
         rows = atlas.rows_of(s2.cell_ids(lat=self._lat, lon=self._lon))
@@ -116,8 +116,8 @@ class Gazetteer:
         part = f", {km:.1f} km {compass(float(bearing))} of its middle"
         return town.name + (part if km >= _AT_PLACE_KM else "")
 
-    def _place(self, name: str, lat: float, lon: float) -> Place:
-        return Place(name, lat, lon, self.town_at(self._row_at(lat, lon)))
+    def _place(self, name: str, lat: float, lon: float) -> NamedPlace:
+        return NamedPlace(name, lat, lon, self.town_at(self._row_at(lat, lon)))
 
     def _row_at(self, lat: float, lon: float) -> int:
         return int(self.atlas.rows_of(s2.cell_ids(lat=[lat], lon=[lon]))[0])

@@ -2,7 +2,7 @@
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.features.measures import Measure
-from sitekin.search.questions import Filters
+from sitekin.search.spec import Filters
 
 
 def value_labels(atlas: AtlasData) -> dict[Measure, str]:

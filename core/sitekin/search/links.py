@@ -16,9 +16,9 @@ from typing import Any
 from sitekin.config import data_home
 from sitekin.errors import InputError
 from sitekin.io.storage import atomic_write
-from sitekin.search.criteria import Criteria
-from sitekin.search.questions import Search
+from sitekin.search.criteria import Similarity
 from sitekin.search.saved import LARGEST_MB, as_plain, from_plain
+from sitekin.search.spec import Search
 
 _NUMBERS = ("lat", "lon", "k", "min_distance_km", "spacing_km")
 _PACKED = "more"
@@ -37,7 +37,7 @@ def to_link(search: Search, *, lasting: bool = False) -> dict[str, str]:
     """
     fields = as_plain(replace(search, weights=None, pattern=Search.pattern, learned_blend=False))
     link = {name: repr(fields.pop(name)).removesuffix(".0") for name in _NUMBERS if name in fields}
-    link |= search.criteria.as_link()
+    link |= search.similarity.as_link()
     if fields:
         fields = _with_shapes(fields, lambda shape: _stored(shape, lasting))
         text = json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
@@ -52,11 +52,11 @@ def from_link(link: Mapping[str, str]) -> Search:
     try:
         packed = base64.urlsafe_b64decode(link.get(_PACKED, "") + "==")
         text = zlib.decompressobj().decompress(packed, LARGEST_MB * 10**6) if packed else "{}"
-        fields, criteria = _with_shapes(json.loads(text), _fetched), Criteria.from_link(link)
+        fields, similarity = _with_shapes(json.loads(text), _fetched), Similarity.from_link(link)
     except (ValueError, zlib.error, binascii.Error, AttributeError, TypeError, RecursionError):
         raise InputError("The link is cut short or altered, so this is not its search.") from None
     numbers = {name: link[name] for name in _NUMBERS if name in link}
-    return from_plain(Search, fields | numbers | vars(criteria))
+    return from_plain(Search, fields | numbers | vars(similarity))
 
 
 def _with_shapes(fields: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Sequence
 
-from sitekin.search.posing import Posed
-from sitekin.search.ranking import Pick
-from sitekin.search.results import POOR_SCORE, Land
+from sitekin.search.prepared import PreparedSearch
+from sitekin.search.results import POOR_SCORE, SearchedArea
+from sitekin.search.selection import Pick
 
 _MANY_TIES = 50
 _MUCH_MISSING = 0.15
 
 
 def remarks(
-    posed: Posed,
-    land: Land,
+    prepared: PreparedSearch,
+    land: SearchedArea,
     picks: Sequence[Pick],
     least_km: float,
     spacing_km: float,
@@ -22,22 +22,22 @@ def remarks(
 ) -> list[str]:
     """`ends_at_chance` tells that more sites were allowed, but none was better than chance."""
     if not land.cells:
-        if posed.passing:
+        if prepared.passing:
             return ["No land passes these filters. Widen or remove one."]
         return ["No land has data for all of these features. Give fewer of them weight."]
-    if posed.passing and not len(posed.passing.rows):
+    if prepared.passing and not len(prepared.passing.rows):
         return [
             "No square of this area's size has its middle on the land that passes. "
             "Widen a filter, or ask with a point."
         ]
     said = []
-    for name, data in posed.atlas.features.items():
-        if name in posed.query.shares and (share := 1 - data.record.coverage) > _MUCH_MISSING:
+    for name, data in prepared.atlas.features.items():
+        if name in prepared.scorer.shares and (share := 1 - data.record.coverage) > _MUCH_MISSING:
             label = data.record.feature.label
             said.append(f"{share:.0%} of the region has no data for {label}, and is left out.")
-    if len(picks) < posed.search.k:
-        why = _why_no_more(posed, least_km, spacing_km, ends_at_chance=ends_at_chance)
-        said.append(f"{len(picks)} of {posed.search.k} sites were found. {why}")
+    if len(picks) < prepared.search.k:
+        why = _why_no_more(prepared, least_km, spacing_km, ends_at_chance=ends_at_chance)
+        said.append(f"{len(picks)} of {prepared.search.k} sites were found. {why}")
     if (ties := max((pick.ties for pick in picks), default=0)) >= _MANY_TIES:
         said.append(
             f"About {ties:,} cells tie under these weights, so their order here means nothing. "
@@ -51,9 +51,11 @@ def remarks(
     return said
 
 
-def _why_no_more(posed: Posed, least_km: float, spacing_km: float, *, ends_at_chance: bool) -> str:
+def _why_no_more(
+    prepared: PreparedSearch, least_km: float, spacing_km: float, *, ends_at_chance: bool
+) -> str:
     passes, widen = (
-        ("pass the filters and ", " or widen the filters") if posed.passing else ("", "")
+        ("pass the filters and ", " or widen the filters") if prepared.passing else ("", "")
     )
     apart = f"lie {least_km:g} km from this site and {spacing_km:g} km from each other"
     if ends_at_chance:

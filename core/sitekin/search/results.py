@@ -54,14 +54,14 @@ class Match(Site):
 
 
 @dataclass(frozen=True)
-class Kept(Match):
+class ShortlistedSite(Match):
     """A site on the shortlist, whose rank is its place there."""
 
     note: str
 
 
 @dataclass(frozen=True)
-class Land:
+class SearchedArea:
     """How much of an atlas a search can choose from."""
 
     cells: int
@@ -69,7 +69,7 @@ class Land:
     percent: float
 
     @classmethod
-    def of(cls, atlas: AtlasData, cells: int) -> "Land":
+    def of(cls, atlas: AtlasData, cells: int) -> "SearchedArea":
         """That many of its cells."""
         km2 = cells * s2.cell_km2(atlas.cells[len(atlas.cells) // 2])
         return cls(cells, round(km2, 2), round(100 * cells / len(atlas.cells), 4))
@@ -86,7 +86,7 @@ class Findings:
 
     query: Site
     results: list[Match]
-    shortlist: list[Kept]
+    shortlist: list[ShortlistedSite]
     weights: dict[str, float] | None
     """Each feature's share of the score; None under the learned blend."""
     pattern: float
@@ -95,5 +95,5 @@ class Findings:
     spacing_km: float
     side_km: float
     """Of the square of ground that is compared around each result."""
-    passing: Land
+    passing: SearchedArea
     notes: list[str]

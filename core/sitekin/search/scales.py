@@ -11,7 +11,7 @@ from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, Embedding, FeatureData
 from sitekin.atlas.water import open_water
 from sitekin.geo import s2
-from sitekin.search.scoring import even_sample
+from sitekin.search.scorer import even_sample
 from sitekin.types import Floats, Ints, Mask
 
 LEAST_SIDE_KM = 0.5
@@ -31,7 +31,7 @@ class Scale:
     """Which of those cells lie in open water."""
     square_km: float = 0
     """The side of the square of cells that each stands for; 0 for single cells."""
-    stand_ins: Ints | None = None
+    coarse_row_of: Ints | None = None
     """For each of the base's rows, the row of `atlas` that stands for it."""
 
     @classmethod
@@ -46,7 +46,7 @@ class Scale:
 
     def rows_for(self, base_rows: Ints) -> Ints:
         """The rows that stand for some of the base's."""
-        return base_rows if self.stand_ins is None else self.stand_ins[base_rows]
+        return base_rows if self.coarse_row_of is None else self.coarse_row_of[base_rows]
 
 
 def at_scale(atlas: AtlasData, side_km: float) -> Scale:
@@ -83,7 +83,7 @@ def at_scale(atlas: AtlasData, side_km: float) -> Scale:
         features=features,
         embeddings=embeddings,
     )
-    return Scale(atlas, coarse, open_water(atlas)[centres], side_km, lattice.stand_ins)
+    return Scale(atlas, coarse, open_water(atlas)[centres], side_km, lattice.coarse_row_of)
 
 
 class _Lattice:
@@ -101,7 +101,7 @@ class _Lattice:
         self.central_rows = np.sort(central[np.unique(self.bins[central], return_index=True)[1]])
         by_bin = np.zeros(len(nearest), "i4")
         by_bin[self.bins[self.central_rows]] = np.arange(len(self.central_rows))
-        self.stand_ins = by_bin[self.bins]
+        self.coarse_row_of = by_bin[self.bins]
         self.least_cells = side_m**2 / 1e6 / s2.cell_km2(atlas.cells[len(atlas.cells) // 2]) / 2
 
     def means(self, columns: np.ndarray, has_data: Mask) -> Floats:

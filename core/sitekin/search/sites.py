@@ -12,7 +12,7 @@ from sitekin.errors import SearchError
 from sitekin.geo import s2
 from sitekin.geo.globe import format_point
 from sitekin.search.gazetteer import Gazetteer
-from sitekin.search.numbers import is_finite, quoted
+from sitekin.search.options import is_finite, quoted
 from sitekin.search.results import Site
 
 _BORDER_CELL_DEG, _SHORE_DEG = 0.001, 0.0006

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from sitekin.errors import SearchError
-from sitekin.search.numbers import is_finite, quoted
+from sitekin.search.options import is_finite, quoted
 
 
 def parse_weights(text: str) -> dict[str, float]:

@@ -20,7 +20,7 @@ _TURN_BONUS = 10
 """More than any gap in score, so that every site gets one control before any gets two."""
 
 
-class _Ground:
+class _Candidates:
     """All sites' candidates, and how many chosen controls lie too near to each."""
 
     def __init__(
@@ -69,7 +69,7 @@ def assign(
         k: How many controls a site should get.
         spacing_m: The least distance between any two controls.
     """
-    ground, sites = _Ground(candidates, metres, spacing_m), range(len(candidates))
+    ground, sites = _Candidates(candidates, metres, spacing_m), range(len(candidates))
     # Those with the least choice go first, and the order of the file decides nothing.
     turns = sorted(sites, key=lambda site: (len(candidates[site]), candidates[site][:50].tolist()))
     chosen: list[list[int]] = [[] for _ in sites]
@@ -94,7 +94,7 @@ def assign(
     return [ground.rows[np.array(each, int)] for each in chosen]
 
 
-def _push_in(ground: _Ground, chosen: list[list[int]], site: int) -> list[int]:
+def _push_in(ground: _Candidates, chosen: list[list[int]], site: int) -> list[int]:
     """A place from which a control moves away, or which a site with more to spare gives up."""
     owners = {place: owner for owner, places in enumerate(chosen) for place in places}
     for place, blocker in ground.nearly_free(site)[:_MOST_PUSHES]:

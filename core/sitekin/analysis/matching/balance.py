@@ -8,7 +8,7 @@ from sitekin.analysis.matching.results import Balance
 from sitekin.atlas.reader import AtlasData
 from sitekin.features.measures import CLASS
 from sitekin.search.labels import value_labels
-from sitekin.search.scoring import even_sample
+from sitekin.search.scorer import even_sample
 from sitekin.search.sites import plain_number
 from sitekin.types import Floats, Ints
 

@@ -6,16 +6,16 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from sitekin.analysis.matching.questions import Matching
+from sitekin.analysis.spec import Matching
 from sitekin.atlas.reader import AtlasData
 from sitekin.geo import s2
 from sitekin.geo.globe import earth_centred_km
 from sitekin.geo.grid import DEGREES, transformer
 from sitekin.io.vector.wkt import from_wkt
 from sitekin.search.distances import Footprint
-from sitekin.search.filters import Passing, buffered, cells_in
-from sitekin.search.finder import Finder
-from sitekin.search.posing import Posed
+from sitekin.search.engine import SearchEngine
+from sitekin.search.filters import FilterMask, buffered, cells_in
+from sitekin.search.prepared import PreparedSearch
 from sitekin.types import Floats, Ints, Mask
 
 _GRID_ERROR = 0.02
@@ -23,16 +23,16 @@ _GRID_ERROR = 0.02
 
 
 def allowed_land(
-    finder: Finder, asked: Matching, posed: Sequence[Posed], least_km: float
-) -> Passing:
+    engine: SearchEngine, asked: Matching, prepared: Sequence[PreparedSearch], least_km: float
+) -> FilterMask:
     """What passes the filters, gets a score from some site, and is clear of every treated site.
 
     That holds for one just outside the atlas too.
     """
-    atlas, mask = finder.atlas, np.zeros(len(finder.atlas.cells), bool)
-    for names, is_water in {(tuple(each.query.shares), each.origin.is_water) for each in posed}:
-        mask |= finder.comparable(names, with_water=is_water)
-    if passing := finder.passing(asked.filters, atlas):
+    atlas, mask = engine.atlas, np.zeros(len(engine.atlas.cells), bool)
+    for names, is_water in {(tuple(each.scorer.shares), each.target.is_water) for each in prepared}:
+        mask |= engine.comparable(names, with_water=is_water)
+    if passing := engine.passing(asked.filters, atlas):
         mask &= passing.mask
     on_earth = [site for site in asked.sites if abs(site.lat) <= 90 and abs(site.lon) <= 180]
     lats, lons = np.array([(site.lat, site.lon) for site in on_earth]).T
@@ -41,7 +41,7 @@ def allowed_land(
         mask &= ~_near_shapes(atlas, shapes, least_km)
     own = atlas.rows_of(s2.cell_ids(lat=lats, lon=lons))
     mask[own[own >= 0]] = False
-    return Passing(mask)
+    return FilterMask(mask)
 
 
 def _near_points(atlas: AtlasData, rows: Ints, lats: Floats, lons: Floats, km: float) -> Ints:

@@ -8,64 +8,64 @@ import numpy as np
 from sitekin.analysis.matching.assignment import assign
 from sitekin.analysis.matching.balance import balance_table
 from sitekin.analysis.matching.land import allowed_land
-from sitekin.analysis.matching.questions import MOST_CONTROLS, MOST_EACH, Matching, Treated
 from sitekin.analysis.matching.results import (
     BALANCED_BELOW,
     CAVEAT,
     Control,
+    MatchedControls,
     Matches,
-    Outcome,
-    Subject,
+    TreatedCell,
     Unmatched,
 )
+from sitekin.analysis.spec import MOST_CONTROLS, MOST_EACH, Matching, TreatedSite
 from sitekin.errors import SearchError
 from sitekin.geo import s2
 from sitekin.io.vector.wkt import from_wkt
 from sitekin.search.distances import Footprint, check_distances
-from sitekin.search.filters import Passing
-from sitekin.search.finder import Finder
-from sitekin.search.numbers import is_finite, quoted
-from sitekin.search.posing import Posed, default_distances_km
-from sitekin.search.questions import Search
-from sitekin.search.ranking import SCANNED_UP_TO
-from sitekin.search.results import POOR_SCORE, Land
+from sitekin.search.engine import SearchEngine
+from sitekin.search.filters import FilterMask
+from sitekin.search.options import is_finite, quoted
+from sitekin.search.prepared import PreparedSearch, default_distances_km
+from sitekin.search.results import POOR_SCORE, SearchedArea
+from sitekin.search.selection import SCANNED_UP_TO
 from sitekin.search.sites import sites_at
+from sitekin.search.spec import Search
 from sitekin.types import Floats, Ints
 
 _FIRST_CANDIDATES, _WIDENING, _MOST_CANDIDATES = 8000, 4, 4e7
 _MOST_NAMED = 5
 
 
-def match(finder: Finder, asked: Matching, notes: list[str] | None = None) -> Outcome:
+def match(engine: SearchEngine, asked: Matching, notes: list[str] | None = None) -> MatchedControls:
     """See `Atlas.match`. `notes` are those from reading its sites."""
-    check_matching(finder, asked)
-    atlas, notes = finder.atlas, list(notes or [])
+    check_matching(engine, asked)
+    atlas, notes = engine.atlas, list(notes or [])
     least, spacing = default_distances_km(atlas)
     least = least if asked.min_distance_km is None else float(asked.min_distance_km)
     spacing = spacing if asked.spacing_km is None else float(asked.spacing_km)
-    sites, posed, unmatched = [], [], []
+    sites, prepared, unmatched = [], [], []
     for site in asked.sites:
         try:
-            posed.append(finder.pose(Search(site.lat, site.lon, **vars(asked.criteria))))
+            prepared.append(engine.prepare(Search(site.lat, site.lon, **vars(asked.similarity))))
             sites.append(site)
-            notes += [f"{site.name}: {note}" for note in posed[-1].notes]
+            notes += [f"{site.name}: {note}" for note in prepared[-1].notes]
         except SearchError as error:
             unmatched.append(Unmatched(site.name, 0, str(error)))
-    if not posed:
+    if not prepared:
         raise SearchError(f"No site can be matched. {unmatched[0].site}: {unmatched[0].reason}")
     treated = atlas.rows_of(
-        np.array([s2.from_token(each.origin.site.cell) for each in posed], "u8")
+        np.array([s2.from_token(each.target.site.cell) for each in prepared], "u8")
     )
     names, first_in = [site.name for site in sites], dict[int, str]()
     for name, row in zip(names, treated.tolist(), strict=True):
         if first_in.setdefault(row, name) != name:
             notes.append(f"{first_in[row]} and {name} lie in one cell, and each gets controls.")
-    land = allowed_land(finder, asked, posed, least)
-    controls, wanted = _controls(finder, asked, posed, land, spacing)
+    land = allowed_land(engine, asked, prepared, least)
+    controls, wanted = _controls(engine, asked, prepared, land, spacing)
 
     matches = []
-    for site, one, rows, best in zip(sites, posed, controls, wanted, strict=True):
-        matches += _described(finder, site, one, rows)
+    for site, one, rows, best in zip(sites, prepared, controls, wanted, strict=True):
+        matches += _described(engine, site, one, rows)
         if len(rows) < asked.k:
             reason = _shortfall(asked, land, best, spacing)
             unmatched.append(Unmatched(site.name, len(rows), reason))
@@ -83,8 +83,8 @@ def match(finder: Finder, asked: Matching, notes: list[str] | None = None) -> Ou
         )
     found = Matches(
         sites=[
-            Subject(**vars(one.origin.site), site=name)
-            for name, one in zip(names, posed, strict=True)
+            TreatedCell(**vars(one.target.site), site=name)
+            for name, one in zip(names, prepared, strict=True)
         ],
         matches=matches,
         unmatched=unmatched,
@@ -92,16 +92,16 @@ def match(finder: Finder, asked: Matching, notes: list[str] | None = None) -> Ou
         balance=balance,
         min_distance_km=least,
         spacing_km=spacing,
-        passing=Land.of(atlas, len(land.rows)),
+        passing=SearchedArea.of(atlas, len(land.rows)),
         notes=[*notes, CAVEAT],
     )
-    return Outcome(atlas, asked, found)
+    return MatchedControls(atlas, asked, found)
 
 
-def check_matching(finder: Finder, asked: Matching) -> None:
+def check_matching(engine: SearchEngine, asked: Matching) -> None:
     """Refuses settings that are out of range."""
-    finder.passing(asked.filters, finder.atlas)
-    asked.criteria.weights_in(finder.atlas)
+    engine.passing(asked.filters, engine.atlas)
+    asked.similarity.weights_in(engine.atlas)
     check_distances(asked.min_distance_km, asked.spacing_km)
     if not (isinstance(asked.k, Integral) and 1 <= asked.k <= MOST_EACH):
         raise SearchError(f"Ask for 1 to {MOST_EACH} controls a site, not {quoted(asked.k)}.")
@@ -123,28 +123,32 @@ def _some(names: list[str]) -> str:
 
 
 def _controls(
-    finder: Finder, asked: Matching, posed: list[Posed], land: Passing, spacing_km: float
+    engine: SearchEngine,
+    asked: Matching,
+    prepared: list[PreparedSearch],
+    land: FilterMask,
+    spacing_km: float,
 ) -> tuple[list[Ints], list[float]]:
     """Each site's controls, and the best score that it could have had."""
-    index = finder.index() if len(land.rows) > SCANNED_UP_TO else None
+    index = engine.index() if len(land.rows) > SCANNED_UP_TO else None
 
     def score(site: int, rows: Ints) -> Floats:
-        scores = posed[site].query.scores(rows)
+        scores = prepared[site].scorer.scores(rows)
         return np.where(scores >= asked.min_score, scores, np.nan)
 
     def candidates(site: int, count: int) -> tuple[Ints, float]:
-        rows = index.candidates(posed[site].query, 2 * count, land) if index else land.rows
-        scores = np.nan_to_num(posed[site].query.scores(rows), nan=-np.inf)
+        rows = index.candidates(prepared[site].scorer, 2 * count, land) if index else land.rows
+        scores = np.nan_to_num(prepared[site].scorer.scores(rows), nan=-np.inf)
         order = np.argsort(-scores, kind="stable")[:count]
         return rows[order[scores[order] >= asked.min_score]].astype("i4"), scores.max(
             initial=-np.inf
         )
 
-    count, sites = _FIRST_CANDIDATES, range(len(posed))
+    count, sites = _FIRST_CANDIDATES, range(len(prepared))
     wishes = [candidates(site, count) for site in sites]
     while True:
         chosen = assign(
-            [rows for rows, _ in wishes], score, finder.atlas.metres, asked.k, 1000 * spacing_km
+            [rows for rows, _ in wishes], score, engine.atlas.metres, asked.k, 1000 * spacing_km
         )
         # A site that is short of controls may have more candidates than were looked at.
         short = [n for n in sites if len(chosen[n]) < asked.k and len(wishes[n][0]) == count]
@@ -155,18 +159,20 @@ def _controls(
             wishes[site] = candidates(site, count)
 
 
-def _described(finder: Finder, treated: Treated, posed: Posed, rows: Ints) -> list[Control]:
+def _described(
+    engine: SearchEngine, treated: TreatedSite, prepared: PreparedSearch, rows: Ints
+) -> list[Control]:
     if not len(rows):
         return []
-    rows = rows[np.argsort(-posed.query.scores(rows), kind="stable")]
+    rows = rows[np.argsort(-prepared.scorer.scores(rows), kind="stable")]
     sites, footprint = (
-        sites_at(finder.atlas, finder.gazetteer, rows.tolist()),
-        posed.origin.footprint,
+        sites_at(engine.atlas, engine.gazetteer, rows.tolist()),
+        prepared.target.footprint,
     )
     if treated.shape:
-        footprint = Footprint.of_shape(finder.atlas, from_wkt(treated.shape))
+        footprint = Footprint.of_shape(engine.atlas, from_wkt(treated.shape))
     km = footprint.km_to(lat=[site.lat for site in sites], lon=[site.lon for site in sites])
-    scores = posed.query.scores(rows)
+    scores = prepared.scorer.scores(rows)
     return [
         Control(
             **vars(site),
@@ -179,7 +185,7 @@ def _described(finder: Finder, treated: Treated, posed: Posed, rows: Ints) -> li
     ]
 
 
-def _shortfall(asked: Matching, land: Passing, best: float, spacing_km: float) -> str:
+def _shortfall(asked: Matching, land: FilterMask, best: float, spacing_km: float) -> str:
     if not len(land.rows):
         return "No land is left by the filters and the buffers."
     if best < asked.min_score:

@@ -10,7 +10,7 @@ import geopandas as gpd
 import numpy as np
 from pyproj import CRS
 
-from sitekin.analysis.matching.questions import MOST_CONTROLS, Treated, Unreadable
+from sitekin.analysis.spec import MOST_CONTROLS, TreatedSite, Unreadable
 from sitekin.errors import InputError
 from sitekin.geo.coordinates import from_grid, parse_degrees, parse_metres, parse_point
 from sitekin.geo.grid import DEGREES
@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
 def read_sites(
     path: Path, crs: str | None, note: Note, reading: ReadOptions = AS_IS
-) -> tuple[tuple[Treated, ...], tuple[Unreadable, ...]]:
+) -> tuple[tuple[TreatedSite, ...], tuple[Unreadable, ...]]:
     """The sites of a CSV, a workbook or a vector file."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
@@ -64,7 +64,7 @@ def read_sites(
 
 def sorted_out(
     rows: list[Row], source: str, note: Note
-) -> tuple[tuple[Treated, ...], tuple[Unreadable, ...]]:
+) -> tuple[tuple[TreatedSite, ...], tuple[Unreadable, ...]]:
     """Sites with names that tell them apart, and the other rows."""
     unreadable = tuple(Unreadable(n, name, at) for n, name, at, _ in rows if isinstance(at, str))
     placed = [(name, at, shape) for _, name, at, shape in rows if not isinstance(at, str)]
@@ -76,7 +76,7 @@ def sorted_out(
     for name, (lat, lon), shape in placed:
         seen[name] += 1
         label = f"{name or 'Site'} ({seen[name]})" if uses[name] > 1 or not name else name
-        sites.append(Treated(label, round(lat, 7), round(lon, 7), shape))
+        sites.append(TreatedSite(label, round(lat, 7), round(lon, 7), shape))
     if repeated := [name for name, count in uses.items() if name and count > 1]:
         note(f"Several sites are called {repeated[0]}, so they are numbered.")
     return tuple(sites), unreadable

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from sitekin.analysis.matching.questions import Matching, Unreadable
+from sitekin.analysis.spec import Matching, Unreadable
 from sitekin.atlas.reader import AtlasData
-from sitekin.search.results import Land, Site
+from sitekin.search.results import SearchedArea, Site
 
 CAVEAT = (
     "Similar geography alone does not make a valid control. Traffic, people, land use and earlier "
@@ -14,7 +14,7 @@ BALANCED_BELOW = 0.25
 
 
 @dataclass(frozen=True)
-class Subject(Site):
+class TreatedCell(Site):
     """A treated site's cell."""
 
     site: str
@@ -22,7 +22,7 @@ class Subject(Site):
 
 
 @dataclass(frozen=True)
-class Control(Subject):
+class Control(TreatedCell):
     """A cell that stands against the treated site of that name."""
 
     rank: int
@@ -62,19 +62,19 @@ class Balance:
 class Matches:
     """A matching's findings, with the distances that it ran under."""
 
-    sites: list[Subject]
+    sites: list[TreatedCell]
     matches: list[Control]
     unmatched: list[Unmatched]
     unreadable: list[Unreadable]
     balance: list[Balance]
     min_distance_km: float
     spacing_km: float
-    passing: Land
+    passing: SearchedArea
     notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class MatchedControls:
     """A matching with its findings."""
 
     atlas: AtlasData

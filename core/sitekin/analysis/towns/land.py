@@ -8,7 +8,7 @@ from sitekin.analysis.towns.outlines import Towns
 from sitekin.atlas.reader import AtlasData
 from sitekin.geo import s2
 from sitekin.geo.grid import DEGREES, transformer
-from sitekin.search.scoring import even_sample
+from sitekin.search.scorer import even_sample
 from sitekin.types import Floats, Ints
 
 LEAST_CELLS = 10
@@ -18,7 +18,7 @@ _BLOCK_LEVEL, _MOST_BLOCKS = s2.LEVEL - 3, 32
 
 
 @dataclass(frozen=True, eq=False)
-class Land:
+class TownLand:
     """Each town's settled land, or all of its land."""
 
     settled: bool
@@ -27,7 +27,7 @@ class Land:
     """An even sample of each town's rows."""
 
     @classmethod
-    def of(cls, towns: Towns, *, settled: bool) -> "Land":
+    def of(cls, towns: Towns, *, settled: bool) -> "TownLand":
         """Samples every town."""
         rows = [rows_of(towns, town, settled=settled) for town in range(len(towns))]
         cells = towns.atlas.cells

@@ -17,7 +17,7 @@ from sitekin.geo import s2
 from sitekin.geo.grid import DEGREES
 from sitekin.io.vector.names import read_towns
 from sitekin.search.gazetteer import name_key, short_keys, suggestion
-from sitekin.search.numbers import quoted
+from sitekin.search.options import quoted
 from sitekin.types import Floats, Geometries, Ints
 
 AROUND_M = 1000

@@ -9,12 +9,12 @@ import numpy as np
 
 from sitekin.analysis.towns.outlines import Towns
 from sitekin.analysis.towns.peers import describe, is_tiny, score, similarities_of
-from sitekin.analysis.towns.results import Options, Ranking
+from sitekin.analysis.towns.results import RankedTowns, TownComparison
 from sitekin.analysis.towns.spaces import DEFAULT
 from sitekin.analysis.towns.survey import Survey
 from sitekin.atlas.reader import BLEND
 from sitekin.errors import SearchError
-from sitekin.search.criteria import Criteria
+from sitekin.search.criteria import Similarity
 from sitekin.search.weights import as_shares
 from sitekin.types import Floats, Ints
 
@@ -25,7 +25,7 @@ _LEAST_INSIDE, _NEARLY_INSIDE = 0.5, 0.9
 _MOST_NAMED = 5
 
 
-class Ranker:
+class TownRanker:
     """Compares one set of towns. It may be shared between threads."""
 
     def __init__(self, towns: Towns) -> None:
@@ -48,7 +48,7 @@ class Ranker:
         usable = (town for town in around if town is not None and town in land.large_enough())
         return next(usable, int(land.km2.argmax()))
 
-    def rank(self, name: str, options: Options) -> Ranking:
+    def rank(self, name: str, options: TownComparison) -> RankedTowns:
         """See `Atlas.compare_towns`."""
         towns, query = self.towns, self.towns.find(name)
         survey = self.survey(whole_area=options.whole_area, preset=options.preset)
@@ -81,7 +81,7 @@ class Ranker:
             notes.append(
                 f"{towns.labels[query]} is too small for intervals, so close ranks may be chance."
             )
-        return Ranking(
+        return RankedTowns(
             query=describe(survey, query),
             results=peers[: options.k],
             weights=None if options.learned_blend else shares,
@@ -93,7 +93,7 @@ class Ranker:
             similarities=similarities,
         )
 
-    def matrix(self, ranking: Ranking, towns: Sequence[int]) -> Floats:
+    def matrix(self, ranking: RankedTowns, towns: Sequence[int]) -> Floats:
         """The similarity of each two towns under a ranking's settings; NaN if one lacks data."""
         survey = self.survey(whole_area=ranking.whole_area, preset=ranking.preset)
         shares = ranking.weights or {BLEND: 1}
@@ -122,7 +122,7 @@ class Ranker:
         return np.unique([self.towns.find(name) for name in names if name.strip()]).astype(int)
 
 
-def _land_note(survey: Survey, options: Options) -> str | None:
+def _land_note(survey: Survey, options: TownComparison) -> str | None:
     if survey.land.settled or options.whole_area or options.preset != DEFAULT:
         return None
     if survey.towns.atlas.settled is None:
@@ -130,10 +130,12 @@ def _land_note(survey: Survey, options: Options) -> str | None:
     return "Few of these towns have settled land, so whole areas are compared."
 
 
-def _shares(survey: Survey, query: int, options: Options, notes: list[str]) -> dict[str, float]:
+def _shares(
+    survey: Survey, query: int, options: TownComparison, notes: list[str]
+) -> dict[str, float]:
     """The weights of the embeddings that the query has, 1 in sum."""
     label = survey.towns.labels[query]
-    weights = Criteria(options.weights, learned_blend=options.learned_blend).weights_in(
+    weights = Similarity(options.weights, learned_blend=options.learned_blend).weights_in(
         survey.towns.atlas
     )
     used = {name: w for name, w in weights.items() if w > 0 and survey.has(name)[query]}
@@ -149,7 +151,7 @@ def _comparable(
     asked: Ints,
     too_small: Ints,
     shares: Mapping[str, float],
-    options: Options,
+    options: TownComparison,
     notes: list[str],
 ) -> Ints:
     """Those of the towns that can be judged and pass the filter. Notes name the rest."""

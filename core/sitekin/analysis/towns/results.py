@@ -8,12 +8,12 @@ from typing import Any
 
 from sitekin.analysis.towns.spaces import DEFAULT, PRESETS
 from sitekin.errors import SearchError
-from sitekin.search.numbers import is_finite, quoted
+from sitekin.search.options import is_finite, quoted
 from sitekin.types import Floats
 
 
 @dataclass(frozen=True)
-class Options:
+class TownComparison:
     """See `Atlas.compare_towns`."""
 
     among: Sequence[str] | None = None
@@ -82,7 +82,7 @@ class Peer(Town):
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class RankedTowns:
     """A comparison's answer, with the settings that it ran under."""
 
     query: Town

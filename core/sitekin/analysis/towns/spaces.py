@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sitekin.analysis.towns.land import Land
+from sitekin.analysis.towns.land import TownLand
 from sitekin.analysis.towns.mmd import median_gamma
 from sitekin.atlas.reader import BLEND, AtlasData, Embedding
 from sitekin.pca import principal_axes
-from sitekin.search.scoring import column_weights, even_sample
+from sitekin.search.scorer import column_weights, even_sample
 from sitekin.types import Floats, Ints
 
 DEFAULT, PAPER, PAPER_PCA = PRESETS = ("sitekin", "paper", "paper-pca")
@@ -30,7 +30,7 @@ class Space:
     """Rows from all over the towns' land."""
 
     @classmethod
-    def of(cls, atlas: AtlasData, name: str, land: Land, preset: str) -> "Space":
+    def of(cls, atlas: AtlasData, name: str, land: TownLand, preset: str) -> "Space":
         """Fits the space to the land that is compared. Some town must have data."""
         data = atlas.embeddings[name]
         rows = np.concatenate(land.samples)

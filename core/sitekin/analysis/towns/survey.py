@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sitekin.analysis.towns import land as lands
-from sitekin.analysis.towns.land import LEAST_CELLS, Land
+from sitekin.analysis.towns.land import LEAST_CELLS, TownLand
 from sitekin.analysis.towns.mmd import Cloud, mean_features
 from sitekin.analysis.towns.outlines import Towns
 from sitekin.analysis.towns.spaces import DEFAULT, PAPER_STEP_M, Space
@@ -24,7 +24,7 @@ class Survey:
     """All towns on one kind of land, under one preset."""
 
     towns: Towns
-    land: Land
+    land: TownLand
     preset: str
     inside: Floats
     """The share of each town that lies in the atlas."""
@@ -37,7 +37,7 @@ class Survey:
         """Surveys the towns. That of an atlas's own many municipalities is kept with it."""
 
         def make() -> Arrays:
-            land = Land.of(towns, settled=settled)
+            land = TownLand.of(towns, settled=settled)
             return {
                 "km2": land.km2,
                 "inside": towns.shares_inside(),
@@ -51,7 +51,7 @@ class Survey:
         def load(arrays: Arrays) -> "Survey":
             samples = np.split(arrays["rows"], arrays["counts"].cumsum()[:-1])
             features = {name: arrays[f"features.{name}"] for name in towns.atlas.embeddings}
-            land = Land(settled, arrays["km2"], samples)
+            land = TownLand(settled, arrays["km2"], samples)
             return cls(towns, land, preset, arrays["inside"], features)
 
         if towns.given_outlines is not None or len(towns) < STORED_FROM_TOWNS:
@@ -128,7 +128,7 @@ class Survey:
         return {name: 100 * ((c - 0.5) / c.count()).to_numpy() for name, c in ranks.items()}
 
 
-def _features(towns: Towns, name: str, land: Land, preset: str) -> Floats:
+def _features(towns: Towns, name: str, land: TownLand, preset: str) -> Floats:
     data = towns.atlas.embeddings[name]
     judged = [
         town

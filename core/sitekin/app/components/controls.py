@@ -7,13 +7,13 @@ from typing import Any
 
 import streamlit as st
 
-from sitekin.analysis.matching.questions import Matching
+from sitekin.analysis.spec import Matching
 from sitekin.app.components import base_maps
-from sitekin.app.components.search_state import MOST_WEIGHT, PATTERNS, Question
+from sitekin.app.components.search_state import MOST_WEIGHT, PATTERNS, SearchState
 from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.exports.files import Format, Subject
 from sitekin.search.criteria import has_pattern
-from sitekin.search.questions import Search
+from sitekin.search.spec import Search
 
 
 @dataclass(frozen=True)
@@ -26,44 +26,44 @@ class Download:
     make: Callable[[], bytes]
 
 
-def criteria_sliders(
-    opened: OpenAtlas, question: Question, page: str, *, pattern: bool = True
+def similarity_sliders(
+    opened: OpenAtlas, state: SearchState, page: str, *, pattern: bool = True
 ) -> None:
     """A slider for each feature and one for amount or pattern, or else the learned blend."""
     has_blend = opened.finder.atlas.manifest.fusion is not None
-    blend = restored_key(opened, f"{page} blend", question.learned_blend)
-    question.learned_blend = has_blend and st.session_state[blend]
+    blend = restored_key(opened, f"{page} blend", state.learned_blend)
+    state.learned_blend = has_blend and st.session_state[blend]
     st.markdown("**What should be alike?**")
-    weight_sliders(opened, question, page, disabled=question.learned_blend)
+    weight_sliders(opened, state, page, disabled=state.learned_blend)
     if pattern:
-        pattern_slider(opened, question, page, disabled=question.learned_blend)
+        pattern_slider(opened, state, page, disabled=state.learned_blend)
     if has_blend:
         hint = "Instead of the sliders, use a mix of all features that was learned from the region."
         st.toggle("Learned blend", key=blend, help=hint)
 
 
 def weight_sliders(
-    opened: OpenAtlas, question: Question, page: str, *, disabled: bool = False
+    opened: OpenAtlas, state: SearchState, page: str, *, disabled: bool = False
 ) -> None:
     """A slider for each feature."""
     for name, data in opened.finder.atlas.features.items():
-        key = restored_key(opened, f"{page} weight {name}", question.weights[name])
+        key = restored_key(opened, f"{page} weight {name}", state.weights[name])
         label, hint = as_text(data.record.feature.label), as_text(data.record.feature.description)
-        question.weights[name] = st.slider(
+        state.weights[name] = st.slider(
             label, 0, MOST_WEIGHT, key=key, help=hint, disabled=disabled
         )
 
 
 def pattern_slider(
-    opened: OpenAtlas, question: Question, page: str, *, disabled: bool = False
+    opened: OpenAtlas, state: SearchState, page: str, *, disabled: bool = False
 ) -> None:
     """Amount or pattern, if the atlas's encoders keep them apart."""
     if has_pattern(opened.finder.atlas):
-        question.pattern = st.select_slider(
+        state.pattern = st.select_slider(
             "Amount or pattern",
             list(PATTERNS),
             format_func=PATTERNS.__getitem__,
-            key=restored_key(opened, f"{page} pattern", question.pattern),
+            key=restored_key(opened, f"{page} pattern", state.pattern),
             help="Amount: the same elevation, the same tree cover. "
             "Pattern: the same landform at any altitude, the same street layout.",
             disabled=disabled,

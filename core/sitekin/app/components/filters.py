@@ -9,7 +9,7 @@ from sitekin.features.measures import CLASS, SETTLED, Measure
 from sitekin.io.vector.files import GeometryKind
 from sitekin.search.filters import MOST_BUFFER_KM
 from sitekin.search.labels import value_labels
-from sitekin.search.questions import Filters, Range, Zone
+from sitekin.search.spec import Filters, Range, Zone
 
 
 def choose_filters(opened: OpenAtlas, page: str, before: Filters) -> Filters:

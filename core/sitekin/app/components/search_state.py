@@ -12,13 +12,13 @@ from sitekin.app.server.access import is_read_only
 from sitekin.app.server.library import Library
 from sitekin.errors import SearchError, SitekinError
 from sitekin.io.vector.wkt import as_wkt
-from sitekin.search.criteria import BALANCED, Criteria
-from sitekin.search.finder import Finder
-from sitekin.search.gazetteer import Place
+from sitekin.search.criteria import BALANCED, Similarity
+from sitekin.search.engine import SearchEngine
+from sitekin.search.gazetteer import NamedPlace
 from sitekin.search.links import from_link, to_link
-from sitekin.search.numbers import quoted
-from sitekin.search.posing import Answer
-from sitekin.search.questions import Entry, Filters, Search
+from sitekin.search.options import quoted
+from sitekin.search.prepared import RankedSites
+from sitekin.search.spec import Filters, Search, ShortlistEntry
 from sitekin.search.weights import as_shares, check_weights
 from sitekin.types import Point
 
@@ -37,10 +37,10 @@ _SUBJECT = ("lat", "lon", "area", "source")
 
 
 @dataclass
-class Question:
+class SearchState:
     """One atlas's search. It outlasts a look at other atlases, and all pages share its weights."""
 
-    finder: Finder
+    finder: SearchEngine
     library: Library
     rest: Search
     """All but what the sliders hold."""
@@ -52,7 +52,7 @@ class Question:
     """A chosen site joins the examples, rather than replacing them."""
     problem: str | None = None
     """Why the last thing that was tried failed."""
-    choices: list[Place] = field(default_factory=list)
+    choices: list[NamedPlace] = field(default_factory=list)
     """The places that a typed name could mean."""
     jumps: int = 0
     """Counts the sites chosen away from the map, which the map must then bring into view."""
@@ -66,16 +66,16 @@ class Question:
     """Of sites that have left the shortlist, in case they come back."""
 
     @property
-    def criteria(self) -> Criteria:
+    def similarity(self) -> Similarity:
         """The sliders keep their places under the learned blend, but do not count."""
         if self.learned_blend:
-            return Criteria(learned_blend=True)
-        return Criteria(dict(self.weights), self.pattern)
+            return Similarity(learned_blend=True)
+        return Similarity(dict(self.weights), self.pattern)
 
     @property
     def search(self) -> Search:
         """The whole of it."""
-        return replace(self.rest, **vars(self.criteria))
+        return replace(self.rest, **vars(self.similarity))
 
     def change(self, **fields: Any) -> None:  # noqa: ANN401
         """Sets some fields of the search."""
@@ -130,28 +130,30 @@ class Question:
         entries = self.rest.shortlist
         self.old_notes |= {(each.lat, each.lon): each.note for each in entries}
         others = tuple(each for each in entries if (each.lat, each.lon) != point)
-        added = (Entry(*point, self.old_notes.get(point, "")),) if others == entries else ()
+        added = (
+            (ShortlistEntry(*point, self.old_notes.get(point, "")),) if others == entries else ()
+        )
         self._accepts(shortlist=others + added)
 
-    def ask_as(self, criteria: Criteria) -> None:
+    def ask_as(self, similarity: Similarity) -> None:
         """Sets the sliders as near to some criteria as they go."""
-        self.pattern = min(PATTERNS, key=lambda stop: abs(stop - criteria.pattern))
-        self.learned_blend = criteria.learned_blend
-        if criteria.weights and any(criteria.weights.values()):
-            weights = check_weights(criteria.weights, self.weights)
+        self.pattern = min(PATTERNS, key=lambda stop: abs(stop - similarity.pattern))
+        self.learned_blend = similarity.learned_blend
+        if similarity.weights and any(similarity.weights.values()):
+            weights = check_weights(similarity.weights, self.weights)
             fits = all(weight in range(MOST_WEIGHT + 1) for weight in weights.values())
             top = MOST_WEIGHT if fits else max(weights.values())
             self.weights = {name: round(w / top * MOST_WEIGHT) for name, w in weights.items()}
 
-    def take_weights(self, criteria: Criteria) -> list[str]:
+    def take_weights(self, similarity: Similarity) -> list[str]:
         """Sets all sliders from a file or a link, with a note if they cannot be the same."""
         self.weights = dict.fromkeys(self.weights, MOST_WEIGHT // 2)
-        self.ask_as(criteria)
+        self.ask_as(similarity)
         asked, slid = (
-            as_shares(c.weights_in(self.finder.atlas)) for c in (criteria, self.criteria)
+            as_shares(c.weights_in(self.finder.atlas)) for c in (similarity, self.similarity)
         )
         is_near = all(abs(share - slid.get(name, 0)) < 1e-9 for name, share in asked.items())
-        is_same = is_near and self.pattern == criteria.pattern
+        is_same = is_near and self.pattern == similarity.pattern
         return [] if is_same else ["The weights were rounded to the sliders' steps."]
 
     def load(self, search: Search) -> None:
@@ -163,9 +165,9 @@ class Question:
         if search.k > MOST_SITES:
             notes.append(f"The page shows {MOST_SITES} of the {quoted(search.k)} sites.")
         search = replace(search, k=max(1, min(search.k, MOST_SITES)))
-        self.finder.pose(search, self._source_of(search))
+        self.finder.prepare(search, self._source_of(search))
         self.rest, self.is_example, self.jumps = search, not has_site, self.jumps + 1
-        self.problem = " ".join(notes + self.take_weights(search.criteria)) or None
+        self.problem = " ".join(notes + self.take_weights(search.similarity)) or None
         forget_widgets()
 
     def look_up(self, text: str) -> None:
@@ -181,7 +183,7 @@ class Question:
         else:
             self.choices = found
 
-    def answer(self) -> Answer | SitekinError:
+    def answer(self) -> RankedSites | SitekinError:
         """The search's results, or the reason why there are none."""
         try:
             return self.finder.search(self.search, self._source_of(self.rest))
@@ -193,7 +195,7 @@ class Question:
         search = replace(self.search, lat=None, lon=None) if self.is_example else self.search
         return to_link(search, lasting=not is_read_only())
 
-    def _source_of(self, search: Search) -> Finder | None:
+    def _source_of(self, search: Search) -> SearchEngine | None:
         return self.library.open(self.library.key_of(search.source)) if search.source else None
 
     def _accepts(self, **fields: Any) -> bool:  # noqa: ANN401
@@ -201,8 +203,8 @@ class Question:
         self.problem, self.choices = None, []
         tried = replace(self.rest, **fields)
         try:
-            plain = replace(tried, **vars(Criteria()), filters=Filters())
-            self.finder.pose(plain, self._source_of(plain))
+            plain = replace(tried, **vars(Similarity()), filters=Filters())
+            self.finder.prepare(plain, self._source_of(plain))
         except SitekinError as error:
             self.problem = str(error)
             return False
@@ -210,29 +212,29 @@ class Question:
         return True
 
 
-def question_in(library: Library, key: str, link: Mapping[str, str]) -> Question:
+def state_in(library: Library, key: str, link: Mapping[str, str]) -> SearchState:
     """The visitor's search in an atlas: at first the link's, or else an example."""
-    questions: dict[str, Question] = st.session_state.setdefault("questions", {})
+    states: dict[str, SearchState] = st.session_state.setdefault("questions", {})
     finder = library.open(key)
-    if key not in questions:
+    if key not in states:
         example, weights = (
             finder.gazetteer.example(),
             dict.fromkeys(finder.atlas.features, MOST_WEIGHT // 2),
         )
-        questions[key] = Question(finder, library, Search(example.lat, example.lon), weights)
+        states[key] = SearchState(finder, library, Search(example.lat, example.lon), weights)
         try:
             if link.keys() - {"atlas"}:
-                questions[key].load(from_link(link))
+                states[key].load(from_link(link))
         except SitekinError as error:
-            questions[key].problem = f"The link's search is not shown. {error}"
-    question = questions[key]
+            states[key].problem = f"The link's search is not shown. {error}"
+    state = states[key]
     # The atlas may have been rebuilt since, with other features.
-    question.finder = finder
-    question.weights = {n: question.weights.get(n, MOST_WEIGHT // 2) for n in finder.atlas.features}
-    question.learned_blend &= finder.atlas.manifest.fusion is not None
-    return question
+    state.finder = finder
+    state.weights = {n: state.weights.get(n, MOST_WEIGHT // 2) for n in finder.atlas.features}
+    state.learned_blend &= finder.atlas.manifest.fusion is not None
+    return state
 
 
-def current_question(opened: OpenAtlas) -> Question:
+def current_state(opened: OpenAtlas) -> SearchState:
     """That of the open atlas."""
-    return question_in(opened.library, opened.key, st.query_params.to_dict())
+    return state_in(opened.library, opened.key, st.query_params.to_dict())

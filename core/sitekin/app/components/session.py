@@ -12,7 +12,7 @@ from sitekin.app.server.library import Library, sample_key
 from sitekin.app.server.routes import Addresses
 from sitekin.config import bundled
 from sitekin.errors import AtlasError
-from sitekin.search.finder import Finder
+from sitekin.search.engine import SearchEngine
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class OpenAtlas:
     """An atlas with its key in the library."""
 
     key: str
-    finder: Finder
+    finder: SearchEngine
     others: dict[str, Path]
     """The folders of the other atlases that are built, by title."""
     library: Library

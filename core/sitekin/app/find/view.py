@@ -3,7 +3,7 @@
 import shapely
 import streamlit as st
 
-from sitekin.app.components.search_state import Question
+from sitekin.app.components.search_state import SearchState
 from sitekin.app.components.session import OpenAtlas
 from sitekin.app.server.cache import share_heat
 from sitekin.app.server.routes import Addresses, rings_of
@@ -13,7 +13,7 @@ from sitekin.geo.globe import format_point
 from sitekin.io.vector.wkt import from_wkt
 from sitekin.render.heat import VEIL
 from sitekin.search.labels import filtered_cell_values
-from sitekin.search.posing import Answer
+from sitekin.search.prepared import RankedSites
 from sitekin.search.results import POOR_SCORE, Match, Site
 
 _WIDEST_RING_KM = 500
@@ -25,12 +25,12 @@ _EXAMPLES = {
 
 
 def map_content(
-    opened: OpenAtlas, question: Question, answer: Answer | SitekinError
+    opened: OpenAtlas, state: SearchState, answer: RankedSites | SitekinError
 ) -> dict[str, object]:
     """The `content` of `show_map`."""
-    search, describe = question.rest, opened.finder.gazetteer.describe
-    content: dict[str, object] = {"message": question.problem, "jumps": question.jumps}
-    content["acts"] = question.acts
+    search, describe = state.rest, opened.finder.gazetteer.describe
+    content: dict[str, object] = {"message": state.problem, "jumps": state.jumps}
+    content["acts"] = state.acts
     content["examples"] = [
         {"label": label, "rank": sign, "lat": lat, "lon": lon, "place": describe(lat=lat, lon=lon)}
         for name, (label, sign) in _EXAMPLES.items()
@@ -49,23 +49,23 @@ def map_content(
             "heat": None,
         }
 
-    found, home = answer.found, answer.posed.origin.atlas
+    found, home = answer.found, answer.prepared.target.atlas
     is_abroad = home.path != answer.atlas.path
     theirs = (
         Addresses(opened.library.key_of(search.source or ""), home)
         if is_abroad
         else opened.addresses
     )
-    lead: dict[str, object] = {"isExample": question.is_example, "isAbroad": is_abroad}
+    lead: dict[str, object] = {"isExample": state.is_example, "isAbroad": is_abroad}
     lead["atlas"] = home.manifest.title
     lead["ground"] = answer.site_ground
-    if answer.posed.origin.outline:
+    if answer.prepared.target.outline:
         reach_km = home.manifest.grid.window_km / 2
-        lead["reach"] = rings_of(answer.posed.origin.footprint.surroundings(reach_km), 1e-5)
-    token, heat = share_heat(answer.posed)
+        lead["reach"] = rings_of(answer.prepared.target.footprint.surroundings(reach_km), 1e-5)
+    token, heat = share_heat(answer.prepared)
     st.session_state["heat"] = heat  # which keeps it there for its tiles
     legend = [{"label": f"top {band.percent:g}%", "rgba": band.rgba} for band in heat.bands]
-    if answer.posed.passing:
+    if answer.prepared.passing:
         legend.append({"label": "filtered", "rgba": VEIL})
     listed, ours = {site.cell for site in found.results}, opened.addresses
     return content | {
@@ -76,7 +76,7 @@ def map_content(
         ],
         "keptCount": len(found.shortlist),
         "notes": found.notes,
-        "passing": f"{found.passing} passes the filters." if answer.posed.passing else None,
+        "passing": f"{found.passing} passes the filters." if answer.prepared.passing else None,
         "tooNear": [] if is_abroad else _too_near(answer),
         "windowLabel": f"{found.side_km:g} km square",
         "heat": {
@@ -86,18 +86,18 @@ def map_content(
     }
 
 
-def _too_near(answer: Answer) -> list[list[list[float]]]:
+def _too_near(answer: RankedSites) -> list[list[list[float]]]:
     if not 0 < (km := answer.found.min_distance_km) <= _WIDEST_RING_KM:
         return []
-    return rings_of(answer.posed.origin.footprint.surroundings(km), 1e-5)
+    return rings_of(answer.prepared.target.footprint.surroundings(km), 1e-5)
 
 
-def _card(addresses: Addresses, site: Site, answer: Answer) -> dict[str, object]:
+def _card(addresses: Addresses, site: Site, answer: RankedSites) -> dict[str, object]:
     found, features = answer.found, [stored.feature for stored in answer.atlas.manifest.features]
     scores = site.scores if isinstance(site, Match) else {}
     # A class's name says more than a window's variety.
     leading = [feature.own[0] for feature in features if feature.is_classes]
-    leading += filtered_cell_values(answer.atlas, answer.posed.search.filters)
+    leading += filtered_cell_values(answer.atlas, answer.prepared.search.filters)
     card: dict[str, object] = {
         "cell": site.cell,
         "lat": site.lat,

@@ -7,12 +7,12 @@ import streamlit as st
 
 from sitekin.app.components import controls
 from sitekin.app.components.controls import Download
-from sitekin.app.components.search_state import MOST_WEIGHT, Question
+from sitekin.app.components.search_state import MOST_WEIGHT, SearchState
 from sitekin.app.components.session import OpenAtlas
 from sitekin.atlas.reader import BLEND
 from sitekin.exports import embedding_maps
-from sitekin.render.embedding import DEFAULT_TYPES, MOST_TYPES, PCA, PCA3, TYPES, Painting
-from sitekin.search.criteria import Criteria
+from sitekin.render.embedding import DEFAULT_TYPES, MOST_TYPES, PCA, PCA3, TYPES, EmbeddingLayer
+from sitekin.search.criteria import Similarity
 
 BASE_MAP, NOTHING = "base map", "no comparison"
 _MIX = "weighted mix"
@@ -23,14 +23,14 @@ _KINDS = {PCA: "One gradient", PCA3: "False colour", TYPES: "Landscape types"}
 class Choice:
     """Which map to draw."""
 
-    criteria: Criteria
+    similarity: Similarity
     kind: str
     types: int
     beside: str
     """A feature, for its input layer, or BASE_MAP, or NOTHING."""
 
 
-def choose_map(opened: OpenAtlas, question: Question) -> Choice:
+def choose_map(opened: OpenAtlas, state: SearchState) -> Choice:
     """Draws the controls, and returns what they say."""
     atlas = opened.finder.atlas
     features = {name: data.record.feature.label for name, data in atlas.features.items()}
@@ -47,13 +47,13 @@ def choose_map(opened: OpenAtlas, question: Question) -> Choice:
         persist_state="session",
     )
     if subject == _MIX:
-        controls.weight_sliders(opened, question, "maps")
+        controls.weight_sliders(opened, state, "maps")
     if subject == BLEND:
-        criteria = Criteria(learned_blend=True)
+        similarity = Similarity(learned_blend=True)
     else:
-        controls.pattern_slider(opened, question, "maps")
-        weights = dict(question.weights) if subject == _MIX else {subject: MOST_WEIGHT}
-        criteria = Criteria(weights, question.pattern)
+        controls.pattern_slider(opened, state, "maps")
+        weights = dict(state.weights) if subject == _MIX else {subject: MOST_WEIGHT}
+        similarity = Similarity(weights, state.pattern)
 
     kind = st.radio(
         "Show", list(_KINDS), format_func=_KINDS.__getitem__, key="kind", persist_state="session"
@@ -71,14 +71,14 @@ def choose_map(opened: OpenAtlas, question: Question) -> Choice:
         key=f"beside {subject} {opened.key}",
         persist_state="session",
     )
-    return Choice(criteria, kind, types, beside)
+    return Choice(similarity, kind, types, beside)
 
 
-def downloads(painting: Painting) -> list[Download]:
+def downloads(layer: EmbeddingLayer) -> list[Download]:
     """The values, and the picture."""
-    stem = "-".join([*painting.blend.shares, painting.kind]).replace(" ", "-")
-    geotiff = partial(embedding_maps.to_geotiff, painting)
-    picture = partial(embedding_maps.to_png, painting)
+    stem = "-".join([*layer.blend.shares, layer.kind]).replace(" ", "-")
+    geotiff = partial(embedding_maps.to_geotiff, layer)
+    picture = partial(embedding_maps.to_png, layer)
     return [
         Download("GeoTIFF, for a GIS", f"{stem}.tif", "image/tiff", geotiff),
         Download("Picture (PNG)", f"{stem}.png", "image/png", picture),

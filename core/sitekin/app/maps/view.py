@@ -6,13 +6,13 @@ import numpy as np
 
 from sitekin.app.components.session import OpenAtlas
 from sitekin.app.maps.controls import BASE_MAP, NOTHING, Choice
-from sitekin.app.server.cache import input_layer_of, painting_of
+from sitekin.app.server.cache import embedding_layer_of, input_layer_of
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
 from sitekin.features.measures import Measure
 from sitekin.geo import s2
 from sitekin.render import colours
-from sitekin.render.embedding import PCA, TYPES, Painting
+from sitekin.render.embedding import PCA, TYPES, EmbeddingLayer
 from sitekin.render.legend import legend
 from sitekin.types import Point
 
@@ -20,14 +20,14 @@ Group = tuple[str, list[tuple[str, str]]]
 """A heading, and the labels and values under it."""
 
 
-def paint(opened: OpenAtlas, choice: Choice) -> Painting:
+def paint(opened: OpenAtlas, choice: Choice) -> EmbeddingLayer:
     """The chosen map, which its tiles then find ready."""
-    link = tuple(choice.criteria.as_link().items())
-    return painting_of(opened.finder.atlas, link, choice.kind, choice.types)
+    link = tuple(choice.similarity.as_link().items())
+    return embedding_layer_of(opened.finder.atlas, link, choice.kind, choice.types)
 
 
 def map_content(
-    opened: OpenAtlas, choice: Choice, painting: Painting, clicked: Point | None
+    opened: OpenAtlas, choice: Choice, layer: EmbeddingLayer, clicked: Point | None
 ) -> dict[str, object]:
     """The `content` of `show_map`."""
     atlas, addresses = opened.finder.atlas, opened.addresses
@@ -43,17 +43,17 @@ def map_content(
                 atlas, {m: m.format_range(entry.values[m.name]) for m in atlas.profile}
             ),
         }
-        for entry in _legend(painting)
+        for entry in _legend(layer)
     ]
     return {
-        "title": painting.title,
-        "caption": painting.caption,
-        "tiles": addresses.painting(choice.criteria, choice.kind, choice.types),
+        "title": layer.title,
+        "caption": layer.caption,
+        "tiles": addresses.layer(choice.similarity, choice.kind, choice.types),
         "colours": colours.RAMP_HEX,
-        "ends": painting.ends if painting.kind == PCA else None,
+        "ends": layer.ends if layer.kind == PCA else None,
         "entries": entries,
         "beside": _beside(opened, choice.beside),
-        "site": clicked and _site(opened, painting, *clicked),
+        "site": clicked and _site(opened, layer, *clicked),
     }
 
 
@@ -89,20 +89,18 @@ def _beside(opened: OpenAtlas, name: str) -> dict[str, object] | None:
     }
 
 
-def _site(opened: OpenAtlas, painting: Painting, lat: float, lon: float) -> dict[str, object]:
+def _site(opened: OpenAtlas, layer: EmbeddingLayer, lat: float, lon: float) -> dict[str, object]:
     atlas, finder = opened.finder.atlas, opened.finder
     try:
         row = finder.row_at(lat=lat, lon=lon)
     except SearchError as error:
         return {"problem": str(error)}
-    (value,) = painting.at(np.array([lat]), np.array([lon]))
+    (value,) = layer.at(np.array([lat]), np.array([lon]))
     if np.isnan(value).any():
         shown = "no data"
     else:
         shown = (
-            f"Type {value[0]:g}"
-            if painting.kind == TYPES
-            else ", ".join(map("{:.2f}".format, value))
+            f"Type {value[0]:g}" if layer.kind == TYPES else ", ".join(map("{:.2f}".format, value))
         )
     values = {m: m.format(float(column[row])) for m, column in atlas.profile.items()}
     cell = s2.token(atlas.cells[row])

@@ -7,31 +7,31 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from sitekin.analysis.matching.matcher import check_matching, match
-from sitekin.analysis.matching.questions import DEFAULT_MIN_SCORE, MOST_EACH, Matching
 from sitekin.analysis.matching.reading import read_sites
-from sitekin.analysis.matching.results import Outcome
+from sitekin.analysis.matching.results import MatchedControls
+from sitekin.analysis.spec import DEFAULT_MIN_SCORE, MOST_EACH, Matching
 from sitekin.app.components.controls import distance_inputs, restored_key
 from sitekin.app.components.filters import choose_filters
-from sitekin.app.components.search_state import Question
+from sitekin.app.components.search_state import SearchState
 from sitekin.app.components.session import OpenAtlas, forget_widgets
 from sitekin.app.components.uploads import VECTOR_FORMATS, read_upload
 from sitekin.io.crs import parse_crs
 from sitekin.io.source import ReadOptions, validated
-from sitekin.search.finder import Finder
+from sitekin.search.engine import SearchEngine
 from sitekin.search.saved import is_saved_content, read_saved
 
 
 @dataclass
-class Work:
+class MatchingState:
     """A visitor's matching in one atlas, which outlasts a look at other pages."""
 
     asked: Matching = field(default_factory=lambda: Matching((), min_score=DEFAULT_MIN_SCORE))
     notes: list[str] = field(default_factory=list)
     upload: object = None
     """Tells the files and the options that the sites were read with."""
-    outcome: Outcome | None = None
+    outcome: MatchedControls | None = None
 
-    def result(self, finder: Finder) -> Outcome:
+    def result(self, finder: SearchEngine) -> MatchedControls:
         """Worked out anew only after a change."""
         if not (done := self.outcome) or (done.atlas, done.asked) != (finder.atlas, self.asked):
             with st.spinner("Matching…"):
@@ -39,12 +39,12 @@ class Work:
         return done
 
 
-def current_work(opened: OpenAtlas) -> Work:
+def current_work(opened: OpenAtlas) -> MatchingState:
     """That of the open atlas."""
-    return st.session_state.setdefault("matchings", {}).setdefault(opened.key, Work())
+    return st.session_state.setdefault("matchings", {}).setdefault(opened.key, MatchingState())
 
 
-def take_sites(work: Work, question: Question) -> None:
+def take_sites(work: MatchingState, state: SearchState) -> None:
     """The upload. A saved matching brings its settings too."""
     left, right = st.columns([3, 2], vertical_alignment="bottom")
     uploads = left.file_uploader(
@@ -62,11 +62,11 @@ def take_sites(work: Work, question: Question) -> None:
         options = {name: st.text_input(label).strip() or None for name, label in labels.items()}
     if uploads and work.upload != (mark := ([each.file_id for each in uploads], crs, options)):
         work.asked = replace(work.asked, sites=(), unreadable=())
-        _read(work, question, uploads, crs and parse_crs(crs), validated(ReadOptions, options))
+        _read(work, state, uploads, crs and parse_crs(crs), validated(ReadOptions, options))
         work.upload = mark
 
 
-def choose_options(opened: OpenAtlas, work: Work, question: Question) -> None:
+def choose_options(opened: OpenAtlas, work: MatchingState, state: SearchState) -> None:
     """All but the weights."""
     asked = work.asked
     k = st.number_input(
@@ -80,17 +80,21 @@ def choose_options(opened: OpenAtlas, work: Work, question: Question) -> None:
     with st.expander("Distances"):
         labels = "Least distance from any treated site (km)", "Least distance between controls (km)"
         distances = distance_inputs(opened, "match", labels, asked)
-    chosen = {"k": k, "min_score": least / 100, "filters": filters, **vars(question.criteria)}
+    chosen = {"k": k, "min_score": least / 100, "filters": filters, **vars(state.similarity)}
     work.asked = replace(asked, **chosen, **distances)
 
 
 def _read(
-    work: Work, question: Question, uploads: list[UploadedFile], crs: str, reading: ReadOptions
+    work: MatchingState,
+    state: SearchState,
+    uploads: list[UploadedFile],
+    crs: str,
+    reading: ReadOptions,
 ) -> None:
     if is_saved_content(content := uploads[0].getvalue()):
-        asked, notes = read_saved(Matching, content, uploads[0].name, question.finder.atlas)
-        check_matching(question.finder, asked)
-        work.asked, work.notes = asked, notes + question.take_weights(asked.criteria)
+        asked, notes = read_saved(Matching, content, uploads[0].name, state.finder.atlas)
+        check_matching(state.finder, asked)
+        work.asked, work.notes = asked, notes + state.take_weights(asked.similarity)
         forget_widgets()
         return
 

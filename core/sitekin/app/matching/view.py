@@ -6,7 +6,7 @@ import pandas as pd
 import shapely
 import streamlit as st
 
-from sitekin.analysis.matching.results import BALANCED_BELOW, CAVEAT, Outcome, Subject
+from sitekin.analysis.matching.results import BALANCED_BELOW, CAVEAT, MatchedControls, TreatedCell
 from sitekin.app.components.session import as_text, for_the_page
 from sitekin.search.filters import zone_outlines
 from sitekin.search.labels import listed_values
@@ -14,11 +14,11 @@ from sitekin.search.labels import listed_values
 _MOST_IN_VIEW = 6
 
 
-def map_content(outcome: Outcome) -> dict[str, object]:
+def map_content(outcome: MatchedControls) -> dict[str, object]:
     """The `content` of `show_map`. A control has its site's number."""
     found, numbers = outcome.found, _numbers(outcome)
 
-    def mark(site: Subject, place: str) -> dict[str, object]:
+    def mark(site: TreatedCell, place: str) -> dict[str, object]:
         return {
             "cell": site.cell,
             "lat": site.lat,
@@ -36,7 +36,7 @@ def map_content(outcome: Outcome) -> dict[str, object]:
     }
 
 
-def show_summary(outcome: Outcome) -> None:
+def show_summary(outcome: MatchedControls) -> None:
     """How many were matched, and all that needs attention."""
     found, asked = outcome.found, outcome.asked
     whole = len(asked.sites) - len(found.unmatched)
@@ -57,7 +57,7 @@ def show_summary(outcome: Outcome) -> None:
         st.warning(as_text(" ".join(remarks)))
 
 
-def show_tables(outcome: Outcome) -> None:
+def show_tables(outcome: MatchedControls) -> None:
     """The controls, and the balance."""
     found, values = outcome.found, listed_values(outcome.atlas, outcome.asked.filters)
     if not found.matches:
@@ -97,5 +97,5 @@ def show_tables(outcome: Outcome) -> None:
     st.dataframe(table, hide_index=True, column_config=formats, height="content", row_height=30)
 
 
-def _numbers(outcome: Outcome) -> dict[str, int]:
+def _numbers(outcome: MatchedControls) -> dict[str, int]:
     return {site.site: n for n, site in enumerate(outcome.found.sites, 1)}

@@ -10,23 +10,23 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from sitekin.analysis.towns.outlines import Towns
-from sitekin.analysis.towns.ranking import Ranker
+from sitekin.analysis.towns.ranking import TownRanker
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
 from sitekin.geo import s2
-from sitekin.render.embedding import Painting
-from sitekin.render.heat import Heat
+from sitekin.render.embedding import EmbeddingLayer
+from sitekin.render.heat import HeatMap
 from sitekin.render.inputs import InputLayer
-from sitekin.search.criteria import Criteria
-from sitekin.search.posing import Posed
+from sitekin.search.criteria import Similarity
+from sitekin.search.prepared import PreparedSearch
 
 Link = tuple[tuple[str, str], ...]
-"""The items of `Criteria.as_link`."""
+"""The items of `Similarity.as_link`."""
 OWN_TOWNS = "own"
 
-_uploads: WeakValueDictionary[str, Ranker] = WeakValueDictionary()
-_heats: WeakValueDictionary[str, Heat] = WeakValueDictionary()
-_recent_heats: deque[Heat] = deque(maxlen=16)  # for tiles that are still on their way
+_uploads: WeakValueDictionary[str, TownRanker] = WeakValueDictionary()
+_heats: WeakValueDictionary[str, HeatMap] = WeakValueDictionary()
+_recent_heats: deque[HeatMap] = deque(maxlen=16)  # for tiles that are still on their way
 
 
 def row_of(atlas: AtlasData, cell: str) -> int:
@@ -37,29 +37,29 @@ def row_of(atlas: AtlasData, cell: str) -> int:
     return row
 
 
-def share_heat(posed: Posed) -> tuple[str, Heat]:
+def share_heat(prepared: PreparedSearch) -> tuple[str, HeatMap]:
     """A search's heat map, and the digest of all that decides it, by which its tiles ask for it."""
-    codes = {name: each.tolist() for name, each in posed.query.codes.items()}
-    causes = posed.atlas.manifest.folder, codes, posed.query.shares, posed.query.pattern
-    ground = posed.scale.side_km, posed.search.filters, posed.origin.is_water
+    codes = {name: each.tolist() for name, each in prepared.scorer.codes.items()}
+    causes = prepared.atlas.manifest.folder, codes, prepared.scorer.shares, prepared.scorer.pattern
+    ground = prepared.scale.side_km, prepared.search.filters, prepared.target.is_water
     token = hashlib.sha256(repr((causes, ground)).encode()).hexdigest()[:24]
-    heat = _heats.get(token) or Heat.of(posed)
+    heat = _heats.get(token) or HeatMap.of(prepared)
     _heats[token] = heat
     _recent_heats.append(heat)
     return token, heat
 
 
-def heat_of(token: str) -> Heat:
+def heat_of(token: str) -> HeatMap:
     """It is there while a visitor holds it, and for a while after."""
     if (heat := _heats.get(token)) is None:
         raise SearchError("That heat map has expired. Search again.")
     return heat
 
 
-def painting_of(atlas: AtlasData, link: Link, kind: str, types: int) -> Painting:
+def embedding_layer_of(atlas: AtlasData, link: Link, kind: str, types: int) -> EmbeddingLayer:
     """An embedding map. Tiles that arrive together wait for one fit."""
     with _lock_of(atlas, link, kind, types):
-        return _painting(atlas, link, kind, types)
+        return _layer(atlas, link, kind, types)
 
 
 @lru_cache(maxsize=32)
@@ -68,12 +68,12 @@ def input_layer_of(atlas: AtlasData, feature: str) -> InputLayer:
     return InputLayer.of(atlas.features[feature])
 
 
-def ranker_of(atlas: AtlasData, token: str) -> Ranker:
+def ranker_of(atlas: AtlasData, token: str) -> TownRanker:
     """The atlas's own towns, or those that `share` gave a token."""
     return _own_ranker(atlas) if token == OWN_TOWNS else _uploads[token]
 
 
-def share(ranker: Ranker) -> str:
+def share(ranker: TownRanker) -> str:
     """A token by which the routes find uploaded towns, for as long as their visitor holds them."""
     _uploads[token := secrets.token_hex(16)] = ranker
     return token
@@ -85,10 +85,10 @@ def _lock_of(*_: object) -> threading.Lock:
 
 
 @lru_cache(maxsize=6)  # a country's takes up to 60 MB
-def _painting(atlas: AtlasData, link: Link, kind: str, types: int) -> Painting:
-    return Painting.of(atlas, Criteria.from_link(dict(link)), kind, types)
+def _layer(atlas: AtlasData, link: Link, kind: str, types: int) -> EmbeddingLayer:
+    return EmbeddingLayer.of(atlas, Similarity.from_link(dict(link)), kind, types)
 
 
 @lru_cache(maxsize=8)
-def _own_ranker(atlas: AtlasData) -> Ranker:
-    return Ranker(Towns.of_atlas(atlas))
+def _own_ranker(atlas: AtlasData) -> TownRanker:
+    return TownRanker(Towns.of_atlas(atlas))

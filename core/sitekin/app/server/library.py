@@ -15,7 +15,7 @@ from sitekin.atlas.manifest import MANIFEST, Manifest, read_manifest
 from sitekin.atlas.reader import read_atlas
 from sitekin.config import SAMPLES
 from sitekin.errors import AtlasError
-from sitekin.search.finder import Finder
+from sitekin.search.engine import SearchEngine
 
 
 class Library:
@@ -29,7 +29,7 @@ class Library:
     def __init__(self, *named: str) -> None:
         self._named: dict[str, Path] = {}
         self._offers_all = True
-        self._opened: dict[Path, tuple[Sequence[Stamp], Finder]] = {}
+        self._opened: dict[Path, tuple[Sequence[Stamp], SearchEngine]] = {}
         self._lock = threading.Lock()
         for name in named:
             key = self._key_for(folder := find_atlas(name))
@@ -89,7 +89,7 @@ class Library:
             if key == sample_key(name):
                 ready_sample(name)
 
-    def open(self, key: str) -> Finder:
+    def open(self, key: str) -> SearchEngine:
         """The atlas as it is now: one whose files have changed is opened again."""
         if (folder := self.built().get(key)) is None:
             raise AtlasError("That atlas is not here. Choose another.")
@@ -98,7 +98,7 @@ class Library:
         except AtlasError as error:  # any visitor may be shown this
             raise AtlasError(str(error).replace(str(folder), folder.name)) from None
 
-    def _open(self, folder: Path) -> Finder:
+    def _open(self, folder: Path) -> SearchEngine:
         with self._lock:
             for gone in [at for at in self._opened if not at.exists()]:
                 del self._opened[gone]
@@ -107,7 +107,7 @@ class Library:
                 if stamps == _stamps(folder, finder.atlas.manifest):
                     return finder
             stamps = _stamps(folder, read_manifest(folder))
-            self._opened[folder] = stamps, (finder := Finder(read_atlas(folder)))
+            self._opened[folder] = stamps, (finder := SearchEngine(read_atlas(folder)))
             return finder
 
     def _key_for(self, folder: Path) -> str:

@@ -18,7 +18,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from sitekin.app.server.access import discreet
-from sitekin.app.server.cache import heat_of, input_layer_of, painting_of, ranker_of, row_of
+from sitekin.app.server.cache import embedding_layer_of, heat_of, input_layer_of, ranker_of, row_of
 from sitekin.app.server.library import Library
 from sitekin.atlas.reader import AtlasData
 from sitekin.config import LEAFLET
@@ -27,7 +27,7 @@ from sitekin.geo import s2
 from sitekin.limits import LONGEST_SIDE_KM
 from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
-from sitekin.search.criteria import Criteria
+from sitekin.search.criteria import Similarity
 
 MOST_ZOOM = 17
 _THUMBNAIL_PX = 160
@@ -57,9 +57,9 @@ class Addresses:
         """The tile template of a heat map that `share_heat` has."""
         return self.of(f"heat/{token}/{{z}}/{{x}}/{{y}}.png")
 
-    def painting(self, criteria: Criteria, kind: str, types: int) -> str:
+    def layer(self, similarity: Similarity, kind: str, types: int) -> str:
         """The tile template of an embedding map."""
-        query = urlencode(criteria.as_link())
+        query = urlencode(similarity.as_link())
         return self.of(f"embedding/{kind}/{types}/{{z}}/{{x}}/{{y}}.png?{query}")
 
 
@@ -108,7 +108,7 @@ def _heat_tile(atlas: AtlasData, request: Request) -> Response:
 def _embedding_tile(atlas: AtlasData, request: Request) -> Response:
     view, link = _view(atlas, request), tuple(request.query_params.items())
     kind, types = request.path_params["kind"], request.path_params["types"]
-    return _png(painting_of(atlas, link, kind, types).draw(view))
+    return _png(embedding_layer_of(atlas, link, kind, types).draw(view))
 
 
 def _input_tile(atlas: AtlasData, request: Request) -> Response:

@@ -7,12 +7,12 @@ from functools import partial
 import streamlit as st
 
 from sitekin.analysis.towns.outlines import Towns
-from sitekin.analysis.towns.ranking import Ranker
-from sitekin.analysis.towns.results import Options, Ranking
+from sitekin.analysis.towns.ranking import TownRanker
+from sitekin.analysis.towns.results import RankedTowns, TownComparison
 from sitekin.analysis.towns.spaces import DEFAULT, PAPER, PAPER_PCA
 from sitekin.app.components import controls
 from sitekin.app.components.controls import Download
-from sitekin.app.components.search_state import Question
+from sitekin.app.components.search_state import SearchState
 from sitekin.app.components.session import OpenAtlas
 from sitekin.app.components.uploads import VECTOR_FORMATS, read_upload
 from sitekin.app.server import cache
@@ -25,10 +25,10 @@ _MOST_LISTED = 50
 
 
 @dataclass(frozen=True)
-class Source:
+class TownSource:
     """The towns that the page compares."""
 
-    ranker: Ranker
+    ranker: TownRanker
     token: str
     key: str
     """Tells their widgets from those of other towns."""
@@ -38,12 +38,12 @@ class Source:
         """The key of the chosen town's label."""
         return f"town {self.key}"
 
-    def rank(self, town: str, options: Options) -> Ranking:
-        """See `Ranker.rank`. A rerun that changes nothing of it finds it ready."""
+    def rank(self, town: str, options: TownComparison) -> RankedTowns:
+        """See `TownRanker.rank`. A rerun that changes nothing of it finds it ready."""
         return _rank(self.ranker, self.key, town, options)
 
-    def matrix(self, ranking: Ranking, towns: list[int]) -> Floats:
-        """See `Ranker.matrix`."""
+    def matrix(self, ranking: RankedTowns, towns: list[int]) -> Floats:
+        """See `TownRanker.matrix`."""
         settings = ranking.whole_area, ranking.preset, ranking.weights
         return _matrix(self.ranker, ranking, (self.key, settings), towns)
 
@@ -53,7 +53,7 @@ class Source:
             st.session_state[self.query_key] = self.ranker.towns.labels[town]
 
 
-def choose_source(opened: OpenAtlas) -> Source:
+def choose_source(opened: OpenAtlas) -> TownSource:
     """The uploaded towns, or else the atlas's own."""
     atlas = opened.finder.atlas
     uploads = st.file_uploader(
@@ -64,16 +64,16 @@ def choose_source(opened: OpenAtlas) -> Source:
     )
     if not uploads:
         key = f"{opened.key} {atlas.manifest.folder}"
-        return Source(cache.ranker_of(atlas, cache.OWN_TOWNS), cache.OWN_TOWNS, key)
+        return TownSource(cache.ranker_of(atlas, cache.OWN_TOWNS), cache.OWN_TOWNS, key)
     key = " ".join([atlas.manifest.folder, *(upload.file_id for upload in uploads)])
-    source: Source | None = st.session_state.get("uploaded_towns")
+    source: TownSource | None = st.session_state.get("uploaded_towns")
     if source is None or source.key != key:
-        ranker = Ranker(read_upload(uploads, partial(Towns.of_file, atlas)))
-        source = st.session_state["uploaded_towns"] = Source(ranker, cache.share(ranker), key)
+        ranker = TownRanker(read_upload(uploads, partial(Towns.of_file, atlas)))
+        source = st.session_state["uploaded_towns"] = TownSource(ranker, cache.share(ranker), key)
     return source
 
 
-def choose_town(source: Source) -> str:
+def choose_town(source: TownSource) -> str:
     """The chosen town's label: at first the link's, or else a prominent one."""
     labels, key = source.ranker.towns.labels, source.query_key
     if key not in st.session_state:
@@ -84,9 +84,9 @@ def choose_town(source: Source) -> str:
     return town
 
 
-def choose_options(opened: OpenAtlas, question: Question, source: Source) -> Options:
+def choose_options(opened: OpenAtlas, state: SearchState, source: TownSource) -> TownComparison:
     """What should be alike, and which towns to rank."""
-    controls.criteria_sliders(opened, question, "towns", pattern=False)
+    controls.similarity_sliders(opened, state, "towns", pattern=False)
     preset = st.session_state.get("preset", DEFAULT)
     whole_area = _choose_land(source, preset)
     with st.expander("Which towns, and how"):
@@ -121,11 +121,13 @@ def choose_options(opened: OpenAtlas, question: Question, source: Source) -> Opt
             key="preset",
             persist_state="session",
         )
-    weights, is_blended = question.criteria.weights, question.learned_blend
-    return Options(among or None, weights, is_blended, whole_area, least or 0, most, preset, k)
+    weights, is_blended = state.similarity.weights, state.learned_blend
+    return TownComparison(
+        among or None, weights, is_blended, whole_area, least or 0, most, preset, k
+    )
 
 
-def downloads(source: Source, ranking: Ranking) -> list[Download]:
+def downloads(source: TownSource, ranking: RankedTowns) -> list[Download]:
     """The ranking as a table, and with outlines."""
     table = partial(town_files.to_table, ranking, source.ranker.towns)
     stem = "towns-like-" + re.sub(r"\W+", "-", ranking.query.name).strip("-")[:60]
@@ -140,7 +142,7 @@ def downloads(source: Source, ranking: Ranking) -> list[Download]:
     ]
 
 
-def _choose_land(source: Source, preset: str) -> bool:
+def _choose_land(source: TownSource, preset: str) -> bool:
     """Whether the user asks for whole areas. Where there is no choice, the switch shows so."""
     switch = partial(
         st.toggle,
@@ -155,10 +157,10 @@ def _choose_land(source: Source, preset: str) -> bool:
 
 # Streamlit leaves arguments with an underscore out of a cache's key, so `key` stands for them.
 @st.cache_resource(max_entries=32, show_spinner="Comparing towns…")
-def _rank(_ranker: Ranker, key: str, town: str, options: Options) -> Ranking:
+def _rank(_ranker: TownRanker, key: str, town: str, options: TownComparison) -> RankedTowns:
     return _ranker.rank(town, options)
 
 
 @st.cache_resource(max_entries=64, show_spinner="Comparing towns…")
-def _matrix(_ranker: Ranker, _ranking: Ranking, key: object, towns: list[int]) -> Floats:
+def _matrix(_ranker: TownRanker, _ranking: RankedTowns, key: object, towns: list[int]) -> Floats:
     return _ranker.matrix(_ranking, towns)

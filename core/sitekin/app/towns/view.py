@@ -9,12 +9,12 @@ from PIL.Image import Image
 
 from sitekin.analysis.towns.land import rows_of
 from sitekin.analysis.towns.pairs import contrasts, sentence
-from sitekin.analysis.towns.results import Ranking, Town
+from sitekin.analysis.towns.results import RankedTowns, Town
 from sitekin.analysis.towns.survey import Survey
 from sitekin.app.components.charts import show_chart
 from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.app.towns import charts as town_charts
-from sitekin.app.towns.controls import Source
+from sitekin.app.towns.controls import TownSource
 from sitekin.render import colours
 from sitekin.render.town_thumbnails import draw_towns
 
@@ -22,7 +22,7 @@ _PICTURED, _IN_MATRIX = 3, 11
 _CHOSEN = "#d9480f"
 
 
-def show_table(ranking: Ranking, survey: Survey) -> None:
+def show_table(ranking: RankedTowns, survey: Survey) -> None:
     """The ranked towns, with a bar for each feature."""
     features = {name: f.record.feature.label for name, f in survey.towns.atlas.features.items()}
     table = pd.DataFrame(
@@ -58,7 +58,9 @@ def show_table(ranking: Ranking, survey: Survey) -> None:
     st.dataframe(table, hide_index=True, column_config=columns, height="content", row_height=30)
 
 
-def map_content(opened: OpenAtlas, source: Source, ranking: Ranking | None) -> dict[str, object]:
+def map_content(
+    opened: OpenAtlas, source: TownSource, ranking: RankedTowns | None
+) -> dict[str, object]:
     """The `content` of `show_map`. Without a ranking, the map still lets one pick a town."""
     labels = source.ranker.towns.labels
     towns: list[tuple[str, str | None]] = [(f"{label}: not ranked", None) for label in labels]
@@ -84,7 +86,7 @@ def map_content(opened: OpenAtlas, source: Source, ranking: Ranking | None) -> d
     }
 
 
-def show_best(ranking: Ranking, survey: Survey) -> None:
+def show_best(ranking: RankedTowns, survey: Survey) -> None:
     """Small maps of the town and its top three."""
     peers = ranking.results[:_PICTURED]
     st.subheader("The closest, on one scale", anchor=False)
@@ -96,7 +98,7 @@ def show_best(ranking: Ranking, survey: Survey) -> None:
         column.image(picture, as_text(caption), width="stretch", output_format="PNG")
 
 
-def show_charts(source: Source, ranking: Ranking, survey: Survey) -> None:
+def show_charts(source: TownSource, ranking: RankedTowns, survey: Survey) -> None:
     """The radar chart and the matrix."""
     towns = [ranking.query.id, *(peer.id for peer in ranking.results[:_IN_MATRIX])]
     left, right = st.columns([2, 3], gap="medium")
@@ -113,7 +115,7 @@ def show_charts(source: Source, ranking: Ranking, survey: Survey) -> None:
 
 
 @st.fragment
-def show_pair(source: Source, ranking: Ranking, survey: Survey) -> None:
+def show_pair(source: TownSource, ranking: RankedTowns, survey: Survey) -> None:
     """Any two towns side by side: at first the query and its closest."""
     st.subheader("Side by side", anchor=False)
     labels, choices = survey.towns.labels, survey.land.large_enough().tolist()

@@ -17,10 +17,10 @@ from sitekin.geo import s2
 from sitekin.io.raster.windows import Windows
 from sitekin.research.evaluation.contestants import unit
 from sitekin.research.evaluation.published_index import PublishedIndex, one_thread
-from sitekin.search.criteria import Criteria
-from sitekin.search.index import Index, open_index
-from sitekin.search.ranking import Room, distinct_sites
-from sitekin.search.scoring import Query
+from sitekin.search.criteria import Similarity
+from sitekin.search.index import SearchIndex, open_index
+from sitekin.search.scorer import Scorer
+from sitekin.search.selection import ExclusionZones, distinct_sites
 from sitekin.types import Floats, Ints, Progress
 
 _K, _BATCH, _WARM_UPS, _CHECKED, _TOLERANCE = 10, 64, 5, 100, 1e-4
@@ -64,9 +64,11 @@ def compare_indexes(
     return measured
 
 
-def plain_top(query: Query, row: int, index: Index, k: int = _K) -> Ints:
+def plain_top(query: Scorer, row: int, index: SearchIndex, k: int = _K) -> Ints:
     """The best rows for a row's own query, among them that row, as other indexes give it."""
-    picks = distinct_sites(query, Room.around(query.atlas.cells[[row]], 0), index, spacing_km=0)
+    picks = distinct_sites(
+        query, ExclusionZones.around(query.atlas.cells[[row]], 0), index, spacing_km=0
+    )
     return np.array([row, *(pick.row for pick in islice(picks, k - 1))])
 
 
@@ -103,9 +105,9 @@ def _published(
     return Measured(label, mix, len(vectors), index.size_bytes, *figures)
 
 
-def _own(atlas: AtlasData, index: Index, mix: list[str], asked: Ints) -> Measured:
-    def query(row: int) -> Query:
-        return Query.at_row(atlas, row, Criteria(dict.fromkeys(mix, 1)))
+def _own(atlas: AtlasData, index: SearchIndex, mix: list[str], asked: Ints) -> Measured:
+    def query(row: int) -> Scorer:
+        return Scorer.at_row(atlas, row, Similarity(dict.fromkeys(mix, 1)))
 
     size = index.size_bytes + sum(data.codes.nbytes for data in atlas.embeddings.values())
     figures = _measure(

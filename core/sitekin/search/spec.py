@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from sitekin.search.criteria import BALANCED, Criteria
+from sitekin.search.criteria import BALANCED, Similarity
 from sitekin.types import Point
 
 MOST_POINTS, LONGEST_NOTE = 100, 500
@@ -40,7 +40,7 @@ class Filters:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ShortlistEntry:
     """A site on the shortlist."""
 
     lat: float
@@ -70,9 +70,9 @@ class Search:
     min_distance_km: float | None = None
     spacing_km: float | None = None
     filters: Filters = field(default_factory=Filters)
-    shortlist: tuple[Entry, ...] = ()
+    shortlist: tuple[ShortlistEntry, ...] = ()
 
     @property
-    def criteria(self) -> Criteria:
+    def similarity(self) -> Similarity:
         """What "alike" means in it."""
-        return Criteria(self.weights, self.pattern, self.learned_blend)
+        return Similarity(self.weights, self.pattern, self.learned_blend)

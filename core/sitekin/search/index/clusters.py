@@ -8,7 +8,7 @@ import numpy as np
 
 from sitekin.atlas.arrays import chunks
 from sitekin.atlas.reader import Embedding
-from sitekin.search.scoring import column_weights, even_sample
+from sitekin.search.scorer import column_weights, even_sample
 from sitekin.types import Codes, Floats, Ints, Mask
 
 _TRAINING_POINTS_PER_CLUSTER = 40

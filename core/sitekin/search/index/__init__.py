@@ -20,10 +20,10 @@ import numpy as np
 from sitekin.atlas.arrays import chunks
 from sitekin.atlas.caches import Arrays, cached
 from sitekin.atlas.reader import AtlasData, Embedding
-from sitekin.search.blocks import Blocks
-from sitekin.search.clusters import Clusters
-from sitekin.search.filters import Passing
-from sitekin.search.scoring import Query, column_weights
+from sitekin.search.filters import FilterMask
+from sitekin.search.index.blocks import Blocks
+from sitekin.search.index.clusters import Clusters
+from sitekin.search.scorer import Scorer, column_weights
 from sitekin.types import Ints
 
 Part = TypeVar("Part")
@@ -32,7 +32,7 @@ _DOMINANT_SHARE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
-class Shard:
+class IndexShard:
     """The index of a run of rows, which it numbers from 0.
 
     Its parts are read when a search first needs them. They are only caches: a missing or damaged
@@ -67,32 +67,34 @@ class Shard:
         clusters = (vars(self.clusters(name)) for name in self.atlas.embeddings)
         return [self.blocks().as_arrays(), *clusters]
 
-    def candidates(self, query: Query, count: int, passing: Passing | None) -> Ints:
-        """See `Index.candidates`."""
-        name = max(query.shares, key=query.shares.__getitem__)
-        is_dominant, is_mixed = query.shares[name] >= _DOMINANT_SHARE, len(query.shares) > 1
+    def candidates(self, scorer: Scorer, count: int, passing: FilterMask | None) -> Ints:
+        """See `SearchIndex.candidates`."""
+        name = max(scorer.shares, key=scorer.shares.__getitem__)
+        is_dominant, is_mixed = scorer.shares[name] >= _DOMINANT_SHARE, len(scorer.shares) > 1
         count //= is_dominant + is_mixed
         if not is_dominant:
-            return self._in_blocks(query, count, passing)
-        rows = self._in_clusters(query, name, count, passing)
-        rows = np.sort(np.r_[rows, self._in_blocks(query, count, passing)] if is_mixed else rows)
+            return self._in_blocks(scorer, count, passing)
+        rows = self._in_clusters(scorer, name, count, passing)
+        rows = np.sort(np.r_[rows, self._in_blocks(scorer, count, passing)] if is_mixed else rows)
         return rows[np.diff(rows, prepend=-1) > 0]
 
-    def _in_blocks(self, query: Query, count: int, passing: Passing | None) -> Ints:
+    def _in_blocks(self, scorer: Scorer, count: int, passing: FilterMask | None) -> Ints:
         if not passing:
-            return self.blocks().best_rows(query, count, None)
+            return self.blocks().best_rows(scorer, count, None)
         key = "blocks", self.rows.start
-        choice = passing.remembered(key, lambda mask: self.blocks().holding(mask[self.rows]))
-        rows = self.blocks().best_rows(query, count, choice)
+        choice = passing.cached(key, lambda mask: self.blocks().holding(mask[self.rows]))
+        rows = self.blocks().best_rows(scorer, count, choice)
         return rows[passing.mask[self.rows][rows]]
 
-    def _in_clusters(self, query: Query, name: str, count: int, passing: Passing | None) -> Ints:
+    def _in_clusters(
+        self, scorer: Scorer, name: str, count: int, passing: FilterMask | None
+    ) -> Ints:
         clusters = whole = self.clusters(name)
         if passing:
             key = "clusters", name, self.rows.start
-            clusters = passing.remembered(key, lambda mask: whole.among(mask[self.rows]))
-        weights = column_weights(query.atlas.embeddings[name], query.pattern)
-        return clusters.nearest_rows(query.codes[name], weights, count).astype(int)
+            clusters = passing.cached(key, lambda mask: whole.among(mask[self.rows]))
+        weights = column_weights(scorer.atlas.embeddings[name], scorer.pattern)
+        return clusters.nearest_rows(scorer.codes[name], weights, count).astype(int)
 
     def _own(self, name: str) -> Embedding:
         data = self.atlas.embeddings[name]
@@ -107,10 +109,10 @@ class Shard:
 
 
 @dataclass(frozen=True, eq=False)
-class Index:
+class SearchIndex:
     """An atlas's index."""
 
-    shards: list[Shard]
+    shards: list[IndexShard]
 
     @property
     def size_bytes(self) -> int:
@@ -118,16 +120,16 @@ class Index:
         stored = (arrays for shard in self.shards for arrays in shard.load())
         return sum(array.nbytes for arrays in stored for array in arrays.values())
 
-    def candidates(self, query: Query, count: int, passing: Passing | None = None) -> Ints:
+    def candidates(self, scorer: Scorer, count: int, passing: FilterMask | None = None) -> Ints:
         """Sorted rows that pass and are likely to score best, about `count` from each shard."""
         return np.concatenate(
-            [shard.rows.start + shard.candidates(query, count, passing) for shard in self.shards]
+            [shard.rows.start + shard.candidates(scorer, count, passing) for shard in self.shards]
         )
 
 
-def open_index(atlas: AtlasData) -> Index:
+def open_index(atlas: AtlasData) -> SearchIndex:
     """The atlas's index."""
-    return Index(list(_shards(atlas)))
+    return SearchIndex(list(_shards(atlas)))
 
 
 def store_index(atlas: AtlasData) -> None:
@@ -136,7 +138,7 @@ def store_index(atlas: AtlasData) -> None:
         replace(shard, must_store=True).load()
 
 
-def _shards(atlas: AtlasData) -> Iterator[Shard]:
+def _shards(atlas: AtlasData) -> Iterator[IndexShard]:
     cells = len(atlas.cells)
     size = math.ceil(cells / math.ceil(cells / _SHARD_CELLS))
-    return (Shard(atlas, rows) for rows in chunks(cells, size))
+    return (IndexShard(atlas, rows) for rows in chunks(cells, size))

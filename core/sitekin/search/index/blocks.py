@@ -13,8 +13,8 @@ from sitekin.atlas.arrays import chunks
 from sitekin.atlas.caches import Arrays
 from sitekin.atlas.reader import Embedding
 from sitekin.geo import s2
-from sitekin.search.clusters import k_means, runs
-from sitekin.search.scoring import Query, column_weights
+from sitekin.search.index.clusters import k_means, runs
+from sitekin.search.scorer import Scorer, column_weights
 from sitekin.types import CellIds, Floats, Ints, Mask
 
 _LEVEL, _CHUNK = s2.LEVEL - 2, 1 << 12
@@ -24,7 +24,7 @@ _SCANNED_PER_TAKEN = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class BlockSubset:
     """The blocks that hold some cells."""
 
     cells: int
@@ -73,16 +73,16 @@ class Blocks:
         """For storing."""
         return vars(self) | {"means": faiss.serialize_index(self.means)}
 
-    def holding(self, mask: Mask) -> Choice:
+    def holding(self, mask: Mask) -> BlockSubset:
         """Those with any of these cells."""
         has_any = np.logical_or.reduceat(mask, self.starts[:-1])
         bitmap = np.packbits(has_any, bitorder="little")
         per_list = np.bincount(self.lists[has_any], minlength=self.means.nlist)
-        return Choice(int(np.count_nonzero(mask)), per_list, bitmap)
+        return BlockSubset(int(np.count_nonzero(mask)), per_list, bitmap)
 
-    def best_rows(self, query: Query, count: int, among: Choice | None) -> Ints:
+    def best_rows(self, scorer: Scorer, count: int, among: BlockSubset | None) -> Ints:
         """The cells of the best blocks, until about `count` of them are among those chosen."""
-        vector, options = _weighted_codes(query)[None], faiss.SearchParametersIVF()
+        vector, options = _weighted_codes(scorer)[None], faiss.SearchParametersIVF()
         if not (cells := among.cells if among else self.starts[-1]):
             return np.empty(0, int)
         share = min(count / cells, 1)
@@ -99,14 +99,14 @@ class Blocks:
         return runs(self.starts, np.sort(best[best >= 0]))
 
 
-def _weighted_codes(query: Query) -> Floats:
+def _weighted_codes(scorer: Scorer) -> Floats:
     """All features' codes in one vector. FAISS may cast it to bytes, so it fills their range."""
     vector = np.concatenate(
         [
-            query.shares[name] * column_weights(data, query.pattern) * query.codes[name]
-            if name in query.shares
+            scorer.shares[name] * column_weights(data, scorer.pattern) * scorer.codes[name]
+            if name in scorer.shares
             else np.zeros(data.codes.shape[1])
-            for name, data in query.atlas.features.items()
+            for name, data in scorer.atlas.features.items()
         ],
         dtype="f4",
     )

@@ -10,20 +10,20 @@ from sitekin.exports.files import Format, json_bytes, layer_formats, save_as
 from sitekin.exports.rasters import cells_geotiff
 from sitekin.exports.site_report import search_report
 from sitekin.exports.tables import to_layers
-from sitekin.search.posing import Answer, Located
+from sitekin.search.prepared import CellLookup, RankedSites
 from sitekin.search.saved import to_document
 from sitekin.types import Floats
 
 
-def to_dict(answer: Answer) -> dict[str, Any]:
+def to_dict(answer: RankedSites) -> dict[str, Any]:
     """Plain data, with the credits and the search itself."""
-    saved = to_document(answer.posed.search, answer.atlas)
+    saved = to_document(answer.prepared.search, answer.atlas)
     return saved | asdict(answer.found) | {"credits": answer.credits}
 
 
-def _heat_map(answer: Answer) -> bytes:
+def _heat_map(answer: RankedSites) -> bytes:
     def bands(lat: Floats, lon: Floats) -> Floats:
-        scores, fails = answer.posed.at(Located.of(answer.atlas, lat, lon))
+        scores, fails = answer.prepared.at(CellLookup.of(answer.atlas, lat, lon))
         return np.stack([scores, np.where(np.isnan(scores), np.nan, ~fails)], axis=-1)
 
     title = f"Likeness to {answer.found.query.place}: 1 is identical, and 0 is chance"
@@ -32,13 +32,13 @@ def _heat_map(answer: Answer) -> bytes:
     )
 
 
-def _web_map(answer: Answer) -> bytes:
+def _web_map(answer: RankedSites) -> bytes:
     from sitekin.exports.web_map import to_html  # folium takes a second to import
 
     return to_html(answer)
 
 
-FORMATS: dict[str, Format[Answer]] = {
+FORMATS: dict[str, Format[RankedSites]] = {
     ".report.html": Format("Report (HTML)", "text/html", search_report),
     **layer_formats(to_layers),
     ".tif": Format("Heat map (GeoTIFF)", "image/tiff", _heat_map),
@@ -47,11 +47,11 @@ FORMATS: dict[str, Format[Answer]] = {
     ".search.json": Format(
         "The search, to load again",
         "application/json",
-        lambda answer: json_bytes(to_document(answer.posed.search, answer.atlas)),
+        lambda answer: json_bytes(to_document(answer.prepared.search, answer.atlas)),
     ),
 }
 
 
-def save(answer: Answer, path: Path) -> None:
+def save(answer: RankedSites, path: Path) -> None:
     """Writes the format that the path's name ends in."""
     save_as(FORMATS, to_layers, answer, path)

@@ -6,7 +6,7 @@ import numpy as np
 
 from sitekin.features.measures import CLASS, Measure
 from sitekin.geo.globe import bearing_and_km
-from sitekin.search.posing import Answer
+from sitekin.search.prepared import RankedSites
 from sitekin.search.results import POOR_SCORE, Match, Site
 from sitekin.search.sites import row_at
 from sitekin.search.weights import as_shares
@@ -60,7 +60,7 @@ class Explanation:
         )
 
 
-def explain(answer: Answer, matches: list[Match]) -> list[Explanation]:
+def explain(answer: RankedSites, matches: list[Match]) -> list[Explanation]:
     """An explanation for each of some results or kept sites."""
     trials, site = _trials(answer), answer.found.query
     features = [data.record.feature for data in answer.atlas.features.values()]
@@ -86,12 +86,12 @@ def explain(answer: Answer, matches: list[Match]) -> list[Explanation]:
     ]
 
 
-def _trials(answer: Answer) -> list[list[Match]]:
-    posed, search = answer.posed, replace(answer.posed.search, shortlist=())
-    shares = dict(posed.query.shares)
+def _trials(answer: RankedSites) -> list[list[Match]]:
+    prepared, search = answer.prepared, replace(answer.prepared.search, shortlist=())
+    shares = dict(prepared.scorer.shares)
     changed = [as_shares(shares | {name: shares[name] * by}) for name in shares for by in _CHANGES]
-    queries = [replace(posed.query, shares=each) for each in changed] if len(shares) > 1 else []
-    return [answer.again(search=search, query=query).found.results for query in queries]
+    queries = [replace(prepared.scorer, shares=each) for each in changed] if len(shares) > 1 else []
+    return [answer.again(search=search, scorer=scorer).found.results for scorer in queries]
 
 
 def _is_among(site: Site, results: list[Match], within_km: float) -> bool:
@@ -118,9 +118,9 @@ def _difference(measure: Measure, mine: float | None, theirs: float | None) -> D
     return Difference(measure.name, measure.label, measure.unit, mine, theirs, gap, texts)
 
 
-def _sentence(answer: Answer, match: Match) -> str:
+def _sentence(answer: RankedSites, match: Match) -> str:
     own_row = row_at(answer.atlas, lat=match.lat, lon=match.lon)
-    row = answer.posed.scale.rows_for(np.array([own_row]))
+    row = answer.prepared.scale.rows_for(np.array([own_row]))
     groups: dict[str, list[str]] = {"Alike": [], "Partly alike": [], "Unlike": []}
     scores = {name: score for name, score in match.scores.items() if score is not None}
     for name in sorted(scores, key=scores.__getitem__, reverse=True):
@@ -137,23 +137,23 @@ def _sentence(answer: Answer, match: Match) -> str:
     return " ".join(f"{lead} in {_listed(texts)}." for lead, texts in groups.items() if texts)
 
 
-def _grounds(answer: Answer, match: Match, name: str, row: Ints) -> str:
+def _grounds(answer: RankedSites, match: Match, name: str, row: Ints) -> str:
     """A feature's two amounts, and the pattern wherever those alone would mislead."""
-    query, data = answer.posed.query, answer.atlas.features[name]
+    scorer, data = answer.prepared.scorer, answer.atlas.features[name]
     measure, values = (
         data.record.feature.window,
         [s.values[name] for s in (match, answer.found.query)],
     )
     score, amount, pattern = (
-        replace(query, pattern=share).feature_scores(name, row)[0]
-        for share in (query.pattern, 0, 1)
+        replace(scorer, pattern=share).feature_scores(name, row)[0]
+        for share in (scorer.pattern, 0, 1)
     )
     has_parts = len(data.parts) > 1
     if has_parts and amount < _ALIKE_SCORE:
         measure = _telling_apart(measure, values)
     theirs, mine = map(measure.format, values)
     amounts = f"{theirs} against your {mine}"
-    if score < _ALIKE_SCORE and pattern < _ALIKE_SCORE and (query.pattern or not has_parts):
+    if score < _ALIKE_SCORE and pattern < _ALIKE_SCORE and (scorer.pattern or not has_parts):
         if amount >= _ALIKE_SCORE or theirs == mine:
             return f"{amounts}, but in another pattern"
         if has_parts:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from sitekin.search.criteria import BALANCED, Criteria
-from sitekin.search.questions import Filters
+from sitekin.search.criteria import BALANCED, Similarity
 from sitekin.search.results import POOR_SCORE
+from sitekin.search.spec import Filters
 
 MOST_CONTROLS, MOST_EACH = 3000, 20
 """In all, and for one site."""
@@ -14,7 +14,7 @@ DEFAULT_MIN_SCORE = POOR_SCORE
 
 
 @dataclass(frozen=True)
-class Treated:
+class TreatedSite:
     """A site that needs controls."""
 
     name: str
@@ -40,7 +40,7 @@ class Matching:
 
     STORED_AS: ClassVar[str] = "matching"
 
-    sites: tuple[Treated, ...]
+    sites: tuple[TreatedSite, ...]
     unreadable: tuple[Unreadable, ...] = ()
     k: int = 3
     min_score: float = 0
@@ -53,6 +53,6 @@ class Matching:
     filters: Filters = field(default_factory=Filters)
 
     @property
-    def criteria(self) -> Criteria:
+    def similarity(self) -> Similarity:
         """What "alike" means in it."""
-        return Criteria(self.weights, self.pattern, self.learned_blend)
+        return Similarity(self.weights, self.pattern, self.learned_blend)

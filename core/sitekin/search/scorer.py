@@ -15,7 +15,7 @@ import numpy as np
 from sitekin.atlas.arrays import chunks
 from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, Embedding
-from sitekin.search.criteria import BALANCED, Criteria
+from sitekin.search.criteria import BALANCED, Similarity
 from sitekin.search.weights import as_shares
 from sitekin.types import Codes, Floats, Ints, Mask
 
@@ -24,7 +24,7 @@ _SAMPLE = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Query:
+class Scorer:
     """Codes to match, and each feature's share of the score."""
 
     atlas: AtlasData
@@ -37,14 +37,14 @@ class Query:
     """The cells that get no score: open water, for a site on land."""
 
     @classmethod
-    def at_row(cls, atlas: AtlasData, row: int, criteria: Criteria) -> "Query":
+    def at_row(cls, atlas: AtlasData, row: int, similarity: Similarity) -> "Scorer":
         """The query for one of the atlas's cells, over the embeddings that it has a value for."""
-        weights = criteria.weights_in(atlas)
+        weights = similarity.weights_in(atlas)
         codes = {
             name: data.codes[row] for name, data in atlas.embeddings.items() if data.has_data(row)
         }
         shares = as_shares({name: weights.get(name, 0) for name in codes})
-        return cls(atlas, codes, shares, criteria.pattern)
+        return cls(atlas, codes, shares, similarity.pattern)
 
     def scores(self, rows: Ints | None = None) -> Floats:
         """The weighted scores of some or all cells; NaN if barred or without a weighted feature."""

@@ -13,10 +13,10 @@ from sitekin.atlas.reader import Embedding
 from sitekin.geo import s2
 from sitekin.geo.globe import earth_centred_km
 from sitekin.search.distances import Footprint
-from sitekin.search.filters import Passing
-from sitekin.search.index import Index
+from sitekin.search.filters import FilterMask
+from sitekin.search.index import SearchIndex
 from sitekin.search.results import CHANCE
-from sitekin.search.scoring import Query, even_sample
+from sitekin.search.scorer import Scorer, even_sample
 from sitekin.types import CellIds, Floats, Ints, Mask
 
 SCANNED_UP_TO = 100_000
@@ -39,21 +39,21 @@ class Pick:
 
     row: int
     score: float
-    standing: "_Standing"
+    distribution: "ScoreDistribution"
 
     @property
     def percentile(self) -> float:
         """The percentage of comparable cells that score lower."""
-        return self.standing.of(self.score)[0]
+        return self.distribution.of(self.score)[0]
 
     @property
     def ties(self) -> int:
         """How many of the cells have this very score."""
-        return self.standing.of(self.score)[1]
+        return self.distribution.of(self.score)[1]
 
 
 @dataclass(frozen=True, eq=False)
-class Room:
+class ExclusionZones:
     """Spheres that sites must stay out of. Each holds at least its own cell."""
 
     centres: Floats
@@ -63,20 +63,20 @@ class Room:
     from_area_km: float = 0
 
     @classmethod
-    def around(cls, cells: CellIds, radius_km: float) -> "Room":
+    def around(cls, cells: CellIds, radius_km: float) -> "ExclusionZones":
         """All but the ground around some cells."""
         return cls(np.empty((0, 3)), np.empty(0)).without(cells, radius_km)
 
-    def clear_of(self, footprint: Footprint, km: float) -> "Room":
+    def clear_of(self, footprint: Footprint, km: float) -> "ExclusionZones":
         """Less the ground near a point or an outline."""
-        room = self.less(earth_centred_km(lat=[footprint.lat], lon=[footprint.lon]), km)
-        return replace(room, area=footprint, from_area_km=km) if footprint.shapes else room
+        zones = self.less(earth_centred_km(lat=[footprint.lat], lon=[footprint.lon]), km)
+        return replace(zones, area=footprint, from_area_km=km) if footprint.shapes else zones
 
-    def without(self, cells: CellIds, radius_km: float) -> "Room":
+    def without(self, cells: CellIds, radius_km: float) -> "ExclusionZones":
         """Less the ground around some more cells."""
         return self.less(_positions(cells), radius_km)
 
-    def less(self, positions: Floats, radius_km: float) -> "Room":
+    def less(self, positions: Floats, radius_km: float) -> "ExclusionZones":
         """The same for points in space."""
         radii = np.append(self.radii_km, [max(radius_km, _OWN_KM)] * len(positions))
         return replace(self, centres=np.vstack([self.centres, positions]), radii_km=radii)
@@ -91,22 +91,26 @@ class Room:
 
 
 def distinct_sites(
-    query: Query, room: Room, index: Index | None, spacing_km: float, passing: Passing | None = None
+    scorer: Scorer,
+    zones: ExclusionZones,
+    index: SearchIndex | None,
+    spacing_km: float,
+    passing: FilterMask | None = None,
 ) -> Iterator[Pick]:
     """Yields sites best first, with ties in order of cell id, until none are left.
 
     The candidates widen in fixed steps, so the first sites never depend on how many are taken.
 
     Args:
-        query: What to match.
-        room: Where sites may be.
+        scorer: What to match.
+        zones: Where sites may be.
         index: Proposes candidates. With None, every cell that passes is scored.
         spacing_km: The least distance between any two sites.
         passing: The cells that may be sites, if not all.
     """
-    cells, ceiling, taken = query.atlas.cells, np.inf, 0
-    for rows, scores, quota in _rounds(query, index, passing):
-        standing = _Standing(query, rows, scores)
+    cells, ceiling, taken = scorer.atlas.cells, np.inf, 0
+    for rows, scores, quota in _rounds(scorer, index, passing):
+        distribution = ScoreDistribution(scorer, rows, scores)
         depth = len(rows)
         if np.isfinite(quota):
             depth = int(np.count_nonzero(~np.isnan(scores)) * _TRUSTED_SHARE)
@@ -115,31 +119,31 @@ def distinct_sites(
         # A better cell that an earlier round missed stays missed, which keeps the order stable.
         for batch in _best_first(np.where(scores <= ceiling, scores, np.nan), depth):
             positions = _positions(ids := cells[rows[batch]])
-            is_free, chosen = room.allows(ids, positions), []
+            is_free, chosen = zones.allows(ids, positions), []
             while taken < quota and is_free[best := is_free.argmax()]:
                 is_free &= cdist(positions[best, None], positions)[0] >= max(spacing_km, _OWN_KM)
                 chosen.append(best)
                 taken, ceiling = taken + 1, float(scores[batch[best]])
-                yield Pick(int(rows[batch[best]]), ceiling, standing)
-            room = room.less(positions[chosen], spacing_km)
+                yield Pick(int(rows[batch[best]]), ceiling, distribution)
+            zones = zones.less(positions[chosen], spacing_km)
             if taken >= quota:
                 break
 
 
-def picks_at(query: Query, rows: Ints) -> list[Pick]:
+def picks_at(scorer: Scorer, rows: Ints) -> list[Pick]:
     """Cells that were chosen by hand. One that lacks a weighted feature has the score NaN."""
     if not len(rows):
         return []
-    standing = _Standing(query, np.unique(rows), query.scores(np.unique(rows)))
-    pairs = zip(rows.tolist(), replace(query, barred=None).scores(rows).tolist(), strict=True)
-    return [Pick(row, score, standing) for row, score in pairs]
+    distribution = ScoreDistribution(scorer, np.unique(rows), scorer.scores(np.unique(rows)))
+    pairs = zip(rows.tolist(), replace(scorer, barred=None).scores(rows).tolist(), strict=True)
+    return [Pick(row, score, distribution) for row, score in pairs]
 
 
 @dataclass(frozen=True, eq=False)
-class _Standing:
+class ScoreDistribution:
     """Where a score stands in the region: counted among candidates, and sampled among the rest."""
 
-    query: Query
+    scorer: Scorer
     rows: Ints
     """Sorted."""
     scores: Floats
@@ -147,11 +151,11 @@ class _Standing:
     @cached_property
     def _tallies(self) -> list[tuple[Floats, float]]:
         """Sorted scores, and how many cells each of them stands for."""
-        cells = len(self.query.atlas.cells)
+        cells = len(self.scorer.atlas.cells)
         sample = even_sample(cells)
         others = sample[self.rows.take(self.rows.searchsorted(sample), mode="clip") != sample]
         stands_for = (cells - len(self.rows)) / max(len(others), 1)
-        pairs = (self.scores, 1), (self.query.scores(others), stands_for)
+        pairs = (self.scores, 1), (self.scorer.scores(others), stands_for)
         return [(np.sort(scores[~np.isnan(scores)]), weight) for scores, weight in pairs]
 
     def of(self, score: float) -> tuple[float, int]:
@@ -166,43 +170,45 @@ class _Standing:
 
 
 def _rounds(
-    query: Query, index: Index | None, passing: Passing | None
+    scorer: Scorer, index: SearchIndex | None, passing: FilterMask | None
 ) -> Iterator[tuple[Ints, Floats, float]]:
     """Candidate rows with their scores, and the number of sites that each round may reach."""
-    count, sites = _first_count(query), _FIRST_SITES
-    total = len(passing.rows) if passing else len(query.atlas.cells)
+    count, sites = _first_count(scorer), _FIRST_SITES
+    total = len(passing.rows) if passing else len(scorer.atlas.cells)
     if passing and total <= _PACKED_UP_TO:
-        yield passing.rows, _packed(query, passing).scores(), np.inf
+        yield passing.rows, _packed(scorer, passing).scores(), np.inf
         return
     while index and _SCANNED_WITHIN * count * len(index.shards) < total:
-        rows = index.candidates(query, count, passing)
-        yield rows, query.scores(rows), sites
+        rows = index.candidates(scorer, count, passing)
+        yield rows, scorer.scores(rows), sites
         count, sites = count * _WIDENING, sites * _WIDENING
     if passing:
-        yield passing.rows, query.scores(passing.rows), np.inf
+        yield passing.rows, scorer.scores(passing.rows), np.inf
     else:
-        yield np.arange(total), query.scores(), np.inf
+        yield np.arange(total), scorer.scores(), np.inf
 
 
-def _packed(query: Query, passing: Passing) -> Query:
+def _packed(scorer: Scorer, passing: FilterMask) -> Scorer:
     """The query over a copy of the passing cells' codes, which is read in one sweep."""
 
     def pack(name: str, _: Mask) -> Embedding:
-        data = query.atlas.embeddings[name]
+        data = scorer.atlas.embeddings[name]
         return Embedding(data.codes.take(passing.rows, axis=0), data.parts)
 
-    packed = {name: passing.remembered(name, partial(pack, name)) for name in query.shares}
-    cells = passing.remembered(("cells",), lambda _: query.atlas.cells[passing.rows])
-    barred = None if query.barred is None else query.barred[passing.rows]
-    return replace(query, atlas=replace(query.atlas, cells=cells, embeddings=packed), barred=barred)
+    packed = {name: passing.cached(name, partial(pack, name)) for name in scorer.shares}
+    cells = passing.cached(("cells",), lambda _: scorer.atlas.cells[passing.rows])
+    barred = None if scorer.barred is None else scorer.barred[passing.rows]
+    return replace(
+        scorer, atlas=replace(scorer.atlas, cells=cells, embeddings=packed), barred=barred
+    )
 
 
-def _first_count(query: Query) -> int:
+def _first_count(scorer: Scorer) -> int:
     """Most under two features, which neither half of the index is made for; least under many."""
-    if len(query.shares) == 1:
+    if len(scorer.shares) == 1:
         return _FIRST_CANDIDATES
-    concentration = sum(share**2 for share in query.shares.values())
-    most = max(3.6 / len(query.shares), 1.15)
+    concentration = sum(share**2 for share in scorer.shares.values())
+    most = max(3.6 / len(scorer.shares), 1.15)
     return round(_FIRST_CANDIDATES * min(max(7 * concentration**2, 0.5), most))
 
 

@@ -17,9 +17,9 @@ from sitekin.io.vector.wkt import from_wkt
 from sitekin.search.distances import Footprint
 from sitekin.search.filters import cells_in
 from sitekin.search.gazetteer import Gazetteer
-from sitekin.search.questions import Search
 from sitekin.search.results import Site
 from sitekin.search.sites import plain_number, row_at, sites_at
+from sitekin.search.spec import Search
 from sitekin.types import Codes, Floats, Ints
 
 Vectors = Mapping[str, Floats]
@@ -29,7 +29,7 @@ _PUSH = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Origin:
+class ResolvedTarget:
     """The site or the area that is asked about."""
 
     atlas: AtlasData
@@ -48,14 +48,14 @@ class Origin:
         return float(f"{math.sqrt(area_km2(self.outline)):.2g}") if self.outline else 0
 
 
-def find_origin(atlas: AtlasData, gazetteer: Gazetteer, search: Search) -> Origin:
+def resolve_target(atlas: AtlasData, gazetteer: Gazetteer, search: Search) -> ResolvedTarget:
     """The search's point or area, in the atlas that it lies in."""
     if search.area is None:
         if search.lat is None or search.lon is None:
             raise SearchError("Give a site as a latitude and a longitude, or give an area.")
         lat, lon = search.lat, search.lon
         row = row_at(atlas, lat=lat, lon=lon)
-        return Origin(
+        return ResolvedTarget(
             atlas,
             sites_at(atlas, gazetteer, [row])[0],
             vectors_at(atlas, np.array([row])),
@@ -65,7 +65,7 @@ def find_origin(atlas: AtlasData, gazetteer: Gazetteer, search: Search) -> Origi
         )
     if search.lat is not None or search.lon is not None:
         raise SearchError("Give a point or an area, not both. Further points are examples.")
-    return _area_origin(atlas, gazetteer, _polygons(from_wkt(search.area)))
+    return _area_target(atlas, gazetteer, _polygons(from_wkt(search.area)))
 
 
 def vectors_at(atlas: AtlasData, rows: Ints) -> Vectors:
@@ -78,46 +78,48 @@ def vectors_at(atlas: AtlasData, rows: Ints) -> Vectors:
     }
 
 
-def carried_over(origin: Origin, atlas: AtlasData, weights: Mapping[str, float]) -> Origin:
+def transfer(
+    target: ResolvedTarget, atlas: AtlasData, weights: Mapping[str, float]
+) -> ResolvedTarget:
     """The origin with only the codes that mean the same in another atlas."""
-    shared = shared_encoders(origin.atlas, atlas)
+    shared = shared_encoders(target.atlas, atlas)
     apart = [name for name, weight in weights.items() if weight and name not in shared]
-    titles = f"{origin.atlas.manifest.title} and {atlas.manifest.title}"
+    titles = f"{target.atlas.manifest.title} and {atlas.manifest.title}"
     if len(apart) == sum(map(bool, weights.values())):
         raise SearchError(
             f"{titles} do not share their encoders for {', '.join(apart)}, so their sites cannot "
             "be compared. Build one with the other's encoders, as in --encoders ATLAS."
         )
-    notes = list(origin.notes)
+    notes = list(target.notes)
     if apart:
         notes.append(f"{titles} share no encoder for {' or '.join(apart)}, which is left out.")
-    vectors = {name: vector for name, vector in origin.vectors.items() if name in shared}
-    return replace(origin, vectors=vectors, notes=tuple(notes))
+    vectors = {name: vector for name, vector in target.vectors.items() if name in shared}
+    return replace(target, vectors=vectors, notes=tuple(notes))
 
 
-def blend(origin: Vectors, like: Sequence[Vectors], unlike: Sequence[Vectors]) -> dict[str, Codes]:
+def blend(target: Vectors, like: Sequence[Vectors], unlike: Sequence[Vectors]) -> dict[str, Codes]:
     """The mean of the wanted examples, pushed away from that of the unwanted ones."""
     codes = {}
-    for name in origin:
-        target = np.mean([each[name] for each in (origin, *like) if name in each], axis=0)
+    for name in target:
+        mean = np.mean([each[name] for each in (target, *like) if name in each], axis=0)
         if unwanted := [each[name] for each in unlike if name in each]:
-            target += _PUSH * (target - np.mean(unwanted, axis=0))
-        codes[name] = np.rint(target).clip(-127, 127).astype("i1")
+            mean += _PUSH * (mean - np.mean(unwanted, axis=0))
+        codes[name] = np.rint(mean).clip(-127, 127).astype("i1")
     return codes
 
 
-def missing_feature_notes(origin: Origin, weights: Mapping[str, float]) -> list[str]:
+def missing_feature_notes(target: ResolvedTarget, weights: Mapping[str, float]) -> list[str]:
     """Says which weighted features the site has no data for, and refuses one that has none."""
-    absent = [name for name in origin.atlas.features if origin.site.values[name] is None]
+    absent = [name for name in target.atlas.features if target.site.values[name] is None]
     missing = " or ".join(name for name in absent if weights.get(name))
-    if used := [name for name, weight in weights.items() if weight and name in origin.vectors]:
+    if used := [name for name, weight in weights.items() if weight and name in target.vectors]:
         said = f"This site has no data for {missing}, so it was compared by {', '.join(used)}."
         return [said] if missing else []
     if BLEND in weights:
         raise SearchError(
             f"This site has no data for {' or '.join(absent)}, which the learned blend needs."
         )
-    others = " or ".join(name for name in origin.vectors if name != BLEND)
+    others = " or ".join(name for name in target.vectors if name != BLEND)
     remedy = f"Give {others} some weight, or choose" if others else "Choose"
     raise SearchError(f"This site has no data for {missing}. {remedy} another site.")
 
@@ -135,7 +137,7 @@ def _polygons(shape: shapely.Geometry) -> shapely.Geometry:
     return area
 
 
-def _area_origin(atlas: AtlasData, gazetteer: Gazetteer, area: shapely.Geometry) -> Origin:
+def _area_target(atlas: AtlasData, gazetteer: Gazetteer, area: shapely.Geometry) -> ResolvedTarget:
     if not (within := area & atlas.outline).area:
         point = area.representative_point()
         if wetness(atlas, lat=point.y, lon=point.x)[0] == 1:
@@ -170,4 +172,4 @@ def _area_origin(atlas: AtlasData, gazetteer: Gazetteer, area: shapely.Geometry)
     in_water = open_water(atlas)[rows]
     is_water = in_water.mean() > 0.5 and (len(rows) > 1 or not _is_ashore(atlas, within))
     footprint = Footprint.of_shape(atlas, area)
-    return Origin(atlas, site, vectors, footprint, bool(is_water), within, tuple(notes))
+    return ResolvedTarget(atlas, site, vectors, footprint, bool(is_water), within, tuple(notes))
