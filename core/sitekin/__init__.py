@@ -12,10 +12,8 @@ if TYPE_CHECKING:
     from sitekin.api.atlas import Atlas, open_atlas
     from sitekin.api.build import add_layers, build_atlas, remove_layers, verify_atlas
     from sitekin.api.inspection import inspect_file
-    from sitekin.api.maps import EmbeddingMap
     from sitekin.api.pool import pool_pixels, pool_polygons
-    from sitekin.api.results import MatchResult, SearchResult
-    from sitekin.api.towns import TownRanking
+    from sitekin.api.results import EmbeddingMap, MatchResult, SearchResult, TownRanking
     from sitekin.research.backbones.api import bench_backbones
     from sitekin.research.evaluation.api import evaluate_atlas
     from sitekin.research.neuco.api import bench_probe
@@ -51,8 +49,8 @@ _HOMES = {
     "Atlas": "sitekin.api.atlas",
     "SearchResult": "sitekin.api.results",
     "MatchResult": "sitekin.api.results",
-    "EmbeddingMap": "sitekin.api.maps",
-    "TownRanking": "sitekin.api.towns",
+    "EmbeddingMap": "sitekin.api.results",
+    "TownRanking": "sitekin.api.results",
     "open_atlas": "sitekin.api.atlas",
     "build_atlas": "sitekin.api.build",
     "add_layers": "sitekin.api.build",

@@ -10,7 +10,7 @@ from sitekin.atlas.reader import read_atlas
 from sitekin.atlas.water import open_water
 from sitekin.cli.search import command
 from sitekin.geo import s2
-from sitekin.search.labels import value_labels
+from sitekin.search.sites import value_labels
 from tests.landscape import INLAND_WEST, TWINS, at, frame, write_shapes
 from tests.search.reference import plain_search
 

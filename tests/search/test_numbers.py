@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from sitekin import SearchError, SitekinError
 from sitekin.cli.search import command
-from sitekin.search.links import from_link
+from sitekin.search.saved import from_link
 from tests.landscape import TWINS, at, frame
 
 SITE = at(*TWINS[0])

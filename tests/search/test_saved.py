@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import sitekin
 from sitekin import InputError
-from sitekin.search.links import from_link, to_link
+from sitekin.search.saved import from_link, to_link
 from sitekin.search.spec import Filters, Search, ShortlistEntry, Zone
 from tests.commands import call
 from tests.landscape import MARKUP, TWINS, at

@@ -5,8 +5,7 @@ import json
 import pytest
 
 from sitekin.analysis.spec import Matching
-from sitekin.search.links import from_link, to_link
-from sitekin.search.saved import read_saved, to_document
+from sitekin.search.saved import from_link, read_saved, to_document, to_link
 from sitekin.search.spec import Search
 
 FILTERS = {

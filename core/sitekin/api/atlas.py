@@ -17,9 +17,7 @@ from sitekin.analysis.towns.ranking import TownRanker
 from sitekin.analysis.towns.results import TownComparison
 from sitekin.analysis.towns.spaces import DEFAULT
 from sitekin.api.arguments import AreaLike, Conditions, Shapes, make_filters, shapes_as_wkt
-from sitekin.api.maps import EmbeddingMap
-from sitekin.api.results import MatchResult, SearchResult
-from sitekin.api.towns import TownRanking
+from sitekin.api.results import EmbeddingMap, MatchResult, SearchResult, TownRanking
 from sitekin.atlas.catalogue import find_atlas, name_of
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.atlas.summary import summarise

@@ -1,20 +1,28 @@
-"""What a search and a matching return."""
+"""What an atlas's methods return: the engine's results, with the ways to explain and save them."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
+import numpy as np
+from numpy.typing import ArrayLike
 
 from sitekin.analysis.matching.results import MatchedControls
+from sitekin.analysis.towns.pairs import contrasts, sentence
+from sitekin.analysis.towns.ranking import TownRanker
+from sitekin.analysis.towns.results import RankedTowns
 from sitekin.errors import SearchError
-from sitekin.exports import matches, searches, tables
+from sitekin.exports import embedding_maps, matches, searches, tables
+from sitekin.exports import towns as files
+from sitekin.render.embedding import EmbeddingLayer, legend
 from sitekin.search.explanations import Explanation, explain
 from sitekin.search.options import quoted
 from sitekin.search.prepared import RankedSites
 from sitekin.search.results import Match
 from sitekin.search.spec import ShortlistEntry
+from sitekin.types import Floats
 
 if TYPE_CHECKING:
     import leafmap.foliumap
@@ -114,3 +122,84 @@ class MatchResult:
     def save(self, path: str | Path) -> None:
         """Writes the format that the name ends in; docs/reference/files.md lists them."""
         matches.save(self._outcome, Path(path).expanduser())
+
+
+class TownRanking:
+    """The towns most like one town. Get one from `Atlas.compare_towns`.
+
+    Attributes:
+        query: The town that was asked about.
+        results: The towns like it, best first.
+        notes: Anything that the reader should know, such as towns too small to judge.
+    """
+
+    def __init__(self, ranking: RankedTowns, ranker: TownRanker) -> None:
+        self._ranking, self._ranker = ranking, ranker
+        self.query, self.results, self.notes = ranking.query, ranking.results, ranking.notes
+
+    def __repr__(self) -> str:
+        return f"<TownRanking: {len(self.results)} towns like {self.query.name}>"
+
+    def explain(self, other: str) -> str:
+        """A sentence on where the query's town and another agree and differ, by the weights."""
+        ranking, towns = self._ranking, self._ranker.towns
+        survey = self._ranker.survey(whole_area=ranking.whole_area, preset=ranking.preset)
+        town = towns.find(other)
+        found = contrasts(survey, self.query.id, town, weights=ranking.weights)
+        return sentence(self.query.name, towns.labels[town], found)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `sitekin towns --json` prints it."""
+        return self._ranking.to_dict() | {"credits": self._ranker.towns.atlas.manifest.credits}
+
+    def to_geodataframe(self) -> gpd.GeoDataFrame:
+        """A row and an outline for each result."""
+        return files.to_table(self._ranking, self._ranker.towns).iloc[1:].reset_index(drop=True)
+
+    def save(self, path: str | Path) -> None:
+        """Writes the query and the results as .csv or .gpkg."""
+        files.save(files.to_table(self._ranking, self._ranker.towns), Path(path))
+
+
+class EmbeddingMap:
+    """An embedding, reduced to what a map can show. Get one from `Atlas.embedding_map`.
+
+    Attributes:
+        explained_variance: The share that each component holds, or that lies between the types.
+        legend: For each of some colours, a typical cell and the real values of those like it.
+    """
+
+    def __init__(self, layer: EmbeddingLayer) -> None:
+        self._layer = layer
+        self.explained_variance, self.legend = layer.explained, legend(layer)
+
+    def __repr__(self) -> str:
+        return f"<EmbeddingMap: {self._layer.title}. {self._layer.caption}>"
+
+    def at(self, *, lat: ArrayLike, lon: ArrayLike) -> Floats:
+        """The components from 0 to 1, or the type, along a new last axis. NaN is no data."""
+        try:
+            lats, lons = np.broadcast_arrays(np.asarray(lat, float), np.asarray(lon, float))
+        except (OverflowError, TypeError, ValueError):
+            raise SearchError(
+                "Give lat and lon in degrees, as two numbers or like arrays."
+            ) from None
+        is_point = (abs(lats) <= 90) & np.isfinite(lons)
+        values = self._layer.at(lats[is_point], lons[is_point])
+        found = np.full((*lats.shape, values.shape[-1]), np.nan)
+        found[is_point] = values
+        return found
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `sitekin map --json` prints it."""
+        return {
+            "title": self._layer.title,
+            "kind": self._layer.kind,
+            "explained_variance": self.explained_variance,
+            "legend": [asdict(entry) for entry in self.legend],
+            "credits": self._layer.blend.atlas.manifest.credits,
+        }
+
+    def save(self, path: str | Path) -> None:
+        """Writes the values as .tif, or a picture with its legend as .png."""
+        embedding_maps.save(self._layer, Path(path))

@@ -36,7 +36,7 @@ def command(
     from sitekin.api.atlas import Atlas
     from sitekin.atlas.catalogue import find_atlas
     from sitekin.atlas.reader import read_atlas
-    from sitekin.search.labels import value_labels
+    from sitekin.search.sites import value_labels
 
     if feature is not None:
         if options["weights"] is not None:

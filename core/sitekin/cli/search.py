@@ -105,8 +105,8 @@ def command(
 
 
 def _print_table(answer: "RankedSites") -> None:
-    from sitekin.search.labels import listed_values
     from sitekin.search.results import POOR_SCORE
+    from sitekin.search.sites import listed_values
 
     found, filters = answer.found, answer.prepared.search.filters
     values = listed_values(answer.atlas, filters)

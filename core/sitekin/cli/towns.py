@@ -9,7 +9,7 @@ from sitekin.cli.console import json_option, print_json, print_note, print_table
 from sitekin.cli.options import blend_option, weights_option
 
 if TYPE_CHECKING:
-    from sitekin.api.towns import TownRanking
+    from sitekin.api.results import TownRanking
 
 
 @click.command("towns")

@@ -11,9 +11,8 @@ from sitekin.exports.files import save_bytes
 from sitekin.exports.rasters import cells_geotiff
 from sitekin.rasterize.views import View
 from sitekin.render import colours
-from sitekin.render.embedding import PCA, TYPES, EmbeddingLayer
-from sitekin.render.legend import LegendEntry, legend
-from sitekin.search.labels import value_labels
+from sitekin.render.embedding import PCA, TYPES, EmbeddingLayer, LegendEntry, legend
+from sitekin.search.sites import value_labels
 
 _PICTURE_PX, _DPI, _KEY_CHARACTERS = 1400, 140, 150
 

@@ -20,9 +20,9 @@ from sitekin.render.thumbnails import draw_squares
 from sitekin.search.criteria import BALANCED
 from sitekin.search.explanations import explain
 from sitekin.search.filters import describe_filters
-from sitekin.search.labels import listed_values
 from sitekin.search.prepared import RankedSites
 from sitekin.search.results import Findings, Match, Site
+from sitekin.search.sites import listed_values
 from sitekin.search.spec import Search
 from sitekin.search.weights import as_shares
 

@@ -16,7 +16,6 @@ from sitekin.geo import s2
 from sitekin.geo.globe import earth_centred_km
 from sitekin.search import targets
 from sitekin.search.criteria import BALANCED, has_pattern
-from sitekin.search.distances import check_distances
 from sitekin.search.filters import FilterMask, check_numbers, filter_mask
 from sitekin.search.gazetteer import Gazetteer
 from sitekin.search.index import SearchIndex, open_index
@@ -37,6 +36,7 @@ from sitekin.search.scorer import Scorer
 from sitekin.search.selection import SCANNED_UP_TO, ExclusionZones, Pick, distinct_sites, picks_at
 from sitekin.search.sites import plain_number, row_at, sites_at
 from sitekin.search.spec import LONGEST_NOTE, MOST_POINTS, Filters, Search
+from sitekin.search.targets import check_distances
 from sitekin.search.weights import as_shares
 from sitekin.types import Ints, Mask, Point
 

@@ -16,8 +16,8 @@ from sitekin.features.measures import CLASS, COMPASS, Measure
 from sitekin.geo.grid import DEGREES, reproject
 from sitekin.io.vector.wkt import from_wkt
 from sitekin.search.gazetteer import name_key, short_keys, suggestion
-from sitekin.search.labels import value_labels
 from sitekin.search.options import is_finite, quoted
+from sitekin.search.sites import value_labels
 from sitekin.search.spec import Filters, Range, Zone
 from sitekin.types import Floats, Ints, Mask
 

@@ -12,11 +12,11 @@ from sitekin.atlas.arrays import chunks
 from sitekin.atlas.reader import Embedding
 from sitekin.geo import s2
 from sitekin.geo.globe import earth_centred_km
-from sitekin.search.distances import Footprint
 from sitekin.search.filters import FilterMask
 from sitekin.search.index import SearchIndex
 from sitekin.search.results import CHANCE
 from sitekin.search.scorer import Scorer, even_sample
+from sitekin.search.targets import Footprint
 from sitekin.types import CellIds, Floats, Ints, Mask
 
 SCANNED_UP_TO = 100_000

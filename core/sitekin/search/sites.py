@@ -9,11 +9,13 @@ import shapely
 from sitekin.atlas.reader import AtlasData
 from sitekin.atlas.water import wetness
 from sitekin.errors import SearchError
+from sitekin.features.measures import Measure
 from sitekin.geo import s2
 from sitekin.geo.globe import format_point
 from sitekin.search.gazetteer import Gazetteer
 from sitekin.search.options import is_finite, quoted
 from sitekin.search.results import Site
+from sitekin.search.spec import Filters
 
 _BORDER_CELL_DEG, _SHORE_DEG = 0.001, 0.0006
 
@@ -73,3 +75,22 @@ def sites_at(atlas: AtlasData, gazetteer: Gazetteer, rows: Sequence[int]) -> lis
 def plain_number(value: float | np.floating, decimals: int) -> float | None:
     """As JSON takes it."""
     return None if math.isnan(value) else round(float(value), decimals) + 0.0
+
+
+def value_labels(atlas: AtlasData) -> dict[Measure, str]:
+    """A label for each value, which no other has."""
+    features = (stored.feature for stored in atlas.manifest.features)
+    return {measure: label for feature in features for measure, label in feature.labels.items()}
+
+
+def filtered_cell_values(atlas: AtlasData, filters: Filters) -> list[Measure]:
+    """Those of a cell's own values that a filter tests."""
+    tested = {*filters.ranges, *filters.classes}
+    features = (stored.feature for stored in atlas.manifest.features)
+    return [own for feature in features for own in feature.own if own.name in tested]
+
+
+def listed_values(atlas: AtlasData, filters: Filters) -> dict[Measure, str]:
+    """The columns of a list of sites: each feature's mean, and what else the filters test."""
+    labels, windows = value_labels(atlas), [each.feature.window for each in atlas.manifest.features]
+    return {each: labels[each] for each in (*windows, *filtered_cell_values(atlas, filters))}

@@ -1,4 +1,4 @@
-"""What a search looks for: the codes of its site or area, moved by its other examples."""
+"""What a search looks for: the ground and the codes of its site or area, and its other examples."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,26 +6,89 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
 from sitekin.atlas.encoders import shared_encoders
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.atlas.water import open_water, wetness
 from sitekin.errors import SearchError
-from sitekin.geo.globe import area_km2
-from sitekin.geo.grid import DEGREES, reproject
+from sitekin.geo.globe import area_km2, bearing_and_km
+from sitekin.geo.grid import DEGREES, reproject, transformer
 from sitekin.io.vector.wkt import from_wkt
-from sitekin.search.distances import Footprint
 from sitekin.search.filters import cells_in
 from sitekin.search.gazetteer import Gazetteer
+from sitekin.search.options import is_finite, quoted
 from sitekin.search.results import Site
 from sitekin.search.sites import plain_number, row_at, sites_at
 from sitekin.search.spec import Search
 from sitekin.types import Codes, Floats, Ints
 
+FARTHEST_KM = 20_000
+_REACH_DEG = 10
+"""Parts of a shape that lie farther from the atlas would not survive its projection."""
 Vectors = Mapping[str, Floats]
 """By embedding, for those that have a value."""
 _PUSH = 0.3
 """How far the query moves away from the unwanted examples, as a share of its distance to them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """The ground that distances count from."""
+
+    lat: float
+    lon: float
+    """The point, or one on the shapes."""
+    crs: str
+    shapes: tuple[shapely.Geometry, ...] = ()
+    """In that CRS's metres, each of one dimension. A point has none."""
+
+    @classmethod
+    def of_point(cls, atlas: AtlasData, *, lat: float, lon: float) -> "Footprint":
+        """A point."""
+        return cls(lat, lon, atlas.manifest.grid.crs)
+
+    @classmethod
+    def of_shape(cls, atlas: AtlasData, shape: shapely.Geometry) -> "Footprint":
+        """Any geometry in degrees."""
+        crs, point = atlas.manifest.grid.crs, shape.representative_point()
+        near = shape & atlas.outline.envelope.buffer(_REACH_DEG).envelope
+        parts = shapely.get_parts(shapely.get_parts(near))
+        groups = (parts[shapely.get_dimensions(parts) == n] for n in range(3))
+        whole = (shapely.union_all(group) for group in groups)
+        shapes = tuple(reproject(each, DEGREES, crs) for each in whole if each)
+        return cls(point.y, point.x, crs, shapes)
+
+    def km_to(self, *, lat: ArrayLike, lon: ArrayLike) -> Floats:
+        """The way over the ground to each of some points; 0 for those inside."""
+        if not self.shapes:
+            return bearing_and_km(lat=self.lat, lon=self.lon, to_lat=lat, to_lon=lon)[1]
+        points = shapely.points(*transformer(DEGREES, self.crs).transform(lon, lat))
+        distances = []
+        for shape in self.shapes:
+            # GEOS indexes a prepared shape on first use, so threads must not share one.
+            shapely.prepare(own := shapely.from_wkb(shape.wkb))
+            ends = shapely.get_coordinates(shapely.shortest_line(own, points))
+            x, y = transformer(self.crs, DEGREES).transform(*ends[::2].T)
+            distances.append(bearing_and_km(lat=y, lon=x, to_lat=lat, to_lon=lon)[1])
+        return np.min(distances, axis=0)
+
+    def surroundings(self, km: float) -> shapely.Geometry:
+        """The ground within some distance, in degrees, for a map."""
+        centre = shapely.Point(transformer(DEGREES, self.crs).transform(self.lon, self.lat))
+        shapes = shapely.simplify(self.shapes or [centre], 5 * km)
+        return reproject(
+            shapely.union_all(shapely.buffer(shapes, 1000 * km, 16)), self.crs, DEGREES
+        )
+
+
+def check_distances(*distances_km: float | None) -> None:
+    """None stands for the default."""
+    for km in distances_km:
+        if km is not None and not (is_finite(km) and 0 <= km <= FARTHEST_KM):
+            raise SearchError(
+                f"A distance must be 0 km or more, up to {FARTHEST_KM:,} km, not {quoted(km)}."
+            )
 
 
 @dataclass(frozen=True, eq=False)

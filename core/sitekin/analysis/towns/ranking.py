@@ -3,13 +3,14 @@
 import re
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from itertools import combinations
 
 import numpy as np
 
+from sitekin.analysis.towns.mmd import Cloud
 from sitekin.analysis.towns.outlines import Towns
-from sitekin.analysis.towns.peers import describe, is_tiny, score, similarities_of
-from sitekin.analysis.towns.results import RankedTowns, TownComparison
+from sitekin.analysis.towns.results import Peer, RankedTowns, Town, TownComparison
 from sitekin.analysis.towns.spaces import DEFAULT
 from sitekin.analysis.towns.survey import Survey
 from sitekin.atlas.reader import BLEND
@@ -23,6 +24,9 @@ _SPARE = 25
 _LEAST_SETTLED_SHARE = 0.25
 _LEAST_INSIDE, _NEARLY_INSIDE = 0.5, 0.9
 _MOST_NAMED = 5
+_LEAST_BLOCKS = 3
+
+Clouds = Mapping[str, Cloud]
 
 
 class TownRanker:
@@ -174,3 +178,63 @@ def _comparable(
     if not len(others):
         notes.append("No other town is left to compare. Widen the sizes or the choice of towns.")
     return others
+
+
+def describe(survey: Survey, town: int) -> Town:
+    """A town with its values."""
+    lat, lon = (round(float(survey.towns.table[axis].iloc[town]), 6) for axis in ("lat", "lon"))
+    values = {name: _number(means[town], 3) for name, means in survey.means.items()}
+    km2 = round(float(survey.land.km2[town]), 2)
+    return Town(int(town), survey.towns.labels[town], lat, lon, km2, values)
+
+
+def score(survey: Survey, query: int, shortlist: Ints, shares: Mapping[str, float]) -> list[Peer]:
+    """The shortlisted towns by exact MMD, best first."""
+    features = list(survey.towns.atlas.features)
+    names = [*features, *shares.keys() - features]
+    own = survey.clouds(query, names)
+    scored = []
+    for town in shortlist.tolist():
+        clouds = survey.clouds(town, names)
+        scores = similarities_of(own, clouds)
+        draws = np.sum([share * scores[name] for name, share in shares.items()], axis=0)
+        # Resampling makes any two towns less alike, so the draws are centred on the plain figure.
+        spread = draws[1:] - np.median(draws[1:]) + draws[0]
+        is_unsure = is_tiny(own) or is_tiny(clouds)
+        plain = {name: _number(scores.get(name, [np.nan])[0]) for name in features}
+        scored.append((round(float(draws[0]), 4), town, plain, None if is_unsure else spread))
+    scored.sort(key=lambda each: (-each[0], each[1]))
+
+    peers = []
+    for n, (similarity, town, plain, resampled) in enumerate(scored):
+        interval, is_ahead = None, None
+        if resampled is not None:
+            low, high = np.percentile(resampled, [2.5, 97.5]).clip(0, 1).round(4).tolist()
+            interval = low, high
+            if n + 1 < len(scored) and (following := scored[n + 1][3]) is not None:
+                is_ahead = bool(np.percentile(resampled - following, 2.5) > 0)
+        peers.append(
+            Peer(
+                **asdict(describe(survey, town)),
+                rank=n + 1,
+                similarity=similarity,
+                scores=plain,
+                interval=interval,
+                ahead_of_next=is_ahead,
+            )
+        )
+    return peers
+
+
+def similarities_of(first: Clouds, second: Clouds) -> dict[str, Floats]:
+    """For each embedding that both towns have, the similarity in each draw."""
+    return {name: np.exp(-first[name].mmd(second[name])) for name in first if name in second}
+
+
+def is_tiny(clouds: Clouds) -> bool:
+    """Whether a town has too few blocks to resample."""
+    return max(cloud.effective_blocks for cloud in clouds.values()) < _LEAST_BLOCKS
+
+
+def _number(value: float, digits: int = 4) -> float | None:
+    return None if np.isnan(value) else round(float(value), digits)

@@ -8,7 +8,7 @@ from sitekin.app.components.uploads import shapes_uploader
 from sitekin.features.measures import CLASS, SETTLED, Measure
 from sitekin.io.vector.files import GeometryKind
 from sitekin.search.filters import MOST_BUFFER_KM
-from sitekin.search.labels import value_labels
+from sitekin.search.sites import value_labels
 from sitekin.search.spec import Filters, Range, Zone
 
 

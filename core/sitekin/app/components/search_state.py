@@ -15,9 +15,9 @@ from sitekin.io.vector.wkt import as_wkt
 from sitekin.search.criteria import BALANCED, Similarity
 from sitekin.search.engine import SearchEngine
 from sitekin.search.gazetteer import NamedPlace
-from sitekin.search.links import from_link, to_link
 from sitekin.search.options import quoted
 from sitekin.search.prepared import RankedSites
+from sitekin.search.saved import from_link, to_link
 from sitekin.search.spec import Filters, Search, ShortlistEntry
 from sitekin.search.weights import as_shares, check_weights
 from sitekin.types import Point

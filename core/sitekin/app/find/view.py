@@ -12,9 +12,9 @@ from sitekin.geo import s2
 from sitekin.geo.globe import format_point
 from sitekin.io.vector.wkt import from_wkt
 from sitekin.render.heat import VEIL
-from sitekin.search.labels import filtered_cell_values
 from sitekin.search.prepared import RankedSites
 from sitekin.search.results import POOR_SCORE, Match, Site
+from sitekin.search.sites import filtered_cell_values
 
 _WIDEST_RING_KM = 500
 _EXAMPLES = {

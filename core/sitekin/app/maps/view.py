@@ -12,8 +12,7 @@ from sitekin.errors import SearchError
 from sitekin.features.measures import Measure
 from sitekin.geo import s2
 from sitekin.render import colours
-from sitekin.render.embedding import PCA, TYPES, EmbeddingLayer
-from sitekin.render.legend import legend
+from sitekin.render.embedding import PCA, TYPES, EmbeddingLayer, legend
 from sitekin.types import Point
 
 Group = tuple[str, list[tuple[str, str]]]

@@ -9,7 +9,7 @@ import streamlit as st
 from sitekin.analysis.matching.results import BALANCED_BELOW, CAVEAT, MatchedControls, TreatedCell
 from sitekin.app.components.session import as_text, for_the_page
 from sitekin.search.filters import zone_outlines
-from sitekin.search.labels import listed_values
+from sitekin.search.sites import listed_values
 
 _MOST_IN_VIEW = 6
 
