@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from sitekin.app.research.backbone_controls import BACKBONES, new_benchmark, new_scoring
-from sitekin.app.research.backbone_view import show_results
+from sitekin.app.research.backbones import BACKBONES, new_benchmark, new_scoring, show_results
 from sitekin.app.server.access import may_start
 
 st.header("Backbone benchmark", anchor=False)

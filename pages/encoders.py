@@ -3,8 +3,8 @@
 import streamlit as st
 
 from sitekin.app.components import session
-from sitekin.app.research import evaluation_controls as controls
-from sitekin.app.research.evaluation_view import show_evaluation, show_training
+from sitekin.app.research import encoders as controls
+from sitekin.app.research.encoders import show_evaluation, show_training
 from sitekin.research.evaluation.paper import published_tables
 
 opened = session.open_atlas()

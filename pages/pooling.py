@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from sitekin.app.research.pooling_controls import POOLING, new_benchmark
-from sitekin.app.research.pooling_view import show_results
+from sitekin.app.research.pooling import POOLING, new_benchmark, show_results
 from sitekin.app.server.access import may_start
 
 st.header("Pooling benchmark", anchor=False)

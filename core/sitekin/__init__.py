@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sitekin.api.results import EmbeddingMap, MatchResult, SearchResult, TownRanking
     from sitekin.research.backbones.api import bench_backbones
     from sitekin.research.evaluation.api import evaluate_atlas
-    from sitekin.research.neuco.api import bench_probe
+    from sitekin.research.neuco.benchmark import bench_probe
     from sitekin.research.pooling.api import bench_pooling
 
 __all__ = [
@@ -60,7 +60,7 @@ _HOMES = {
     "evaluate_atlas": "sitekin.research.evaluation.api",
     "bench_pooling": "sitekin.research.pooling.api",
     "bench_backbones": "sitekin.research.backbones.api",
-    "bench_probe": "sitekin.research.neuco.api",
+    "bench_probe": "sitekin.research.neuco.benchmark",
     "pool_pixels": "sitekin.api.pool",
     "pool_polygons": "sitekin.api.pool",
 }

@@ -5,7 +5,7 @@ import transformers
 
 from sitekin import InputError
 from sitekin.research.backbones.extraction import _extract_shard
-from sitekin.research.backbones.imagery import recipe_for, survey_imagery
+from sitekin.research.backbones.imagery import preprocessing_for, survey_imagery
 from sitekin.research.datasets.ssl4eo import BANDS, read_ssl4eo
 from sitekin.research.models.backbones import load_backbone, load_layered
 from tests.research.backbones.models import save
@@ -69,7 +69,9 @@ def test_seasons_are_encoded_apart_and_then_averaged(tmp_path):
     cubes, model = write_ssl4eo(tmp_path, 5), save(tmp_path / "model", "vit", num_channels=13)
     files = read_ssl4eo(tmp_path).files
     files["id01"][0].write_bytes(b"cut")
-    recipe = recipe_for(model, 13, survey_imagery(list(files.values()), BANDS, None, []), 1000)
+    recipe = preprocessing_for(
+        model, 13, survey_imagery(list(files.values()), BANDS, None, []), 1000
+    )
     _extract_shard(model, recipe, files, tmp_path / "shard.npz", batch=3)
     shard = np.load(tmp_path / "shard.npz")
     assert shard["ids"].tolist() == ["id00", "id02", "id03", "id04"]

@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, SubsetRandomSampler, TensorDataset
 
 from sitekin.research.neuco import scoring
-from sitekin.research.neuco.config import Config, Training
+from sitekin.research.neuco.config import Config, ProbeParams
 from sitekin.research.neuco.submission import Submission
 from sitekin.research.neuco.tasks import Task
 
@@ -54,7 +54,7 @@ def test_scores_and_stored_weights_equal_those_of_torch(count, width, batch_size
     values = random.normal(3, 2, (count, width)).astype("f4")
     target, ids = values[:, 0] + random.normal(size=count), list(map(str, range(count)))
     tasks = [Task("a", False, ids, target.tolist()), Task("b", True, ids, (target > 3) * 1.0)]
-    training = Training(batch_size=batch_size, epochs=3, learning_rate=0.003)
+    training = ProbeParams(batch_size=batch_size, epochs=3, learning_rate=0.003)
     config = Config(k_folds=3, probe_params=training, embedding_dim=width + 2, store_probes=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scoring, "_MOST_DRAWS", 6 * count)  # two splits at a time

@@ -10,8 +10,8 @@ from torchgeo import models
 from torchvision.models import _api
 
 from sitekin import InputError
-from sitekin.research.models.geo import load_geo_model
-from sitekin.research.models.geo_catalogue import GEO_MODELS
+from sitekin.research.models.backbones import load_geo_model
+from sitekin.research.models.catalogue import GEO_MODELS
 from tests.commands import run
 from tests.research.backbones.samples import write_ssl4eo
 

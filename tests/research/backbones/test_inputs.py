@@ -4,8 +4,7 @@ import rasterio
 
 from sitekin import InputError
 from sitekin.research.backbones.extraction import cut_shards
-from sitekin.research.backbones.imagery import recipe_for, survey_imagery
-from sitekin.research.datasets import relief
+from sitekin.research.backbones.imagery import preprocessing_for, survey_imagery
 from sitekin.research.datasets.catalogue import open_samples
 from sitekin.research.datasets.samples import read_samples
 from tests.research.backbones.samples import write_ssl4eo
@@ -22,7 +21,7 @@ c,3.tif,See,7,4,1,z
 
 def given(path, takes, bands=(), scale=None):
     imagery = survey_imagery([[path]], bands, scale, [])
-    return recipe_for("The model", takes, imagery, 0).images([path])[0]
+    return preprocessing_for("The model", takes, imagery, 0).images([path])[0]
 
 
 def test_eurosats_last_band_goes_after_b8(real_data, tmp_path):
@@ -93,7 +92,10 @@ def test_a_download_takes_the_labels_and_the_l1c_cubes_once(tmp_path, monkeypatc
 def test_the_sample_has_real_targets_and_needs_no_other_data(langtang):
     found = open_samples("langtang", download=False, progress=print)
     labels = {task.name: np.array(task.labels) for task in found.tasks}
-    assert (len(found.files), list(labels)) == (relief.CHIPS, ["elevation", "slope", "tree_cover"])
+    assert (len(found.files), list(labels)) == (
+        langtang.RELIEF_CHIPS,
+        ["elevation", "slope", "tree_cover"],
+    )
     assert labels["elevation"].max() > 5000
     assert labels["tree_cover"][labels["elevation"] > 5000].max() < 1
     assert 20 < labels["slope"].mean() < 35
@@ -105,7 +107,9 @@ def test_a_chip_whose_bands_are_named_in_another_order_is_refused(tmp_path):
             write_tif(tmp_path / f"{name}.tif", np.ones((4, 4, 3), "u1")), "r+"
         ) as f:
             f.descriptions = bands
-    recipe = recipe_for("The model", 3, survey_imagery([[tmp_path / "a.tif"]], (), None, []), None)
+    recipe = preprocessing_for(
+        "The model", 3, survey_imagery([[tmp_path / "a.tif"]], (), None, []), None
+    )
     with pytest.raises(InputError, match="does not name its bands as the other chips do"):
         recipe.images([tmp_path / "b.tif"])
 

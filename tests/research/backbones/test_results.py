@@ -8,8 +8,8 @@ from sitekin.research import runs
 from sitekin.research.backbones import paper, tables
 from sitekin.research.backbones.charts import Charts
 from sitekin.research.backbones.exports import PUBLISHED
-from sitekin.research.backbones.report import Report
-from sitekin.research.models.geo_catalogue import GEO_MODELS
+from sitekin.research.backbones.report import BackboneReport
+from sitekin.research.models.catalogue import GEO_MODELS
 
 
 def test_the_papers_averages_follow_from_its_other_figures():
@@ -31,7 +31,8 @@ def test_radars_draw_negative_scores_at_zero_and_say_so():
 
 def test_the_shipped_runs_are_whole():
     reports = {
-        file.stem: runs.read_report(Report, file) for file in runs.shipped_reports("backbones")
+        file.stem: runs.read_report(BackboneReport, file)
+        for file in runs.shipped_reports("backbones")
     }
     assert (reports["eurosat"].samples, len(reports["eurosat"].tasks)) == (5000, 4)
     for report in reports.values():
@@ -45,5 +46,7 @@ def test_runs_of_format_1_open_whole(tmp_path, monkeypatch):
     stored = runs.runs_of("backbones", "probe")
     assert len(stored) == 2
     for run in stored:
-        read = runs.read_report(Report, run.result).model_dump(mode="json", exclude_unset=True)
+        read = runs.read_report(BackboneReport, run.result).model_dump(
+            mode="json", exclude_unset=True
+        )
         assert (run.state().status, read) == ("finished", json.loads(run.result.read_bytes()))

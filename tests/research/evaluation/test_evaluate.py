@@ -14,11 +14,11 @@ from sitekin.encoders.config import PAPER, TrainingOptions
 from sitekin.geo import s2
 from sitekin.jobs.workers import start_workers
 from sitekin.research.evaluation import published_index
-from sitekin.research.evaluation.ground import survey
+from sitekin.research.evaluation.external_baselines import read_embedding
+from sitekin.research.evaluation.ground_truth import draw_ground_truth
 from sitekin.research.evaluation.indexes import compare_indexes
-from sitekin.research.evaluation.outside import read_embedding
 from sitekin.research.evaluation.scoring import score
-from sitekin.research.evaluation.settings import Settings
+from sitekin.research.evaluation.settings import EvaluationSettings
 from tests import landscape
 from tests.commands import call
 
@@ -83,7 +83,7 @@ def test_two_blocks_give_no_block_interval(found):
 
 def test_blocks_give_wider_intervals_than_cells(langtang, tmp_path):
     with start_workers(print) as workers:
-        ground = survey(read_atlas(langtang.path), ["topography"], None, 0, workers)
+        ground = draw_ground_truth(read_atlas(langtang.path), ["topography"], None, 0, workers)
     truth = ground.truths["topography"]
     np.save(tmp_path / "means.npy", truth.descriptors[:, :1])
     spread = score(truth, tmp_path / "means.npy", None, 0)[0].uncertainty["analog_error"]
@@ -106,7 +106,7 @@ def test_the_command_keeps_its_result_as_a_run(found):
 
 def test_training_windows_hold_no_pixel_of_a_held_out_block(data):
     with start_workers(print) as workers:
-        ground = survey(data, ["topography"], None, 0, workers)
+        ground = draw_ground_truth(data, ["topography"], None, 0, workers)
     truth, training = ground.truths["topography"], ground.training["topography"]
     assert not ground.split.is_test(training.centres).any()
     as_training_reads = replace(truth.windows, hidden=training.hidden).read(np.arange(truth.tests))
@@ -114,7 +114,7 @@ def test_training_windows_hold_no_pixel_of_a_held_out_block(data):
 
 
 def test_ablations_change_one_setting_each(data):
-    settings = Settings(ablations=True, published=TrainingOptions("published", epochs=3))
+    settings = EvaluationSettings(ablations=True, published=TrainingOptions("published", epochs=3))
     trainings = settings.trainings(data, "topography")
     assert trainings.pop("sitekin").epochs == 2  # the atlas's own
     assert {(t.epochs, t.samples) for t in trainings.values()} == {(3, 512)}

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr
 
-from sitekin.research.evaluation import descriptors, metrics
-from sitekin.research.evaluation.probe import probe
+from sitekin.research.evaluation import metrics
+from sitekin.research.evaluation.metrics import probe
 
 
 def column(*values):
@@ -74,9 +74,9 @@ def test_analog_error():
 def test_descriptors_of_a_ramp_and_of_a_block():
     ramp, block = np.tile(np.arange(64.0) * 2, (64, 1)), np.zeros((64, 64))
     block[24:40, 24:40] = 16
-    names = descriptors.NAMES + descriptors.OTHER_NAMES
+    names = metrics.DESCRIPTORS + metrics.OTHER_DESCRIPTORS
     of_ramp, of_block = (
-        dict(zip(names, row, strict=True)) for row in descriptors.describe(np.stack([ramp, block]))
+        dict(zip(names, row, strict=True)) for row in metrics.describe(np.stack([ramp, block]))
     )
     expected = {
         "mean": 63,

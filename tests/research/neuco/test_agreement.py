@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from sitekin import bench_probe
-from sitekin.research.neuco.ranking import rank
+from sitekin.research.neuco.scoring import rank
 from tests.research.neuco.conftest import GOLDEN
 
 EXPECTED = json.loads((GOLDEN / "expected.json").read_bytes())["tasks"]

@@ -7,8 +7,8 @@ import pytest
 
 from sitekin import InputError, bench_pooling
 from sitekin.research.datasets.folders import read_folder
-from sitekin.research.pooling.features import Shard, _pool_shard
-from sitekin.research.pooling.names import POOLING_LABELS
+from sitekin.research.pooling import POOLING_LABELS
+from sitekin.research.pooling.features import ChipShard, _pool_shard
 from tests.commands import call
 from tests.research.pooling import chips, reference
 
@@ -71,7 +71,7 @@ def test_each_chip_is_read_once_for_all_poolings(folder, tmp_path):
             self.reads += 1
             return np.ones((2, 3, 3), "f4"), np.ones((3, 3), bool)
 
-    shard = Shard(Reader(), sorted(folder.rglob("*.tif")), tmp_path)
+    shard = ChipShard(Reader(), sorted(folder.rglob("*.tif")), tmp_path)
     _pool_shard(shard, ["mean", "median", "cov"])
     assert (shard.reader.reads, np.load(shard.file("cov")).shape) == (60, (60, 3))
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 from sitekin import DownloadError, InputError, bench_pooling
 from sitekin.research.datasets import catalogue
-from sitekin.research.datasets.index import read_index
-from sitekin.research.datasets.splits import random_split, spatial_split
+from sitekin.research.datasets.chips import random_split, spatial_split
+from sitekin.research.datasets.folders import read_index
 from sitekin.sources.services import HUGGING_FACE
 from tests.research.pooling import chips
 from tests.sources.standin import using

@@ -4,8 +4,7 @@ import rasterio
 from PIL import Image
 
 from sitekin import InputError
-from sitekin.research.chips import survey
-from sitekin.research.datasets.dataset import Files
+from sitekin.research.datasets.chips import ChipFiles, survey
 from tests.research.pooling.chips import alphaearth_codes, alphaearth_values, write_tif
 
 RANDOM = np.random.default_rng(0)
@@ -14,7 +13,7 @@ TESSERA = RANDOM.integers(-127, 128, (6, 5, 128), "i1")
 
 
 def read(path, encoding="auto"):
-    values, has_data = survey(Files([path], encoding)).read(path)
+    values, has_data = survey(ChipFiles([path], encoding)).read(path)
     return np.moveaxis(values, 0, 2), has_data
 
 

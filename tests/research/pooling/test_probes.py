@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from sitekin.research import statistics
-from sitekin.research.datasets.dataset import Split
+from sitekin.research.datasets.chips import Split
 from sitekin.research.pooling.features import Features
 from sitekin.research.pooling.probes import predict
 from tests.research.pooling import reference

@@ -6,10 +6,9 @@ import pytest
 
 from sitekin.research import runs
 from sitekin.research.pooling import tables
-from sitekin.research.pooling.advice import recommend
 from sitekin.research.pooling.exports import FORMATS, PUBLISHED
 from sitekin.research.pooling.paper import published_figures
-from sitekin.research.pooling.report import Report
+from sitekin.research.pooling.report import PoolingReport, recommend
 
 
 def test_the_papers_averages_and_gaps_follow_from_its_other_figures():
@@ -47,7 +46,7 @@ def test_advice_keeps_to_the_budget_and_prefers_the_smaller_of_equals(report):
 
 def test_names_stay_text_in_every_export(report):
     name = "=<b>R&D_1%"
-    renamed = Report.model_validate_json(
+    renamed = PoolingReport.model_validate_json(
         report.model_dump_json()
         .replace('"pixels"', f'"{name}"')
         .replace('"Calm"', f'"{name}"')
@@ -64,7 +63,7 @@ def test_names_stay_text_in_every_export(report):
 
 def test_the_shipped_runs_open_and_hold_what_their_scores_say():
     reports = {
-        file.stem: runs.read_report(Report, file) for file in runs.shipped_reports("pooling")
+        file.stem: runs.read_report(PoolingReport, file) for file in runs.shipped_reports("pooling")
     }
     assert list(reports["eurosat"].sources) == [
         "pixels",
@@ -81,5 +80,5 @@ def test_a_run_of_format_1_opens_whole(tmp_path, monkeypatch):
     monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
     shutil.unpack_archive(Path(__file__).parents[2] / "data" / "pooling-format-1.zip", tmp_path)
     (run,) = runs.runs_of("pooling")
-    read = runs.read_report(Report, run.result).model_dump(mode="json", exclude_unset=True)
+    read = runs.read_report(PoolingReport, run.result).model_dump(mode="json", exclude_unset=True)
     assert (run.state().status, read) == ("finished", json.loads(run.result.read_bytes()))

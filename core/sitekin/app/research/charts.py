@@ -9,8 +9,8 @@ from plotly.graph_objects import Figure
 
 from sitekin.render.colours import SERIES
 from sitekin.research.charts import as_label, svg_button
-from sitekin.research.evaluation import tables
-from sitekin.research.evaluation.report import Evaluation
+from sitekin.research.evaluation import report
+from sitekin.research.evaluation.report import EvaluationReport
 
 Curves = Mapping[str, Sequence[Mapping[str, float]]]
 """Each encoder's figures by epoch."""
@@ -46,17 +46,17 @@ def training_chart(curves: Curves) -> Figure:
     return figure.for_each_annotation(lambda label: label.update(text=label.text.partition("=")[2]))
 
 
-def analog_error_chart(evaluation: Evaluation) -> Figure:
+def analog_error_chart(evaluation: EvaluationReport) -> Figure:
     """Each method's analog error by feature, with its block bootstrap's interval."""
     bars = []
     for feature, methods in evaluation.features.items():
-        for method in tables.rivals(evaluation, feature):
+        for method in report.rivals(evaluation, feature):
             if (error := methods[method].analog_error) is not None:
                 low, high = (
                     methods[method].uncertainty["analog_error"].block_interval or [error] * 2
                 )
                 bars.append(
-                    (feature.capitalize(), tables.label(method), error, high - error, error - low)
+                    (feature.capitalize(), report.label(method), error, high - error, error - low)
                 )
     figure = px.bar(
         pd.DataFrame(bars, columns=["Feature", "Method", "Analog error", "above", "below"]),

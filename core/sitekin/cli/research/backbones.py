@@ -7,12 +7,12 @@ import click
 
 from sitekin.cli.console import console, json_option, print_json, progress_bars
 from sitekin.cli.research.reporting import outputs_option, print_frame, print_remarks, storable
-from sitekin.research.models.geo_catalogue import GEO_MODELS
+from sitekin.research.models.catalogue import GEO_MODELS
 from sitekin.types import Progress
 
 if TYPE_CHECKING:
     from sitekin.jobs.store import Run
-    from sitekin.research.backbones.report import Report
+    from sitekin.research.backbones.report import BackboneReport
 
 _LEADERS = 10
 
@@ -72,7 +72,7 @@ def command(
     """
     from sitekin.exports.files import check_output, save_bytes
     from sitekin.research.backbones import tables
-    from sitekin.research.backbones.embedding_files import save_embeddings
+    from sitekin.research.backbones.embeddings import save_embeddings
     from sitekin.research.backbones.exports import FORMATS, document_of
     from sitekin.research.backbones.runs import create_benchmark
     from sitekin.research.backbones.settings import check_settings
@@ -101,11 +101,11 @@ def command(
         console().print(line, soft_wrap=True)
 
 
-def execute_backbones(run: "Run", show: Progress) -> "Report":
+def execute_backbones(run: "Run", show: Progress) -> "BackboneReport":
     """Does the work of a benchmark's run, or of an upload's."""
     from sitekin.jobs.process import execute
 
-    def work(progress: Progress) -> "Report":
+    def work(progress: Progress) -> "BackboneReport":
         from sitekin.research.backbones.pipeline import run_benchmark
         from sitekin.research.backbones.runs import UPLOAD_KIND
         from sitekin.research.backbones.settings import check_settings

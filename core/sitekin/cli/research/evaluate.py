@@ -12,7 +12,7 @@ from sitekin.types import Progress
 
 if TYPE_CHECKING:
     from sitekin.jobs.store import Run
-    from sitekin.research.evaluation.report import Evaluation
+    from sitekin.research.evaluation.report import EvaluationReport
 
 
 def _named_files(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -55,8 +55,8 @@ def command(atlas: str, as_json: bool, **options: Any) -> None:  # noqa: ANN401
     The result is kept as a run, which the dashboard's Encoders page shows.
     """
     from sitekin.atlas.catalogue import find_atlas
+    from sitekin.research.evaluation.report import metric_table
     from sitekin.research.evaluation.runs import create_evaluation
-    from sitekin.research.evaluation.tables import metric_table
 
     run = create_evaluation(find_atlas(atlas), options)
     with progress_bars() as progress:
@@ -73,16 +73,16 @@ def command(atlas: str, as_json: bool, **options: Any) -> None:  # noqa: ANN401
     click.echo(f"{found.split}\nKept as run {run.id}, after {found.seconds:.0f} s.")
 
 
-def execute_evaluation(run: "Run", show: Progress) -> "Evaluation":
+def execute_evaluation(run: "Run", show: Progress) -> "EvaluationReport":
     """Does the work of a run."""
     from sitekin.jobs.process import execute
-    from sitekin.research.evaluation.report import Evaluation
+    from sitekin.research.evaluation.report import EvaluationReport
 
-    def work(progress: Progress) -> Evaluation:
+    def work(progress: Progress) -> EvaluationReport:
         from sitekin.research.evaluation.api import evaluate_atlas
 
         options: dict[str, Any] = run.record.settings
         found = evaluate_atlas(Path(run.record.subject), **options, on_progress=progress)
-        return Evaluation.model_validate(found)
+        return EvaluationReport.model_validate(found)
 
     return execute(run, work, show)

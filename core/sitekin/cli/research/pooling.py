@@ -12,12 +12,12 @@ from sitekin.cli.console import (
     progress_bars,
 )
 from sitekin.cli.research.reporting import outputs_option, print_frame, print_remarks, storable
-from sitekin.research.pooling.names import POOLING_LABELS, PROBE_LABELS
+from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS
 from sitekin.types import Progress
 
 if TYPE_CHECKING:
     from sitekin.jobs.store import Run
-    from sitekin.research.pooling.report import Report
+    from sitekin.research.pooling.report import PoolingReport
 
 
 @click.command("pooling")
@@ -71,11 +71,11 @@ def command(dataset: str, outputs: tuple[Path, ...], as_json: bool, **options: A
         console().print(f"Kept as run {run.id}, after {report.seconds:.0f} s.")
 
 
-def execute_pooling(run: "Run", show: Progress) -> "Report":
+def execute_pooling(run: "Run", show: Progress) -> "PoolingReport":
     """Does the work of a run."""
     from sitekin.jobs.process import execute
 
-    def work(progress: Progress) -> "Report":
+    def work(progress: Progress) -> "PoolingReport":
         from sitekin.research.pooling.pipeline import run_benchmark
         from sitekin.research.pooling.settings import check_settings
 
@@ -85,9 +85,9 @@ def execute_pooling(run: "Run", show: Progress) -> "Report":
     return execute(run, work, show)
 
 
-def _print_report(report: "Report") -> None:
+def _print_report(report: "PoolingReport") -> None:
     from sitekin.research.pooling import tables
-    from sitekin.research.pooling.advice import recommend
+    from sitekin.research.pooling.report import recommend
 
     figures = tables.figures_of(report)
     for source in report.sources:

@@ -39,7 +39,7 @@ _PATH = click.Path(path_type=Path)
 @json_option
 def command(as_json: bool, **options: Any) -> None:  # noqa: ANN401
     """Score a CSV of embeddings with NeuCo-Bench's linear probe."""
-    from sitekin.research.neuco.api import bench_probe
+    from sitekin.research.neuco.benchmark import bench_probe
 
     if not options["config"] and Path("config.yaml").exists():
         print_note("NeuCo-Bench would read config.yaml here. To do so, add --config config.yaml.")

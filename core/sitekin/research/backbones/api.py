@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sitekin.research.backbones.embedding_files import save_embeddings
+from sitekin.research.backbones.embeddings import save_embeddings
 from sitekin.research.backbones.exports import document_of
 from sitekin.research.backbones.pipeline import run_benchmark
 from sitekin.research.backbones.settings import check_settings

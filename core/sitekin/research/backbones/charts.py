@@ -8,9 +8,8 @@ from matplotlib.cbook import boxplot_stats
 from plotly.graph_objects import Figure
 
 from sitekin.render.colours import SERIES
-from sitekin.research.backbones import tables
-from sitekin.research.backbones.names import FAMILY_LABELS, POOLING_LABELS
-from sitekin.research.backbones.report import Report
+from sitekin.research.backbones import FAMILY_LABELS, POOLING_LABELS, tables
+from sitekin.research.backbones.report import BackboneReport
 from sitekin.research.charts import as_label, new_figure, radar_chart
 
 _MOST_RINGS = 4  # with more models, each family has a radar of its own
@@ -90,7 +89,7 @@ class Charts:
                 found[f"layers-{family}"] = figure
         return found
 
-    def concatenations(self, report: Report) -> dict[str, Figure]:
+    def concatenations(self, report: BackboneReport) -> dict[str, Figure]:
         """The gains over the stronger part, and a radar of each concatenation and its parts."""
         if not (joined := tables.concatenations(report, self.figures, self.measure)):
             return {}

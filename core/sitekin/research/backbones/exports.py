@@ -7,16 +7,16 @@ from typing import Any
 import pandas as pd
 
 from sitekin.exports.files import Format, csv_bytes
-from sitekin.research import shaded_tables
+from sitekin.research import documents
 from sitekin.research.backbones import tables
 from sitekin.research.backbones.charts import Charts
 from sitekin.research.backbones.paper import NOTICE, published_figures
-from sitekin.research.backbones.report import Report
-from sitekin.research.neuco.ranking import rank
-from sitekin.research.reports import charts_html, report_formats, report_page
+from sitekin.research.backbones.report import BackboneReport
+from sitekin.research.documents import charts_html, report_formats, report_page
+from sitekin.research.neuco.scoring import rank
 
 
-def document_of(report: Report) -> dict[str, Any]:
+def document_of(report: BackboneReport) -> dict[str, Any]:
     """What `sitekin bench backbones --json` prints: the report, and what follows from it."""
     figures = tables.figures_of(report)
     ranks = rank(tables.by_task(figures, "q")).reset_index(names="embedding")
@@ -27,15 +27,15 @@ def document_of(report: Report) -> dict[str, Any]:
 
 def tables_latex(figures: pd.DataFrame, subject: str) -> bytes:
     """The paper's tables of last layers, for each measure."""
-    parts = [shaded_tables.LATEX_NEEDS]
+    parts = [documents.LATEX_NEEDS]
     for measure, label in tables.measures_of(figures).items():
         for name, table in tables.paper_tables(figures, measure).items():
-            caption = f"{label}, last layer, {name}. {subject} {shaded_tables.LEGEND}"
-            parts.append(shaded_tables.to_latex(table, caption, decimals=tables.decimals(measure)))
+            caption = f"{label}, last layer, {name}. {subject} {documents.SHADING_LEGEND}"
+            parts.append(documents.shaded_latex(table, caption, decimals=tables.decimals(measure)))
     return "\n".join(parts).encode()
 
 
-def _to_html(report: Report) -> bytes:
+def _to_html(report: BackboneReport) -> bytes:
     figures = tables.figures_of(report)
     parts = []
     for measure, label in tables.measures_of(figures).items():
@@ -52,7 +52,7 @@ def _to_html(report: Report) -> bytes:
     return report_page(title, lines, [*parts, "<h2>Leaderboard</h2>", board])
 
 
-FORMATS: dict[str, Format[Report]] = report_formats(
+FORMATS: dict[str, Format[BackboneReport]] = report_formats(
     lambda report: csv_bytes(tables.figures_of(report).drop(columns="is_last")),
     lambda report: tables_latex(tables.figures_of(report), tables.describe(report)[0]),
     _to_html,

@@ -12,9 +12,9 @@ from sitekin.errors import InputError
 from sitekin.io.storage import atomic_write
 from sitekin.jobs.workers import Workers
 from sitekin.research import cache
-from sitekin.research.backbones.imagery import Imagery, Recipe, recipe_for
+from sitekin.research.backbones.embeddings import shard_files
+from sitekin.research.backbones.imagery import Imagery, Preprocessing, preprocessing_for
 from sitekin.research.backbones.report import Model
-from sitekin.research.backbones.shards import shard_files
 
 _SHARD_SAMPLES = 64
 _BATCH, _GPU_BATCH = 8, 64
@@ -22,12 +22,12 @@ Chips = Mapping[str, Sequence[Path]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class Extraction:
     """A model that is known to load and to take the chips."""
 
     name: str
     loadable: str
-    recipe: Recipe
+    preprocessing: Preprocessing
     shards: list[Chips]
     model: Model
     is_on_gpu: bool
@@ -40,25 +40,27 @@ def plan_extraction(
     imagery: Imagery,
     offset: float | None,
     usual_offset: float,
-) -> Plan:
+) -> Extraction:
     """Fetches a model. This runs in a worker."""
     from sitekin.encoders.device import best_device
     from sitekin.research.models.backbones import load_layered
 
     layered = load_layered(loadable)
-    recipe = recipe_for(name, layered.bands, imagery, offset, usual_offset)
+    preprocessing = preprocessing_for(name, layered.bands, imagery, offset, usual_offset)
     digest, shards = layered.digest, list(cut_shards(chips))
     model = Model(
         family=layered.family,
         widths=layered.widths,
         has_cls=layered.prefix_tokens > 0,
-        description=recipe.description,
+        description=preprocessing.description,
         shards=[
-            cache.entry(digest, recipe, {i: cache.fingerprint(f) for i, f in shard.items()}).name
+            cache.entry(
+                digest, preprocessing, {i: cache.fingerprint(f) for i, f in shard.items()}
+            ).name
             for shard in shards
         ],
     )
-    return Plan(name, loadable, recipe, shards, model, best_device().type != "cpu")
+    return Extraction(name, loadable, preprocessing, shards, model, best_device().type != "cpu")
 
 
 def cut_shards(chips: Chips) -> Iterator[Chips]:
@@ -73,11 +75,11 @@ def cut_shards(chips: Chips) -> Iterator[Chips]:
         yield shard
 
 
-def extract(plan: Plan, workers: Workers) -> dict[str, str]:
+def extract(plan: Extraction, workers: Workers) -> dict[str, str]:
     """Caches what is missing, and tells what is wrong with any sample."""
     files = shard_files(plan.model)
     tasks = [
-        (plan.loadable, plan.recipe, shard, file, _GPU_BATCH if plan.is_on_gpu else _BATCH)
+        (plan.loadable, plan.preprocessing, shard, file, _GPU_BATCH if plan.is_on_gpu else _BATCH)
         for shard, file in zip(plan.shards, files, strict=True)
         if not file.exists()
     ]
@@ -91,14 +93,16 @@ def extract(plan: Plan, workers: Workers) -> dict[str, str]:
     return problems
 
 
-def _extract_shard(loadable: str, recipe: Recipe, chips: Chips, file: Path, batch: int) -> None:
+def _extract_shard(
+    loadable: str, preprocessing: Preprocessing, chips: Chips, file: Path, batch: int
+) -> None:
     from sitekin.research.models.backbones import load_layered
 
     layered, problems, counts = load_layered(loadable), {}, {}
     waiting, pooled = [], []
     for n, (sample, paths) in enumerate(chips.items(), 1):
         try:
-            seasons = recipe.images(paths)
+            seasons = preprocessing.images(paths)
             counts[sample] = len(seasons)
             waiting += seasons
         except InputError as error:

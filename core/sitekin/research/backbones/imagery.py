@@ -10,9 +10,8 @@ import numpy as np
 
 from sitekin.errors import InputError
 from sitekin.io.raster.embeddings import open_embeddings
-from sitekin.research.chips import Reader, spread, survey
 from sitekin.research.datasets import ssl4eo
-from sitekin.research.datasets.dataset import Files
+from sitekin.research.datasets.chips import ChipFiles, Reader, spread, survey
 from sitekin.research.datasets.ssl4eo import BANDS
 from sitekin.types import Floats
 
@@ -41,7 +40,7 @@ class Imagery:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Preprocessing:
     """How a model's input is made of stored numbers."""
 
     reader: Reader | None
@@ -71,7 +70,7 @@ def survey_imagery(
 ) -> Imagery:
     """Looks at a few samples. The user's bands and scale go before what the files suggest."""
     firsts = [files[0] for files in samples]
-    reader = None if firsts[0].name.endswith(ssl4eo.SUFFIX) else survey(Files(firsts, "raw"))
+    reader = None if firsts[0].name.endswith(ssl4eo.SUFFIX) else survey(ChipFiles(firsts, "raw"))
     seen, problem = {}, None
     for path in spread(firsts, _SURVEYED):
         try:
@@ -95,9 +94,9 @@ def survey_imagery(
     return Imagery(reader, bands, scale, values * np.dtype(dtype).itemsize, bool(named))
 
 
-def recipe_for(
+def preprocessing_for(
     model: str, takes: int, imagery: Imagery, offset: float | None, usual_offset: float = 0
-) -> Recipe:
+) -> Preprocessing:
     """A model of 3 bands takes true colour, and one of 13 takes Sentinel-2 in its usual order.
 
     Without the user's offset, the dataset's usual one is added, except for true colour.
@@ -122,7 +121,7 @@ def recipe_for(
     shifted = f", plus {offset:g}," if offset else ""
     description = f"{chosen}{shifted} over {scale:,g}"
     names = bands if imagery.is_named_by_files else ()
-    return Recipe(imagery.reader, indexes, offset, scale, is_brightened, description, names)
+    return Preprocessing(imagery.reader, indexes, offset, scale, is_brightened, description, names)
 
 
 def _read(reader: Reader | None, path: Path) -> Floats:

@@ -12,14 +12,14 @@ from sitekin.errors import InputError
 from sitekin.io.storage import atomic_write
 from sitekin.jobs.workers import start_workers
 from sitekin.research import cache
-from sitekin.research.backbones.designs import embeddings_of, list_designs
+from sitekin.research.backbones.embeddings import embeddings_of, list_designs
 from sitekin.research.backbones.extraction import extract, plan_extraction
 from sitekin.research.backbones.imagery import survey_imagery
-from sitekin.research.backbones.report import Design, Model, Report, Result, Summary
-from sitekin.research.backbones.settings import Settings, tasks_of
+from sitekin.research.backbones.report import BackboneReport, Design, Model, Result, Summary
+from sitekin.research.backbones.settings import BackboneSettings, tasks_of
 from sitekin.research.datasets.catalogue import open_samples
 from sitekin.research.neuco.config import Config
-from sitekin.research.neuco.scoring import Outcome, score_tasks, summarise
+from sitekin.research.neuco.scoring import TaskScores, score_tasks, summarise
 from sitekin.research.neuco.tasks import Task
 from sitekin.types import Progress
 
@@ -27,7 +27,7 @@ _MOST_BACKBONES = 3  # each takes up to 1 GB
 _RESULTS = TypeAdapter(list[Result])
 
 
-def run_benchmark(settings: Settings, progress: Progress) -> Report:
+def run_benchmark(settings: BackboneSettings, progress: Progress) -> BackboneReport:
     """Extracts and probes."""
     started = time.perf_counter()
     samples = open_samples(settings.dataset, download=settings.download, progress=progress)
@@ -59,7 +59,7 @@ def run_benchmark(settings: Settings, progress: Progress) -> Report:
     for task in tasks:
         task.check()
     results = _probe_all(designs, models, skipped, tasks, settings, progress)
-    return Report(
+    return BackboneReport(
         dataset=samples.title,
         credit=samples.credit,
         samples=len(chips) - len(skipped),
@@ -76,7 +76,7 @@ def run_benchmark(settings: Settings, progress: Progress) -> Report:
     )
 
 
-def results_of(design: Design, outcomes: Iterable[Outcome]) -> list[Result]:
+def results_of(design: Design, outcomes: Iterable[TaskScores]) -> list[Result]:
     """An embedding's rows in a report."""
     return [
         Result(
@@ -98,7 +98,7 @@ def _probe_all(
     models: Mapping[str, Model],
     skipped: Mapping[str, str],
     tasks: Sequence[Task],
-    settings: Settings,
+    settings: BackboneSettings,
     progress: Progress,
 ) -> list[Result]:
     shared = cache.entry(tasks, sorted(skipped), settings.config, settings.seed).name

@@ -73,7 +73,7 @@ class Result(Summary):
         return self.mean if self.metric == "r2" else None
 
 
-class Report(_Record):
+class BackboneReport(_Record):
     """All of a run."""
 
     format_version: Literal[1] = 1
@@ -94,7 +94,7 @@ class Report(_Record):
     notes: list[str]
     seconds: float
 
-    def without_cache(self) -> "Report":
+    def without_cache(self) -> "BackboneReport":
         """For printing, and for passing on."""
         models = {n: each.model_copy(update={"shards": []}) for n, each in self.models.items()}
         return self.model_copy(update={"models": models})

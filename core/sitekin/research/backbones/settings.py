@@ -1,18 +1,23 @@
-"""What a backbone benchmark is asked to do."""
+"""What a backbone benchmark is asked to do, and about how long that takes."""
 
 import re
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
+
 from sitekin.errors import InputError
 from sitekin.pooling import choose
-from sitekin.research.backbones.names import DEFAULT_MODELS, POOLING_LABELS
-from sitekin.research.datasets.catalogue import NAMED_SAMPLES, find_dataset
+from sitekin.research.backbones import DEFAULT_MODELS, POOLING_LABELS
+from sitekin.research.datasets import langtang, ssl4eo
+from sitekin.research.datasets.catalogue import NAMED_SAMPLES, find_dataset, open_samples
 from sitekin.research.datasets.samples import Samples
-from sitekin.research.models.geo_catalogue import GEO_MODELS, REMEDY, geo_model
+from sitekin.research.models.catalogue import GEO_MODELS, REMEDY, geo_model
 from sitekin.research.neuco.config import Config, read_config
 from sitekin.research.neuco.scoring import SEED
 from sitekin.research.neuco.tasks import Task, chosen_tasks, scorable
@@ -21,10 +26,19 @@ Names = str | Iterable[str]
 Part = tuple[str, int | None]
 """A model and a layer, where None is its last."""
 MOST_PAIRED_MODELS = 4
+_START_S = 20
+# Images and labels.
+_NAMED = {
+    langtang.NAME: (langtang.RELIEF_CHIPS, 3 * langtang.RELIEF_CHIPS),
+    ssl4eo.NAME: (4 * 13_000, 8 * 3000),
+}
+# The operations of a matrix product that take as long as one image, or as one weight's update.
+_IMAGE_FLOP = {"resnet": 1.4e10, "small": 1.9e10, "base": 6e10, "large": 2e11}
+_WEIGHT_FLOP = 35
 
 
 @dataclass(frozen=True)
-class Settings:
+class BackboneSettings:
     """Checked options."""
 
     dataset: str
@@ -59,7 +73,7 @@ def check_settings(
     config: str | Path | None = None,
     seed: int = SEED,
     download: bool = False,
-) -> Settings:
+) -> BackboneSettings:
     """The settings for options as they were typed. Mean pooling is always run."""
     if not 0 <= seed < 2**32:
         raise InputError("The seed must be a whole number from 0 to 4,294,967,295.")
@@ -76,7 +90,7 @@ def check_settings(
     probe = read_config(Path(config).expanduser(), notes) if config else Config()
     if probe.embedding_dim:
         notes.append("embedding_dim is not applied: each layer is probed at its own width.")
-    return Settings(
+    return BackboneSettings(
         found,
         loadable,
         _layers(_listed(layers if isinstance(layers, str) else map(str, layers))),
@@ -94,7 +108,7 @@ def check_settings(
     )
 
 
-def tasks_of(samples: Samples, settings: Settings, notes: list[str]) -> list[Task]:
+def tasks_of(samples: Samples, settings: BackboneSettings, notes: list[str]) -> list[Task]:
     """The wanted tasks, with the labels that have imagery."""
     names = settings.tasks or settings.config.task_filter or samples.usual_tasks
     tasks = []
@@ -151,3 +165,40 @@ def _pair(text: str, models: Iterable[str]) -> tuple[Part, Part]:
             "MODEL[:LAYER]+MODEL[:LAYER], or mean+cls, or none."
         )
     return parts[0], parts[1]
+
+
+def estimate_seconds(settings: BackboneSettings) -> float:
+    """Without downloads, and if nothing is cached. A model's size is guessed from its name."""
+    images, labels = _NAMED.get(settings.dataset) or _counted(settings)
+    flop, columns = 0.0, 1500.0 * len(settings.pairs)
+    for name in map(str.lower, settings.models):
+        is_small = name.startswith(("vit-", "terramind"))
+        size = next((size for size in _IMAGE_FLOP if size in name), "small" if is_small else "base")
+        flop += images * _IMAGE_FLOP[size]
+        widths = (
+            [64, 256, 512, 1024, 2048]
+            if size == "resnet"
+            else [384 if size == "small" else 768] * 12
+        )
+        taken = widths if settings.layers is None else widths[-len(settings.layers) - 1 :]
+        columns += sum(taken) * len(settings.poolings)
+    config = settings.config
+    flop += columns * labels * config.k_folds * config.probe_params.epochs * _WEIGHT_FLOP
+    return _START_S + flop / _flop_per_second()
+
+
+def _counted(settings: BackboneSettings) -> tuple[int, int]:
+    samples = open_samples(settings.dataset, download=False, progress=lambda *_: None)
+    tasks = tasks_of(samples, settings, [])
+    seasons = 4 if ssl4eo.is_laid_out(Path(settings.dataset)) else 1
+    return seasons * sum(map(len, samples.files.values())), sum(len(task.ids) for task in tasks)
+
+
+@cache
+def _flop_per_second() -> float:
+    matrix, times = np.ones((1024, 1024), "f4"), []
+    for _ in range(5):
+        started = time.perf_counter()
+        matrix @ matrix
+        times.append(time.perf_counter() - started)
+    return 2 * len(matrix) ** 3 / min(times)

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from sitekin.research.backbones.names import MEASURES, POOLING_LABELS, SIZE_MATCHED
-from sitekin.research.backbones.report import Report
-from sitekin.research.neuco.ranking import rank
+from sitekin.research.backbones import MEASURES, POOLING_LABELS, SIZE_MATCHED
+from sitekin.research.backbones.report import BackboneReport
+from sitekin.research.neuco.scoring import rank
 
 OVERALL = "Overall"
 
 
-def figures_of(report: Report) -> pd.DataFrame:
+def figures_of(report: BackboneReport) -> pd.DataFrame:
     """A row for each embedding and task, with a column for each of MEASURES."""
     designs = {design.name: design for design in report.embeddings}
     rows = []
@@ -79,7 +79,9 @@ def layer_curves(
     return pd.DataFrame(columns).sort_index()
 
 
-def concatenations(report: Report, figures: pd.DataFrame, measure: str) -> dict[str, pd.DataFrame]:
+def concatenations(
+    report: BackboneReport, figures: pd.DataFrame, measure: str
+) -> dict[str, pd.DataFrame]:
     """For each, the rows of its parts and then its own."""
     table = by_task(figures, measure)
     return {
@@ -89,7 +91,7 @@ def concatenations(report: Report, figures: pd.DataFrame, measure: str) -> dict[
     }
 
 
-def gains(report: Report, figures: pd.DataFrame, measure: str) -> pd.DataFrame:
+def gains(report: BackboneReport, figures: pd.DataFrame, measure: str) -> pd.DataFrame:
     """Each concatenation less its stronger part: on each task, and on their mean."""
     found = {}
     for name, table in concatenations(report, figures, measure).items():
@@ -98,7 +100,7 @@ def gains(report: Report, figures: pd.DataFrame, measure: str) -> pd.DataFrame:
     return pd.DataFrame(found).T
 
 
-def leaderboard(report: Report, figures: pd.DataFrame) -> pd.DataFrame:
+def leaderboard(report: BackboneReport, figures: pd.DataFrame) -> pd.DataFrame:
     """NeuCo-Bench's ranking, with each embedding's size and its means over the tasks."""
     ranks = rank(by_task(figures, "q"))
     means = figures.groupby("embedding")[[*MEASURES, "dimensions"]].mean().loc[ranks.index]
@@ -130,7 +132,7 @@ def decimals(measure: str) -> int:
     return 1 if measure.endswith("q") else 3
 
 
-def describe(report: Report) -> list[str]:
+def describe(report: BackboneReport) -> list[str]:
     """What was measured on what, in a few sentences."""
     training = report.config.probe_params
     predicted = {result.task for result in report.results if result.mean > 0}

@@ -4,13 +4,13 @@ import time
 from pathlib import Path
 
 from sitekin.research.backbones.pipeline import results_of
-from sitekin.research.backbones.report import Design, Report
+from sitekin.research.backbones.report import BackboneReport, Design
 from sitekin.research.neuco.evaluation import evaluate
 from sitekin.research.neuco.scoring import SEED
 from sitekin.types import Progress
 
 
-def score_uploads(folder: Path, progress: Progress) -> Report:
+def score_uploads(folder: Path, progress: Progress) -> BackboneReport:
     """Scores the files that `create_scoring` put in a run's folder."""
     started = time.perf_counter()
     config, exclude = (next(folder.glob(f"{role}/*"), None) for role in ("config", "exclude"))
@@ -28,7 +28,7 @@ def score_uploads(folder: Path, progress: Progress) -> Report:
         for name, each in found.items()
         for note in each.notes
     ]
-    return Report(
+    return BackboneReport(
         dataset="Uploaded embeddings",
         samples=first.samples,
         tasks={outcome.task.name: outcome.rows for outcome in first.outcomes},

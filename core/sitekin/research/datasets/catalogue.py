@@ -5,8 +5,8 @@ from pathlib import Path
 
 from sitekin.config import data_home
 from sitekin.errors import InputError
-from sitekin.research.datasets import eurosat, langtang, relief, ssl4eo
-from sitekin.research.datasets.dataset import Dataset
+from sitekin.research.datasets import eurosat, langtang, ssl4eo
+from sitekin.research.datasets.chips import Dataset
 from sitekin.research.datasets.folders import PIXELS, read_folder
 from sitekin.research.datasets.samples import Samples, read_samples
 from sitekin.types import Progress
@@ -67,7 +67,7 @@ def open_dataset(
 def open_samples(dataset: str, *, download: bool, progress: Progress) -> Samples:
     """A dataset that `find_dataset` found among NAMED_SAMPLES, or in a folder."""
     if dataset == langtang.NAME:
-        return relief.read_relief(progress)
+        return langtang.read_relief(progress)
     folder = data_home() / "datasets" / dataset if dataset == ssl4eo.NAME else Path(dataset)
     if dataset != ssl4eo.NAME and not ssl4eo.is_laid_out(folder):
         return read_samples(folder)

@@ -11,7 +11,7 @@ import numpy as np
 from sitekin.errors import InputError
 from sitekin.io.storage import atomic_write
 from sitekin.research import cache
-from sitekin.research.datasets.dataset import Dataset, Files, Split
+from sitekin.research.datasets.chips import ChipFiles, Dataset, Split
 from sitekin.research.datasets.folders import index_of_classes, own_splits
 from sitekin.sources.hub import Repository
 from sitekin.types import Ints, Progress
@@ -70,7 +70,7 @@ def read_eurosat(folder: Path, products: Sequence[str], seed: int, progress: Pro
     ids = sorted(set().union(*chips.values()))
     labels = [name.rpartition("_")[0] for name in ids]
     sources = {
-        product: Files(
+        product: ChipFiles(
             # A chip that only some products have is reported as missing, like any bad chip.
             [
                 paths.get(i, roots[product] / c / f"{i}.tif")

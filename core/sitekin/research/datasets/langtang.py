@@ -1,4 +1,4 @@
-"""A dataset that needs no network: land cover in the Langtang sample, from its own embeddings."""
+"""Two datasets that need no network, cut from the Langtang sample: land cover and relief."""
 
 from pathlib import Path
 
@@ -7,19 +7,24 @@ import numpy as np
 import pandas as pd
 import rasterio
 from affine import Affine
+from matplotlib.colors import LightSource
+from PIL import Image
 from rasterio.features import rasterize
 from rasterio.transform import xy
 
+from sitekin.atlas import manifest as files
 from sitekin.atlas.catalogue import Sample, ready_sample
 from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.geo import s2
 from sitekin.geo.grid import DEGREES, Grid, transformer
+from sitekin.io.raster.geotiff import read_tile
 from sitekin.io.storage import atomic_write
 from sitekin.research import cache
-from sitekin.research.datasets.dataset import Dataset, Files
+from sitekin.research.datasets.chips import ChipFiles, Dataset
 from sitekin.research.datasets.folders import own_splits
-from sitekin.types import Ints, Progress
+from sitekin.research.datasets.samples import Samples, read_samples
+from sitekin.types import Floats, Ints, Progress
 
 NAME = "langtang"
 SOURCES = ("topography", "water", "roads")
@@ -27,6 +32,9 @@ SOURCES = ("topography", "water", "roads")
 
 _COVERS = ("crop", "grass", "scrub", "wood")  # the map paints each over those before it
 _CHIP_PX, _PIXEL_M = 8, 125
+RELIEF_CHIPS = 836
+_RELIEF_PX = 44
+_SUNS_DEG = (315, 75, 195)
 
 
 def read_langtang(seed: int, progress: Progress) -> Dataset:
@@ -36,19 +44,20 @@ def read_langtang(seed: int, progress: Progress) -> Dataset:
     folder = cache.entry(NAME, atlas.path.name)
     if not folder.exists():
         with atomic_write(folder, parents=True) as partial:
-            _cut_chips(atlas, partial)
+            _cut_land_cover(atlas, partial)
     progress("Preparing the sample", 1, 1)
     index = pd.read_csv(folder / "chips.csv")
     ids, labels = index["id"].tolist(), index["label"].tolist()
     sources = {
-        name: Files([folder / name / f"{chip}.tif" for chip in ids], "plain") for name in SOURCES
+        name: ChipFiles([folder / name / f"{chip}.tif" for chip in ids], "plain")
+        for name in SOURCES
     }
     splits = own_splits([], labels, {}, index["lon"].to_numpy(), seed, progress)
     credit = "; ".join(atlas.manifest.credits)
     return Dataset("Langtang land cover", ids, labels, sources, splits, credit)
 
 
-def _cut_chips(atlas: AtlasData, folder: Path) -> None:
+def _cut_land_cover(atlas: AtlasData, folder: Path) -> None:
     grid = Grid.around(atlas.outline, _PIXEL_M)
     to_metres = grid.transform(grid.whole)
     rows, cols = np.indices(grid.whole.shape)
@@ -97,3 +106,40 @@ def _cover(grid: Grid, to_metres: Affine) -> Ints:
         for shape in shapes.geometry[shapes["class"] == kind]
     ]
     return rasterize(painted, grid.whole.shape, transform=to_metres, dtype="uint8")
+
+
+def read_relief(progress: Progress) -> Samples:
+    """Chips of 1.1 km, lit from three sides as red, green and blue. No target is drawn in them."""
+    progress("Preparing the sample", 0, 1)
+    atlas = read_atlas(ready_sample(NAME))
+    if not (folder := cache.entry("relief", atlas.path.name)).exists():
+        with atomic_write(folder, parents=True) as partial:
+            _cut_relief(atlas, partial)
+    progress("Preparing the sample", 1, 1)
+    found = read_samples(folder)
+    return Samples("Langtang relief", found.files, found.tasks, "; ".join(atlas.manifest.credits))
+
+
+def _cut_relief(atlas: AtlasData, folder: Path) -> None:
+    grid = atlas.manifest.grid
+
+    def layer(feature: str) -> Floats:
+        with rasterio.open(atlas.features[feature].folder / files.LAYER) as opened:
+            return read_tile(opened, grid.whole)[0]
+
+    heights, trees = layer("topography"), layer("vegetation")
+    south, east = np.gradient(heights, grid.pixel_m)
+    slopes = np.degrees(np.arctan(np.hypot(south, east)))
+    normals = np.dstack([-east, south, np.ones_like(east)]) * np.cos(np.radians(slopes))[..., None]
+    light = normals @ np.transpose([LightSource(sun, 45).direction for sun in _SUNS_DEG])
+    folder.mkdir()
+    rows = []
+    for tile in grid.whole.split(_RELIEF_PX):
+        part = tile.within(grid.whole)
+        targets = [each[part].mean() for each in (heights, slopes, trees)]
+        if tile.shape == (_RELIEF_PX, _RELIEF_PX) and np.isfinite(targets).all():
+            picture = Image.fromarray((255 * light[part].clip(0, 1)).astype("u1"))
+            picture.save(folder / f"{tile.name}.png")
+            rows.append([tile.name, f"{tile.name}.png", *targets])
+    index = pd.DataFrame(rows, columns=["id", "path", "elevation", "slope", "tree_cover"])
+    index.to_csv(folder / "index.csv", index=False)

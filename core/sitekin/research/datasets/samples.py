@@ -8,7 +8,7 @@ from pathlib import Path
 from sitekin.errors import InputError
 from sitekin.io.tables.numerals import Mark, are_numbers, is_missing
 from sitekin.io.tables.reading import read_table
-from sitekin.research.datasets.index import find_columns, find_index
+from sitekin.research.datasets.folders import find_columns, find_index
 from sitekin.research.neuco.tasks import Task, plain_id, read_tasks, task_of
 
 _SEASONS = ("season", "date", "time", "month")

@@ -8,7 +8,7 @@ from sitekin.atlas.catalogue import find_atlas
 from sitekin.atlas.reader import read_atlas
 from sitekin.encoders.config import TrainingOptions
 from sitekin.research.evaluation.pipeline import evaluate
-from sitekin.research.evaluation.settings import Settings
+from sitekin.research.evaluation.settings import EvaluationSettings
 from sitekin.types import Progress
 
 File = str | Path
@@ -38,7 +38,7 @@ def evaluate_atlas(
     Raises:
         InputError: An option or a file cannot be used, or the atlas is too small to split.
     """
-    settings = Settings(
+    settings = EvaluationSettings(
         features=[features] if isinstance(features, str) else features,
         seed=seed,
         own=TrainingOptions(epochs=epochs),

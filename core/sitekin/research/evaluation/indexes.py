@@ -15,7 +15,7 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError
 from sitekin.geo import s2
 from sitekin.io.raster.windows import Windows
-from sitekin.research.evaluation.contestants import unit
+from sitekin.research.evaluation.methods import unit
 from sitekin.research.evaluation.published_index import PublishedIndex, one_thread
 from sitekin.search.criteria import Similarity
 from sitekin.search.index import SearchIndex, open_index

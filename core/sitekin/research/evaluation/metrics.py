@@ -1,16 +1,57 @@
-"""The paper's five metrics and the analog error.
+"""The paper's five metrics with their linear probe, and the analog error with its descriptors.
 
-Each takes `weights` of shape (resamples, cells): how often each cell is drawn. A row of ones gives
-the plain figure, and other rows give its bootstrap.
+A metric takes `weights` of shape (resamples, cells): how often each cell is drawn. A row of ones
+gives the plain figure, and other rows give its bootstrap.
 """
 
 import numpy as np
 from scipy.spatial.distance import squareform
 from scipy.stats import rankdata
+from sklearn.decomposition import PCA
+from sklearn.linear_model import RidgeCV
 
 from sitekin.types import Floats, Ints
 
+DESCRIPTORS = ("mean", "gradient", "block_spread", "centre", "coherence")
+"""The five of the analog error."""
+OTHER_DESCRIPTORS = ("range", "skewness", "autocorrelation", "share_above_mean")
+"""A check on those five: these play no part in tuning."""
+_LAG_PX = 8
 K = 10
+_MOST_DIMS = 256
+_ALPHAS = np.logspace(-3, 3, 7)
+_RESAMPLES = 200
+
+
+def describe(windows: Floats) -> Floats:
+    """From whole windows (n, 64, 64) to a column for each of DESCRIPTORS, then the others."""
+    windows = windows.astype("f8")
+    mean = windows.mean((1, 2))
+    down, across = np.gradient(windows, axis=(1, 2))
+    yy, xx, xy = ((a * b).mean((1, 2)) for a, b in [(down, down), (across, across), (down, across)])
+    centred = windows - mean[:, None, None]
+    variance = np.square(centred).mean((1, 2))
+    lagged = [
+        (side[:, _LAG_PX:] * side[:, :-_LAG_PX]).mean((1, 2)) for side in (centred, centred.mT)
+    ]
+    return np.column_stack(
+        [
+            mean,
+            np.hypot(down, across).mean((1, 2)),
+            windows.reshape(-1, 8, 8, 8, 8).mean((2, 4)).std((1, 2)),
+            centred[:, 24:40, 24:40].mean((1, 2)),
+            _ratio(np.hypot(xx - yy, 2 * xy), xx + yy),
+            np.ptp(np.quantile(windows, [0.1, 0.9], axis=(1, 2)), axis=0),
+            # On a log scale, or a few nearly empty windows would be all that counts.
+            np.arcsinh(_ratio((centred * centred * centred).mean((1, 2)), variance**1.5)),
+            _ratio(np.mean(lagged, axis=0), variance),
+            (centred > 0).mean((1, 2)),
+        ]
+    )
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 1e-12)
 
 
 def squared_distances(queries: Floats, cells: Floats) -> Floats:
@@ -91,3 +132,20 @@ def analog_error(gaps: Floats, chance: Floats, weights: Floats) -> Floats:
     varies = chance.max(axis=0) > 1e-9
     found, expected = (weighted_mean(each[:, varies], weights) for each in (gaps, chance))
     return (found / expected).mean(axis=1) if varies.any() else np.full(len(weights), np.nan)
+
+
+def probe(train: Floats, targets: Floats, test: Floats, seed: int) -> tuple[Floats, Floats]:
+    """Guesses for the test cells, and a row of them for each refit on resampled training cells."""
+    if train.shape[1] > _MOST_DIMS:  # 200 refits on raw pixels would take an hour
+        pca = PCA(min(_MOST_DIMS, len(train)), random_state=seed).fit(train)
+        train, test = pca.transform(train), pca.transform(test)
+    train, test = train.astype("f8"), test.astype("f8")
+    model = RidgeCV(_ALPHAS, cv=5, scoring="neg_mean_squared_error").fit(train, targets)
+
+    refits, penalty = [], model.alpha_ * np.eye(train.shape[1])
+    for rows in np.random.default_rng(seed).integers(len(train), size=(_RESAMPLES, len(train))):
+        centre, level = train[rows].mean(axis=0), targets[rows].mean()
+        x = train[rows] - centre
+        slopes = np.linalg.solve(x.T @ x + penalty, x.T @ (targets[rows] - level))
+        refits.append((test - centre) @ slopes + level)
+    return model.predict(test), np.array(refits)

@@ -17,16 +17,22 @@ from sitekin.encoders.logs import epochs_done
 from sitekin.errors import InputError
 from sitekin.io.raster.windows import Windows
 from sitekin.jobs.workers import Workers, start_workers
-from sitekin.research.evaluation import contestants, outside, scoring
-from sitekin.research.evaluation.contestants import Desk, Entry
-from sitekin.research.evaluation.ground import QUERIES, Ground, survey
-from sitekin.research.evaluation.report import Evaluation, HoldOut, Scores
-from sitekin.research.evaluation.settings import Settings
-from sitekin.research.evaluation.split import WINDOW_PX
+from sitekin.research.evaluation import external_baselines, methods, scoring
+from sitekin.research.evaluation.ground_truth import (
+    QUERIES,
+    WINDOW_PX,
+    GroundTruth,
+    draw_ground_truth,
+)
+from sitekin.research.evaluation.methods import MethodVectors, Workspace
+from sitekin.research.evaluation.report import EvaluationReport, HoldOut, Scores
+from sitekin.research.evaluation.settings import EvaluationSettings
 from sitekin.types import Progress
 
 
-def evaluate(atlas: AtlasData, settings: Settings, progress: Progress) -> Evaluation:
+def evaluate(
+    atlas: AtlasData, settings: EvaluationSettings, progress: Progress
+) -> EvaluationReport:
     """Trains every method outside a spatial hold-out, and judges them all within it."""
     started, grid = time.monotonic(), atlas.manifest.grid
     features = settings.chosen_features(atlas)
@@ -51,14 +57,14 @@ def evaluate(atlas: AtlasData, settings: Settings, progress: Progress) -> Evalua
         if settings.rgb:
             task = settings.rgb, grid, folder / "image.tif"
             rgb = settings.rgb_training(
-                *workers.map("Reading the image", outside.warp_image, [task])
+                *workers.map("Reading the image", external_baselines.warp_image, [task])
             )
             image = folder / "image.tif"
-        ground = survey(atlas, features, image, settings.seed, workers)
+        ground = draw_ground_truth(atlas, features, image, settings.seed, workers)
         given = _given_embeddings(settings, ground, folder)
         jobs = [
             (
-                Desk(folder, name, method),
+                Workspace(folder, name, method),
                 ground.training[name],
                 training,
                 ground.truths[name].windows,
@@ -69,7 +75,7 @@ def evaluate(atlas: AtlasData, settings: Settings, progress: Progress) -> Evalua
         if image and rgb:
             _, windows, _, judged = jobs[0]
             windows, judged = (replace(each, layer=image, bands=3) for each in (windows, judged))
-            jobs.append((Desk(folder, None, "rgb"), windows, rgb, judged))
+            jobs.append((Workspace(folder, None, "rgb"), windows, rgb, judged))
         entries = (
             _train(jobs, workers)
             + _embed(ground, others, blended, settings, folder, workers)
@@ -77,7 +83,7 @@ def evaluate(atlas: AtlasData, settings: Settings, progress: Progress) -> Evalua
         )
         scores, correlation = _score(entries, ground, settings.seed, workers)
 
-    return Evaluation(
+    return EvaluationReport(
         atlas=atlas.manifest.title,
         seed=settings.seed,
         seconds=round(time.monotonic() - started, 1),
@@ -90,17 +96,21 @@ def evaluate(atlas: AtlasData, settings: Settings, progress: Progress) -> Evalua
     )
 
 
-def _given_embeddings(settings: Settings, ground: Ground, folder: Path) -> list[Entry]:
+def _given_embeddings(
+    settings: EvaluationSettings, ground: GroundTruth, folder: Path
+) -> list[MethodVectors]:
     cells = next(iter(ground.truths.values())).cells
     return [
-        Desk(folder, None, f"file-{name}").hand_in(
-            contestants.unit(outside.read_embedding(path, cells))
+        Workspace(folder, None, f"file-{name}").save(
+            methods.unit(external_baselines.read_embedding(path, cells))
         )
         for name, path in settings.embeddings.items()
     ]
 
 
-def _train(jobs: list[tuple[Desk, Windows, Training, Windows]], workers: Workers) -> list[Entry]:
+def _train(
+    jobs: list[tuple[Workspace, Windows, Training, Windows]], workers: Workers
+) -> list[MethodVectors]:
     def epochs() -> tuple[int, int]:
         return epochs_done(job[0].log for job in jobs), sum(job[2].epochs for job in jobs)
 
@@ -109,41 +119,53 @@ def _train(jobs: list[tuple[Desk, Windows, Training, Windows]], workers: Workers
         return not (recipe and recipe.backbone == "resnet18")
 
     order = sorted(range(len(jobs)), key=is_quick)  # so that no long job is left running alone
-    done = workers.map("Training encoders", contestants.trained, [jobs[n] for n in order], epochs)
+    done = workers.map("Training encoders", methods.train_encoder, [jobs[n] for n in order], epochs)
     return [entry for n in np.argsort(order) for entry in done[n]]
 
 
 def _embed(
-    ground: Ground,
+    ground: GroundTruth,
     others: dict[str, StoredEncoder],
     blended: str,
-    settings: Settings,
+    settings: EvaluationSettings,
     folder: Path,
     workers: Workers,
-) -> list[Entry]:
+) -> list[MethodVectors]:
     truths, seed = ground.truths, settings.seed
     tasks: list[tuple[Any, ...]] = [
-        (contestants.untrained, folder, name, truth, seed) for name, truth in truths.items()
+        (methods.plain_baselines, folder, name, truth, seed) for name, truth in truths.items()
     ]
     tasks += [
-        (contestants.transferred, Desk(folder, name, "transfer"), others[name], truth.windows)
+        (
+            methods.transfer_encoder,
+            Workspace(folder, name, "transfer"),
+            others[name],
+            truth.windows,
+        )
         for name, truth in truths.items()
         if name in others
     ]
     if len(truths) > 1:
         epochs = fusion_epochs(settings.own.epochs)
         tasks.append(
-            (contestants.blends, Desk(folder, None, "fusion"), blended, truths, epochs, seed)
+            (
+                methods.blend_features,
+                Workspace(folder, None, "fusion"),
+                blended,
+                truths,
+                epochs,
+                seed,
+            )
         )
     return list(chain(*workers.map("Other methods", _call, tasks)))
 
 
-def _call(function: Callable[..., list[Entry]], *arguments: object) -> list[Entry]:
+def _call(function: Callable[..., list[MethodVectors]], *arguments: object) -> list[MethodVectors]:
     return function(*arguments)
 
 
 def _score(
-    entries: list[Entry], ground: Ground, seed: int, workers: Workers
+    entries: list[MethodVectors], ground: GroundTruth, seed: int, workers: Workers
 ) -> tuple[dict[str, dict[str, Scores]], dict[str, dict[str, float | None]]]:
     pairs = [(name, e) for name in ground.truths for e in entries if e.feature in (name, None)]
     tasks = [(ground.truths[name], entry.file, entry.budget, seed) for name, entry in pairs]
@@ -157,7 +179,7 @@ def _score(
     return scores, scoring.correlations(list(scores), fused) if fused else {}
 
 
-def _hold_out(ground: Ground, pixel_m: float) -> HoldOut:
+def _hold_out(ground: GroundTruth, pixel_m: float) -> HoldOut:
     truth = next(iter(ground.truths.values()))
     return HoldOut(
         block_km=ground.split.block_px * pixel_m / 1000,

@@ -8,7 +8,7 @@ from sitekin.atlas.catalogue import Sample
 from sitekin.config import SAMPLES
 from sitekin.errors import RunError
 from sitekin.jobs.store import Run, create_run, list_runs
-from sitekin.research.evaluation.report import Evaluation
+from sitekin.research.evaluation.report import EvaluationReport
 
 KIND = "evaluate"
 
@@ -31,9 +31,9 @@ def shipped_evaluation(atlas: Path) -> Path | None:
     return next((sample.source / "evaluation.json" for sample in samples), None)
 
 
-def read_evaluation(file: Path) -> Evaluation:
+def read_evaluation(file: Path) -> EvaluationReport:
     """A finished evaluation."""
     try:
-        return Evaluation.model_validate_json(file.read_bytes())
+        return EvaluationReport.model_validate_json(file.read_bytes())
     except (OSError, ValueError):
         raise RunError(f"{file} is damaged, or of a newer format. Evaluate again.") from None

@@ -7,19 +7,21 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from sitekin.geo import s2
-from sitekin.research.evaluation import descriptors, metrics
-from sitekin.research.evaluation.ground import QUERIES, Truth
-from sitekin.research.evaluation.probe import probe
+from sitekin.research.evaluation import metrics
+from sitekin.research.evaluation.ground_truth import QUERIES, FeatureTruth
+from sitekin.research.evaluation.metrics import probe
 from sitekin.research.evaluation.report import Budget, Scores, Uncertainty
 from sitekin.types import Floats, Ints, Mask
 
 _LEAST_AWAY_PX = 80  # 2 km at 25 m
 _PAIR_CELLS, _RESAMPLES = 2000, 500
 _EXAMPLES, _EXAMPLE_MATCHES, _EXAMPLE_SPACING_PX = 4, 4, 32
-_TUNED = len(descriptors.NAMES)
+_TUNED = len(metrics.DESCRIPTORS)
 
 
-def score(truth: Truth, file: Path, budget: Budget | None, seed: int) -> tuple[Scores, Floats]:
+def score(
+    truth: FeatureTruth, file: Path, budget: Budget | None, seed: int
+) -> tuple[Scores, Floats]:
     """The scores of a file with a vector for each judged cell, and the probe's test errors.
 
     Vectors are compared by plain distance, so those meant for the cosine must be unit length.
@@ -62,7 +64,7 @@ def score(truth: Truth, file: Path, budget: Budget | None, seed: int) -> tuple[S
     return scores, targets[:tests] - guesses
 
 
-def least_analog_error(truth: Truth) -> float | None:
+def least_analog_error(truth: FeatureTruth) -> float | None:
     """What no method can beat: the error of matches that are chosen by the descriptors."""
     table, asked = truth.descriptors[: truth.tests, :_TUNED], ~truth.is_empty[:QUERIES]
     if not asked.any():
@@ -74,7 +76,7 @@ def least_analog_error(truth: Truth) -> float | None:
     return _number(least) if np.isfinite(least) else None
 
 
-def _is_too_near(truth: Truth) -> Mask:
+def _is_too_near(truth: FeatureTruth) -> Mask:
     centres = truth.windows.centres[: truth.tests]
     return cdist(centres[:QUERIES], centres) < _LEAST_AWAY_PX
 
@@ -90,7 +92,7 @@ def _resamples(blocks: Ints, rng: np.random.Generator) -> Floats:
     return np.vstack([np.ones(len(blocks)), drawn(len(blocks)), *by_block])
 
 
-def _analog_errors(truth: Truth, distances: Floats, asked: Floats) -> dict[str, Floats]:
+def _analog_errors(truth: FeatureTruth, distances: Floats, asked: Floats) -> dict[str, Floats]:
     table, queries = truth.descriptors[: truth.tests], len(distances)
     gaps = abs(table[metrics.nearest(distances)] - table[:queries, None]).mean(axis=1)
     chance, is_empty = metrics.chance_gaps(table)[:queries], truth.is_empty[:queries]
@@ -106,7 +108,7 @@ def _analog_errors(truth: Truth, distances: Floats, asked: Floats) -> dict[str, 
     }
 
 
-def _examples(truth: Truth, distances: Floats) -> list[list[str]]:
+def _examples(truth: FeatureTruth, distances: Floats) -> list[list[str]]:
     """The first queries that are not empty. Cells are shuffled, so these are a random pick."""
     centres, examples = truth.windows.centres[: truth.tests], []
     for query in np.flatnonzero(~truth.is_empty[: len(distances)])[:_EXAMPLES]:

@@ -22,7 +22,7 @@ _ABLATIONS = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class EvaluationSettings:
     """See `sitekin evaluate --help`."""
 
     features: Sequence[str] = ()

@@ -15,7 +15,7 @@ class _Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow")
 
 
-class Training(_Section):
+class ProbeParams(_Section):
     """The linear probe's settings."""
 
     batch_size: int = Field(default=64, ge=1)
@@ -28,7 +28,7 @@ class Config(_Section):
 
     k_folds: int = Field(default=50, ge=1, le=1000)
     probe_type: Literal["linear"] = "linear"
-    probe_params: Training = Training()
+    probe_params: ProbeParams = ProbeParams()
     embedding_dim: int | None = Field(default=None, ge=1, le=100_000)
     standardize_embeddings: bool = True
     normalize_labels: bool = True
@@ -52,7 +52,7 @@ def read_config(path: Path, notes: list[str]) -> Config:
     if str(settings.get("probe_type")).lower() == "svm":
         raise InputError(f"{path.name} asks for the SVM probe. Sitekin has only the linear one.")
     if isinstance(inner := settings.setdefault("probe_params", {}), dict):
-        outer = {key: settings.pop(key) for key in Training.model_fields if key in settings}
+        outer = {key: settings.pop(key) for key in ProbeParams.model_fields if key in settings}
         settings["probe_params"] = outer | _plain(inner)
     try:
         config = Config.model_validate(settings)

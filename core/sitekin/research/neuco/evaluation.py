@@ -10,20 +10,20 @@ import numpy as np
 
 from sitekin.errors import InputError
 from sitekin.research.neuco.config import Config, read_config
-from sitekin.research.neuco.scoring import SEED, Outcome, score_tasks, summarise
+from sitekin.research.neuco.scoring import SEED, TaskScores, score_tasks, summarise
 from sitekin.research.neuco.submission import Submission, read_excluded, read_submission
 from sitekin.research.neuco.tasks import Task, read_tasks, scorable
 from sitekin.types import Progress
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class SubmissionScores:
     """One file of embeddings on all tasks."""
 
     config: Config
     dimensions: int
     samples: int
-    outcomes: list[Outcome]
+    outcomes: list[TaskScores]
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def evaluate(
     exclude_file: Path | None,
     seed: int = SEED,
     progress: Progress = lambda *_: None,
-) -> Evaluation:
+) -> SubmissionScores:
     """Reads the files, and scores each task."""
     if not 0 <= seed < 2**32:
         raise InputError("The seed must be a whole number from 0 to 4,294,967,295.")
@@ -61,11 +61,13 @@ def evaluate(
     submission = read_submission(embeddings, notes)
     submission, tasks = _matched(submission, tasks, excluded, notes)
     tasks = scorable(_filtered(tasks, config.task_filter, notes), notes)
-    outcomes: list[Outcome] = []
+    outcomes: list[TaskScores] = []
     for outcome in score_tasks(submission, tasks, config, seed):
         outcomes.append(outcome)
         progress(f"Probing {embeddings.name}", len(outcomes), len(tasks))
-    return Evaluation(config, submission.values.shape[1], len(submission.ids), outcomes, notes)
+    return SubmissionScores(
+        config, submission.values.shape[1], len(submission.ids), outcomes, notes
+    )
 
 
 def _matched(

@@ -1,4 +1,4 @@
-"""Scoring embeddings on tasks, over repeated random splits."""
+"""Scoring embeddings on tasks over repeated random splits, and ranking them by their scores."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,10 +10,9 @@ from sklearn.model_selection import ShuffleSplit
 
 from sitekin.errors import InputError
 from sitekin.research.neuco.config import Config
-from sitekin.research.neuco.draws import Draws
 from sitekin.research.neuco.submission import Submission
 from sitekin.research.neuco.tasks import Task
-from sitekin.research.neuco.training import train
+from sitekin.research.neuco.training import RandomStream, train
 from sitekin.types import Floats, Ints
 
 SEED = 42
@@ -23,7 +22,7 @@ _NEAR_ZERO = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class TaskScores:
     """How a task went. Scores and losses have the shape (epochs, splits)."""
 
     task: Task
@@ -58,9 +57,9 @@ def summarise(scores: Floats) -> dict[str, float]:
 
 def score_tasks(
     submission: Submission, tasks: Sequence[Task], config: Config, seed: int = SEED
-) -> Iterator[Outcome]:
+) -> Iterator[TaskScores]:
     """Each task's outcome. As in NeuCo-Bench, its random numbers depend on the tasks before it."""
-    rows, draws = _design(submission.values, config), Draws(seed)
+    rows, draws = _design(submission.values, config), RandomStream(seed)
     places = pd.DataFrame({"id": submission.ids}).reset_index()
     for task in tasks:
         joined = pd.DataFrame({"id": task.ids, "label": task.labels}).merge(places, on="id")
@@ -91,7 +90,9 @@ def _design(values: Floats, config: Config) -> Floats:
     return rows
 
 
-def _score(task: Task, rows: Floats, labels: Floats, config: Config, draws: Draws) -> Outcome:
+def _score(
+    task: Task, rows: Floats, labels: Floats, config: Config, draws: RandomStream
+) -> TaskScores:
     training, width = config.probe_params, rows.shape[1] - 1
     splits = ShuffleSplit(config.k_folds, test_size=0.1, random_state=SEED).split(rows)
     trains, tests = map(np.array, zip(*splits, strict=True))
@@ -109,7 +110,7 @@ def _score(task: Task, rows: Floats, labels: Floats, config: Config, draws: Draw
         first = draws.for_refit(width, training.epochs)
         *_, (refitted,) = train(rows, labels, task.is_binary, first, in_order, training)
     test_scores, train_losses, test_losses = figures
-    return Outcome(task, len(rows), test_scores, train_losses, test_losses, refitted)
+    return TaskScores(task, len(rows), test_scores, train_losses, test_losses, refitted)
 
 
 def _judge(outputs: Floats, labels: Floats, tests: Ints, is_binary: bool) -> list[Floats]:
@@ -137,3 +138,21 @@ def _f1(logits: Floats, labels: Floats) -> Floats:
 def _r2(missed: Floats, total: Floats) -> Floats:
     """From two sums of squares, with the special cases of torchmetrics."""
     return np.where(missed <= _NEAR_ZERO, 1, np.where(total <= _NEAR_ZERO, 0, 1 - missed / total))
+
+
+def rank(q_scores: pd.DataFrame) -> pd.DataFrame:
+    """Ranks methods (rows) by Q on tasks (columns), the best first. Incomplete ones are dropped.
+
+    A task weighs as much as its Q varies among the methods, so a newcomer can reorder the others.
+    """
+    complete = q_scores.dropna()
+    spreads = complete.std()
+    weights = spreads / spreads.sum() if spreads.sum() > 0 else 1 / len(spreads)
+    weighted = (complete.rank(method="min", ascending=False) * weights).sum(axis=1)
+    return pd.DataFrame(
+        {
+            "mean_score": complete.mean(axis=1),
+            "weighted_score": weighted,
+            "aggregated_rank": weighted.rank(method="min").astype(int),
+        }
+    ).sort_values("weighted_score", kind="stable")

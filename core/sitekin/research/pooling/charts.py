@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from sitekin.render.colours import SERIES
 from sitekin.research.charts import as_label, new_figure
-from sitekin.research.pooling.names import POOLING_LABELS
+from sitekin.research.pooling import POOLING_LABELS
 from sitekin.research.pooling.tables import AVERAGE, GAP, select
 
 _FAMILIES = {

@@ -7,16 +7,15 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from sitekin.exports.files import Format, csv_bytes
-from sitekin.research import shaded_tables
+from sitekin.research import documents
 from sitekin.research.charts import confusion_chart, radar_chart
-from sitekin.research.pooling import charts, tables
-from sitekin.research.pooling.names import POOLING_LABELS, PROBE_LABELS
+from sitekin.research.documents import charts_html, report_formats, report_page
+from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS, charts, tables
 from sitekin.research.pooling.paper import NOTICE, published_figures
-from sitekin.research.pooling.report import Report
-from sitekin.research.reports import charts_html, report_formats, report_page
+from sitekin.research.pooling.report import PoolingReport
 
 LEGEND = (
-    f"Accuracy in %. {shaded_tables.LEGEND} "
+    f"Accuracy in %. {documents.SHADING_LEGEND} "
     "The gap is the random split's accuracy less the spatial split's."
 )
 HEADLINE_POOLINGS = [POOLING_LABELS[name] for name in ("mean", "stats", "flattened_cov")]
@@ -26,7 +25,7 @@ HEADLINE_POOLINGS = [POOLING_LABELS[name] for name in ("mean", "stats", "flatten
 def table_html(figures: pd.DataFrame, probe: str) -> str:
     """One of the paper's two shaded tables."""
     table = tables.paper_table(figures, probe)
-    return shaded_tables.to_html(table, _gap_columns(table))
+    return documents.shaded_html(table, _gap_columns(table))
 
 
 def comparison_html(runs: Mapping[str, pd.DataFrame]) -> str:
@@ -39,16 +38,16 @@ def comparison_html(runs: Mapping[str, pd.DataFrame]) -> str:
         for name, rows in runs.items()
     }
     table = pd.concat(parts, axis=1).filter(POOLING_LABELS, axis=0).rename(POOLING_LABELS)
-    return shaded_tables.to_html(table.rename_axis(None), _gap_columns(table))
+    return documents.shaded_html(table.rename_axis(None), _gap_columns(table))
 
 
 def tables_latex(figures: pd.DataFrame, subject: str) -> bytes:
     """Both of them."""
-    parts = [shaded_tables.LATEX_NEEDS]
+    parts = [documents.LATEX_NEEDS]
     for probe in figures["probe"].unique():
         table = tables.paper_table(figures, probe)
         caption = f"{PROBE_LABELS[probe]}. {subject} {LEGEND}"
-        parts.append(shaded_tables.to_latex(table, caption, _gap_columns(table)))
+        parts.append(documents.shaded_latex(table, caption, _gap_columns(table)))
     return "\n".join(parts).encode()
 
 
@@ -82,7 +81,7 @@ def _gap_columns(table: pd.DataFrame) -> list[tuple[str, str]]:
     return [column for column in table if "Gap" in column]
 
 
-def _to_html(report: Report) -> bytes:
+def _to_html(report: PoolingReport) -> bytes:
     figures = tables.figures_of(report)
     split, overall = tables.hardest_split(figures), tables.overall_source(figures)
     parts = []
@@ -108,7 +107,7 @@ def _to_html(report: Report) -> bytes:
     return report_page(f"Pooling benchmark: {report.dataset}", lines, parts)
 
 
-FORMATS: dict[str, Format[Report]] = report_formats(
+FORMATS: dict[str, Format[PoolingReport]] = report_formats(
     lambda report: csv_bytes(tables.flat_table(report)),
     lambda report: tables_latex(tables.figures_of(report), tables.describe(report)[0]),
     _to_html,

@@ -12,8 +12,8 @@ from sitekin.io.storage import atomic_write
 from sitekin.jobs.workers import Workers
 from sitekin.pooling import Patch, width_of
 from sitekin.research import cache
-from sitekin.research.chips import Reader
-from sitekin.research.pooling.sources import Source
+from sitekin.research.datasets.chips import Reader
+from sitekin.research.pooling.sources import PixelSource
 from sitekin.types import Floats, Ints
 
 _SHARD_CHIPS = 128
@@ -22,7 +22,7 @@ _PROBLEMS = "problems.json"
 
 
 @dataclass(frozen=True)
-class Shard:
+class ChipShard:
     """A run of chips. Its folder changes with any of their files."""
 
     reader: Reader
@@ -48,7 +48,7 @@ class Features:
     width: int
 
     @classmethod
-    def of(cls, shards: Sequence[Shard], statistics: Sequence[str]) -> "Features":
+    def of(cls, shards: Sequence[ChipShard], statistics: Sequence[str]) -> "Features":
         """Some statistics side by side."""
         files = [[shard.file(name) for shard in shards] for name in statistics]
         return cls(files, width_of(statistics, shards[0].reader.bands))
@@ -63,17 +63,17 @@ class Features:
                 yield np.nan_to_num(np.concatenate(parts)[rows], copy=False, posinf=0, neginf=0)
 
 
-def shards_of(source: Source) -> list[Shard]:
+def shards_of(source: PixelSource) -> list[ChipShard]:
     """A source's chips in shards."""
     runs = [source.paths[n : n + _SHARD_CHIPS] for n in range(0, len(source.paths), _SHARD_CHIPS)]
     return [
-        Shard(source.reader, paths, cache.entry(source.reader, cache.fingerprint(paths)))
+        ChipShard(source.reader, paths, cache.entry(source.reader, cache.fingerprint(paths)))
         for paths in runs
     ]
 
 
 def pool_shards(
-    name: str, shards: Sequence[Shard], statistics: Sequence[str], workers: Workers
+    name: str, shards: Sequence[ChipShard], statistics: Sequence[str], workers: Workers
 ) -> dict[int, str]:
     """Caches the missing statistics, and tells what is wrong with any chip, by position."""
     tasks = [
@@ -91,7 +91,7 @@ def pool_shards(
     }
 
 
-def _pool_shard(shard: Shard, statistics: Sequence[str]) -> None:
+def _pool_shard(shard: ChipShard, statistics: Sequence[str]) -> None:
     """Reads each chip once."""
     pooled = {
         name: np.zeros((len(shard.paths), width_of([name], shard.reader.bands)), "f4")

@@ -14,8 +14,8 @@ from sitekin.io.storage import atomic_write
 from sitekin.jobs.workers import Workers
 from sitekin.pooling import Patch
 from sitekin.research import cache
-from sitekin.research.pooling.features import Features, Shard
-from sitekin.research.pooling.names import FITTED
+from sitekin.research.pooling import FITTED
+from sitekin.research.pooling.features import ChipShard, Features
 from sitekin.research.pooling.sources import good_patches
 from sitekin.types import Floats, Ints
 
@@ -25,7 +25,7 @@ _GROUP_CHIPS, _GROUP_BYTES, _BATCH_PIXELS = 256, 2**29, 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedPooling:
     """Principal axes of the chips' means, or visual words, as rows about a centre."""
 
     pooling: str
@@ -46,15 +46,15 @@ class Fitted:
         return (rows - self.centre) @ self.vectors.T
 
 
-def fit_pca(means: Floats) -> Fitted:
+def fit_pca(means: Floats) -> FittedPooling:
     """Incremental PCA in batches of 512, without whitening."""
     started = time.perf_counter()
     pca = IncrementalPCA(FITTED[PCA], batch_size=512).fit(means)
     axes, centre = pca.components_.astype("f4"), pca.mean_.astype("f4")
-    return Fitted(PCA, axes, centre, time.perf_counter() - started)
+    return FittedPooling(PCA, axes, centre, time.perf_counter() - started)
 
 
-def fit_words(patches: Iterable[Patch]) -> Fitted:
+def fit_words(patches: Iterable[Patch]) -> FittedPooling:
     """One pass of mini-batch k-means over all pixels, shuffled within groups of chips."""
     started, random = time.perf_counter(), np.random.default_rng(_SEED)
     kmeans = MiniBatchKMeans(
@@ -68,16 +68,18 @@ def fit_words(patches: Iterable[Patch]) -> Fitted:
             kmeans.partial_fit(group[order[start : start + _BATCH_PIXELS]])
         del group  # before the next one is read
     centre = kmeans.cluster_centers_.mean(axis=0)  # float32 distances are poor far from zero
-    return Fitted(BOVW, kmeans.cluster_centers_ - centre, centre, time.perf_counter() - started)
+    return FittedPooling(
+        BOVW, kmeans.cluster_centers_ - centre, centre, time.perf_counter() - started
+    )
 
 
 def fit_and_pool(
     name: str,
     pooling: str,
-    shards: Sequence[Shard],
+    shards: Sequence[ChipShard],
     trains: Mapping[str, Ints],
     workers: Workers,
-) -> dict[str, tuple[Fitted, Features]]:
+) -> dict[str, tuple[FittedPooling, Features]]:
     """For each split, the pooling fitted on its training chips, and all chips' features."""
     chips = [shard.folder for shard in shards]
     folders = {split: cache.entry(pooling, chips, rows.tolist()) for split, rows in trains.items()}
@@ -98,7 +100,7 @@ def fit_and_pool(
     return {split: (models[split], Features([outputs[split]], FITTED[pooling])) for split in trains}
 
 
-def _fit(pooling: str, shards: Sequence[Shard], train: Ints, file: Path) -> None:
+def _fit(pooling: str, shards: Sequence[ChipShard], train: Ints, file: Path) -> None:
     if pooling == PCA:
         fitted = fit_pca(np.hstack(list(Features.of(shards, ["mean"]).blocks(train))))
     else:
@@ -110,12 +112,12 @@ def _fit(pooling: str, shards: Sequence[Shard], train: Ints, file: Path) -> None
         np.savez(partial, vectors=fitted.vectors, centre=fitted.centre, seconds=fitted.seconds)
 
 
-def _load(pooling: str, file: Path) -> Fitted:
+def _load(pooling: str, file: Path) -> FittedPooling:
     with np.load(file) as stored:
-        return Fitted(pooling, stored["vectors"], stored["centre"], float(stored["seconds"]))
+        return FittedPooling(pooling, stored["vectors"], stored["centre"], float(stored["seconds"]))
 
 
-def _pool_shard(shard: Shard, models: Mapping[Path, Fitted]) -> None:
+def _pool_shard(shard: ChipShard, models: Mapping[Path, FittedPooling]) -> None:
     """The words of all splits are counted in one reading, and PCA needs none."""
     words = {file: model for file, model in models.items() if model.pooling == BOVW}
     pooled = {file: np.zeros((len(shard.paths), FITTED[BOVW]), "f4") for file in words}

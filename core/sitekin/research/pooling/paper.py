@@ -3,7 +3,7 @@
 import pandas as pd
 
 from sitekin.pooling import POOLINGS, width_of
-from sitekin.research.pooling.names import FITTED
+from sitekin.research.pooling import FITTED
 from sitekin.research.pooling.tables import AVERAGE, COLUMNS, GAP
 
 NOTICE = (

@@ -10,18 +10,15 @@ import psutil
 from sitekin.errors import InputError
 from sitekin.jobs.workers import Workers, start_workers
 from sitekin.pooling import POOLINGS, statistics_of, width_of
-from sitekin.research.chips import spread
 from sitekin.research.datasets.catalogue import open_dataset
-from sitekin.research.datasets.dataset import SPLITS, Dataset, Split
-from sitekin.research.pooling import samples, scoring
-from sitekin.research.pooling.features import Features, Shard, pool_shards, shards_of
-from sitekin.research.pooling.fitted import PCA, Fitted, fit_and_pool
-from sitekin.research.pooling.names import FITTED
-from sitekin.research.pooling.probes import FOLDS, NEIGHBOURS, memory_bytes
-from sitekin.research.pooling.report import Report, SourceReport, SplitReport
-from sitekin.research.pooling.settings import Settings
-from sitekin.research.pooling.sources import Source, prepare_source
-from sitekin.research.pooling.trials import Trial, run_trials
+from sitekin.research.datasets.chips import SPLITS, Dataset, Split, spread
+from sitekin.research.pooling import FITTED, samples, scoring
+from sitekin.research.pooling.features import ChipShard, Features, pool_shards, shards_of
+from sitekin.research.pooling.fitted import PCA, FittedPooling, fit_and_pool
+from sitekin.research.pooling.probes import FOLDS, NEIGHBOURS, Trial, memory_bytes, run_trials
+from sitekin.research.pooling.report import PoolingReport, SourceReport, SplitReport
+from sitekin.research.pooling.settings import PoolingSettings
+from sitekin.research.pooling.sources import PixelSource, prepare_source
 from sitekin.types import Ints, Mask, Progress
 
 _MOST_CLASSES = 200
@@ -34,14 +31,14 @@ _PICTURED_CLASSES, _PICTURES, _TIMED_CHIPS = 20, 4, 20
 class _Pooled:
     """A source with the poolings that it can have, and their features by pooling and split."""
 
-    source: Source
-    shards: list[Shard]
+    source: PixelSource
+    shards: list[ChipShard]
     poolings: list[str]
     features: dict[tuple[str, str], Features]
-    fitted: dict[str, Fitted]
+    fitted: dict[str, FittedPooling]
 
 
-def run_benchmark(settings: Settings, progress: Progress) -> Report:
+def run_benchmark(settings: PoolingSettings, progress: Progress) -> PoolingReport:
     """Pools, probes and scores."""
     started = time.perf_counter()
     files = list(dict.fromkeys(choice.files for choice in settings.sources))
@@ -80,7 +77,7 @@ def run_benchmark(settings: Settings, progress: Progress) -> Report:
         for contest in _contests(pooled, settings.probes, splits, labels, progress)
         for score in scoring.score(contest, len(classes), settings.seed)
     ]
-    return Report(
+    return PoolingReport(
         dataset=dataset.title,
         credit=dataset.credit,
         chips=int(is_good.sum()),
@@ -100,7 +97,7 @@ def run_benchmark(settings: Settings, progress: Progress) -> Report:
 
 
 def _splits(
-    settings: Settings, dataset: Dataset, is_good: Mask, notes: list[str]
+    settings: PoolingSettings, dataset: Dataset, is_good: Mask, notes: list[str]
 ) -> dict[str, Split]:
     """The wanted splits. One that cannot be used is an error if it was named or is the last."""
     classes, labels = dataset.numbered_labels()
@@ -135,7 +132,7 @@ def _splits(
 
 
 def _possible(
-    settings: Settings, source: Source, splits: Mapping[str, Split], notes: list[str]
+    settings: PoolingSettings, source: PixelSource, splits: Mapping[str, Split], notes: list[str]
 ) -> list[str]:
     channels, reasons = source.reader.bands, {}
     for name, statistics in POOLINGS.items():
@@ -196,7 +193,7 @@ def _contests(
     splits: Mapping[str, Split],
     labels: Ints,
     progress: Progress,
-) -> list[scoring.Contest]:
+) -> list[scoring.PredictionSet]:
     trials = {
         (each.source.name, probe, split, pooling): Trial(probe, features, labels, splits[split])
         for each in pooled
@@ -204,10 +201,10 @@ def _contests(
         for (pooling, split), features in each.features.items()
     }
     predictions = run_trials(list(trials.values()), progress)
-    contests: dict[tuple[str, str, str], scoring.Contest] = {}
+    contests: dict[tuple[str, str, str], scoring.PredictionSet] = {}
     for ((*key, pooling), trial), prediction in zip(trials.items(), predictions, strict=True):
         source, probe, split = key
-        new = scoring.Contest(source, probe, split, labels[trial.split.test], {}, {})
+        new = scoring.PredictionSet(source, probe, split, labels[trial.split.test], {}, {})
         contest = contests.setdefault((source, probe, split), new)
         contest.predictions[pooling], contest.dimensions[pooling] = prediction, trial.features.width
     return list(contests.values())

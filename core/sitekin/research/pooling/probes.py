@@ -1,14 +1,18 @@
-"""The paper's two probes.
+"""The paper's two probes, run as many at a time as memory allows, with their predictions cached.
 
 Features with far more columns than there are training chips are never held whole. Both probes
 depend on them only through inner products, which add up block by block.
 """
 
+import json
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+import loky
 import numpy as np
 import sklearn
 from scipy.linalg import eigh
@@ -18,13 +22,17 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
-from sitekin.research.datasets.dataset import Split
+from sitekin.io.storage import atomic_write
+from sitekin.jobs.workers import start_workers
+from sitekin.research import cache
+from sitekin.research.datasets.chips import Split
 from sitekin.research.pooling.features import Features
-from sitekin.types import Floats, Ints
+from sitekin.types import Floats, Ints, Progress
 
 NEIGHBOURS, FOLDS = 5, 3
 _CS = (0.001, 0.01, 0.1, 1, 10, 100)
 _TOLERANCE = 1e-4
+_MEMORY_BYTES, _WORKER_BYTES = 3.2e9, 2.5e8
 
 
 @dataclass(frozen=True)
@@ -121,3 +129,39 @@ def _in_training_span(blocks: Iterable[Floats], train: int) -> Floats:
     axes, lengths = axes[:, is_real], np.sqrt(squares[is_real])
     # Turned back from the principal axes, where a few columns would hold all of the gradient.
     return np.vstack([axes * lengths, outer @ axes / lengths], dtype="f4") @ axes.T.astype("f4")
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One probe on one matrix of features."""
+
+    probe: str
+    features: Features
+    labels: Ints
+    split: Split
+
+
+def run_trials(trials: Sequence[Trial], progress: Progress) -> list[Prediction]:
+    """Each trial's prediction."""
+    files = [_file(trial) for trial in trials]
+    rounds: dict[int, list[tuple[Trial, Path]]] = defaultdict(list)
+    # The widest first, so that no core waits for a long last one.
+    for trial, file in sorted(zip(trials, files, strict=True), key=lambda t: -t[0].features.width):
+        if not file.exists():
+            needed = _WORKER_BYTES + memory_bytes(trial.features.width, trial.split)
+            rounds[min(loky.cpu_count(), int(_MEMORY_BYTES / needed))].append((trial, file))
+    for at_once, tasks in rounds.items():
+        with start_workers(progress, most=at_once, share_cores=True) as workers:
+            workers.map("Probing", _run, tasks, lambda: (sum(map(Path.exists, files)), len(files)))
+    return [Prediction(**json.loads(file.read_bytes())) for file in files]
+
+
+def _file(trial: Trial) -> Path:
+    rows = [each.tobytes() for each in (trial.labels, trial.split.train, trial.split.test)]
+    return cache.entry(trial.probe, trial.features, rows).with_suffix(".json")
+
+
+def _run(trial: Trial, file: Path) -> None:
+    prediction = predict(trial.probe, trial.features, trial.labels, trial.split)
+    with atomic_write(file, parents=True) as partial:
+        partial.write_text(json.dumps(vars(prediction)))

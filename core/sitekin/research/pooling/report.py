@@ -1,12 +1,15 @@
-"""The results of a pooling benchmark, as they are stored and printed."""
+"""The results of a pooling benchmark as they are stored, and the advice that follows from them."""
 
 from base64 import b64decode, b64encode
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from sitekin.research.pooling import POOLING_LABELS
+from sitekin.research.statistics import mcnemar
 from sitekin.types import Mask
 
 Interval = tuple[float, float]
@@ -67,7 +70,7 @@ class Gap(_Record):
     interval: Interval
 
 
-class Time(_Record):
+class Timing(_Record):
     """What a pooling costs on one core."""
 
     ms_per_chip: float
@@ -80,7 +83,7 @@ class SourceReport(_Record):
 
     channels: int
     description: str
-    times: dict[str, Time]
+    times: dict[str, Timing]
     pictures: dict[str, list[str]] = {}
     """A few chips of each class in false colour: PNGs in base64."""
 
@@ -93,7 +96,7 @@ class SplitReport(_Record):
     test: int
 
 
-class Report(_Record):
+class PoolingReport(_Record):
     """All of a run."""
 
     format_version: Literal[1] = 1
@@ -111,7 +114,7 @@ class Report(_Record):
     notes: list[str]
     seconds: float
 
-    def without_pictures(self) -> "Report":
+    def without_pictures(self) -> "PoolingReport":
         """For printing, and for passing on without the imagery."""
         sources = {n: each.model_copy(update={"pictures": {}}) for n, each in self.sources.items()}
         return self.model_copy(update={"sources": sources})
@@ -120,3 +123,45 @@ class Report(_Record):
 def pack_hits(is_right: Mask) -> str:
     """What `Score.hits` holds."""
     return b64encode(np.packbits(is_right).tobytes()).decode()
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A pooling, or None if none fits, and why."""
+
+    pooling: str | None
+    reason: str
+
+
+def recommend(report: PoolingReport, source: str, probe: str, budget: int | None = None) -> Advice:
+    """The smallest pooling within a budget of numbers a chip that is not clearly behind the best.
+
+    It goes by the spatial split if there is one, since that is nearer to use on new ground.
+    Among those of one size, mean pooling comes first, as it is what everyone else uses.
+    """
+    split = "spatial" if "spatial" in report.splits else "random"
+    scores = [s for s in report.results if (s.source, s.probe, s.split) == (source, probe, split)]
+    if not (fitting := [s for s in scores if budget is None or s.dimensions <= budget]):
+        smallest = min(score.dimensions for score in scores)
+        return Advice(None, f"No pooling of this run is under {smallest:,} numbers a chip.")
+    best = max(fitting, key=lambda s: (s.accuracy, -s.dimensions))
+    level = [score for score in fitting if mcnemar(score.is_right, best.is_right) >= 0.05]
+    chosen = min(level, key=lambda s: (s.dimensions, s.pooling != "mean", -s.accuracy))
+    reason = f"Use {_brief(chosen)} on the {split} split"
+    if gain := chosen.versus_mean:
+        low, high = (100 * end for end in gain.interval)
+        reason += (
+            f", {100 * gain.difference:+z.1f} points on mean pooling ({low:z.1f} to {high:z.1f})"
+        )
+    if chosen is best:
+        return Advice(
+            chosen.pooling, f"{reason}. Nothing {'that fits' if budget else 'else'} scores higher."
+        )
+    doubt = f"{report.splits[split].test:,} test chips do not tell the two apart"
+    return Advice(chosen.pooling, f"{reason}. The best is {_brief(best)}, but {doubt}.")
+
+
+def _brief(score: Score) -> str:
+    return (
+        f"{POOLING_LABELS[score.pooling]} ({score.dimensions:,} numbers), with {score.accuracy:.1%}"
+    )

@@ -13,9 +13,9 @@ from PIL import Image
 
 from sitekin.pca import principal_axes
 from sitekin.pooling import Patch
-from sitekin.research.chips import Reader
-from sitekin.research.pooling.fitted import Fitted
-from sitekin.research.pooling.report import Time
+from sitekin.research.datasets.chips import Reader
+from sitekin.research.pooling.fitted import FittedPooling
+from sitekin.research.pooling.report import Timing
 from sitekin.research.pooling.sources import good_patches
 from sitekin.types import Floats
 
@@ -23,8 +23,11 @@ _PICTURE_PX = 64
 
 
 def time_poolings(
-    reader: Reader, paths: Sequence[Path], poolings: Sequence[str], fitted: Mapping[str, Fitted]
-) -> dict[str, Time]:
+    reader: Reader,
+    paths: Sequence[Path],
+    poolings: Sequence[str],
+    fitted: Mapping[str, FittedPooling],
+) -> dict[str, Timing]:
     """The median time of each pooling on its own. A run shares work among them, and takes less."""
     methods: dict[str, Callable[[Patch], Floats]] = {
         name: fitted[name].pool if name in fitted else partial(Patch.pool, pooling=name)
@@ -37,7 +40,7 @@ def time_poolings(
             method(replace(patch))  # a copy that has nothing worked out yet
             seconds[name].append(time.perf_counter() - started)
     return {
-        name: Time(
+        name: Timing(
             ms_per_chip=round(1000 * np.median(each), 3),
             fit_seconds=round(fitted[name].seconds, 2) if name in fitted else None,
         )

@@ -13,7 +13,7 @@ from sitekin.types import Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
+class PredictionSet:
     """The poolings of one source, under one probe and split."""
 
     source: str
@@ -24,7 +24,7 @@ class Contest:
     dimensions: dict[str, int]
 
 
-def score(contest: Contest, classes: int, seed: int) -> list[Score]:
+def score(contest: PredictionSet, classes: int, seed: int) -> list[Score]:
     """Each pooling's score."""
     truth = contest.truth
     hits = {name: truth == found.classes for name, found in contest.predictions.items()}

@@ -8,14 +8,14 @@ from sitekin.errors import InputError
 from sitekin.io.raster.quantisation import ENCODINGS
 from sitekin.pooling import choose
 from sitekin.research.datasets.catalogue import find_dataset, sources_of
-from sitekin.research.datasets.dataset import SPLITS
-from sitekin.research.pooling.names import POOLING_LABELS, PROBE_LABELS
+from sitekin.research.datasets.chips import SPLITS
+from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS
 
 Names = str | Iterable[str]
 
 
 @dataclass(frozen=True)
-class Choice:
+class SourceSpec:
     """A source as it was typed: NAME[:ENCODING] of the dataset's own, or MODEL[:LAYER]."""
 
     name: str
@@ -27,11 +27,11 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Settings:
+class PoolingSettings:
     """Checked options."""
 
     dataset: str
-    sources: list[Choice]
+    sources: list[SourceSpec]
     poolings: list[str]
     probes: list[str]
     splits: list[str]
@@ -50,7 +50,7 @@ def check_settings(
     raw: bool = False,
     seed: int = 0,
     download: bool = False,
-) -> Settings:
+) -> PoolingSettings:
     """The settings for options as they were typed. Mean pooling is always run, as the baseline."""
     if not 0 <= seed < 2**32:
         raise InputError("The seed must be a whole number from 0 to 4,294,967,295.")
@@ -60,7 +60,7 @@ def check_settings(
     names = [name.strip() for name in typed if name.strip()] or defaults
     choices = {choice.name: choice for name in names for choice in [_choice(name, known, raw)]}
     wanted = {"mean", *(choose(poolings, POOLING_LABELS, "pooling") or POOLING_LABELS)}
-    return Settings(
+    return PoolingSettings(
         found,
         list(choices.values()),
         [name for name in POOLING_LABELS if name in wanted],
@@ -71,12 +71,12 @@ def check_settings(
     )
 
 
-def _choice(text: str, known: list[str], raw: bool) -> Choice:
+def _choice(text: str, known: list[str], raw: bool) -> SourceSpec:
     name, _, encoding = text.lower().partition(":")
     if name in known:
         if chosen := choose(encoding or ("raw" if raw else ""), ENCODINGS, "encoding"):
-            return Choice(f"{name}:{chosen[0]}", name, chosen[0])
-        return Choice(name, name)
+            return SourceSpec(f"{name}:{chosen[0]}", name, chosen[0])
+        return SourceSpec(name, name)
     model, _, layer = text.rpartition(":")
     if not (model and layer.isdecimal()):
         model, layer = text, ""
@@ -87,4 +87,4 @@ def _choice(text: str, known: list[str], raw: bool) -> Choice:
             f"There is no source {text!r}. Choose among {', '.join(known)}, or give a model's id "
             "on the Hugging Face hub, such as microsoft/resnet-50."
         )
-    return Choice(text, known[0], model=model, layer=int(layer) if layer else None)
+    return SourceSpec(text, known[0], model=model, layer=int(layer) if layer else None)

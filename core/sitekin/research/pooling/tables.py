@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from sitekin.research import statistics
-from sitekin.research.pooling.names import FITTED, POOLING_LABELS
-from sitekin.research.pooling.report import Report
+from sitekin.research.pooling import FITTED, POOLING_LABELS
+from sitekin.research.pooling.report import PoolingReport
 from sitekin.types import Floats
 
 AVERAGE, GAP = "Average", "gap"
@@ -15,7 +15,7 @@ COLUMNS = [*_KEY, "dimensions", "value", "low", "high", "gain", "gain_low", "gai
 """Of a frame of figures. Values are in percent, and gains over mean pooling in points."""
 
 
-def figures_of(report: Report) -> pd.DataFrame:
+def figures_of(report: PoolingReport) -> pd.DataFrame:
     """A row for each accuracy and gap, with the AVERAGE of the poolings that all sources have."""
     hits: dict[tuple[str, str, str, str], Floats] = {}
     sizes = {(score.source, score.pooling): score.dimensions for score in report.results}
@@ -80,7 +80,9 @@ def paper_table(figures: pd.DataFrame, probe: str) -> pd.DataFrame:
     return table
 
 
-def detail_table(report: Report, figures: pd.DataFrame, source: str, probe: str) -> pd.DataFrame:
+def detail_table(
+    report: PoolingReport, figures: pd.DataFrame, source: str, probe: str
+) -> pd.DataFrame:
     """As text: each pooling's accuracies with their intervals, its gain, its size and its time."""
     split = hardest_split(figures)
     scores = {
@@ -115,7 +117,7 @@ def detail_table(report: Report, figures: pd.DataFrame, source: str, probe: str)
     return pd.DataFrame(rows)
 
 
-def class_table(report: Report, source: str, probe: str, split: str) -> pd.DataFrame:
+def class_table(report: PoolingReport, source: str, probe: str, split: str) -> pd.DataFrame:
     """Each pooling's accuracy in percent on each class that has test chips."""
     sources = list(report.sources) if source == AVERAGE else [source]
     scores = [
@@ -130,7 +132,7 @@ def class_table(report: Report, source: str, probe: str, split: str) -> pd.DataF
 
 
 def confusion_table(
-    report: Report, source: str, pooling: str, probe: str, split: str
+    report: PoolingReport, source: str, pooling: str, probe: str, split: str
 ) -> pd.DataFrame:
     """Test chips by true class (rows) and predicted class. The AVERAGE adds up all sources."""
     counts = [
@@ -142,7 +144,7 @@ def confusion_table(
     return pd.DataFrame(np.sum(counts, axis=0), report.classes, report.classes)
 
 
-def flat_table(report: Report) -> pd.DataFrame:
+def flat_table(report: PoolingReport) -> pd.DataFrame:
     """Everything about each score in one row, with shares from 0 to 1 as in the JSON."""
     gaps = {(gap.source, gap.pooling, gap.probe): gap for gap in report.gaps}
     rows = []
@@ -174,7 +176,7 @@ def flat_table(report: Report) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def describe(report: Report) -> list[str]:
+def describe(report: PoolingReport) -> list[str]:
     """What was measured on what, in a few sentences."""
     return [
         f"{report.dataset}: {report.chips:,} chips in {len(report.classes)} classes.",

@@ -1,19 +1,23 @@
-"""The embeddings that a run compares, and their values."""
+"""The embeddings that a run compares: which they are, their cached values, and their files."""
 
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 import numpy as np
 
 from sitekin.errors import InputError
-from sitekin.research.backbones.names import SIZE_MATCHED
-from sitekin.research.backbones.report import Design, Model
-from sitekin.research.backbones.settings import Part, Settings
-from sitekin.research.backbones.shards import read_embeddings
+from sitekin.exports.files import save_bytes
+from sitekin.research import cache
+from sitekin.research.backbones import SIZE_MATCHED
+from sitekin.research.backbones.report import BackboneReport, Design, Model
+from sitekin.research.backbones.settings import BackboneSettings, Part, tasks_of
+from sitekin.research.datasets.catalogue import open_samples
+from sitekin.research.neuco.benchmark import file_name, save_labels, submission_csv
 from sitekin.research.neuco.submission import Submission
-from sitekin.types import Floats
+from sitekin.types import Floats, Progress
 
 
-def list_designs(settings: Settings, models: Mapping[str, Model]) -> list[Design]:
+def list_designs(settings: BackboneSettings, models: Mapping[str, Model]) -> list[Design]:
     """Each layer under each pooling, the ResNets' baselines, and concatenations with parts."""
 
     def single(name: str, layer: int | None, pooling: str) -> Design:
@@ -67,3 +71,41 @@ def embeddings_of(
 def average_channels(rows: Floats, width: int) -> Floats:
     """The means of runs of neighbouring channels."""
     return np.column_stack([run.mean(axis=1) for run in np.array_split(rows, width, axis=1)])
+
+
+def shard_files(model: Model) -> list[Path]:
+    """Where a model's embeddings are, for as long as the cache is kept."""
+    return [cache.folder() / f"{Path(name).name}.npz" for name in model.shards]
+
+
+def read_embeddings(model: Model, layer: int, pooling: str) -> Submission:
+    """Those of the samples that could be read."""
+    ids, rows = [], []
+    for file in shard_files(model):
+        with np.load(file) as shard:
+            if found := shard["ids"].tolist():
+                ids += found
+                rows.append(shard[f"{pooling}{layer}"])
+    return Submission(ids, np.vstack(rows))
+
+
+def are_cached(report: BackboneReport) -> bool:
+    """Whether a run's embeddings are on this computer."""
+    files = [file for model in report.models.values() for file in shard_files(model)]
+    return bool(files) and all(map(Path.exists, files))
+
+
+def embedding_csv(report: BackboneReport, design: Design) -> bytes:
+    """One of them."""
+    return submission_csv(embeddings_of(design, report.models, report.skipped))
+
+
+def save_embeddings(
+    report: BackboneReport, settings: BackboneSettings, folder: Path, progress: Progress
+) -> None:
+    """All of them, with the labels in a folder beside them."""
+    samples = open_samples(settings.dataset, download=False, progress=progress)
+    save_labels(tasks_of(samples, settings, []), folder / "labels")
+    for done, design in enumerate(report.embeddings, 1):
+        save_bytes(embedding_csv(report, design), folder / f"{file_name(design.name)}.csv")
+        progress("Saving the embeddings", done, len(report.embeddings))

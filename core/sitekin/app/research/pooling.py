@@ -1,28 +1,89 @@
-"""A pooling benchmark's tables, charts and pictures."""
+"""The Pooling page: launching a benchmark, and its tables, charts and pictures."""
 
 from functools import partial
 from html import escape
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from sitekin.app.components.session import as_text
-from sitekin.app.research.benchmark_controls import Results
-from sitekin.app.research.benchmark_view import downloads, grid, summary, tabs
 from sitekin.app.research.charts import show_exportable
-from sitekin.app.research.pooling_controls import POOLING
-from sitekin.research import shaded_tables
+from sitekin.app.research.frame import (
+    Benchmark,
+    Results,
+    downloads,
+    grid,
+    pills,
+    start_button,
+    summary,
+    tabs,
+)
+from sitekin.app.server.access import is_private
+from sitekin.errors import SitekinError
+from sitekin.research import documents
 from sitekin.research.charts import confusion_chart, radar_chart
+from sitekin.research.datasets import catalogue, eurosat, langtang
+from sitekin.research.datasets.chips import SPLITS
+from sitekin.research.datasets.folders import PIXELS
+from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS, tables
 from sitekin.research.pooling import exports as files
-from sitekin.research.pooling import tables
-from sitekin.research.pooling.advice import recommend
 from sitekin.research.pooling.charts import gain_chart, source_table
-from sitekin.research.pooling.names import POOLING_LABELS, PROBE_LABELS
-from sitekin.research.pooling.paper import NOTICE
-from sitekin.research.pooling.report import Report
+from sitekin.research.pooling.paper import NOTICE, published_figures
+from sitekin.research.pooling.report import PoolingReport, recommend
+from sitekin.research.pooling.runs import KIND, create_benchmark
+from sitekin.research.pooling.tables import figures_of
+
+POOLING = Benchmark(
+    (KIND,), PoolingReport, figures_of, "The paper's Tables 1 and 2", published_figures
+)
+
+_NAMED = {
+    langtang.NAME: "Langtang land cover (sample, about a minute)",
+    eurosat.NAME: "EuroSAT-Embed (the paper's; gigabytes and hours)",
+}
+_BACKBONES = ["microsoft/resnet-50", "facebook/dinov2-small"]
 
 
-def show_results(found: Results[Report], others: dict[str, str]) -> None:
+@st.fragment
+def new_benchmark() -> None:
+    """The controls that start a run."""
+    left, right = st.columns(2)
+    with left:
+        typed = POOLING.choose_dataset(_NAMED, "With a sub-folder for each class, or an index.csv")
+    if not typed:
+        return
+    try:
+        dataset = catalogue.find_dataset(typed)
+        known, usual = catalogue.sources_of(dataset)
+    except (SitekinError, OSError) as error:
+        st.error(as_text(str(error)))
+        return
+    options: dict[str, Any] = {
+        "sources": right.multiselect(
+            "Sources",
+            known + _BACKBONES if known == [PIXELS] else known,
+            usual,
+            accept_new_options=is_private(),
+            help="For RGB chips, type the id of any ResNet or ViT on the Hugging Face hub. "
+            "A backbone takes some minutes for every 1,000 chips on a CPU.",
+        ),
+        "poolings": pills("Poolings", POOLING_LABELS),
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+        options["probes"] = pills("Probes", PROBE_LABELS)
+        splits = pills("Splits", {name: name.capitalize() for name in SPLITS})
+        options["seed"] = st.number_input("Seed", 0, 2**32 - 1, width=140)
+        options["raw"] = st.checkbox("Raw integers, as in the paper")
+        if known[0] in eurosat.PRODUCTS:
+            options["download"] = st.checkbox("Download what is missing")
+    is_complete = splits and all(options[name] for name in ("sources", "poolings", "probes"))
+    # With both, a dataset that has no coordinates still gets its random split.
+    options["splits"] = splits if len(splits) < len(SPLITS) else []
+    start_button(lambda: create_benchmark(dataset, options), is_complete)
+
+
+def show_results(found: Results[PoolingReport], others: dict[str, str]) -> None:
     """All of some results, which can be laid beside others."""
     figures, report = found.figures, found.report
     if report:
@@ -53,7 +114,7 @@ def show_results(found: Results[Report], others: dict[str, str]) -> None:
     tabs(sections, "pooling-tab")
 
 
-def _charts(found: Results[Report], source: str, probe: str) -> None:
+def _charts(found: Results[PoolingReport], source: str, probe: str) -> None:
     figures, tag = found.figures, "" if found.report else " (published)"
     grid(files.overview_charts(figures, source, probe, tag))
     if found.report:
@@ -67,7 +128,7 @@ def _charts(found: Results[Report], source: str, probe: str) -> None:
             _radar(by_source, f"Sources (%), {split} split: {PROBE_LABELS[probe]}{tag}", "sources")
 
 
-def _tables(found: Results[Report], source: str, probe: str) -> None:
+def _tables(found: Results[PoolingReport], source: str, probe: str) -> None:
     st.caption(files.LEGEND)
     for each in found.figures["probe"].unique():
         st.subheader(PROBE_LABELS[each] + ("" if found.report else " (published)"), anchor=False)
@@ -82,7 +143,9 @@ def _tables(found: Results[Report], source: str, probe: str) -> None:
         st.dataframe(details, hide_index=True, height="content")
 
 
-def _compare(found: Results[Report], source: str, probe: str, others: dict[str, str]) -> None:
+def _compare(
+    found: Results[PoolingReport], source: str, probe: str, others: dict[str, str]
+) -> None:
     left, right = st.columns(2)
     key = left.selectbox("Beside", list(others), len(others) - 1, format_func=others.__getitem__)
     if not (other := POOLING.load(key, others[key])):
@@ -111,7 +174,7 @@ def _compare(found: Results[Report], source: str, probe: str, others: dict[str, 
         st.html(files.comparison_html(pair))
 
 
-def _classes(report: Report, figures: pd.DataFrame, source: str, probe: str) -> None:
+def _classes(report: PoolingReport, figures: pd.DataFrame, source: str, probe: str) -> None:
     split = st.radio(
         "Split", list(report.splits)[::-1], format_func=str.capitalize, horizontal=True
     )
@@ -130,10 +193,10 @@ def _classes(report: Report, figures: pd.DataFrame, source: str, probe: str) -> 
             confusion_chart(counts, f"{POOLING_LABELS[pooling]}, {subject}"), "confusion"
         )
     st.caption("The share of each class's test chips that each pooling gets right, in %.")
-    st.html(shaded_tables.to_html(by_class))
+    st.html(documents.shaded_html(by_class))
 
 
-def _chips(report: Report, source: str) -> None:
+def _chips(report: PoolingReport, source: str) -> None:
     shown = {n: s.pictures for n, s in report.sources.items() if source in (n, tables.AVERAGE)}
     if not any(shown.values()):
         st.info(
@@ -152,7 +215,7 @@ def _chips(report: Report, source: str) -> None:
         st.html(f'<div class="sk-chips">{groups}</div>')
 
 
-def _advice(report: Report, source: str, probe: str) -> None:
+def _advice(report: PoolingReport, source: str, probe: str) -> None:
     sources = list(report.sources) if source == tables.AVERAGE else [source]
     widest = max(score.dimensions for score in report.results if score.source in sources)
     budget = st.number_input("Size budget, in numbers a chip", 1, None, widest, 64, width=280)

@@ -1,12 +1,19 @@
-"""Tables that are shaded within each column, with the best in bold and the next in italics."""
+"""What the benchmarks' files are made of: shaded tables in HTML and LaTeX, and whole pages."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
+from html import escape
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from pandas.io.formats.style import Styler
+from plotly.graph_objects import Figure
+from plotly.offline import get_plotlyjs
 
-LEGEND = "Darker is better within a column; the best is bold and the next italic."
+from sitekin.exports.files import Format
+from sitekin.research.charts import svg_button
+
+SHADING_LEGEND = "Darker is better within a column; the best is bold and the next italic."
 LATEX_NEEDS = r"% Needs \usepackage{booktabs} and \usepackage[table]{xcolor}."
 
 _DARKEST = np.array([134, 184, 220])  # black text stays readable on it
@@ -19,9 +26,16 @@ _STYLES = [
         "props": "font-weight: 400; text-align: left; white-space: nowrap",
     },
 ]
+Report = TypeVar("Report")
+Writer = Callable[[Report], bytes]
+
+_STYLE = (
+    "body {font: 15px sans-serif; margin: 2rem} td, th {padding: 2px 10px; text-align: right}"
+    "div:has(> .plotly-graph-div) {display: inline-block}"
+)
 
 
-def to_html(
+def shaded_html(
     table: pd.DataFrame, lower_is_better: Collection[object] = (), decimals: int = 1
 ) -> str:
     """A table that scrolls sideways if it must."""
@@ -29,7 +43,7 @@ def to_html(
     return f'<div class="sk-shaded" style="overflow-x: auto">{styled.to_html()}</div>'
 
 
-def to_latex(
+def shaded_latex(
     table: pd.DataFrame, caption: str, lower_is_better: Collection[object] = (), decimals: int = 1
 ) -> str:
     """A table for the packages booktabs and xcolor (with its option table)."""
@@ -59,3 +73,34 @@ def _styled(
         f"{{:z.{decimals}f}}", na_rep="–" if escape == "html" else "--"
     )
     return styled.format_index(escape=escape).format_index(escape=escape, axis=1)
+
+
+def report_formats(
+    csv: Writer[Report], latex: Writer[Report], html: Writer[Report], json: Writer[Report]
+) -> dict[str, Format[Report]]:
+    """The four kinds of file, by suffix."""
+    return {
+        ".csv": Format("Results (CSV)", "text/csv", csv),
+        ".tex": Format("Tables (LaTeX)", "application/x-tex", latex),
+        ".html": Format("Figures (HTML)", "text/html", html),
+        ".json": Format("Everything (JSON)", "application/json", json),
+    }
+
+
+def report_page(title: str, lines: Iterable[str], parts: Iterable[str]) -> bytes:
+    """A page that needs no network, from a title and lines of text, and parts that are HTML."""
+    head = [
+        f'<!doctype html><meta charset="utf-8"><title>{escape(title)}</title>',
+        f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script><h1>{escape(title)}</h1>",
+    ]
+    return "\n".join([*head, *(f"<p>{escape(line)}</p>" for line in lines), *parts]).encode()
+
+
+def charts_html(charts: Mapping[str, Figure], suffix: str) -> str:
+    """Charts for that page. Each can be saved as SVG, under its key and the suffix."""
+    return "\n".join(
+        chart.update_layout(template="plotly_white", width=600).to_html(
+            full_html=False, include_plotlyjs=False, config=svg_button(f"{name}-{suffix}")
+        )
+        for name, chart in charts.items()
+    )

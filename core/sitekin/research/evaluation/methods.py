@@ -11,7 +11,7 @@ from sitekin.build.stages.encode import parts_of
 from sitekin.encoders.config import FUSION_CELLS, Training
 from sitekin.encoders.logs import TrainingLog
 from sitekin.io.raster.windows import Windows
-from sitekin.research.evaluation.ground import Truth
+from sitekin.research.evaluation.ground_truth import FeatureTruth
 from sitekin.research.evaluation.report import Budget
 from sitekin.types import Codes, Floats
 
@@ -19,7 +19,7 @@ _PCA_DIMS = 128
 
 
 @dataclass(frozen=True)
-class Entry:
+class MethodVectors:
     """One method's vectors."""
 
     method: str
@@ -30,7 +30,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Desk:
+class Workspace:
     """Where a task leaves its files."""
 
     folder: Path
@@ -46,43 +46,51 @@ class Desk:
         """One of its files."""
         return self.folder / f"{self.feature} {self.method}{ending}"
 
-    def hand_in(self, vectors: Floats, variant: str = "", budget: Budget | None = None) -> Entry:
+    def save(
+        self, vectors: Floats, variant: str = "", budget: Budget | None = None
+    ) -> MethodVectors:
         """Saves vectors under the method's name, or under that of a variant of it."""
         np.save(file := self.file(f"{variant}.npy"), vectors)
-        return Entry(self.method + variant, self.feature, file, budget)
+        return MethodVectors(self.method + variant, self.feature, file, budget)
 
 
-def trained(desk: Desk, windows: Windows, training: Training, judged: Windows) -> list[Entry]:
+def train_encoder(
+    workspace: Workspace, windows: Windows, training: Training, judged: Windows
+) -> list[MethodVectors]:
     """An encoder of either recipe, trained outside the held-out blocks."""
     from sitekin.encoders.fitting import encode, fit, stored_parts
 
     started = time.monotonic()
-    encoder, training = fit(windows, training, (log := desk.log).add)
+    encoder, training = fit(windows, training, (log := workspace.log).add)
     budget = Budget(
         training=training, seconds=round(time.monotonic() - started, 1), epochs=log.epochs
     )
     codes, whole = encode(encoder, judged)
-    np.save(desk.file(".codes.npy"), codes)
+    np.save(workspace.file(".codes.npy"), codes)
     if training.published:
-        return [desk.hand_in(whole, budget=budget)]
+        return [workspace.save(whole, budget=budget)]
 
     widths = stored_parts(encoder)
     amount, pattern = np.hsplit(stored := _as_searched(codes, widths), [widths["amount"]])
     full = _as_searched(whole * 127, widths | {"pattern": whole.shape[1] - widths["amount"]})
     variants = {"": stored, "-amount": amount, "-pattern": pattern, "-full": full}
-    return [desk.hand_in(vectors, variant, budget) for variant, vectors in variants.items()]
+    return [workspace.save(vectors, variant, budget) for variant, vectors in variants.items()]
 
 
-def transferred(desk: Desk, stored: StoredEncoder, judged: Windows) -> list[Entry]:
+def transfer_encoder(
+    workspace: Workspace, stored: StoredEncoder, judged: Windows
+) -> list[MethodVectors]:
     """Another atlas's encoder, as it is."""
     from sitekin.encoders.fitting import encode, stored_parts
     from sitekin.encoders.weights import load_encoder
 
     encoder = load_encoder(stored.weights, stored.record.training, stored.record.window_px)
-    return [desk.hand_in(_as_searched(encode(encoder, judged)[0], stored_parts(encoder)))]
+    return [workspace.save(_as_searched(encode(encoder, judged)[0], stored_parts(encoder)))]
 
 
-def untrained(folder: Path, feature: str, truth: Truth, seed: int) -> list[Entry]:
+def plain_baselines(
+    folder: Path, feature: str, truth: FeatureTruth, seed: int
+) -> list[MethodVectors]:
     """The raw pixels, their principal components, and the window's mean alone."""
     from sklearn.decomposition import PCA
 
@@ -96,17 +104,17 @@ def untrained(folder: Path, feature: str, truth: Truth, seed: int) -> list[Entry
         "pca": unit(pca.transform(pixels)),
         "mean": (means - means.mean()) / max(means.std(), 1e-9),
     }
-    return [Desk(folder, feature, name).hand_in(vectors) for name, vectors in methods.items()]
+    return [Workspace(folder, feature, name).save(vectors) for name, vectors in methods.items()]
 
 
-def blends(
-    desk: Desk, method: str, truths: dict[str, Truth], epochs: int, seed: int
-) -> list[Entry]:
+def blend_features(
+    workspace: Workspace, method: str, truths: dict[str, FeatureTruth], epochs: int, seed: int
+) -> list[MethodVectors]:
     """A method's features combined by the fusion, by the paper's average, and by the sliders."""
     from sitekin.encoders.civicembed.fusion import train
 
-    desks = [Desk(desk.folder, name, method) for name in truths]
-    codes = [np.load(each.file(".codes.npy")) for each in desks]
+    workspaces = [Workspace(workspace.folder, name, method) for name in truths]
+    codes = [np.load(each.file(".codes.npy")) for each in workspaces]
     means = np.column_stack([truth.descriptors[:, 0] for truth in truths.values()])
     rows = np.arange(next(iter(truths.values())).tests, len(means))[:FUSION_CELLS]
     started = time.monotonic()
@@ -115,7 +123,7 @@ def blends(
         means[rows],
         epochs=epochs,
         seed=seed,
-        on_epoch=(log := desk.log).add,
+        on_epoch=(log := workspace.log).add,
     )
     budget = Budget(
         training=Training(epochs, len(rows), seed),
@@ -123,11 +131,11 @@ def blends(
         epochs=log.epochs,
     )
     average = unit(np.mean([unit(each) for each in codes], axis=0))
-    sliders = np.hstack([np.load(each.file(".npy")) for each in desks])
+    sliders = np.hstack([np.load(each.file(".npy")) for each in workspaces])
     return [
-        desk.hand_in(unit(fusion.codes(codes)), budget=budget),
-        Desk(desk.folder, None, "average").hand_in(average),
-        Desk(desk.folder, None, "sliders").hand_in(sliders),
+        workspace.save(unit(fusion.codes(codes)), budget=budget),
+        Workspace(workspace.folder, None, "average").save(average),
+        Workspace(workspace.folder, None, "sliders").save(sliders),
     ]
 
 

@@ -1,4 +1,4 @@
-"""NeuCo-Bench's own files: results, leaderboards and embeddings."""
+"""Scoring a file of embeddings by NeuCo-Bench's protocol, with that tool's folders of results."""
 
 import json
 import re
@@ -13,13 +13,57 @@ from safetensors.numpy import save_file
 
 from sitekin.errors import InputError
 from sitekin.exports.files import csv_bytes, save_bytes, write_csv
-from sitekin.research.neuco.evaluation import Evaluation
-from sitekin.research.neuco.ranking import rank
-from sitekin.research.neuco.scoring import Outcome, summarise
+from sitekin.research.neuco.evaluation import SubmissionScores, evaluate
+from sitekin.research.neuco.scoring import SEED, TaskScores, rank, summarise
 from sitekin.research.neuco.submission import Submission
 from sitekin.research.neuco.tasks import Task
+from sitekin.types import Progress
 
+File = str | Path
 _SUMMARY = "results_summary.json"
+
+
+def bench_probe(
+    embeddings: File,
+    labels: File,
+    *,
+    config: File | None = None,
+    exclude: File | None = None,
+    output_dir: File | None = None,
+    method_name: str | None = None,
+    phase: str = "results",
+    leaderboard: bool = False,
+    seed: int = SEED,
+    on_progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Tells how well a linear probe predicts each task from the embeddings.
+
+    The arguments are the options of `sitekin bench probe`, and the result is what it prints as
+    JSON.
+
+    Raises:
+        InputError: A file cannot be used.
+    """
+    if leaderboard and not output_dir:
+        raise InputError("A leaderboard ranks the results in a folder. Name it with --output-dir.")
+    if output := _path(output_dir):
+        output.mkdir(parents=True, exist_ok=True)
+    file, folder = Path(embeddings).expanduser(), Path(labels).expanduser()
+    progress = on_progress or (lambda *_: None)
+    found = evaluate(file, folder, _path(config), _path(exclude), seed, progress)
+    document = found.to_dict()
+    if output:
+        document["folder"] = str(save_results(found, output, phase, method_name or file.stem))
+        if leaderboard or found.config.update_leaderboard:
+            board = save_leaderboard(output, phase, document["notes"])
+            document["leaderboard"] = board.iloc[:, :4].to_dict("records")
+    elif found.config.update_leaderboard:
+        document["notes"].append("update_leaderboard needs a folder of results; see --output-dir.")
+    return document
+
+
+def _path(file: File | None) -> Path | None:
+    return Path(file).expanduser() if file else None
 
 
 def file_name(text: str) -> str:
@@ -27,7 +71,7 @@ def file_name(text: str) -> str:
     return re.sub(r"[^\w.+-]+", "_", text).strip("._") or "unnamed"
 
 
-def save_results(found: Evaluation, output: Path, phase: str, method: str) -> Path:
+def save_results(found: SubmissionScores, output: Path, phase: str, method: str) -> Path:
     """Writes a new folder <output>/<phase>/<method>_<time>, and gives its path."""
     folder = _unused(output / _phase_folder(phase), f"{file_name(method)}_{_now()}")
     for outcome in found.outcomes:
@@ -80,7 +124,7 @@ def _phase_folder(phase: str) -> str:
     return " ".join(map(file_name, phase.split())) or file_name(phase)
 
 
-def _save_task(found: Evaluation, outcome: Outcome, folder: Path) -> None:
+def _save_task(found: SubmissionScores, outcome: TaskScores, folder: Path) -> None:
     from matplotlib.figure import Figure
 
     (curves := folder / "loss_curves").mkdir(parents=True)
