@@ -12,7 +12,7 @@ from benchmarks.country.measuring import print_heading, print_row, timed
 from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import AtlasData, FeatureData, read_atlas
 from sitekin.encoders.civicembed.networks import PatchEncoder
-from sitekin.encoders.config import TrainingOptions
+from sitekin.encoders.config import PAPER
 from sitekin.encoders.dense import embed, narrow
 from sitekin.encoders.model import Encoder
 from sitekin.encoders.weights import load_encoder
@@ -39,12 +39,7 @@ def microseconds(atlas: AtlasData, data: FeatureData) -> tuple[float, float]:
         data.folder / files.WEIGHTS, data.record.encoder.training, grid.window_px
     ).cpu()
     assert isinstance(ours, Encoder), "only Sitekin's own encoders run densely"
-    recipe = (
-        TrainingOptions(recipe="published")
-        .training(name, 0, relative=False, skewed=False)
-        .published
-    )
-    assert recipe
+    recipe = PAPER[name]
     theirs = PatchEncoder(recipe).eval()  # untrained, which takes the same time
     windows = np.lib.stride_tricks.sliding_window_view(pixels, (grid.window_px, grid.window_px))
 

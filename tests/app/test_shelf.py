@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 import sitekin
+from sitekin.api.build_runs import execute_build
 from sitekin.api.catalogue import AtlasEntry, delete_atlas, new_upload_folder
 from sitekin.app.regions.naming import label_from, name_for
 from sitekin.build.settings import layer_name
 from sitekin.build.settings_files import read_settings
-from sitekin.cli.building import execute_build
 from sitekin.features.measures import WATER
 from sitekin.io.uploads import store_uploads
 from sitekin.jobs.builds import BUILD, BuildRequest

@@ -32,6 +32,6 @@ def draw(plan_of):
     def draw(name, files, **options):
         region = reproject(shapely.box(*GRID.bounds(GRID.whole)), CRS, DEGREES)
         [layer] = plan_of({"layers": {name: {"files": files, **options}}}, region, GRID).layers
-        return layer.source.draw(GRID, GRID.whole), layer.recipe.feature
+        return layer.source.draw(GRID, GRID.whole), layer.spec.feature
 
     return draw

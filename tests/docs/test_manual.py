@@ -49,7 +49,8 @@ COMMANDS = dict(commands())
 
 
 def options_of(command):
-    options = [each for each in command.params if isinstance(each, click.Option)]
+    params = command.get_params(click.Context(command, help_option_names=[]))
+    options = [each for each in params if isinstance(each, click.Option)]
     return {name for each in options if not each.hidden for name in each.opts + each.secondary_opts}
 
 

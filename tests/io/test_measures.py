@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from sitekin.features.sampling import CellPixels, road_values, terrain_values
+from sitekin.features.builtin.roads import road_values
+from sitekin.features.builtin.topography import terrain_values
+from sitekin.features.sampling import CellPixels
 from tests.landscape import GRID
 
 

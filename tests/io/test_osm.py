@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitekin import InputError
+from sitekin.features.builtin.roads import LEGEND as ROADS
+from sitekin.features.builtin.water import LEGEND as WATER
+from sitekin.features.registry import osm_selectors
 from sitekin.io.osm.extract import read_extract
-from sitekin.io.vector import classes
 from sitekin.io.vector.shores import MappedArea, area_within, sea_within
 
 WAYS = [
@@ -58,7 +60,7 @@ def read(tmp_path):
             lines += [*tagged({"type": "multipolygon", **tags}), "</relation>"]
         (folder := tmp_path / f"extract-{next(folders)}").mkdir()
         (folder / "a.osm").write_text("\n".join([*lines, "</osm>"]))
-        return read_extract(folder / "a.osm", folder, print)
+        return read_extract(folder / "a.osm", osm_selectors(), folder, print)
 
     return read
 
@@ -187,7 +189,7 @@ MEANINGS = [
 
 
 @pytest.mark.filterwarnings("ignore:Column names longer", "ignore:Normalized/laundered")
-@pytest.mark.parametrize(("theme", "legend"), [("water", classes.WATER), ("roads", classes.ROADS)])
+@pytest.mark.parametrize(("theme", "legend"), [("water", WATER), ("roads", ROADS)])
 @pytest.mark.parametrize("form", ["extract", "gpkg", "shp", "other_tags"])
 def test_a_tag_means_the_same_in_every_form(read, stored, grid, tmp_path, theme, legend, form):
     rows = [(tags, counts) for its_theme, tags, counts in MEANINGS if its_theme == theme]
@@ -216,4 +218,4 @@ def test_a_tag_means_the_same_in_every_form(read, stored, grid, tmp_path, theme,
 def test_a_broken_extract_is_named(tmp_path, content):
     (tmp_path / "bad.osm.pbf").write_bytes(content)
     with pytest.raises(InputError, match=r"bad\.osm\.pbf cannot be read"):
-        read_extract(tmp_path / "bad.osm.pbf", tmp_path, print)
+        read_extract(tmp_path / "bad.osm.pbf", osm_selectors(), tmp_path, print)

@@ -4,7 +4,7 @@ import rasterio.shutil
 from affine import Affine
 
 from sitekin import InputError
-from sitekin.features.registry import RECIPES
+from sitekin.features.registry import built_in
 from sitekin.geo.grid import DEGREES, Grid, transformer
 from sitekin.io.raster import units as meaning
 from sitekin.io.raster.files import inspect_raster, raster_addresses
@@ -12,7 +12,7 @@ from tests.landscape import CRS, HEIGHT_M, SOUTH, WEST, hills, pixel_centres, wr
 
 X, Y = pixel_centres()
 EAST = X > 6000
-TREES, WATER = (RECIPES[name].from_rasters for name in ("vegetation", "water"))
+TREES, WATER = (built_in()[name].read_rasters for name in ("vegetation", "water"))
 
 
 def mosaic(path, read=meaning.as_elevation, note=print):

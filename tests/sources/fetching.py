@@ -11,13 +11,13 @@ DEM += f"/{DEM.partition('/')[2]}.tif"
 
 
 def fetch_extract():
-    [order], _ = geofabrik.order(LAND, LAND, False, print)
+    [order], _ = geofabrik.plan(LAND, LAND, False, print)
     order.fetch(lambda _: None)
     return order.files[0].read_bytes()
 
 
 def fetch_window():
-    [order] = copernicus.order(LAND)
+    [order] = copernicus.plan(LAND)
     order.fetch(lambda _: None)
     with rasterio.open(order.files[0]) as window:
         return window.read(1)

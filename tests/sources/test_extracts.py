@@ -43,17 +43,17 @@ def world(tmp_path_factory):
 
 @pytest.fixture
 def server(world, tmp_path, monkeypatch):
-    def order_file(service, url, *rest, real=geofabrik.order_file):
+    def plan_file(service, url, *rest, real=geofabrik.plan_file):
         size = 16_500_000_000 if "continent" in url else 500_000_000
         return replace(real(service, url, *rest), missing_bytes=size, whole_bytes=size)
 
-    monkeypatch.setattr(geofabrik, "order_file", order_file)
+    monkeypatch.setattr(geofabrik, "plan_file", plan_file)
     with using(world, tmp_path, monkeypatch) as standin:
         yield standin
 
 
 def choose(region):
-    orders, coverage = geofabrik.order(region, region, False, (notes := []).append)
+    orders, coverage = geofabrik.plan(region, region, False, (notes := []).append)
     return {order.files[0].name.split("-")[1] for order in orders}, coverage, notes
 
 
@@ -93,7 +93,7 @@ def test_a_rock_that_only_the_continent_has_is_no_data_and_not_sea(server):
 
 
 def test_a_margin_alone_never_calls_for_a_larger_extract(server):
-    orders, coverage = geofabrik.order(box(20, 38, 30, 46), box(14, 36, 32, 48), False, print)
+    orders, coverage = geofabrik.plan(box(20, 38, 30, 46), box(14, 36, 32, 48), False, print)
     assert ["large" in order.files[0].name for order in orders] == [True]
     assert coverage.disjoint(ISLAND)
 

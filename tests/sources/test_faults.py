@@ -50,7 +50,7 @@ def test_a_lasting_fault_is_named_and_leaves_nothing_half_written(services, faul
 def test_a_listed_tile_that_is_missing_is_not_taken_for_sea(services):
     services.fail("W044.*tif", 404)
     with pytest.raises(DownloadError, match="404"):
-        copernicus.order(LAND)
+        copernicus.plan(LAND)
     assert sum(".tif" in request.path for request in services.requests) == 1
 
 
@@ -80,7 +80,7 @@ def test_a_raster_that_is_none_is_named_with_the_reason_that_gdal_gives(tmp_path
         using(tmp_path, tmp_path, monkeypatch),
         pytest.raises(DownloadError, match=r"a\.tif.*not recognized as being in a supported"),
     ):
-        Remote(WORLDCOVER, f"{WORLDCOVER.url}/a.tif", 512).order(LAND)
+        Remote(WORLDCOVER, f"{WORLDCOVER.url}/a.tif", 512).plan(LAND)
 
 
 def test_a_cache_that_cannot_be_written_is_named(services):

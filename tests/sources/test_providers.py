@@ -37,7 +37,7 @@ def test_the_narrower_tiles_of_high_latitudes_land_where_they_belong(services):
 
 
 def test_a_second_fetch_leaves_all_files_as_they_are_so_that_a_build_can_go_on(services):
-    orders, stamps = copernicus.order(shapely.box(-43.04, -23.02, -43.02, -22.94)), []
+    orders, stamps = copernicus.plan(shapely.box(-43.04, -23.02, -43.02, -22.94)), []
     for _ in range(2):
         for order in orders:
             order.fetch(print)
@@ -47,7 +47,7 @@ def test_a_second_fetch_leaves_all_files_as_they_are_so_that_a_build_can_go_on(s
 
 def test_open_sea_is_refused(services):
     with pytest.raises(InputError, match="open sea"):
-        copernicus.order(shapely.box(-30.5, 10.2, -30.4, 10.3))
+        copernicus.plan(shapely.box(-30.5, 10.2, -30.4, 10.3))
 
 
 @pytest.mark.parametrize(
@@ -56,13 +56,13 @@ def test_open_sea_is_refused(services):
 )
 def test_water_tiles_are_named_by_their_north_west_corner(services, monkeypatch, lat, lon, name):
     monkeypatch.setattr(surface_water.Remote, "order", lambda remote, _: remote.url)
-    [url] = surface_water.order(shapely.Point(lon, lat).buffer(0.1))
+    [url] = surface_water.plan(shapely.Point(lon, lat).buffer(0.1))
     assert url.endswith(f"/occurrence_{name}v1_4_2021.tif")
-    assert surface_water.order(shapely.Point(lon, 81).buffer(0.1)) == []
+    assert surface_water.plan(shapely.Point(lon, 81).buffer(0.1)) == []
 
 
 def test_only_the_windows_that_are_needed_are_read(services):
-    [order] = copernicus.order(shapely.box(-43.5, -22.5, -43.49, -22.49))
+    [order] = copernicus.plan(shapely.box(-43.5, -22.5, -43.49, -22.49))
     order.fetch(print)
     size = next((services.folder / "copernicus_30").glob("*W044*/*.tif")).stat().st_size
     assert len(order.files) == 1
@@ -88,19 +88,19 @@ def test_a_year_that_alphaearth_lacks_is_refused_before_other_downloads(services
     downloads = plan_downloads(settings, LAND, grid, print)
     with pytest.raises(InputError, match="It has 2024"):
         downloads.fetch(print)
-    assert not downloads.orders["topography"][0].files[0].exists()
+    assert not downloads.rasters["topography"][0].files[0].exists()
     with pytest.raises(InputError, match="It has 2024"):  # at once, now that the index is there
         plan_downloads(settings, LAND, grid, print)
 
 
 def test_the_index_of_alphaearth_is_in_the_estimate_and_comes_after_it(services):
     size = (services.folder / "alphaearth/aef_index.parquet").stat().st_size
-    [order] = alphaearth.order(LAND, 2024, refresh=False)
+    [order] = alphaearth.plan(LAND, 2024, refresh=False)
     assert [request.method for request in services.requests] == ["HEAD"]
     assert order.missing_bytes - size == pytest.approx((2.05 + 10.24) * (2.2 + 10.24) * 6e5, 0.01)
     order.fetch((arrived := []).append)
     assert sum(arrived) == sum(request.sent for request in services.requests) - 2**15  # a header
-    assert order.files == alphaearth.order(LAND, 2024, refresh=False)[0].files != []
+    assert order.files == alphaearth.plan(LAND, 2024, refresh=False)[0].files != []
 
 
 def test_an_exact_spelling_does_not_beat_a_more_prominent_answer():

@@ -11,7 +11,7 @@ from affine import Affine
 
 from sitekin import DownloadError
 from sitekin.sources.connection import downloads_folder
-from sitekin.sources.files import order_file
+from sitekin.sources.files import plan_file
 from sitekin.sources.services import GEOFABRIK
 from sitekin.sources.windows import Remote
 from tests.sources.standin import using
@@ -30,7 +30,7 @@ def server(tmp_path, monkeypatch):
 
 
 def order_large():
-    return order_file(GEOFABRIK, f"{GEOFABRIK.url}/large", str, False)
+    return plan_file(GEOFABRIK, f"{GEOFABRIK.url}/large", str, False)
 
 
 def fetch_large():
@@ -43,7 +43,7 @@ def order_raster(server, **layout):
     profile = 1024, 1024, 1, "EPSG:4326", Affine(0.001, 0, 9, 0, -0.001, 48), "uint8"
     with rasterio.open(server.folder / "geofabrik/a.tif", "w", "GTiff", *profile, **layout) as file:
         file.write(PIXELS)
-    return Remote(GEOFABRIK, f"{GEOFABRIK.url}/a.tif", 1024).order(shapely.box(9, 47, 10, 48))
+    return Remote(GEOFABRIK, f"{GEOFABRIK.url}/a.tif", 1024).plan(shapely.box(9, 47, 10, 48))
 
 
 def stop_after(count):

@@ -15,6 +15,7 @@ from rasterio.features import rasterize
 from rasterio.warp import Resampling, reproject
 from rasterio.windows import from_bounds
 
+from sitekin.features.registry import osm_selectors
 from sitekin.io.osm.extract import read_extract
 
 LIECHTENSTEIN = (9.42, 47.0, 9.7, 47.32)
@@ -194,7 +195,9 @@ def write_liechtenstein(folder, real_data):
     """SRTM's heights, and land cover and water drawn from the real extract."""
     source = real_data / "regions/liechtenstein"
     (themes := folder / "themes").mkdir(parents=True)
-    extract = read_extract(pbf := source / "liechtenstein-latest.osm.pbf", themes, print)
+    extract = read_extract(
+        pbf := source / "liechtenstein-latest.osm.pbf", osm_selectors(), themes, print
+    )
     forest, water, roads = (
         gpd.read_file(extract.files[n]) for n in ("vegetation", "water", "roads")
     )

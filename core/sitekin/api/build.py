@@ -23,6 +23,7 @@ from sitekin.build.pipeline import BuildContext, Notes, build, refuse_loss
 from sitekin.build.settings import NAMED_FILES, NAMES, REGION_FIELDS, BuildSettings, layer_name
 from sitekin.build.settings_files import overlaid, read_settings
 from sitekin.errors import AtlasError, InputError
+from sitekin.features.registry import built_in
 from sitekin.pooling import choose
 from sitekin.search.index import store_index
 from sitekin.search.selection import SCANNED_UP_TO
@@ -47,11 +48,7 @@ def build_atlas(
     download: bool | str | Sequence[str] | None = None,
     alphaearth: int | None = None,
     refresh: bool = False,
-    dem: Source = (),
     osm: File | None = None,
-    water: Source | None = None,
-    vegetation: Source | None = None,
-    roads: Source | None = None,
     layers: Mapping[str, Source] | None = None,
     options: Options | None = None,
     boundary: Source | None = None,
@@ -78,12 +75,16 @@ def build_atlas(
     on_progress: Progress | None = None,
     on_note: Note | None = None,
     on_estimate: OnEstimate | None = None,
+    **files: Source | None,
 ) -> Atlas:
     """Builds an atlas and opens it. An earlier atlas at `out` stays whole until the new one is.
 
     `out` is a folder, or a bare name for the user's data folder. The other arguments are the
     options of `sitekin build`: `layers` is `--layer` by name, `options` is `--set` by name, and
-    `download` is True or what `--only` takes. A build that was stopped goes on from its finished
+    `download` is True or what `--only` takes. `files` are those of the built-in features, under
+    their flags' names, such as `dem` and `water`.
+
+    A build that was stopped goes on from its finished
     tiles, if the settings and the files are the same. Without `replace`, a build is refused if an
     earlier atlas would lose a feature.
 
@@ -111,7 +112,7 @@ def build_atlas(
         "window_px": window_px,
         "seed": seed,
         "method": {**method, "bins": bins or None, "imagenet": imagenet or None},
-        "layers": _layers(dem, water, vegetation, roads, layers),
+        "layers": _layers(files, layers),
         **_shared(download, alphaearth, refresh, encoders, crs, credit),
     }
     folder, notes = destination(out), Notes(on_note or _ignore)
@@ -136,10 +137,6 @@ def add_layers(
     download: bool | str | Sequence[str] | None = None,
     alphaearth: int | None = None,
     refresh: bool = False,
-    dem: Source = (),
-    water: Source | None = None,
-    vegetation: Source | None = None,
-    roads: Source | None = None,
     layers: Mapping[str, Source] | None = None,
     options: Options | None = None,
     replace: bool = False,
@@ -151,10 +148,11 @@ def add_layers(
     on_progress: Progress | None = None,
     on_note: Note | None = None,
     on_estimate: OnEstimate | None = None,
+    **files: Source | None,
 ) -> Atlas:
     """Adds features to an atlas, whose cells and other features stay as they are, and opens it.
 
-    The arguments and errors are those of `build_atlas`. `download=True` fetches the standard
+    The arguments and errors are those of `build_atlas`. `download=True` fetches the built-in
     features that the atlas lacks, and `replace` allows a feature that it has. A sample is not
     changed: its copy in the user's data folder is.
     """
@@ -162,7 +160,7 @@ def add_layers(
     features = [stored.feature.name for stored in base.manifest.features]
     given = _shared(download, alphaearth, refresh, encoders, crs, credit)
     given |= {
-        "layers": _layers(dem, water, vegetation, roads, layers),
+        "layers": _layers(files, layers),
         "method": {"epochs": epochs},
     }
     settings = overlaid(read_settings(config) if config else BuildSettings(), given, options or {})
@@ -230,7 +228,9 @@ def verify_atlas(atlas: File, *, on_progress: Progress | None = None) -> dict[st
     return verify(find_atlas(atlas), on_progress or _ignore)
 
 
-def build_sample(sample: Sample, on_progress: Progress, *, retrain: bool = False) -> Atlas:
+def build_sample(
+    sample: Sample, on_progress: Progress | None = None, *, retrain: bool = False
+) -> None:
     """Builds a sample with its shipped encoders unless that is done, or anew with fresh ones."""
     encoders = None if retrain else sample.source / "encoders"
     settings = overlaid(read_settings(sample.source / "sample.toml"), {"encoders": encoders}, {})
@@ -238,11 +238,11 @@ def build_sample(sample: Sample, on_progress: Progress, *, retrain: bool = False
     with FileLock(sample.atlas.parent / f".{sample.name}.lock"):  # two tabs may ask at once
         if not retrain:
             with suppress(AtlasError):  # it is not built yet, or is damaged
-                return Atlas(read_atlas(sample.atlas))
+                read_atlas(sample.atlas)
+                return
         notes = Notes(_ignore)
         checked = preflight(sample.atlas, settings, notes)
         build(sample.atlas, checked, _context(on_progress, notes), replace=True)
-        return Atlas(read_atlas(sample.atlas))
 
 
 def _base(atlas: File) -> BaseAtlas:
@@ -255,14 +255,15 @@ def _features(settings: BuildSettings) -> list[str]:
 
 
 def _layers(
-    dem: Source,
-    water: Source | None,
-    vegetation: Source | None,
-    roads: Source | None,
-    others: Mapping[str, Source] | None,
+    files: Mapping[str, Source | None], others: Mapping[str, Source] | None
 ) -> dict[str, Source]:
-    named = {"topography": dem, "water": water, "vegetation": vegetation, "roads": roads}
-    layers = {name: source for name, source in named.items() if source}
+    """All files by feature, from the built-in features' keywords and from `layers`."""
+    features = {spec.keyword: spec.name for spec in built_in().values()}
+    if unknown := sorted(files.keys() - features.keys()):
+        raise TypeError(
+            f"There is no keyword {unknown[0]!r}. Files go under {', '.join(features)} or layers."
+        )
+    layers = {features[keyword]: source for keyword, source in files.items() if source}
     for name, source in (others or {}).items():
         if layer_name(name) in layers:
             raise InputError(f"The layer {name} is given twice.")

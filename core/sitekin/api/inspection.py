@@ -6,6 +6,7 @@ from typing import Any
 
 from sitekin.build.inputs.files import holds_shapes, is_embeddings
 from sitekin.errors import InputError
+from sitekin.features.registry import osm_selectors
 from sitekin.io.crs import parse_crs
 from sitekin.io.inspection import embedding_facts, raster_facts, vector_facts
 from sitekin.io.osm.extract import read_extract
@@ -42,7 +43,7 @@ def inspect_file(
 def _facts(path: Path, source: Source, crs: str | None, note: Note) -> dict[str, Any]:
     if path.suffix.lower() in (".pbf", ".osm"):
         with tempfile.TemporaryDirectory() as folder:
-            extract = read_extract(path, Path(folder), note)
+            extract = read_extract(path, osm_selectors(), Path(folder), note)
             themes = [
                 inspect_vector(file, list(GeometryKind), None) for file in extract.files.values()
             ]

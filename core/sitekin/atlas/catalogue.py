@@ -1,8 +1,6 @@
 """Finding atlases by name: the user's own, and the samples."""
 
 import hashlib
-import subprocess
-import sys
 import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +11,7 @@ from sitekin.atlas.aliases import alias_of, name_in, path_of
 from sitekin.atlas.manifest import FORMAT_VERSION, MANIFEST
 from sitekin.atlas.writer import can_hold_atlas
 from sitekin.config import SAMPLES, bundled, data_home
-from sitekin.errors import AtlasError
+from sitekin.errors import AtlasError, SitekinError
 
 
 @dataclass(frozen=True)
@@ -28,15 +26,15 @@ class Sample:
         return bundled("data") / "samples" / self.name
 
     @property
-    def recipe(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, Any]:
         """Its title, its credits and the names of its input files."""
         return tomllib.loads((self.source / "sample.toml").read_text(encoding="utf-8"))
 
     @property
     def atlas(self) -> Path:
-        """Where it is built. The name changes with its recipe, its encoders and the format."""
-        recipe = [self.source / "sample.toml", *sorted(self.source.glob("encoders/*.json"))]
-        digest = hashlib.sha256(b"".join(file.read_bytes() for file in recipe)).hexdigest()
+        """Where it is built. The name changes with its settings, its encoders and the format."""
+        files = [self.source / "sample.toml", *sorted(self.source.glob("encoders/*.json"))]
+        digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
         return data_home() / "samples" / f"{self.name}-{FORMAT_VERSION}-{digest[:8]}"
 
 
@@ -81,20 +79,23 @@ def find_atlas(name: str | Path) -> Path:
 
 
 def ready_sample(name: str) -> Path:
-    """A sample's atlas, built by the command line so that the caller never loads the build."""
+    """A sample's atlas. Another process builds it, so that the caller never loads the build."""
     atlas = Sample(name).atlas
     if not (atlas / MANIFEST).exists():
-        command = [sys.executable, "-P", "-m", "sitekin", "sample", name]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode:
-            reason = done.stderr.strip().rpartition("\n")[-1]
-            raise AtlasError(f"The sample {name} could not be prepared. {reason}")
+        from sitekin.isolation import call_isolated  # most searches never need its imports
+
+        try:
+            call_isolated("sitekin.api.build:build_sample", Sample(name))
+        except (SitekinError, OSError) as error:
+            raise AtlasError(f"The sample {name} could not be prepared. {error}") from None
     return atlas
 
 
 def own_copy(atlas: Path, title: str) -> tuple[Path, str]:
     """The folder and the title of an atlas once it is changed. A sample itself never is."""
-    for name in (name for name in SAMPLES if Sample(name).atlas == atlas):
+    for name in SAMPLES:
+        if Sample(name).atlas != atlas:
+            continue
         if (copy := data_home() / "atlases" / name).joinpath(MANIFEST).exists():
             raise AtlasError(f"You have an atlas {name} of your own already. Change that one.")
         return copy, title.removesuffix(" (sample)")

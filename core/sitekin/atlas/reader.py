@@ -197,7 +197,7 @@ def open_files(path: Path, manifest: Manifest) -> AtlasData:
         return load(stored.folder, files.CODES, lambda a: (a.dtype, a.shape) == ("i1", shape))
 
     def values(stored: StoredFeature) -> NDArray[np.void]:
-        names = [measure.name for measure in (stored.feature.window, *stored.feature.own)]
+        names = [measure.name for measure in stored.feature.measures]
         return load(stored.folder, files.VALUES, lambda a: all(a.dtype[n] == "f4" for n in names))
 
     features = {

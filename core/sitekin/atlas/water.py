@@ -18,14 +18,15 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.arrays import chunks
 from sitekin.atlas.caches import Arrays, cached
 from sitekin.atlas.reader import AtlasData
-from sitekin.features.measures import WATER
 from sitekin.geo import s2
 from sitekin.geo.grid import Tile
 from sitekin.io.raster.geotiff import read_tile
 from sitekin.io.vector.shapes import Shapes
-from sitekin.rasterize import shapes as burn
+from sitekin.rasterize.shapes import inside, presence
 from sitekin.types import Floats, Ints, Mask
 
+WATER, _DISTANCE = "water", "water_distance"
+"""The feature, and its value of a cell."""
 _LEAST_WIDTH_M = 50
 _WIDER_THAN_A_LINE_PX = 3
 _TILE_PX = 1024
@@ -45,7 +46,7 @@ def wetness(atlas: AtlasData, *, lat: ArrayLike, lon: ArrayLike, reach_px: int =
     rows, cols = np.atleast_1d(*atlas.manifest.grid.locate(lat=lat, lon=lon))
     shares = np.full(len(rows), np.nan)
     # A rebuild removes the files of an atlas that is still being searched.
-    if WATER.name not in atlas.features or not atlas.features[WATER.name].folder.exists():
+    if WATER not in atlas.features or not atlas.features[WATER].folder.exists():
         return shares
     with _layer(atlas) as layer:
         for n in np.flatnonzero(atlas.manifest.grid.whole.holds(rows, cols)):
@@ -62,13 +63,13 @@ def _stored(atlas: AtlasData) -> Mask:
         mask.flags.writeable = False  # all searches share it
         return mask
 
-    if WATER.name not in atlas.features:
+    if WATER not in atlas.features:
         return load({"rows": np.empty(0, int)})
     return cached(atlas, "open-water-1.npz", lambda: {"rows": _open_rows(atlas)}, load)
 
 
 def _open_rows(atlas: AtlasData) -> Ints:
-    grid, own_km = atlas.manifest.grid, atlas.features[WATER.name].values[WATER.own[0].name]
+    grid, own_km = atlas.manifest.grid, atlas.features[WATER].values[_DISTANCE]
     near = np.flatnonzero(own_km <= s2.CELL_M / 1000)  # as every cell with a wet centre is
     rows, cols = np.empty((2, len(near)), int)
     for part in chunks(len(near)):
@@ -85,7 +86,7 @@ def _open_rows(atlas: AtlasData) -> Ints:
 
 def _open_pixels(atlas: AtlasData, layer: DatasetReader, tile: Tile) -> Mask:
     """The water that a square of the least width fits in, up to its ragged shore."""
-    grid, shapes = atlas.manifest.grid, atlas.features[WATER.name].folder / files.SHAPES
+    grid, shapes = atlas.manifest.grid, atlas.features[WATER].folder / files.SHAPES
     width = math.ceil(_LEAST_WIDTH_M / grid.pixel_m)
     around = tile.grown(2 * (width + _WIDER_THAN_A_LINE_PX))
     wet = read_tile(layer, around)[0] == 0
@@ -93,8 +94,8 @@ def _open_pixels(atlas: AtlasData, layer: DatasetReader, tile: Tile) -> Mask:
     if shapes.exists():
         # Streams are drawn a pixel wide, and on a coarse grid a net of them runs together.
         found, _ = Shapes(shapes).within(grid.bounds(around))
-        lakes = wet & burn.inside(found[shapely.area(found) > 0], grid, around)
-        from_rasters = wet & (burn.wet(Shapes(shapes), grid, around) == 0)
+        lakes = wet & inside(found[shapely.area(found) > 0], grid, around)
+        from_rasters = wet & (presence(Shapes(shapes), grid, around) == 0)
     is_open = lakes & _wide(lakes, width)
     is_open |= wet & _wide(from_rasters, max(width, _WIDER_THAN_A_LINE_PX))
     return is_open[tile.within(around)]
@@ -106,7 +107,7 @@ def _wide(wet: Mask, width_px: int) -> Mask:
 
 @contextmanager
 def _layer(atlas: AtlasData) -> Iterator[DatasetReader]:
-    data = atlas.features[WATER.name]
+    data = atlas.features[WATER]
     try:
         with rasterio.open(data.folder / files.LAYER) as layer:
             yield layer

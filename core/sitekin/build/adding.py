@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sitekin.atlas.checksums import is_intact
 from sitekin.atlas.manifest import CACHE, Manifest, StoredFeature, damaged
+from sitekin.atlas.water import WATER
 from sitekin.atlas.writer import Draft
 from sitekin.build.executor import StageRunner
 from sitekin.build.inputs.files import inspect_source
@@ -20,7 +21,7 @@ from sitekin.build.stages.features import encode_features, with_fusion
 from sitekin.build.stages.rasterize import draw_layers
 from sitekin.build.stages.settled import keep_rule
 from sitekin.errors import AtlasError, InputError
-from sitekin.features.measures import STANDARD, TOPOGRAPHY, WATER
+from sitekin.features.registry import osm_selectors
 from sitekin.io.source import Source
 from sitekin.io.storage import link_or_copy
 
@@ -62,7 +63,7 @@ def remove(
         working(atlas, removal_digest(names, old.folder), [], context) as (draft, stages),
     ):
         kept = _carry_over(base, names, draft)
-        if WATER.name in names:
+        if WATER in names:
             context.notes.tell(
                 "Without water, the atlas knows no lakes, so a result may lie on one."
             )
@@ -128,7 +129,7 @@ def _finish(
 
 def _without(old: BuildSettings, names: Collection[str]) -> BuildSettings:
     """The settings that would build the rest."""
-    mapped = [name for name in names if old.osm and name in STANDARD and name != TOPOGRAPHY.name]
+    mapped = [name for name in names if old.osm and name in osm_selectors()]
     changes = {
         "layers": {name: source for name, source in old.layers.items() if name not in names},
         "alphaearth": None if ALPHAEARTH in names else old.alphaearth,

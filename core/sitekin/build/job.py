@@ -21,7 +21,7 @@ def input_files(checked: CheckedBuild) -> list[Path]:
     sources = [*settings.layers.values(), *(getattr(settings, name) for name in NAMED_FILES)]
     given = [path for source in sources if source for path in source.files]
     files = [file for path in given for file in _parts_of(path)]
-    files += [file for order in checked.downloads.all for file in order.files]
+    files += [file for plan in checked.downloads.all for file in plan.files]
     files += [stored.weights for stored in checked.reused.values()]
     return sorted({*filter(Path.is_file, [*files, *filter(None, [settings.osm])])})
 

@@ -18,11 +18,10 @@ from sitekin.build.inputs.files import FeatureInput, from_extract
 from sitekin.build.inputs.preflight import CheckedBuild
 from sitekin.build.stages.extracts import split_extracts
 from sitekin.errors import InputError
-from sitekin.features.measures import in_order
-from sitekin.features.registry import RECIPES, Recipe
+from sitekin.features.registry import in_order, osm_selectors
+from sitekin.features.spec import FeatureSpec
 from sitekin.geo.grid import DEGREES, DISTANCE_REACH_PX, Grid, Tile, reproject
-from sitekin.io.osm import extract as osm
-from sitekin.io.osm.extract import Extract, read_extract
+from sitekin.io.osm.extract import CREDIT, Extract, read_extract
 from sitekin.io.raster.embedding_mosaic import EmbeddingMosaic
 from sitekin.io.source import options_after
 from sitekin.io.storage import atomic_write
@@ -37,7 +36,7 @@ from sitekin.types import Note
 class LayerPlan:
     """One feature's part of a build. Workers are sent this and nothing larger."""
 
-    recipe: Recipe
+    spec: FeatureSpec
     names: list[str]
     source: PixelSource
     coverage: shapely.Geometry | None
@@ -48,8 +47,8 @@ class LayerPlan:
 
     @property
     def name(self) -> str:
-        """The feature's."""
-        return self.recipe.feature.name
+        """The feature's name."""
+        return self.spec.name
 
     def piece(self, stage: str, tile: Tile) -> Path:
         """The file that a stage writes for a tile."""
@@ -85,9 +84,9 @@ def make_plan(checked: CheckedBuild, draft: Draft, stages: StageRunner, note: No
     if extract and region and not checked.grid:
         region = _land_of(region, extract)
     if settings.osm:
-        read = partial(read_extract, settings.osm)
+        read = partial(read_extract, settings.osm, osm_selectors())
         extract = split_extracts("Reading the extract", read, draft.scratch, stages, note)
-        missing = [name for name in RECIPES if name not in inputs]
+        missing = [name for name in osm_selectors() if name not in inputs]
         inputs |= from_extract(extract, settings.osm.name, missing, note)
         if not checked.grid:
             region = _land_of(region or extract.coverage, extract)
@@ -111,8 +110,9 @@ def make_plan(checked: CheckedBuild, draft: Draft, stages: StageRunner, note: No
         (parent / name).mkdir(exist_ok=True)
     extents = _prepare_all_vectors(sources, region, grid, draft, stages, note)
     layers = [_plan_layer(each, extents.get(each.name), region, grid, draft) for each in sources]
-    owed = [osm.CREDIT] * bool(extract or settings.place)
-    owed += [*(order.service.credit for order in downloads.all), *settings.credits]
+    owed = [plan.service.credit for plan in downloads.all] + list(settings.credits)
+    if extract or settings.place:
+        owed.insert(0, CREDIT)
     return BuildPlan(region, grid, tiles, layers, extract, list(dict.fromkeys(owed)))
 
 
@@ -126,7 +126,7 @@ def _land_of(region: shapely.Geometry, extract: Extract) -> shapely.Geometry:
 def _plan_layer(
     source: FeatureInput, extent: Extent | None, region: shapely.Geometry, grid: Grid, draft: Draft
 ) -> LayerPlan:
-    recipe = source.recipe
+    spec = source.spec
     folder, scratch = (parent / source.name for parent in (draft.folder, draft.scratch))
     parts: list[PixelSource] = [
         each.with_axis(grid, region) if isinstance(each, EmbeddingMosaic) else each
@@ -135,30 +135,30 @@ def _plan_layer(
     if len(parts) > 1:
         parts = [Bands(tuple(parts))]
     if extent:
-        parts.append(_drawn(_prepared_file(source, draft), recipe, extent, grid))
+        parts.append(_drawn(_prepared_file(source, draft), spec, extent, grid))
     pixels = parts[0] if len(parts) == 1 else Maximum(tuple(parts))
     if source.fill is not None:
         pixels = Filled(pixels, source.fill)
     coverage = source.coverage and reproject(source.coverage, DEGREES, grid.crs)
-    return LayerPlan(recipe, source.names, pixels, coverage, grid, folder, scratch)
+    return LayerPlan(spec, source.names, pixels, coverage, grid, folder, scratch)
 
 
 def _prepared_file(source: FeatureInput, draft: Draft) -> Path:
-    recipe, name = source.recipe, source.name
-    if not recipe.burn:
+    spec, name = source.spec, source.name
+    if not spec.rasterize:
         return draft.scratch / name / "surface.tif"
     # A base map takes shapes for the whole layer, so those that are only a part stay out.
-    is_whole = not recipe.amounts and (not source.rasters or recipe.feature.is_distance)
+    is_whole = not spec.amounts and (not source.rasters or spec.feature.is_distance)
     return (draft.folder if is_whole else draft.scratch) / name / files.SHAPES
 
 
-def _drawn(file: Path, recipe: Recipe, extent: Extent, grid: Grid) -> PixelSource:
+def _drawn(file: Path, spec: FeatureSpec, extent: Extent, grid: Grid) -> PixelSource:
     """The pixels of a file that `_prepare_vectors` wrote."""
-    if not recipe.burn:
+    if not spec.rasterize:
         return Surface(file)
-    shapes = RasterizedShapes(Shapes(file), recipe.burn)
-    is_zones = recipe.burn is zone_values and extent.is_zero
-    pixels = replace(shapes, burn=partial(zone_values, gaps=0)) if is_zones else shapes
+    shapes = RasterizedShapes(Shapes(file), spec.rasterize)
+    is_zones = spec.is_zones and extent.is_zero
+    pixels = replace(shapes, rasterize=partial(zone_values, gaps=0)) if is_zones else shapes
     if extent.area is None:
         return pixels
     bounded = Within(pixels, reproject(extent.area, DEGREES, grid.crs))
@@ -194,7 +194,7 @@ def _prepare_vectors(
         options_after(f"--set {source.name}."),
     ):
         shapes = _store(source, grid, file.with_name(files.SHAPES), notes.append)
-        if source.recipe.burn:
+        if source.spec.rasterize:
             extent = extent_of(source, region, notes.append)
         else:
             interpolate(shapes, source.names[0], grid, file)
@@ -204,8 +204,8 @@ def _prepare_vectors(
 
 
 def _store(source: FeatureInput, grid: Grid, path: Path, note: Note) -> Shapes:
-    recipe = source.recipe
-    looks_far = recipe.feature.is_distance or not recipe.burn
+    spec = source.spec
+    looks_far = spec.feature.is_distance or not spec.rasterize
     near = grid.outline(grid.whole.grown(DISTANCE_REACH_PX if looks_far else grid.margin_px))
     if near.bounds[2] - near.bounds[0] > 180:  # the reach crosses the antimeridian
         near = grid.outline(grid.whole)
@@ -213,9 +213,9 @@ def _store(source: FeatureInput, grid: Grid, path: Path, note: Note) -> Shapes:
         source.names[-len(source.vectors) :] if source.coverage or source.rasters else source.names
     )
     for file, name in zip(source.vectors, names, strict=True):
-        if recipe.amounts:
-            store_amounts(file, recipe.amounts, grid, near, path, note, is_total=bool(recipe.burn))
+        if spec.amounts:
+            store_amounts(file, spec.amounts, grid, near, path, note, is_total=bool(spec.rasterize))
         else:
-            assert recipe.legend
-            store_shapes(file, name, recipe.legend, grid, near, path, note)
+            assert spec.legend
+            store_shapes(file, name, spec.legend, grid, near, path, note)
     return Shapes(path)

@@ -9,20 +9,16 @@ from sitekin.atlas.aliases import name_in
 from sitekin.config import DEFAULT_WINDOW_PX, WINDOWS_PX
 from sitekin.encoders.config import TrainingOptions, check_seed
 from sitekin.errors import InputError
-from sitekin.features import measures
+from sitekin.features.registry import built_in, downloadable, osm_selectors
 from sitekin.io.source import Crs, File, OneOrMore, Source
 from sitekin.pooling import choose
 from sitekin.types import Bounds
 
 FORMAT_VERSION = 1
 NAMES, ALPHAEARTH = "names", "alphaearth"
-OPEN_DATA = (*measures.STANDARD, NAMES)
-"""What can be downloaded, besides AlphaEarth."""
 REGION_FIELDS = ("place", "place_id", "bbox", "boundary")
 NAMED_FILES = ("boundary", "towns", "places")
 MOST_LAYERS = 24
-_OWN_VALUES = [own.name for feature in measures.STANDARD.values() for own in feature.own]
-_TAKEN = (*_OWN_VALUES, measures.BUILT_UP.name, *NAMED_FILES, NAMES, "fusion", "geometry")
 
 
 class BuildSettings(BaseModel):
@@ -36,7 +32,7 @@ class BuildSettings(BaseModel):
     place_id: str | None = None
     bbox: Bounds | None = None
     download: bool | tuple[str, ...] | None = None
-    """All of OPEN_DATA, or some. None is all if there is a place, and else nothing."""
+    """All of `open_data`, or some. None is all if there is a place, and else nothing."""
     alphaearth: Annotated[int, Field(ge=2017, le=2100)] | None = None
     refresh: bool = Field(default=False, exclude=True)
     osm: File | None = None
@@ -55,21 +51,21 @@ class BuildSettings(BaseModel):
     """By feature. They take the place of the extract's data and of downloads."""
     without: Annotated[tuple[str, ...], OneOrMore] = ()
     """Features of the extract that are left out."""
-    settled_by: Literal["roads", "vegetation"] | None = None
+    settled_by: str | None = None
     """The feature that tells settled land, if both can."""
     method: TrainingOptions = TrainingOptions()
 
     @property
     def downloads(self) -> list[str]:
-        """Those of OPEN_DATA that are asked for, and that no file gives."""
+        """The features and names that are asked for, and that no file gives."""
         asked = bool(self.place) if self.download is None else self.download
         given = set(self.layers)
         if self.osm:
-            given |= set(OPEN_DATA) - {measures.TOPOGRAPHY.name}
+            given |= {*osm_selectors(), NAMES}
         if self.towns and self.places:
             given.add(NAMES)
-        wanted = OPEN_DATA if asked is True else asked or ()
-        return [name for name in OPEN_DATA if name in wanted and name not in given]
+        wanted = open_data() if asked is True else asked or ()
+        return [name for name in open_data() if name in wanted and name not in given]
 
     def leaves_out(self, feature: str) -> bool:
         """Whether a feature that the extract has is not wanted."""
@@ -78,9 +74,10 @@ class BuildSettings(BaseModel):
     def check(self) -> None:
         """Refuses what can be seen to be wrong without reading a file."""
         if not (self.layers or self.osm or self.alphaearth or set(self.downloads) - {NAMES}):
+            flags = ", ".join(f"--{spec.keyword}" for spec in built_in().values())
             raise InputError(
                 "There is nothing to build from. Give --place to use open data, or at least one "
-                "of --dem, --osm, --water, --vegetation, --roads and --layer."
+                f"of --osm, {flags} and --layer."
             )
         named = {name: source for name in NAMED_FILES if (source := getattr(self, name))}
         files = [path for each in (*self.layers.values(), *named.values()) for path in each.files]
@@ -128,7 +125,15 @@ class BuildSettings(BaseModel):
     def _split_downloads(cls, given: object) -> object:
         if not isinstance(given, str | list | tuple):
             return given
-        return choose(given if isinstance(given, str) else map(str, given), OPEN_DATA, "download")
+        return choose(given if isinstance(given, str) else map(str, given), open_data(), "download")
+
+    @field_validator("settled_by")
+    @classmethod
+    def _check_rule(cls, name: str | None) -> str | None:
+        able = [spec.name for spec in built_in().values() if spec.settled_rule]
+        if name not in (None, *able):
+            raise ValueError(f"should be {' or '.join(able)}")
+        return name
 
     @field_validator("layers")
     @classmethod
@@ -139,6 +144,11 @@ class BuildSettings(BaseModel):
         return named
 
 
+def open_data() -> list[str]:
+    """What can be downloaded, besides AlphaEarth."""
+    return [*downloadable(), NAMES]
+
+
 def layer_name(typed: str) -> str:
     """A feature's name, which must suit a folder, a column and --weights."""
     name = re.sub(r"[\s-]+", "_", typed.strip().lower())
@@ -147,9 +157,17 @@ def layer_name(typed: str) -> str:
             f"{typed!r} cannot name a layer. Start with a letter, and use up to 30 letters, "
             "digits and underscores."
         )
-    if name in _TAKEN or name.endswith("_here"):
+    if name in _reserved_names() or name.endswith("_here"):
         raise InputError(f"Sitekin uses the name {name} itself. Call the layer something else.")
-    return measures.TOPOGRAPHY.name if name == "dem" else name
+    return next((spec.name for spec in built_in().values() if spec.keyword == name), name)
+
+
+def _reserved_names() -> set[str]:
+    names = {*NAMED_FILES, NAMES, "fusion", "geometry"}
+    for spec in built_in().values():
+        more = spec.provider.more_measures if spec.provider else ()
+        names |= {measure.name for measure in (*spec.feature.own, *more)}
+    return names
 
 
 def _check_bbox(bbox: Bounds) -> None:

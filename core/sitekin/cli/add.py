@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from sitekin.cli.building import data_options, run_command
+from sitekin.cli.building import FeatureCommand, data_options, run_command
 
 
-@click.command("add")
+@click.command("add", cls=FeatureCommand)
 @click.argument("atlas")
 @data_options
 @click.option("--replace", is_flag=True, help="Allow a feature that the atlas has already.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sitekin.cli.building import Command, can_ask, data_options, run_command
+from sitekin.cli.building import Command, FeatureCommand, can_ask, data_options, run_command
 from sitekin.cli.options import bins_option, imagenet_option
 from sitekin.encoders.config import BACKBONES, LOSSES, RECIPES, TRIPLETS
 from sitekin.types import Bounds
@@ -27,7 +27,7 @@ def _file_option(name: str, text: str) -> Callable[[Command], Command]:
     return click.option(name, metavar="FILE", multiple=True, callback=_once, help=text)
 
 
-@click.command("build")
+@click.command("build", cls=FeatureCommand)
 @click.argument("out")
 @click.option("--place", metavar="NAME", help="The region by name. Fetches open data for it.")
 @click.option("--place-id", metavar="ID", help="Which of several places of that name.")

@@ -1,4 +1,4 @@
-"""What `sitekin build` and `sitekin add` share: their options, their questions and their runs."""
+"""What `sitekin build` and `sitekin add` share: their options and their questions."""
 
 import shlex
 import sys
@@ -17,11 +17,9 @@ from sitekin.cli.console import (
     print_summary,
     progress_bars,
 )
-from sitekin.types import Progress
 
 if TYPE_CHECKING:
     from sitekin.api.atlas import Atlas
-    from sitekin.jobs.store import Run
 
 Command = Callable[..., None]
 
@@ -52,8 +50,23 @@ def _options(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> d
     return options
 
 
-def _files_option(name: str, text: str) -> Callable[[Command], Command]:
-    return click.option(name, metavar="FILE", multiple=True, help=f"{text} Repeatable.")
+class FeatureCommand(click.Command):
+    """A command with a flag for each built-in feature's files."""
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        """The features are loaded only now, so that other commands start quickly."""
+        from sitekin.features.registry import built_in
+
+        flags = [
+            click.Option(
+                [f"--{spec.keyword.replace('_', '-')}"],
+                metavar="FILE",
+                multiple=True,
+                help=f"{spec.files_hint}. Repeatable.",
+            )
+            for spec in built_in().values()
+        ]
+        return [*flags, *super().get_params(ctx)]
 
 
 def data_options(command: Command) -> Command:
@@ -66,10 +79,6 @@ def data_options(command: Command) -> Command:
         ),
         click.option("--alphaearth", metavar="YEAR", type=int, help="Fetch its embeddings too."),
         click.option("--refresh", is_flag=True, help="Fetch OpenStreetMap's data anew."),
-        _files_option("--dem", "Elevation: a raster, a folder of tiles, or contours."),
-        _files_option("--water", "Water as lines and polygons, or as a raster."),
-        _files_option("--vegetation", "Forest as polygons, or a raster of tree cover."),
-        _files_option("--roads", "Roads as lines, or a raster of their density."),
         click.option(
             "--layer",
             "layers",
@@ -84,8 +93,8 @@ def data_options(command: Command) -> Command:
             metavar="NAME.OPTION=VALUE",
             multiple=True,
             callback=_options,
-            help="How to read an input: its layer, band, attribute, classes, weights, crs, "
-            "encoding, nodata, fill, unit, kind, label, pooling or quantisation. Repeatable.",
+            help="How to read an input, such as its layer, band, attribute, classes, crs, nodata, "
+            "unit or kind. Repeatable.",
         ),
         click.option(
             "--crs", metavar="CRS", help="The coordinate system of files that state none."
@@ -136,27 +145,3 @@ def run_command(work: Callable[..., "Atlas"], atlas: str, **options: Any) -> Non
     else:
         print_summary(info, seconds)
         click.echo(f"Open it with: sitekin app --atlas {shlex.quote(atlas)}")
-
-
-def execute_build(run: "Run", show: Progress) -> None:
-    """Does the work of a run that the Regions page made."""
-    from sitekin.api.build import add_layers, build_atlas, remove_layers
-    from sitekin.api.catalogue import release_uploads
-    from sitekin.jobs.builds import BUILD, REMOVE, Built
-    from sitekin.jobs.process import execute
-
-    def work(progress: Progress) -> Built:
-        settings: dict[str, Any] = dict(run.record.settings)
-        if run.record.kind == REMOVE:
-            atlas = remove_layers(run.record.subject, **settings, on_progress=progress)
-        else:
-            function = build_atlas if run.record.kind == BUILD else add_layers
-            credit = settings.pop("credits", ())
-            atlas = function(run.record.subject, **settings, credit=credit, on_progress=progress)
-        release_uploads(run)  # before the run counts as finished, and its atlas can be deleted
-        return Built(folder=atlas.path)
-
-    try:
-        execute(run, work, show)
-    finally:
-        release_uploads(run)

@@ -5,8 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 from sitekin.errors import InputError
+
+if TYPE_CHECKING:
+    from sitekin.features.spec import FeatureSpec
 
 RECIPES = ("sitekin", "published")
 BACKBONES = ("resnet18", "cnn3")
@@ -89,8 +93,9 @@ class TrainingOptions:
         for name, edges in self.bins.items():
             _check_bins(name, edges)
 
-    def training(self, feature: str, seed: int, *, relative: bool, skewed: bool) -> Training:
+    def training(self, spec: "FeatureSpec", seed: int) -> Training:
         """The settings for one feature's encoder."""
+        feature, relative, skewed = spec.name, spec.encoder.relative, spec.encoder.skewed
         epochs, samples = BUDGETS[self.recipe]
         budget = self.epochs or epochs, self.samples or samples
         if self.recipe != "published":

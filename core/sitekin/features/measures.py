@@ -1,7 +1,6 @@
 """The features that places are compared by, as people read them."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 CLASS = "class"
@@ -68,6 +67,11 @@ class Feature:
     """The layer is the distance to the feature in kilometres, so a low value is more of it."""
 
     @property
+    def measures(self) -> tuple[Measure, ...]:
+        """All of them, in the order in which they are stored."""
+        return self.window, *self.own
+
+    @property
     def is_classes(self) -> bool:
         """Whether the layer holds class codes."""
         return self.own[0].unit == CLASS
@@ -82,46 +86,7 @@ class Feature:
         return labels
 
 
-TOPOGRAPHY = Feature(
-    "topography",
-    "Topography",
-    "Height and landform: valley floor, slope or ridge.",
-    Measure("topography", "Elevation", "m"),
-    (
-        Measure("elevation", "Elevation", "m"),
-        Measure("slope", "Slope", "°"),
-        Measure("aspect", "Faces", "bearing"),
-    ),
-)
-WATER = Feature(
-    "water",
-    "Water",
-    "How near rivers, lakes and the sea are, and how they lie around the site.",
-    Measure("water", "To water", "km", 2),
-    (Measure("water_distance", "To water", "km", 2),),
-    is_distance=True,
-)
-VEGETATION = Feature(
-    "vegetation",
-    "Vegetation",
-    "How much tree cover there is, and whether it is whole or in patches.",
-    Measure("vegetation", "Tree cover", "%"),
-    (Measure("tree_cover", "Tree cover", "%"),),
-)
 SETTLED = Measure("settled", "Settled", "yes/no")
-BUILT_UP = Measure("built_up", "Built up", "%")
-ROADS = Feature(
-    "roads",
-    "Roads",
-    "The density and layout of roads. A main road counts for more than a street, a path for less.",
-    Measure("roads", "Roads, by class", "km/km²", 1),
-    (Measure("road_density", "Roads", "km/km²", 1), SETTLED),
-)
-STANDARD = {feature.name: feature for feature in (TOPOGRAPHY, WATER, VEGETATION, ROADS)}
-"""The paper's four, in the order in which an atlas lists them."""
-
-
-def in_order(names: Iterable[str]) -> list[str]:
-    """Each once: the standard ones, and then the others as they come."""
-    given = dict.fromkeys(names)
-    return list(dict.fromkeys(name for name in STANDARD if name in given) | given)
+"""Several features can tell this, each by its own rule. In an atlas, one does."""
+SETTLED_ACROSS_M = 400
+"""The side of the square around a cell by which it is judged."""

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -72,10 +72,10 @@ class ReadOptions(BaseModel):
     pooling: str | None = None
     quantisation: str | None = None
 
-    def refuse_others(self, allowed: str, subject: str) -> None:
+    def refuse_others(self, allowed: Collection[str], subject: str) -> None:
         """An option that would be ignored is a misunderstanding, so it is refused."""
         for name in ReadOptions.model_fields:
-            if getattr(self, name) not in (None, (), {}) and name not in allowed.split():
+            if getattr(self, name) not in (None, (), {}) and name not in allowed:
                 raise InputError(f"The option {name} does not apply to {subject}. Leave it out.")
 
     @field_validator("classes", mode="before")

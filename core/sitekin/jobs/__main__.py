@@ -9,9 +9,9 @@ from sitekin.jobs.store import open_run
 from sitekin.types import no_progress
 
 EXECUTORS = {
-    "build": "sitekin.cli.building:execute_build",
-    "add": "sitekin.cli.building:execute_build",
-    "remove": "sitekin.cli.building:execute_build",
+    "build": "sitekin.api.build_runs:execute_build",
+    "add": "sitekin.api.build_runs:execute_build",
+    "remove": "sitekin.api.build_runs:execute_build",
     "evaluate": "sitekin.cli.research.evaluate:execute_evaluation",
     "pooling": "sitekin.cli.research.pooling:execute_pooling",
     "backbones": "sitekin.cli.research.backbones:execute_backbones",

@@ -1,21 +1,17 @@
-"""Builds as runs. The command line checks them too, so the dashboard never opens their files."""
+"""Builds as runs. Another process checks them too, so the dashboard never opens their files."""
 
-import json
 import re
-import subprocess
-import sys
-import tempfile
 import unicodedata
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import tomlkit
 from pydantic import BaseModel
 
 from sitekin.config import data_home
 from sitekin.errors import InputError
+from sitekin.isolation import call_isolated
 from sitekin.jobs.store import Run, create_run, list_runs
 
 BUILD, ADD, REMOVE = "build", "add", "remove"
@@ -37,18 +33,8 @@ class BuildRequest:
     settings: dict[str, Any]
 
     def check(self) -> dict[str, Any]:
-        """What `--dry-run --json` prints."""
-        fields = dict(self.settings)
-        flags = ["--replace"] if fields.pop("replace", False) else []
-        with tempfile.TemporaryDirectory() as folder:
-            (file := Path(folder) / "settings.toml").write_text(tomlkit.dumps(fields), "utf-8")
-            arguments = [self.kind, str(self.atlas), "--config", str(file), "--dry-run", "--json"]
-            command = [sys.executable, "-P", "-X", "utf8", "-m", "sitekin", *arguments, *flags]
-            done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
-        if done.returncode:
-            reason = done.stderr.strip().rpartition("\n")[2].removeprefix("Error: ")
-            raise InputError(reason.removeprefix(f"{file.name}: ") or "The check was stopped.")
-        return json.loads(done.stdout)
+        """Its estimate, as `--dry-run --json` prints it."""
+        return call_isolated("sitekin.api.build_runs:estimate_build", self)
 
     def create(self) -> Run:
         """Its run."""

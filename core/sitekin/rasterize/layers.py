@@ -28,11 +28,11 @@ class RasterizedShapes:
     """Shapes, and how they become pixels."""
 
     shapes: Shapes
-    burn: Rasterizer
+    rasterize: Rasterizer
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `PixelSource`."""
-        return self.burn(self.shapes, grid, tile)
+        """The shapes as pixels."""
+        return self.rasterize(self.shapes, grid, tile)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Maximum:
     parts: tuple[PixelSource, ...]
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `PixelSource`."""
+        """The parts' greatest values."""
         return reduce(np.fmax, (part.draw(grid, tile) for part in self.parts))
 
 
@@ -53,7 +53,7 @@ class Bands:
     parts: tuple[PixelSource, ...]
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `PixelSource`."""
+        """The parts, stacked."""
         return np.stack([part.draw(grid, tile) for part in self.parts])
 
 
@@ -65,7 +65,7 @@ class Within:
     area: shapely.Geometry
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `PixelSource`."""
+        """The pixels in the area."""
         is_inside = inside(np.array([self.area]), grid, tile)
         return np.where(is_inside, self.pixels.draw(grid, tile), np.float32(np.nan))
 
@@ -78,5 +78,5 @@ class Filled:
     value: float
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `PixelSource`."""
+        """The pixels without gaps."""
         return np.nan_to_num(self.pixels.draw(grid, tile), nan=self.value)

@@ -6,7 +6,6 @@ from affine import Affine
 from rasterio.features import rasterize
 
 from sitekin.geo.grid import Grid, Tile
-from sitekin.io.vector.classes import LEAST_ROAD
 from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.shapes import Shapes
 from sitekin.rasterize.segments import Segments
@@ -35,8 +34,8 @@ def cover_percent(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
     return count * np.float32(100 / _SUBPIXELS**2)
 
 
-def wet(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
-    """1 where a pixel is in a polygon or on a line, else 0. Tiny ponds wet one pixel."""
+def presence(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
+    """1 where a pixel is in a polygon or on a line, else 0. A tiny shape marks one pixel."""
     geometries, _ = shapes.within(grid.bounds(tile.grown(1)))
     kind = shapely.get_dimensions(geometries)
     polygons = geometries[kind == GeometryKind.POLYGONS]
@@ -51,20 +50,6 @@ def wet(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
     return pixels
 
 
-def road_density(shapes: Shapes, grid: Grid, tile: Tile) -> Floats:
-    """Two bands of km per km²: all ways weighted by class, and roads alone at their length.
-
-    A street counts once, though routing tools store it for each direction.
-    """
-    ways = Segments.of(*shapes.within(grid.bounds(tile.grown(1)))).once()
-    flat, km_per_km2, weights = _line_pixels(ways, grid, tile)
-    bands = [
-        np.bincount(flat, km_per_km2 * factor, tile.height * tile.width)
-        for factor in (weights, weights >= LEAST_ROAD)
-    ]
-    return np.reshape(bands, (2, *tile.shape)).astype("f4")
-
-
 def density(shapes: Shapes, grid: Grid, tile: Tile, *, are_amounts: bool = False) -> Floats:
     """Per km², the weights of the points, or the weighted kilometres of the lines.
 
@@ -73,7 +58,7 @@ def density(shapes: Shapes, grid: Grid, tile: Tile, *, are_amounts: bool = False
     geometries, weights = shapes.within(grid.bounds(tile.grown(1)))
     if (shapely.get_dimensions(geometries) == GeometryKind.LINES).any():
         lines = Segments.of(geometries, weights)
-        flat, km_per_km2, weights = _line_pixels(
+        flat, km_per_km2, weights = line_pixels(
             lines if are_amounts else lines.one_way(), grid, tile
         )
         sums = np.bincount(flat, km_per_km2 * weights, tile.height * tile.width)
@@ -93,7 +78,7 @@ def zone_values(shapes: Shapes, grid: Grid, tile: Tile, gaps: float = np.nan) ->
     return rasterize(zones, out=pixels, transform=grid.transform(tile)) if zones else pixels
 
 
-def _line_pixels(lines: Segments, grid: Grid, tile: Tile) -> tuple[Ints, Floats, Floats]:
+def line_pixels(lines: Segments, grid: Grid, tile: Tile) -> tuple[Ints, Floats, Floats]:
     """For each short step of the lines in a tile: its pixel, its km per km², and its weight."""
     middles, metres, weights = lines.steps(grid.pixel_m / _SUBPIXELS)
     flat, within = _pixels_under(middles, grid, tile)

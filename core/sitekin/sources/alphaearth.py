@@ -7,7 +7,7 @@ import shapely
 
 from sitekin.errors import InputError
 from sitekin.geo.grid import DEGREES, Grid, reproject
-from sitekin.sources.files import DownloadPlan, cache_path, order_file, read_file
+from sitekin.sources.files import DownloadPlan, cache_path, plan_file, read_file
 from sitekin.sources.services import ALPHAEARTH
 from sitekin.sources.transfers import Advance
 from sitekin.sources.windows import Remote
@@ -16,23 +16,23 @@ _EDGES = [f"wgs84_{edge}" for edge in ("west", "south", "east", "north")]
 _BLOCK_PX, _PIXEL_M, _BYTES_PER_KM2 = 1024, 10, 600_000
 
 
-def order(area: shapely.Geometry, year: int, refresh: bool) -> list[DownloadPlan]:
+def plan(area: shapely.Geometry, year: int, refresh: bool) -> list[DownloadPlan]:
     """The windows of each UTM zone's files.
 
-    The index is itself a large download. Until it is there, one order stands for it and for the
+    The index is itself a large download. Until it is there, one plan stands for it and for the
     windows, whose size is judged by the area and whose files are listed once they are fetched.
     """
     url = f"{ALPHAEARTH.url}/aef_index.parquet"
     if cache_path(ALPHAEARTH, url).exists() and not refresh:
         return _windows(url, area, year)
-    index, files = order_file(ALPHAEARTH, url, _read_index, refresh), list[Path]()
+    index, files = plan_file(ALPHAEARTH, url, _read_index, refresh), list[Path]()
 
     def fetch(advance: Advance) -> None:
         index.fetch(advance)
-        orders = _windows(url, area, year)
-        for each in orders:
+        plans = _windows(url, area, year)
+        for each in plans:
             each.fetch(advance)
-        files[:] = [file for each in orders for file in each.files]
+        files[:] = [file for each in plans for file in each.files]
 
     size = _likely_bytes(area)
     return [
@@ -47,7 +47,7 @@ def _windows(index_url: str, area: shapely.Geometry, year: int) -> list[Download
         has = f"It has {', '.join(map(str, years))}" if years else "It covers land only"
         raise InputError(f"AlphaEarth has no embeddings of {year} for this region. {has}.")
     return [
-        Remote(ALPHAEARTH, f"{ALPHAEARTH.url}/{path.partition('/annual/')[2]}", _BLOCK_PX).order(
+        Remote(ALPHAEARTH, f"{ALPHAEARTH.url}/{path.partition('/annual/')[2]}", _BLOCK_PX).plan(
             area & shapely.box(*edges)
         )
         for path, *edges in sorted(index[index["year"] == year][["path", *_EDGES]].values.tolist())

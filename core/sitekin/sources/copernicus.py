@@ -8,13 +8,13 @@ import shapely
 from sitekin.errors import InputError
 from sitekin.sources.files import DownloadPlan, read_file
 from sitekin.sources.services import COPERNICUS_30, COPERNICUS_90, Service
-from sitekin.sources.windows import Remote, corner_name, degree_tiles, order_sea
+from sitekin.sources.windows import Remote, corner_name, degree_tiles, plan_sea
 
 _ARC_TENTHS = {COPERNICUS_30: 10, COPERNICUS_90: 30}
 _BLOCK_PX = 1024
 
 
-def order(area: shapely.Geometry) -> list[DownloadPlan]:
+def plan(area: shapely.Geometry) -> list[DownloadPlan]:
     """GLO-30, or GLO-90 for the land that it withholds. Only a tile that both lack is sea."""
 
     @cache
@@ -27,10 +27,10 @@ def order(area: shapely.Geometry) -> list[DownloadPlan]:
             name = "Copernicus_DSM_COG_{}_{}_00_{}_00_DEM".format(tenths, *corner_name(lat, lon))
             if name in listed(service):
                 url = f"{service.url}/{name}/{name}.tif"
-                land.append(Remote(service, url, _BLOCK_PX).order(area))
+                land.append(Remote(service, url, _BLOCK_PX).plan(area))
                 break
         else:
-            sea.append(order_sea(COPERNICUS_30, lat, lon, 1))
+            sea.append(plan_sea(COPERNICUS_30, lat, lon, 1))
     if not land:
         raise InputError(
             "The Copernicus DEM has no land in this region, so it is open sea. Check that its "

@@ -41,7 +41,7 @@ def cache_path(service: Service, url: str) -> Path:
     return downloads_folder() / service.key / f"{digest}-{name}"
 
 
-def order_file(
+def plan_file(
     service: Service, url: str, read: Callable[[Path], object], refresh: bool
 ) -> DownloadPlan:
     """A large file. `read` must fail on one that is not what it should be."""

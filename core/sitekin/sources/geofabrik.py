@@ -11,7 +11,7 @@ from shapely.geometry import shape
 from sitekin.errors import InputError
 from sitekin.geo.globe import area_km2, format_point
 from sitekin.sources import worldcover
-from sitekin.sources.files import DownloadPlan, order_file, read_file, read_json
+from sitekin.sources.files import DownloadPlan, plan_file, read_file, read_json
 from sitekin.sources.requesting import ServiceError, file_name
 from sitekin.sources.services import GEOFABRIK
 from sitekin.types import Note
@@ -29,10 +29,10 @@ _SHORE_DEG = 0.005
 class _Extract:
     url: str
     outline: shapely.Geometry
-    order: DownloadPlan
+    plan: DownloadPlan
 
 
-def order(
+def plan(
     region: shapely.Geometry, area: shapely.Geometry, refresh: bool, note: Note
 ) -> tuple[list[DownloadPlan], shapely.Geometry]:
     """The extracts for a region with its margin, and the part of that area which they complete.
@@ -43,7 +43,7 @@ def order(
 
     def extract(url: str, outline: shapely.Geometry) -> _Extract:
         url = url.replace(GEOFABRIK.usual_url, GEOFABRIK.url)
-        return _Extract(url, outline & area, order_file(GEOFABRIK, url, _check_extract, refresh))
+        return _Extract(url, outline & area, plan_file(GEOFABRIK, url, _check_extract, refresh))
 
     index = read_file(GEOFABRIK, f"{GEOFABRIK.url}/index-v1.json", _read_index, refresh)
     chosen = [extract(*row) for row in small_extracts(index, area).itertuples(index=False)]
@@ -57,7 +57,7 @@ def order(
             continue
         larger = extract(url, outline)
         spared = [each for each in chosen if _km2(each.outline - outline) < least_km2]
-        more = larger.order.missing_bytes - sum(each.order.missing_bytes for each in spared)
+        more = larger.plan.missing_bytes - sum(each.plan.missing_bytes for each in spared)
         if more > _MOST_MORE_BYTES:
             too_large = too_large or larger
         else:
@@ -66,7 +66,7 @@ def order(
     covered = _covered(chosen)
     if _km2(missing := land & region) >= least_km2:
         _tell_of(missing, _land_in(region & covered, area, note), too_large, note)
-    return [each.order for each in chosen], area - (land.buffer(_SHORE_DEG) - covered)
+    return [each.plan for each in chosen], area - (land.buffer(_SHORE_DEG) - covered)
 
 
 def small_extracts(index: gpd.GeoDataFrame, area: shapely.Geometry) -> gpd.GeoDataFrame:
@@ -97,7 +97,7 @@ def _tell_of(
     """Refuses a region whose land would mostly have no data, or names the part that has none."""
     why = "Geofabrik has no extract of it"
     if too_large:
-        name, size = file_name(too_large.url), too_large.order.whole_bytes / 1e9
+        name, size = file_name(too_large.url), too_large.plan.whole_bytes / 1e9
         why = f"Geofabrik has it only in {name}, which is {size:.1f} GB"
     if missing.area > covered.area:
         raise InputError(

@@ -12,10 +12,10 @@ from sitekin.types import Floats
 _SOUTH, _NORTH, _STEP, _BLOCK_PX = -60, 80, 10, 1024
 
 
-def order(area: shapely.Geometry) -> list[DownloadPlan]:
+def plan(area: shapely.Geometry) -> list[DownloadPlan]:
     """Nothing beyond 60° S and 80° N."""
     return [
-        Remote(SURFACE_WATER, _url(lat + _STEP, lon), _BLOCK_PX).order(area)
+        Remote(SURFACE_WATER, _url(lat + _STEP, lon), _BLOCK_PX).plan(area)
         for lat, lon in degree_tiles(area, _STEP)
         if _SOUTH <= lat < _NORTH
     ]

@@ -47,7 +47,7 @@ class Remote:
     """A multiple of its blocks' side."""
     keeps_nodata: bool = True
 
-    def order(self, area: shapely.Geometry) -> DownloadPlan:
+    def plan(self, area: shapely.Geometry) -> DownloadPlan:
         """The windows that touch an area in degrees. Their size is judged by their share."""
         header = self._header()
         wanted = header.in_pixels(area)
@@ -127,7 +127,7 @@ def corner_name(lat: int, lon: int) -> tuple[str, str]:
     return f"{'NS'[lat < 0]}{abs(lat):02}", f"{'EW'[lon < 0]}{abs(lon):03}"
 
 
-def order_sea(service: Service, lat: int, lon: int, step: int) -> DownloadPlan:
+def plan_sea(service: Service, lat: int, lon: int, step: int) -> DownloadPlan:
     """Zeros for a tile that a provider leaves out, a little larger so as to leave no seam."""
     file = downloads_folder() / "sea" / f"{lat}_{lon}_{step}.tif"
     size = step / _SEA_PX

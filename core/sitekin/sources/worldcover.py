@@ -10,7 +10,7 @@ from shapely.geometry import shape
 
 from sitekin.sources.files import DownloadPlan, read_file, read_json
 from sitekin.sources.services import WORLDCOVER
-from sitekin.sources.windows import Remote, corner_name, degree_tiles, order_sea
+from sitekin.sources.windows import Remote, corner_name, degree_tiles, plan_sea
 
 TREES, BUILT_UP = (10, 95), (50,)
 """Class codes. Mangroves are trees too."""
@@ -20,11 +20,11 @@ EXTENT = shapely.box(-180, -60, 180, 84)
 _STEP, _BLOCK_PX = 3, 2048
 
 
-def order(area: shapely.Geometry) -> list[DownloadPlan]:
+def plan(area: shapely.Geometry) -> list[DownloadPlan]:
     """Within its extent, a missing tile is sea, and so is a pixel without a class."""
     tiles = _tiles(area)
-    land = [remote.order(area) for remote in tiles.values() if remote]
-    sea = [order_sea(WORLDCOVER, *corner, _STEP) for corner, remote in tiles.items() if not remote]
+    land = [remote.plan(area) for remote in tiles.values() if remote]
+    sea = [plan_sea(WORLDCOVER, *corner, _STEP) for corner, remote in tiles.items() if not remote]
     return land + sea
 
 

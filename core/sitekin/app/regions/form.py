@@ -1,7 +1,7 @@
 """The forms that start a build or add a layer: choose, check, and only then start."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
@@ -21,17 +21,12 @@ from sitekin.app.server.library import Library
 from sitekin.atlas.catalogue import own_copy
 from sitekin.atlas.manifest import read_manifest
 from sitekin.errors import InputError, SitekinError
-from sitekin.features.measures import STANDARD, Feature
+from sitekin.features.measures import Feature
+from sitekin.features.registry import built_in, downloadable
 from sitekin.jobs.builds import ADD, BUILD, BuildRequest, create_removal, new_folder
 from sitekin.jobs.process import launch
 from sitekin.jobs.store import Run
 
-_FEATURES = {
-    "topography": ("Topography", "An elevation model, or contours"),
-    "water": ("Water", "Rivers and lakes"),
-    "vegetation": ("Vegetation", "Forest, tree cover or land cover"),
-    "roads": ("Roads", "Lines"),
-}
 _OTHERS = {
     "osm": ("OpenStreetMap extract", "An .osm.pbf, for water, forest, roads and names"),
     "towns": ("Towns", "Named polygons"),
@@ -48,8 +43,10 @@ def build_form(library: Library) -> None:
     with left, _showing_errors():
         region = choose_region()
     with right:
-        offered = list(STANDARD) if region is None or region.suits_open_data else []
-        settings, uploads = _choose_data(BUILD, offered, offered, _FEATURES | _OTHERS)
+        offered = downloadable() if region is None or region.suits_open_data else []
+        settings, uploads = _choose_data(
+            BUILD, offered, offered, _file_inputs(built_in()) | _OTHERS
+        )
         title = st.text_input(
             "Name of the atlas", region.title if region else "", max_chars=80
         ).strip()
@@ -69,11 +66,10 @@ def addition_form(library: Library, atlas: Path) -> None:
     """More layers for an atlas."""
     has = {stored.feature.name: stored.feature for stored in read_manifest(atlas).features}
     replaces = st.toggle("Replace a layer of the same name")
-    missing = [name for name in _FEATURES if name not in has]
-    offered = list(_FEATURES) if replaces else missing
-    inputs = {name: _FEATURES[name] for name in offered}
+    offered = [name for name in built_in() if replaces or name not in has]
+    open_data = [name for name in offered if name in downloadable()]
     # Nothing is ticked, since a missing feature may be one that was removed.
-    settings, uploads = _choose_data(ADD, offered, [], inputs, list(has.values()))
+    settings, uploads = _choose_data(ADD, open_data, [], _file_inputs(offered), list(has.values()))
     lost = [has[name].label for name in has if name in (*uploads, *settings["download"])]
     if replaces and lost:
         st.warning(as_text(f"This replaces {', '.join(lost)}."))
@@ -95,6 +91,12 @@ def removal_form(library: Library, atlas: Path) -> None:
             st.rerun()
 
 
+def _file_inputs(features: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """The label and the hint for each built-in feature's upload."""
+    specs = (built_in()[name] for name in features)
+    return {spec.name: (spec.feature.label, spec.files_hint) for spec in specs}
+
+
 def _choose_data(
     form: str,
     open_data: list[str],
@@ -109,7 +111,7 @@ def _choose_data(
             open_data,
             selection_mode="multi",
             default=usual,
-            format_func=lambda name: STANDARD[name].label,
+            format_func=lambda name: built_in()[name].feature.label,
             help="Copernicus DEM, Global Surface Water, ESA WorldCover and OpenStreetMap.",
         )[:]
         years = range(date.today().year - 1, _FIRST_ALPHAEARTH_YEAR - 1, -1)

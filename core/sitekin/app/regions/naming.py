@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable
 from itertools import count
 from pathlib import PurePosixPath
 
-from sitekin.features.measures import STANDARD, Feature
+from sitekin.features.measures import Feature
+from sitekin.features.registry import built_in
 from sitekin.io.uploads import SUFFIXES
 
 LONGEST_LABEL = 40
 _LONGEST_NAME = 30
-_RESERVED = (*STANDARD, "dem", "osm", "towns", "places", "boundary")
 
 
 def label_from(file: str) -> str:
@@ -25,10 +25,12 @@ def label_from(file: str) -> str:
 
 def name_for(label: str, features: Iterable[Feature], taken: Collection[str]) -> str:
     """The name of the atlas's further feature with this label, or else one that nothing has."""
-    used = {*taken, *_RESERVED}
+    keywords = (spec.keyword for spec in built_in().values())
+    reserved = {*taken, *built_in(), *keywords, "osm", "towns", "places", "boundary"}
+    used = set(reserved)
     for feature in features:
         is_same = label.casefold() == feature.label.casefold()
-        if is_same and feature.name not in (*taken, *_RESERVED):
+        if is_same and feature.name not in reserved:
             return feature.name
         used.add(feature.name)
     stem = re.sub(r"\W+", "_", label.lower()).strip("_")

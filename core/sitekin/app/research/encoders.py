@@ -15,8 +15,8 @@ from sitekin.app.components.session import as_text
 from sitekin.app.research import charts
 from sitekin.app.server.access import may_start
 from sitekin.atlas.reader import AtlasData
+from sitekin.encoders.config import PAPER
 from sitekin.errors import RunError
-from sitekin.features.measures import STANDARD
 from sitekin.jobs.process import launch
 from sitekin.render.thumbnails import draw_windows
 from sitekin.research.evaluation import report, runs
@@ -43,7 +43,7 @@ def launcher(atlas: AtlasData, other_atlases: dict[str, Path]) -> None:
 
 def _form(atlas: AtlasData, other_atlases: dict[str, Path]) -> None:
     with st.expander("New evaluation"), st.form("evaluation", border=False):
-        names = [name for name in atlas.features if name in STANDARD]
+        names = [name for name in atlas.features if name in PAPER]
         features = st.pills(
             "Features", names, selection_mode="multi", default=names, format_func=str.capitalize
         )

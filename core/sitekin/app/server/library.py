@@ -58,7 +58,7 @@ class Library:
         """What to call each atlas, by key."""
         folders = self._folders()
         samples = {sample_key(name): Sample(name) for name in SAMPLES}
-        titles = {key: each.recipe["title"] for key, each in samples.items() if key in folders}
+        titles = {key: each.settings["title"] for key, each in samples.items() if key in folders}
         for key, folder in folders.items():
             if key not in samples and not (folder / MANIFEST).exists():
                 continue

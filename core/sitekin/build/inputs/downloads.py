@@ -4,23 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import shapely
-from rasterio.enums import Resampling
 
 from sitekin.build.inputs.files import FeatureInput, from_extract
 from sitekin.build.settings import ALPHAEARTH, NAMES, BuildSettings
 from sitekin.errors import InputError
-from sitekin.features.registry import LAND_COVER, RECIPES, further_recipe
+from sitekin.features.custom import custom_spec
+from sitekin.features.registry import built_in, osm_selectors
 from sitekin.geo.grid import DEGREES, DISTANCE_REACH_PX, Grid, reproject
-from sitekin.io.osm.extract import Extract, read_part
-from sitekin.io.raster import units
+from sitekin.io.osm.extract import Extract, Themes, read_part
 from sitekin.io.raster.embedding_mosaic import inspect_embeddings
-from sitekin.io.raster.files import RasterFile, inspect_raster
-from sitekin.io.raster.mosaic import Mosaic
+from sitekin.io.raster.files import inspect_raster
 from sitekin.io.source import ReadOptions
-from sitekin.sources import alphaearth, copernicus, geofabrik, services, surface_water, worldcover
+from sitekin.sources import alphaearth, geofabrik, services
 from sitekin.sources.files import DownloadPlan
 from sitekin.types import Note, Progress
 
@@ -32,8 +31,8 @@ _WORLD = shapely.box(-180, -90, 180, 90)
 class Downloads:
     """What is to be fetched for a region."""
 
-    orders: dict[str, list[DownloadPlan]] = field(default_factory=dict)
-    """The rasters, by feature."""
+    rasters: dict[str, list[DownloadPlan]] = field(default_factory=dict)
+    """By feature."""
     extracts: list[DownloadPlan] = field(default_factory=list)
     from_extracts: list[str] = field(default_factory=list)
     """The features that they are for."""
@@ -45,11 +44,11 @@ class Downloads:
     @property
     def all(self) -> list[DownloadPlan]:
         """Rasters and extracts."""
-        return [*(order for orders in self.orders.values() for order in orders), *self.extracts]
+        return [*chain.from_iterable(self.rasters.values()), *self.extracts]
 
     def fetch(self, progress: Progress) -> None:
         """Fills the cache."""
-        total_mb, done = sum(order.missing_bytes for order in self.all) // 10**6 + 1, 0
+        total_mb, done = sum(plan.missing_bytes for plan in self.all) // 10**6 + 1, 0
 
         def advance(count: int) -> None:
             nonlocal done
@@ -57,26 +56,26 @@ class Downloads:
             progress(_DOWNLOADING, min(done // 10**6, total_mb - 1), total_mb)
 
         # AlphaEarth goes first, since its index may show that it lacks the year.
-        for order in sorted(self.all, key=lambda each: each.service != services.ALPHAEARTH):
+        for plan in sorted(self.all, key=lambda each: each.service != services.ALPHAEARTH):
             before = done
-            order.fetch(advance)
-            done = before + order.missing_bytes  # a raster's size is an estimate
+            plan.fetch(advance)
+            done = before + plan.missing_bytes  # a raster's size is an estimate
         if done:
             progress(_DOWNLOADING, total_mb, total_mb)
 
     def extract_reader(self) -> Callable[[Path, Note], Extract]:
         """What splits the region's part of the fetched extracts into a folder."""
-        files = [order.files[0] for order in self.extracts]
-        return partial(_read_fetched, files, self.reach, self.coverage)
+        files = [plan.files[0] for plan in self.extracts]
+        return partial(_read_fetched, files, osm_selectors(), self.reach, self.coverage)
 
     def inputs(self, extract: Extract | None, note: Note) -> dict[str, FeatureInput]:
         """The features, once they are fetched."""
         inputs = from_extract(extract, _OSM, self.from_extracts, note) if extract else {}
-        for name, orders in self.orders.items():
-            names = list(dict.fromkeys(order.service.name for order in orders))
-            found = _INPUTS[name](names, [file for order in orders for file in order.files])
-            if rivers := inputs.get(name):
-                found = replace(found, names=[*names, _OSM], vectors=rivers.vectors)
+        for name, plans in self.rasters.items():
+            services_used = list(dict.fromkeys(plan.service.name for plan in plans))
+            found = _read(name, services_used, [file for plan in plans for file in plan.files])
+            if mapped := inputs.get(name):
+                found = replace(found, names=[*services_used, _OSM], vectors=mapped.vectors)
             inputs[name] = found
         return inputs
 
@@ -93,33 +92,37 @@ def plan_downloads(
             "The region comes so near the antimeridian or a pole that its cells' windows cross it. "
             "Choose a part with --bbox or --boundary."
         )
-    reach, orders = reach or near, {}
-    from_extracts = [name for name in wanted if name in ("water", "roads")]
-    if "topography" in wanted:
-        orders["topography"] = copernicus.order(near)
-    if "water" in wanted and (found := surface_water.order(reach)):
-        orders["water"] = found
-    elif "water" in wanted:
-        note("Global Surface Water does not reach this latitude, so all water is OpenStreetMap's.")
-    if "vegetation" in wanted and worldcover.EXTENT.intersects(region):
-        orders["vegetation"] = worldcover.order(near)
-    elif "vegetation" in wanted:
-        note("WorldCover does not reach this latitude, so the forest is OpenStreetMap's.")
-        from_extracts.append("vegetation")
+    reach = reach or near
+    rasters, from_extracts = {}, []
+    for spec in (built_in()[name] for name in wanted if name != NAMES):
+        provider, plans = spec.provider, []
+        if provider and provider.extent.intersects(region):
+            plans = provider.plan(reach if spec.feature.is_distance else near)
+        if plans:
+            rasters[spec.name] = plans
+        elif provider:
+            note(provider.out_of_reach)
+        if spec.osm and (not plans or (provider and provider.adds_to_osm)):
+            from_extracts.append(spec.name)
     if settings.alphaearth:
-        orders[ALPHAEARTH] = alphaearth.order(near, settings.alphaearth, settings.refresh)
+        rasters[ALPHAEARTH] = alphaearth.plan(near, settings.alphaearth, settings.refresh)
     if not (from_extracts or NAMES in wanted):
-        return Downloads(orders)
-    extracts, coverage = geofabrik.order(region, near, settings.refresh, note)
-    return Downloads(orders, extracts, from_extracts, coverage, reach)
+        return Downloads(rasters)
+    extracts, coverage = geofabrik.plan(region, near, settings.refresh, note)
+    return Downloads(rasters, extracts, from_extracts, coverage, reach)
 
 
 def _read_fetched(
-    files: list[Path], near: shapely.Geometry, coverage: shapely.Geometry, folder: Path, note: Note
+    files: list[Path],
+    themes: Themes,
+    near: shapely.Geometry,
+    coverage: shapely.Geometry,
+    folder: Path,
+    note: Note,
 ) -> Extract:
     day = date.fromtimestamp(min(file.stat().st_mtime for file in files))
     note(f"The OpenStreetMap data was fetched on {day}. To fetch it again, use --refresh.")
-    return read_part(files, folder, near, coverage)
+    return read_part(files, themes, folder, near, coverage)
 
 
 def _around(region: shapely.Geometry, grid: Grid, margin_px: int) -> shapely.Geometry | None:
@@ -130,40 +133,17 @@ def _around(region: shapely.Geometry, grid: Grid, margin_px: int) -> shapely.Geo
     return around if east - west < 180 else None
 
 
-def _rasters(files: list[Path]) -> tuple[RasterFile, ...]:
-    return tuple(inspect_raster(file, str(file), None) for file in files)
-
-
-def _elevation(names: list[str], files: list[Path]) -> FeatureInput:
-    heights = Mosaic(_rasters(files), units.unchanged, Resampling.cubic)
-    return FeatureInput(RECIPES["topography"], names, (heights,))
-
-
-def _water(names: list[str], files: list[Path]) -> FeatureInput:
-    wet = Mosaic(_rasters(files), surface_water.is_wet, Resampling.nearest, Resampling.max)
-    return FeatureInput(RECIPES["water"], names, (wet,))
-
-
-def _land_cover(names: list[str], files: list[Path]) -> FeatureInput:
-    rasters = _rasters(files)
-    bands = (
-        Mosaic(rasters, partial(units.percent_in, codes), Resampling.bilinear)
-        for codes in (worldcover.TREES, worldcover.BUILT_UP)
-    )
-    return FeatureInput(LAND_COVER, names, tuple(bands))
-
-
-def _embeddings(names: list[str], files: list[Path]) -> FeatureInput:
-    reading = ReadOptions(quantisation="alphaearth")
-    mosaic = inspect_embeddings(files, None, reading, lambda _: None, may_overlap=True)
-    return FeatureInput(
-        further_recipe(ALPHAEARTH, "embeddings", label="AlphaEarth"), names, (mosaic,)
-    )
-
-
-_INPUTS = {
-    "topography": _elevation,
-    "water": _water,
-    "vegetation": _land_cover,
-    ALPHAEARTH: _embeddings,
-}
+def _read(name: str, services_used: list[str], files: list[Path]) -> FeatureInput:
+    """A feature's fetched rasters."""
+    if name == ALPHAEARTH:
+        options = ReadOptions(quantisation="alphaearth")
+        mosaic = inspect_embeddings(files, None, options, lambda _: None, may_overlap=True)
+        spec = custom_spec(ALPHAEARTH, "embeddings", label="AlphaEarth")
+        return FeatureInput(spec, services_used, (mosaic,))
+    spec = built_in()[name]
+    provider = spec.provider
+    assert provider
+    bands = provider.read(tuple(inspect_raster(file, str(file), None) for file in files))
+    feature = replace(spec.feature, own=spec.feature.own + provider.more_measures)
+    spec = replace(spec, feature=feature, cell_values=provider.cell_values or spec.cell_values)
+    return FeatureInput(spec, services_used, bands)

@@ -52,9 +52,9 @@ def estimate(
     cells = km2 / s2.cell_km2(s2.cell_ids(lat=[centre.y], lon=[centre.x])[0])
     pixels = min(math.prod(grid.whole.shape), 1.5 * km2 * 1e6 / grid.pixel_m**2 + 1e6)
     missing = Counter[str]()
-    for order in fetched.all:
-        missing[order.service.name] += order.missing_bytes
-    extract_bytes = sum(order.whole_bytes for order in fetched.extracts)
+    for plan in fetched.all:
+        missing[plan.service.name] += plan.missing_bytes
+    extract_bytes = sum(plan.whole_bytes for plan in fetched.extracts)
     extract_bytes += settings.osm.stat().st_size if settings.osm else 0
     box = region.envelope.area  # a file is read only near the region
     shape_bytes = sum(f.path.stat().st_size * box / max(f.footprint.area, box) for f in shapes)
@@ -64,16 +64,22 @@ def estimate(
     training = (
         _TRAINING_S * (method.epochs or epochs) / epochs * (method.samples or samples) / samples
     )
-    training *= 0 if settings.encoders else _PUBLISHED_FACTOR if method.recipe == "published" else 1
+    if settings.encoders:
+        training = 0
+    elif method.recipe == "published":
+        training *= _PUBLISHED_FACTOR
     shared = len(features) * pixels / 1e6 * _LAYER_S_PER_MEGAPIXEL
-    shared += cells * _EMBEDDINGS_S_PER_CELL * bool(settings.alphaearth)
+    if settings.alphaearth:
+        shared += cells * _EMBEDDINGS_S_PER_CELL
     seconds = _START_S + training * math.ceil(len(features) / cores) + shared / cores
     seconds += extract_bytes / 1e6 * _EXTRACT_S_PER_MB + missing.total() / _BYTES_PER_S
     seconds += shape_bytes / 1e6 * _SHAPES_S_PER_MB
     seconds += len(features) * cells * _SAVING_AND_INDEX_S_PER_CELL
 
     size = len(features) * (pixels * _BYTES_PER_PIXEL + cells * _BYTES_PER_CELL)
-    size += km2 * _SHAPE_BYTES_PER_KM2 * bool(extract_bytes) + shape_bytes
+    size += shape_bytes
+    if extract_bytes:
+        size += km2 * _SHAPE_BYTES_PER_KM2
     return Estimate(
         features,
         [round(edge, 6) for edge in region.bounds],

@@ -15,7 +15,6 @@ from sitekin.build.inputs.files import FeatureInput
 from sitekin.errors import OptionNeededError
 from sitekin.io.vector.cuts import within_cuts
 from sitekin.io.vector.spread import Spread
-from sitekin.rasterize.shapes import zone_values
 from sitekin.types import Note
 
 _FEW_SHAPES = 20
@@ -44,7 +43,7 @@ class Extent:
 
 def extent_of(source: FeatureInput, region: shapely.Geometry, note: Note) -> Extent:
     """That of a feature's vector files, for a region in degrees."""
-    if source.recipe.burn is zone_values:
+    if source.spec.is_zones:
         return _of_zones(source, region, note)
     is_backed = source.rasters and source.rasters[0].footprint.contains(region)
     if source.coverage or source.complete or source.fill is not None or is_backed:
@@ -61,7 +60,7 @@ def extent_of(source: FeatureInput, region: shapely.Geometry, note: Note) -> Ext
 def _mapped_area(
     source: FeatureInput, spread: Spread, region: shapely.Geometry
 ) -> shapely.Geometry | None:
-    is_network = source.recipe.is_network and spread.is_dense
+    is_network = source.spec.is_network and spread.is_dense
     is_few = spread.count < _FEW_SHAPES and not is_network
     if not spread.count or (is_few and source.complete is None):
         return None
@@ -76,7 +75,7 @@ def _mapped_area(
         if (largest := shapely.area(gaps).max(initial=0)) > _LARGE_GAP * region.area:
             raise _is_it_complete(source, spread, largest / region.area)
         return area
-    least_missed = _LEAST_MISSED * (_PIECES_OF_A_ROAD if source.recipe.is_network else 1)
+    least_missed = _LEAST_MISSED * (_PIECES_OF_A_ROAD if source.spec.is_network else 1)
     if (beyond := _doubtful_part(spread, region & uncut, least_missed)) is not None:
         raise _is_it_complete(source, spread, beyond.area / region.area)
     return None if uncut.equals(near) else uncut
@@ -108,9 +107,9 @@ def _doubtful_part(
 
 def _of_zones(source: FeatureInput, region: shapely.Geometry, note: Note) -> Extent:
     """Values end with their polygons, but a census grid leaves out the squares that count 0."""
-    if source.complete is not None or source.fill is not None or source.recipe.feature.is_classes:
+    if source.complete is not None or source.fill is not None or source.spec.feature.is_classes:
         return Extent(is_zero=bool(source.complete))
-    file, amounts = source.vectors[0], source.recipe.amounts
+    file, amounts = source.vectors[0], source.spec.amounts
     squares = next(file.batches(region.envelope), None)
     if squares is None or len(squares) < _FEW_SHAPES or not _is_lattice(squares.geometry.values):
         return Extent(is_zero=False)
@@ -125,7 +124,7 @@ def _of_zones(source: FeatureInput, region: shapely.Geometry, note: Note) -> Ext
     values = amounts(squares, file).dropna()
     if values.empty or values.min() < 0 or values.std() < values.mean() / 3:
         return Extent(is_zero=False)  # such as a mean age, which an empty square has none of
-    column = f"{values.name} {source.recipe.feature.window.unit}".lower()
+    column = f"{values.name} {source.spec.feature.window.unit}".lower()
     is_count = (values % 1 == 0).all() and values.min() <= _LEAST_LISTED and values.max() != 100
     if not is_count or re.search(_NOT_COUNTS, column):
         raise OptionNeededError(

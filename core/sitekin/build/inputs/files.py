@@ -1,4 +1,4 @@
-"""Each feature's files, checked, with the recipe that suits them and the user's options."""
+"""Each feature's files, checked, with its declaration as they and the user's options change it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,36 +7,42 @@ from pathlib import Path
 
 import pandas as pd
 import shapely
+from rasterio.enums import Resampling
 
 from sitekin.build.inputs import kinds
 from sitekin.build.settings import BuildSettings
 from sitekin.errors import InputError, OptionNeededError
-from sitekin.features.registry import RECIPES, Recipe, further_recipe
+from sitekin.features.custom import custom_spec
+from sitekin.features.registry import built_in
+from sitekin.features.spec import FeatureSpec
 from sitekin.io.fillers import refuse_doubtful_codes
 from sitekin.io.osm.extract import Extract
 from sitekin.io.raster.embedding_mosaic import EmbeddingMosaic, holds_embeddings, inspect_embeddings
 from sitekin.io.raster.files import RasterFile, inspect_rasters, raster_addresses
 from sitekin.io.raster.mosaic import Mosaic
 from sitekin.io.raster.units import (
-    as_numbers,
     distinct_values,
     holes_as_zero,
     metres_in,
     refuse_doubtful_holes,
+    unchanged,
 )
 from sitekin.io.source import Source, options_after
 from sitekin.io.vector import attributes
 from sitekin.io.vector.classes import Legend
 from sitekin.io.vector.files import VectorFile, column_of, inspect_vector, is_vector
-from sitekin.rasterize import shapes as burn
+from sitekin.rasterize.shapes import density, zone_values
 from sitekin.types import Note
+
+_ANY_FILE = ("layer", "crs", "nodata", "fill", "unit")
+"""The options that apply to rasters and to vectors."""
 
 
 @dataclass(frozen=True)
 class FeatureInput:
     """The checked source of one feature."""
 
-    recipe: Recipe
+    spec: FeatureSpec
     names: list[str]
     rasters: tuple[Mosaic | EmbeddingMosaic, ...] = ()
     """One for each band."""
@@ -44,14 +50,13 @@ class FeatureInput:
     fill: float | None = None
     complete: bool | None = None
     """For vectors: whether ground without shapes has none of the feature, if the user has said."""
-
     coverage: shapely.Geometry | None = None
     """For an extract's vectors: the ground in degrees where they are complete."""
 
     @property
     def name(self) -> str:
-        """The feature's."""
-        return self.recipe.feature.name
+        """The feature's name."""
+        return self.spec.name
 
     @property
     def reach(self) -> shapely.Geometry:
@@ -71,43 +76,45 @@ def inspect_files(settings: BuildSettings, note: Note) -> dict[str, FeatureInput
 
 def inspect_source(name: str, source: Source, crs: str | None, note: Note) -> FeatureInput:
     """One feature's files, in whichever form they are."""
-    names, standard = [path.name for path in source.files], RECIPES.get(name)
-    if not standard and is_embeddings(source):
-        source.refuse_others("kind label crs pooling quantisation", "pixel embeddings")
-        recipe = further_recipe(name, "embeddings", label=source.label, pooling=source.pooling)
-        return FeatureInput(recipe, names, (inspect_embeddings(source.files, crs, source, note),))
+    names, declared = [path.name for path in source.files], built_in().get(name)
+    if not declared and is_embeddings(source):
+        source.refuse_others(
+            ["kind", "label", "crs", "pooling", "quantisation"], "pixel embeddings"
+        )
+        spec = custom_spec(name, "embeddings", label=source.label, pooling=source.pooling)
+        return FeatureInput(spec, names, (inspect_embeddings(source.files, crs, source, note),))
 
     shapes = [path for path in source.files if holds_shapes(path)]
     rasters = [inspect_rasters(path, crs, source) for path in source.files if path not in shapes]
-    recipe = standard or kinds.recipe_for(name, source, rasters, shapes, crs, note)
-    if rasters and shapes and not recipe.merges:
+    spec = declared or kinds.spec_for(name, source, rasters, shapes, crs, note)
+    if rasters and shapes and not spec.merges:
         raise InputError(f"The files of {name} must all be rasters, or all be vectors.")
-    allowed = "layer crs nodata fill unit" + " classes" * bool(recipe.legend)
-    allowed += " band" * bool(rasters) + " attribute encoding decimal" * bool(shapes)
-    if recipe.burn and not recipe.feature.is_classes if shapes else _is_of_numbers(recipe):
-        allowed += " complete"
-    allowed += " weights" * bool(shapes and recipe.legend)
-    form = "vectors" if shapes else "rasters"
-    source.refuse_others(allowed + " kind label" * (not standard), f"{name} from {form}")
-    vectors = tuple(inspect_vector(path, recipe.kinds, crs, source) for path in shapes)
+    allowed = _vector_options(spec) if shapes else set()
+    if rasters:
+        allowed |= _raster_options(spec)
+    if not declared:
+        allowed |= {"kind", "label"}
+    source.refuse_others(allowed, f"{name} from {'vectors' if shapes else 'rasters'}")
+    vectors = tuple(inspect_vector(path, spec.shapes, crs, source) for path in shapes)
     if vectors:
-        recipe = _weighing(recipe, source, vectors, note)
+        spec = _weighing(spec, source, vectors, note)
     for first, *_ in rasters:
         if first.codes and source.nodata is None:
             listed = ", ".join(f"{code:g}" for code in first.codes)
             note(f"{first.path.name}: {listed} was read as no data.")
-    if rasters and _is_of_numbers(recipe):
+    if rasters and not spec.read_rasters:
         _check_numbers(rasters[0], source)
-    mosaics = (_mosaic(recipe, source, rasters, note),) if rasters else ()
-    return FeatureInput(recipe, names, mosaics, vectors, source.fill, source.complete)
+    mosaics = (_mosaic(spec, source, rasters, note),) if rasters else ()
+    return FeatureInput(spec, names, mosaics, vectors, source.fill, source.complete)
 
 
 def is_embeddings(source: Source) -> bool:
     """Whether the user says so or, failing that, the files do."""
     if source.kind == "embeddings" or source.pooling:
         # GDAL goes by content, and must not be led to open an uploaded table as a raster.
-        for path in (path for path in source.files if path.is_file() and is_vector(path)):
-            raise InputError(f"{path.name} is a vector file, and embeddings are rasters.")
+        for path in source.files:
+            if path.is_file() and is_vector(path):
+                raise InputError(f"{path.name} is a vector file, and embeddings are rasters.")
     if source.kind or source.band:
         return source.kind == "embeddings"
     return bool(source.pooling) or all(map(holds_embeddings, source.files))
@@ -125,20 +132,33 @@ def from_extract(
     """Those of some features that an OpenStreetMap extract has."""
     inputs = {}
     for feature in features:
-        recipe = RECIPES[feature]
+        spec = built_in()[feature]
         if feature in extract.files:
-            shapes = inspect_vector(extract.files[feature], recipe.kinds, None)
+            shapes = inspect_vector(extract.files[feature], spec.shapes, None)
             inputs[feature] = FeatureInput(
-                recipe, [name], vectors=(shapes,), coverage=extract.coverage
+                spec, [name], vectors=(shapes,), coverage=extract.coverage
             )
-        elif recipe.legend:
+        else:
             note(f"{name} has no {feature} here.")
     return inputs
 
 
-def _is_of_numbers(recipe: Recipe) -> bool:
-    """Whether its rasters are of a subject that says nothing of their range or their holes."""
-    return recipe.from_rasters is as_numbers
+def _raster_options(spec: FeatureSpec) -> set[str]:
+    options = {*_ANY_FILE, "band"}
+    if not spec.read_rasters:  # their subject says nothing of their holes
+        options.add("complete")
+    elif spec.legend:
+        options.add("classes")
+    return options
+
+
+def _vector_options(spec: FeatureSpec) -> set[str]:
+    options = {*_ANY_FILE, "attribute", "encoding", "decimal"}
+    if spec.legend:
+        options |= {"classes", "weights"}
+    if spec.rasterize and not spec.feature.is_classes:
+        options.add("complete")
+    return options
 
 
 def _check_numbers(files: list[RasterFile], source: Source) -> None:
@@ -148,24 +168,29 @@ def _check_numbers(files: list[RasterFile], source: Source) -> None:
         refuse_doubtful_holes(files)
 
 
-def _mosaic(recipe: Recipe, source: Source, rasters: list[list[RasterFile]], note: Note) -> Mosaic:
+def _mosaic(
+    spec: FeatureSpec, source: Source, rasters: list[list[RasterFile]], note: Note
+) -> Mosaic:
     files = [file for group in rasters for file in group]
-    if source.complete and _is_of_numbers(recipe):
-        return replace(as_numbers(files, note), convert=holes_as_zero)
+    if not spec.read_rasters:
+        convert = holes_as_zero if source.complete else unchanged
+        return Mosaic(tuple(files), convert, Resampling.bilinear, greatest=spec.merges)
     if source.classes:
-        return replace(recipe.from_rasters(files, note, source.classes), greatest=recipe.merges)
+        return replace(spec.read_rasters(files, note, source.classes), greatest=spec.merges)
     # Two masks to be merged need not mark their pixels alike, so each is read by itself.
-    groups = rasters if recipe.merges else [files]
-    return Mosaic.merged([recipe.from_rasters(group, note) for group in groups])
+    groups = rasters if spec.merges else [files]
+    return Mosaic.merged([spec.read_rasters(group, note) for group in groups])
 
 
-def _weighing(recipe: Recipe, source: Source, vectors: Sequence[VectorFile], note: Note) -> Recipe:
-    """The recipe with the user's column in place of the usual classes."""
-    first, name = vectors[0].first_batch(), recipe.feature.name
+def _weighing(
+    spec: FeatureSpec, source: Source, vectors: Sequence[VectorFile], note: Note
+) -> FeatureSpec:
+    """The spec with the user's column in place of the usual classes."""
+    first, name = vectors[0].first_batch(), spec.feature.name
     weights = dict.fromkeys(source.classes, 1.0) | source.weights
     if not source.attribute:
-        if recipe.legend and not weights:
-            return recipe
+        if (spec.legend or spec.amounts) and not weights:
+            return spec
         columns = first.columns.drop("geometry")
         raise OptionNeededError(
             f"Which column of {source.name} holds the {'classes' if weights else 'values'} for "
@@ -174,36 +199,37 @@ def _weighing(recipe: Recipe, source: Source, vectors: Sequence[VectorFile], not
             next(iter(columns), "name"),
         )
     column, *_ = (column_of(each.first_batch(), source.attribute, each.path) for each in vectors)
-    if recipe.feature.is_classes:
-        classes = recipe.feature.own[0].classes
-        return replace(recipe, amounts=partial(attributes.class_numbers, source.attribute, classes))
-    if weights and recipe.legend:
+    if spec.feature.is_classes:
+        classes = spec.feature.own[0].classes
+        return replace(spec, amounts=partial(attributes.class_numbers, source.attribute, classes))
+    if weights and spec.legend:
         weights = attributes.present_classes(vectors, source.attribute, weights, note)
-        return replace(recipe, legend=Legend.stated(recipe.kinds, source.attribute, weights))
-    return _with_numbers(recipe, source, vectors, column, note)
+        return replace(spec, legend=Legend.stated(spec.shapes, source.attribute, weights))
+    return _with_numbers(spec, source, vectors, column, note)
 
 
 def _with_numbers(
-    recipe: Recipe, source: Source, vectors: Sequence[VectorFile], column: pd.Series, note: Note
-) -> Recipe:
+    spec: FeatureSpec, source: Source, vectors: Sequence[VectorFile], column: pd.Series, note: Note
+) -> FeatureSpec:
     """The column as heights, as each polygon's cover, or as a factor of each shape's density."""
-    is_cover, factor = recipe.burn is burn.cover_percent, 1.0
+    is_cover, factor = spec.kind == "cover", 1.0
     # Codes look like amounts, so a column only counts as cover or as a road's weight if it is said.
-    is_plain = not recipe.legend or recipe.burn is burn.density or (is_cover and source.unit == "%")
+    is_density = spec.kind == "density" and not (spec.legend and spec.legend.weights)
+    is_plain = not spec.legend or is_density or (is_cover and source.unit == "%")
     if not (is_plain and attributes.holds_numbers(column)):
         seen = ", ".join(column.dropna().astype(str).unique()[:12])
         problem = f"The column {column.name} of {source.name} holds {seen or 'nothing'}."
-        if not recipe.legend:
-            raise InputError(f"{problem} {recipe.feature.label} needs a column of numbers.")
-        percent = " If they are percentages of cover, give the unit %." * is_cover
+        if not spec.legend:
+            raise InputError(f"{problem} {spec.feature.label} needs a column of numbers.")
+        percent = " If they are percentages of cover, give the unit %." if is_cover else ""
         raise OptionNeededError(
             f"{problem}{percent} Which of these count?", "classes", column.iloc[0]
         )
-    if recipe.relative and not (factor := metres_in(source.unit or "")):
+    if spec.is_height and not (factor := metres_in(source.unit or "")):
         raise InputError(f"Heights must be in metres or feet, not in {source.unit!r}.")
-    numbers = attributes.Numbers.of(vectors, source, factor, note, may_be_negative=recipe.relative)
+    numbers = attributes.Numbers.of(vectors, source, factor, note, may_be_negative=spec.is_height)
     if is_cover:
-        return replace(recipe, amounts=numbers, burn=partial(burn.zone_values, gaps=0))
-    if recipe.burn is burn.density:
-        return replace(recipe, amounts=numbers, burn=partial(burn.density, are_amounts=True))
-    return replace(recipe, amounts=numbers)
+        return replace(spec, amounts=numbers, rasterize=partial(zone_values, gaps=0))
+    if is_density:
+        return replace(spec, amounts=numbers, rasterize=partial(density, are_amounts=True))
+    return replace(spec, amounts=numbers)

@@ -8,16 +8,17 @@ import pandas as pd
 import shapely
 
 from sitekin.errors import InputError, OptionNeededError
+from sitekin.features.custom import custom_spec
 from sitekin.features.measures import CLASS
-from sitekin.features.registry import Recipe, further_recipe
+from sitekin.features.spec import FeatureSpec
 from sitekin.io.raster.files import RasterFile
 from sitekin.io.raster.units import kind_of
-from sitekin.io.source import Source
+from sitekin.io.source import LayerKind, Source
 from sitekin.io.vector import attributes
 from sitekin.io.vector.files import GeometryKind, column_of, inspect_vector
 from sitekin.types import Note
 
-_SUITS = {
+_SUITS: dict[GeometryKind, tuple[LayerKind, ...]] = {
     GeometryKind.POINTS: ("density", "distance", "value"),
     GeometryKind.LINES: ("density", "distance", "value"),
     GeometryKind.POLYGONS: ("cover", "distance", "value", "classes"),
@@ -32,15 +33,15 @@ _READINGS = {
 _MOST_CODES = 48
 
 
-def recipe_for(
+def spec_for(
     name: str,
     source: Source,
     rasters: Sequence[Sequence[RasterFile]],
     shapes: Sequence[Path],
     crs: str | None,
     note: Note,
-) -> Recipe:
-    """The recipe for a further feature's rasters or, without any, for its vectors."""
+) -> FeatureSpec:
+    """The spec for a further feature's rasters or, without any, for its vectors."""
     if source.unit == CLASS:
         raise OptionNeededError("A class is not a unit.", "kind", "classes")
     if not rasters:
@@ -56,12 +57,12 @@ def recipe_for(
         raise InputError(f"The option classes needs the kind cover or distance, not {kind}.")
     if not source.kind and kind == "value":
         note(f"{source.name} was read as values.")
-    return further_recipe(name, kind, label=source.label, unit=rasters[0][0].unit)
+    return custom_spec(name, kind, label=source.label, unit=rasters[0][0].unit)
 
 
 def _for_vectors(
     name: str, source: Source, paths: Sequence[Path], crs: str | None, note: Note
-) -> Recipe:
+) -> FeatureSpec:
     file = inspect_vector(paths[0], list(GeometryKind), crs, source)
     frame = file.first_batch()
     present = {
@@ -84,22 +85,25 @@ def _for_vectors(
     if len(present) > 1 and kind != "distance":
         note(f"{source.name} has several kinds of shape. Only its {what} are used.")
     if not source.kind:
-        unused = "" if source.attribute else ", ".join(frame.columns.drop("geometry")[:12])
-        hint = f" To use one of its columns ({unused}), give it as the attribute." * bool(unused)
+        hint = ""
+        if not source.attribute and (unused := ", ".join(frame.columns.drop("geometry")[:12])):
+            hint = f" To use one of its columns ({unused}), give it as the attribute."
         note(f"The {what} of {source.name} were read as {_READINGS[kind]}.{hint}")
     unit, names = source.unit or "", tuple[str, ...]()
     if kind == "density":
-        counted = (source.unit or "") + " km" * (shapes == GeometryKind.LINES)
+        counted = f"{unit} km" if shapes == GeometryKind.LINES else unit
         unit = f"{counted.strip()}/km²" if counted else "per km²"
     if kind == "classes" and source.attribute:
         files = [inspect_vector(path, [shapes], crs, source) for path in paths]
         names = attributes.class_list(files, source.attribute)
-    return further_recipe(
-        name, kind, label=source.label, unit=unit, shapes=shapes, class_names=names
+    return custom_spec(
+        name, kind, label=source.label, unit=unit, geometry=shapes, class_names=names
     )
 
 
-def _of_column(source: Source, shapes: GeometryKind, is_numbers: bool, column: pd.Series) -> str:
+def _of_column(
+    source: Source, shapes: GeometryKind, is_numbers: bool, column: pd.Series
+) -> LayerKind:
     if shapes != GeometryKind.POLYGONS:
         if not is_numbers:
             return "density"  # which then asks for the classes that count

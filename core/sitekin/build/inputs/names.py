@@ -33,7 +33,7 @@ def read_names(
             places = read_places(source.files[0], near, settings.crs, source)
     for given, found in [(settings.towns, towns), (settings.places, places)]:
         if given:
-            given.refuse_others("layer attribute crs encoding", "towns and places")
+            given.refuse_others(["layer", "attribute", "crs", "encoding"], "towns and places")
         if given and found.empty:
             raise InputError(
                 f"Nothing named in {given.name} lies in the region. Check the file, "

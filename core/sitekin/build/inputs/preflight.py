@@ -14,7 +14,7 @@ from sitekin.build.inputs.files import FeatureInput, inspect_files
 from sitekin.build.inputs.names import read_names
 from sitekin.build.settings import ALPHAEARTH, NAMES, BuildSettings
 from sitekin.errors import InputError
-from sitekin.features.measures import STANDARD, TOPOGRAPHY, in_order
+from sitekin.features.registry import in_order, osm_selectors
 from sitekin.geo.grid import Grid
 from sitekin.io.osm.extract import stated_box
 from sitekin.io.storage import require_space
@@ -76,6 +76,9 @@ def preflight(
 
 def planned_features(settings: BuildSettings) -> list[str]:
     """Those that the atlas gets, if the extract has all of its own."""
-    names = [*settings.layers, *settings.downloads, *[ALPHAEARTH] * bool(settings.alphaearth)]
-    names += [name for name in STANDARD if settings.osm and name != TOPOGRAPHY.name]
+    names = [*settings.layers, *settings.downloads]
+    if settings.alphaearth:
+        names.append(ALPHAEARTH)
+    if settings.osm:
+        names += osm_selectors()
     return in_order(name for name in names if name != NAMES)

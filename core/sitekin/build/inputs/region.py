@@ -7,7 +7,6 @@ import shapely
 from sitekin.build.inputs.files import FeatureInput
 from sitekin.build.settings import BuildSettings
 from sitekin.errors import InputError
-from sitekin.features.measures import STANDARD
 from sitekin.geo.globe import area_km2, bearing_and_km
 from sitekin.io.raster.mosaic import Mosaic
 from sitekin.io.source import options_after
@@ -33,7 +32,7 @@ def stated_region(settings: BuildSettings, note: Note) -> shapely.Geometry | Non
         return shapely.box(*settings.bbox)
     if not (source := settings.boundary):
         return None
-    source.refuse_others("layer crs encoding attribute classes", "a boundary")
+    source.refuse_others(["layer", "crs", "encoding", "attribute", "classes"], "a boundary")
     with options_after("--set boundary."):
         file = inspect_vector(source.files[0], [GeometryKind.POLYGONS], settings.crs, source)
         outlines = file.read()
@@ -57,10 +56,11 @@ def covered_region(inputs: Collection[FeatureInput]) -> shapely.Geometry:
     """
     if not inputs:
         raise InputError("Downloads need a region. Give --place, --bbox or --boundary.")
-    inputs = [source for source in inputs if source.recipe.feature.name in STANDARD] or inputs
+    inputs = [source for source in inputs if source.spec.sets_region] or inputs
     if rasters := [source for source in inputs if source.rasters]:
-        for source in (each for each in rasters if not each.reach.intersects(rasters[0].reach)):
-            raise elsewhere(source.names[0], source.reach, rasters[0].reach)
+        for source in rasters:
+            if not source.reach.intersects(rasters[0].reach):
+                raise elsewhere(source.names[0], source.reach, rasters[0].reach)
         return shapely.union_all([source.reach for source in rasters])
     return shapely.union_all([source.reach for source in inputs]).envelope
 
@@ -86,7 +86,9 @@ def check_size(region: shapely.Geometry, pixel_m: float) -> None:
 
 def check_rasters(inputs: Collection[FeatureInput], window_km: float) -> None:
     """Refuses a raster in which no window fits."""
-    for source in (source for source in inputs if source.rasters and not source.vectors):
+    for source in inputs:
+        if source.vectors:
+            continue
         width, height = sides_km(source.reach)
         if min(width, height) < window_km * 0.99:
             raise InputError(
@@ -101,7 +103,7 @@ def check_overlap(region: shapely.Geometry, inputs: Collection[FeatureInput]) ->
     for source in inputs:
         is_vector_file = not source.rasters and source.coverage is None
         is_near = source.reach.distance(region) < _BESIDE_DEG
-        if is_vector_file and source.recipe.feature.is_distance and is_near:
+        if is_vector_file and source.spec.feature.is_distance and is_near:
             continue  # what lies beside the region counts too
         if not source.reach.intersects(region):
             raise elsewhere(source.names[0], source.reach, region)

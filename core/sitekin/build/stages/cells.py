@@ -128,13 +128,12 @@ def _measure(layers: list[LayerPlan], tile: Tile, lat: Floats, lon: Floats) -> l
     rows, cols = grid.locate(lat=lat, lon=lon)
     north_rows, north_cols = grid.locate(lat=lat + 1e-4, lon=lon)
     north = np.degrees(np.arctan2(north_cols - cols, rows - north_rows))
-    spots = CellPixels(rows - around.row, cols - around.col, grid, north)
+    cells = CellPixels(rows - around.row, cols - around.col, grid, north)
     tables = []
     for layer in layers:
         with rasterio.open(layer.folder / files.LAYER) as dataset:
             bands = read_tile(dataset, around)
-        recipe = layer.recipe
-        columns = [recipe.window_value(bands, spots), *recipe.own_values(bands, spots)]
-        fields = [(measure.name, "f4") for measure in (recipe.feature.window, *recipe.feature.own)]
+        columns = layer.spec.window_values(bands, cells) + layer.spec.cell_values(bands, cells)
+        fields = [(measure.name, "f4") for measure in layer.spec.feature.measures]
         tables.append(np.rec.fromarrays(columns, dtype=fields).view(np.ndarray))
     return tables

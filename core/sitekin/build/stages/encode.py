@@ -49,11 +49,11 @@ def make_encoders(
             shutil.copyfile(stored.weights, layer.folder / files.WEIGHTS)
             records[layer.folder] = stored.record
         else:
-            untrained.append((layer, layer.recipe.training(settings.method, settings.seed)))
+            untrained.append((layer, settings.method.training(layer.spec, settings.seed)))
 
     def epochs() -> tuple[int, int]:
         done = epochs_done(_log(layer) for layer, _ in untrained)
-        return done, sum(t.epochs for layer, t in untrained if not layer.recipe.is_pooled) or 1
+        return done, sum(t.epochs for layer, t in untrained if not layer.spec.is_pooled) or 1
 
     tasks = [(*pair, settings.title, draft.folder / files.CELLS) for pair in untrained]
     trained = stages.map("Training encoders", _train, tasks, epochs)
@@ -111,7 +111,7 @@ def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -
     rows = thinned_rows(lambda at: ~np.isnan(means[at]), len(means), DRAWN_FROM)
     rows = np.sort(np.random.default_rng(training.seed).permutation(rows)[:MOST_SAMPLES])
     windows = _windows(layer, np.load(cells_file, mmap_mode="r")[rows], means[rows])
-    if layer.recipe.is_pooled:
+    if layer.spec.is_pooled:
         return pooled.fit(layer, windows.centres, title, training.seed).model_dump()
     return _train_network(layer, windows, training, title).model_dump()
 
@@ -146,7 +146,7 @@ def _encode_tile(
     means = layer.load("values", tile)[layer.name]
     valid = ~np.isnan(means)
     windows = _windows(layer, np.load(ids_file), means).take(valid)
-    if layer.recipe.is_pooled:
+    if layer.spec.is_pooled:
         found = pooled.encode(layer, record, windows.centres)
         widths = {"whole": found.shape[1]}
     else:

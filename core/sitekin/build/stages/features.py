@@ -19,7 +19,9 @@ from sitekin.build.stages.encode import encode_cells, make_encoders
 from sitekin.build.stages.fusion import fuse_features
 from sitekin.build.stages.merge import TiledCells
 from sitekin.errors import InputError
-from sitekin.features.measures import STANDARD, Feature, in_order
+from sitekin.features.measures import Feature
+from sitekin.features.registry import in_order
+from sitekin.features.spec import FeatureSpec
 from sitekin.types import Floats, Mask, Note
 
 _SAMPLED_VALUES = 200_000
@@ -40,8 +42,9 @@ def encode_features(
         for layer in layers
         if (stored := checked.reused.get(layer.name)) and _suits(stored, layer)
     }
-    for layer in (layer for layer in layers if checked.reused and layer.name not in reused):
-        note(f"--encoders has no {layer.name} encoder for such data, so one is trained.")
+    for layer in layers:
+        if checked.reused and layer.name not in reused:
+            note(f"--encoders has no {layer.name} encoder for such data, so one is trained.")
     encoders = make_encoders(layers, reused, checked.settings, draft, stages)
     for layer, record in zip(layers, encoders, strict=True):
         if record.published and record.published.bins:
@@ -50,7 +53,7 @@ def encode_features(
     parts = encode_cells(layers, encoders, cells, stages)
     return [
         StoredFeature(
-            feature=_with_decimals(layer.recipe.feature, means[n]),
+            feature=_with_decimals(layer.spec, means[n]),
             folder=layer.folder.relative_to(draft.atlas).as_posix(),
             sources=layer.names,
             coverage=counts[n] / cells.count,
@@ -76,8 +79,8 @@ def with_fusion(
 
 
 def _suits(stored: StoredEncoder, layer: LayerPlan) -> bool:
-    record, recipe = stored.record, layer.recipe
-    is_alike = layer.name in STANDARD or record.skewed == recipe.skewed
+    record = stored.record
+    is_alike = record.published is not None or record.skewed == layer.spec.encoder.skewed
     # Another region may have classes that this one's encoder has no place for.
     return is_alike and record.reads == pooled.signature(layer) and not record.classes
 
@@ -97,9 +100,10 @@ def _window_values(layer: LayerPlan) -> tuple[int, Floats]:
     return count, values[thinned_rows(is_known, len(values), _SAMPLED_VALUES)]
 
 
-def _with_decimals(feature: Feature, values: Floats) -> Feature:
+def _with_decimals(spec: FeatureSpec, values: Floats) -> Feature:
     """A further feature's values are shown to two digits of their spread."""
-    if feature.name in STANDARD:
+    feature = spec.feature
+    if not spec.fits_decimals:
         return feature
     spread = float(np.std(values, dtype="f8")) or 1
     decimals = min(max(1 - math.floor(math.log10(spread)), 0), 12)

@@ -1,4 +1,4 @@
-"""Encoding layers of pixel embeddings and of classes, by pooling each cell's window."""
+"""Encoding layers of classes or of many bands, by pooling each cell's window."""
 
 from collections.abc import Iterator
 
@@ -16,21 +16,22 @@ from sitekin.io.raster.embedding_mosaic import BLOCK_PX, EmbeddingMosaic
 from sitekin.io.raster.geotiff import read_tile
 from sitekin.io.vector.attributes import MOST_CLASSES
 from sitekin.pooling import Patch
-from sitekin.types import Codes, Floats, Ints
+from sitekin.types import Codes, Floats, Ints, Mask
 
 _SAMPLED_CELLS, _SAMPLED_BLOCKS = 4096, 48
 
 
 def signature(layer: LayerPlan) -> str:
     """What another atlas's encoder must have read, to serve this layer. Empty for a network."""
-    if isinstance(layer.source, EmbeddingMosaic):
-        return f"{layer.recipe.pooling} of {layer.source.bands} bands"
-    return "classes" if layer.recipe.feature.is_classes else ""
+    if pooling := layer.spec.encoder.pooling:
+        first_pixel, _ = _read_bands(layer, Tile(0, 0, 1, 1))
+        return f"{pooling} of {len(first_pixel)} bands"
+    return "classes" if layer.spec.feature.is_classes else ""
 
 
 def fit(layer: LayerPlan, centres: Ints, title: str, seed: int) -> EncoderRecord:
     """Fits a layer's projection to some windows, and saves it."""
-    if isinstance(layer.source, EmbeddingMosaic):
+    if layer.spec.encoder.pooling:
         # Neighbours share most of their pixels, so a few blocks are read rather than many windows.
         random, groups = np.random.default_rng(seed), list(_by_block(centres))
         groups = [groups[n] for n in random.permutation(len(groups))[:_SAMPLED_BLOCKS]]
@@ -76,17 +77,23 @@ def _by_block(centres: Ints) -> Iterator[Ints]:
     return iter(np.split(order, np.bincount(block_of).cumsum()[:-1]) if len(blocks) else [])
 
 
+def _read_bands(layer: LayerPlan, tile: Tile) -> tuple[Floats, Mask]:
+    """All of them, and where they have data. Of embeddings, an atlas keeps only the main axis."""
+    if isinstance(layer.source, EmbeddingMosaic):
+        return layer.source.read(layer.grid, tile)
+    with rasterio.open(layer.folder / files.LAYER) as dataset:
+        bands = read_tile(dataset, tile)
+    return bands, ~np.isnan(bands[0])
+
+
 def _pooled(layer: LayerPlan, centres: Ints) -> Floats:
-    assert isinstance(layer.source, EmbeddingMosaic)
-    assert layer.recipe.pooling
-    around = Tile.around(*centres.T).grown(layer.grid.window_px // 2)
-    values, known = layer.source.read(layer.grid, around)
-    windows = (
-        Tile(row, col, 0, 0).grown(layer.grid.window_px // 2).within(around)
-        for row, col in centres.tolist()
-    )
+    pooling, half = layer.spec.encoder.pooling, layer.grid.window_px // 2
+    assert pooling
+    around = Tile.around(*centres.T).grown(half)
+    values, known = _read_bands(layer, around)
+    windows = (Tile(row, col, 0, 0).grown(half).within(around) for row, col in centres.tolist())
     patches = (Patch.from_image(values[:, *at], known[at]) for at in windows)
-    return np.array([patch.pool(layer.recipe.pooling) for patch in patches])
+    return np.array([patch.pool(pooling) for patch in patches])
 
 
 def _root_shares(layer: LayerPlan, classes: Floats, centres: Ints) -> Floats:

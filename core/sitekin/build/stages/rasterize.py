@@ -18,7 +18,9 @@ from sitekin.rasterize.shapes import inside
 def draw_layers(plan: BuildPlan, tile_px: int, stages: StageRunner) -> None:
     """Writes each feature's GeoTIFF."""
     shores: dict[str, list[Tile]] = {}
-    for layer in (layer for layer in plan.layers if layer.recipe.feature.is_distance):
+    for layer in plan.layers:
+        if not layer.spec.feature.is_distance:
+            continue
         around = list(plan.grid.whole.grown(DISTANCE_REACH_PX).split(tile_px))
         is_wet = stages.map(
             f"Finding {layer.name}", _find_shore, [(layer, tile) for tile in around]
@@ -50,7 +52,7 @@ def _draw_tile(layer: LayerPlan, tile: Tile, shore_tiles: list[Tile] | None) -> 
     bands = pixels.reshape(-1, *tile.shape)
     if layer.coverage:
         bands[:, ~inside(np.array([layer.coverage]), layer.grid, tile)] = np.nan
-    if step := layer.recipe.step:
+    if step := layer.spec.step:
         bands = np.round(bands / step) * step
     save_array(layer.piece("pixels", tile), bands.astype("f4"))
 
@@ -59,5 +61,5 @@ def _join_tiles(layer: LayerPlan, tiles: list[Tile]) -> None:
     pieces = {tile: layer.piece("pixels", tile) for tile in tiles}
     bands = len(np.load(pieces[tiles[0]], mmap_mode="r"))
     loaded = ((tile, np.load(piece)) for tile, piece in pieces.items())
-    is_classes = layer.recipe.feature.is_classes
+    is_classes = layer.spec.feature.is_classes
     write_layer(layer.folder / files.LAYER, layer.grid, bands, loaded, is_classes=is_classes)

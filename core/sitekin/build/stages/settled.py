@@ -12,7 +12,8 @@ from numpy.lib.recfunctions import append_fields, drop_fields
 from sitekin.atlas import manifest as files
 from sitekin.atlas.arrays import chunks, save_rows
 from sitekin.atlas.manifest import Manifest, StoredFeature
-from sitekin.features.measures import ROADS, SETTLED
+from sitekin.features.measures import SETTLED
+from sitekin.features.registry import built_in
 from sitekin.types import Note
 
 
@@ -59,7 +60,7 @@ def keep_rule(
 
 
 def _rule(feature: str) -> str:
-    return "the density of roads" if feature == ROADS.name else "built-up land"
+    return built_in()[feature].settled_rule
 
 
 def _tells(stored: StoredFeature) -> bool:
@@ -67,8 +68,8 @@ def _tells(stored: StoredFeature) -> bool:
 
 
 def _has_column(atlas: Path, stored: StoredFeature) -> bool:
-    """In an atlas of an earlier release, a feature may tell without its record saying so."""
-    if stored.feature.name != ROADS.name:
+    """In an atlas of version 0.1.0, the roads may tell without their record saying so."""
+    if stored.feature.name != "roads":
         return False
     return SETTLED.name in np.load(atlas / stored.folder / files.VALUES, mmap_mode="r").dtype.names
 

@@ -1,7 +1,7 @@
 """Streaming an OpenStreetMap extract into plain vector files."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -17,20 +17,21 @@ import shapely
 from sitekin.errors import InputError
 from sitekin.geo.grid import DEGREES
 from sitekin.io.osm.boundaries import coverage_of, municipalities, outline_of
-from sitekin.io.osm.objects import CutArea, Row, read_rows
-from sitekin.io.vector.classes import COASTLINE, LEAST_ROAD, ROADS
+from sitekin.io.osm.objects import CutArea, Row, Selector, read_rows
+from sitekin.io.vector.classes import COASTLINE
 from sitekin.io.vector.files import GeometryKind, inspect_vector, tidy
+from sitekin.io.vector.names import PLACE_KINDS
 from sitekin.io.vector.shapes import append_shapes
 from sitekin.io.vector.shores import MappedArea, area_within, sea_within
 from sitekin.io.vector.spread import Spread
+from sitekin.io.vector.tags import Tags
 from sitekin.types import Floats, Note
 
 CREDIT = "© OpenStreetMap contributors (ODbL)"
 
 _BATCH, _SAMPLED, _LEAST_STREETS = 20_000, 2_000, 10
-_LAND_THEMES = ("roads", "water", "vegetation")
-_THEMES = (*_LAND_THEMES, "places", "towns")
-_COLUMNS = ["class", "name", "population"]
+_LEVELS = tuple("23456789")
+Themes = Mapping[str, Selector]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Extract:
     """An extract, split into one file per theme."""
 
     files: dict[str, Path]
-    """Those of roads, water, vegetation, places and towns that it has."""
+    """Those of the features, "places" and "towns" that it has."""
     coverage: shapely.Geometry
     """Where it is complete, in degrees. Beyond this, land would look roadless and treeless."""
     sea: shapely.Geometry
@@ -62,17 +63,23 @@ def stated_box(path: Path) -> shapely.Geometry | None:
 
 
 def read_part(
-    paths: Sequence[Path], folder: Path, near: shapely.Geometry, coverage: shapely.Geometry
+    paths: Sequence[Path],
+    themes: Themes,
+    folder: Path,
+    near: shapely.Geometry,
+    coverage: shapely.Geometry,
 ) -> Extract:
     """Splits what lies near an area in several extracts, taking once what they share."""
-    contents = _split(paths, folder, box := near.envelope)
-    sea, _ = _close_outlines(folder, contents, MappedArea(box, coverage & box, contents.streets))
-    return _finish(folder, _areas_by_level(folder / "boundaries.gpkg"), coverage, sea)
+    contents = _split(paths, themes, folder, box := near.envelope)
+    sea, _ = _close_outlines(
+        folder, themes, contents, MappedArea(box, coverage & box, contents.streets)
+    )
+    return _finish(folder, themes, _areas_by_level(folder / "boundaries.gpkg"), coverage, sea)
 
 
-def read_extract(path: Path, folder: Path, note: Note) -> Extract:
+def read_extract(path: Path, themes: Themes, folder: Path, note: Note) -> Extract:
     """Splits an .osm.pbf or .osm file into GeoPackages in a folder."""
-    box, contents = stated_box(path), _split([path], folder, None)
+    box, contents = stated_box(path), _split([path], themes, folder, None)
     if not len(contents.bounds):
         raise InputError(f"{path.name} has no roads, water or forest. Check the extract.")
     if box is None:
@@ -83,48 +90,75 @@ def read_extract(path: Path, folder: Path, note: Note) -> Extract:
     areas = _areas_by_level(folder / "boundaries.gpkg")
     middles = (contents.bounds[:, :2] + contents.bounds[:, 2:]) / 2
     outline = outline_of(areas, middles, box)
-    mapped = outline or _mapped_part(folder, box)
-    sea, cut_areas = _close_outlines(folder, contents, MappedArea(box, mapped, contents.streets))
+    mapped = outline or _mapped_part(folder, themes, box)
+    sea, cut_areas = _close_outlines(
+        folder, themes, contents, MappedArea(box, mapped, contents.streets)
+    )
     if outline:
-        return _finish(folder, areas, outline, sea)
+        return _finish(folder, themes, areas, outline, sea)
     coverage = coverage_of(mapped | sea | cut_areas, box)
     part = "the box" if coverage is box else "the part of its box that has anything mapped"
     note(f"{path.name} has no outline, so it counts as complete in {part}. See --boundary.")
-    return _finish(folder, areas, coverage, sea)
+    return _finish(folder, themes, areas, coverage, sea)
 
 
-def _mapped_part(folder: Path, box: shapely.Geometry) -> shapely.Geometry:
-    files = filter(Path.exists, (folder / f"{theme}.gpkg" for theme in _LAND_THEMES))
+def _place(tags: Tags) -> str:
+    kind = tags("place") or ""
+    return kind if kind in PLACE_KINDS and tags("name") is not None else ""
+
+
+def _boundary(tags: Tags) -> str:
+    level = tags("admin_level") or ""
+    is_named_area = tags("boundary") == "administrative" and tags("name") is not None
+    return level if is_named_area and level in _LEVELS else ""
+
+
+_NAMES = {
+    "places": Selector(("place",), points=_place, tags=("name", "population"), is_ground=False),
+    "boundaries": Selector(("boundary",), areas=_boundary, tags=("name",), is_ground=False),
+}
+
+
+def _mapped_part(folder: Path, themes: Themes, box: shapely.Geometry) -> shapely.Geometry:
+    ground = (folder / f"{theme}.gpkg" for theme, its in themes.items() if its.is_ground)
+    files = filter(Path.exists, ground)
     spread = Spread.of([inspect_vector(file, list(GeometryKind), None) for file in files], box)
     return box if spread.spans(box) else spread.outline & box
 
 
 def _finish(
-    folder: Path, areas: gpd.GeoDataFrame, coverage: shapely.Geometry, sea: shapely.Geometry
+    folder: Path,
+    themes: Themes,
+    areas: gpd.GeoDataFrame,
+    coverage: shapely.Geometry,
+    sea: shapely.Geometry,
 ) -> Extract:
     append_shapes(municipalities(areas), folder / "towns.gpkg")
-    files = {theme: file for theme in _THEMES if (file := folder / f"{theme}.gpkg").exists()}
+    names = [*themes, "places", "towns"]
+    files = {theme: file for theme in names if (file := folder / f"{theme}.gpkg").exists()}
     return Extract(files, coverage | sea, sea)
 
 
 def _close_outlines(
-    folder: Path, contents: _Contents, ground: MappedArea
+    folder: Path, themes: Themes, contents: _Contents, ground: MappedArea
 ) -> tuple[shapely.Geometry, shapely.Geometry]:
     """Adds the sea and the cut areas to their themes. Returns the sea, and those areas."""
     sea, rows = shapely.Polygon(), defaultdict[str, list[Row]](list)
-    if (water := folder / "water.gpkg").exists():
-        coast = pyogrio.read_dataframe(water, where=f"class = '{COASTLINE}'")
+    water = next(theme for theme, its in themes.items() if its.takes_sea)
+    if (file := folder / f"{water}.gpkg").exists():
+        coast = pyogrio.read_dataframe(file, where=f"class = '{COASTLINE}'")
         sea = sea_within(coast.geometry.to_numpy(), ground)
     areas = [shapely.Polygon()]
     for number, cut in contents.cut.items():
         if shapely.intersects(ground.box, [*cut.outer, *cut.inner]).any():
             area = area_within(np.array(cut.outer, object), np.array(cut.inner, object), ground)
-            for theme, name in cut.classes.items():
-                rows[theme].append((number, name, None, None, area.wkb))
+            for theme, values in cut.rows.items():
+                rows[theme].append((number, area.wkb, *values))
             areas.append(area)
-    rows["water"] += [(0, "sea", None, None, part.wkb) for part in shapely.get_parts(sea)]
+    no_tags = [None] * len(themes[water].tags)
+    rows[water] += [(0, part.wkb, "sea", *no_tags) for part in shapely.get_parts(sea)]
     for theme, its_rows in rows.items():
-        _write(_frame(its_rows), folder / f"{theme}.gpkg")
+        _write(_frame(its_rows, themes[theme]), folder / f"{theme}.gpkg")
     return sea, shapely.union_all(areas)
 
 
@@ -135,15 +169,18 @@ def _areas_by_level(path: Path) -> gpd.GeoDataFrame:
     return areas.assign(level=areas["class"].astype(int))
 
 
-def _split(paths: Sequence[Path], folder: Path, box: shapely.Geometry | None) -> _Contents:
+def _split(
+    paths: Sequence[Path], features: Themes, folder: Path, box: shapely.Geometry | None
+) -> _Contents:
     """Writes the themes' files."""
+    themes = {**features, **_NAMES}
     bounds, ways = [np.empty((0, 4))], [np.empty((0, 3))]
     written: defaultdict[str, list[pd.Index]] = defaultdict(list)
     cut: dict[int, CutArea] = {}
     for path in paths:
         earlier = {theme: ids[0].append(ids[1:]).unique() for theme, ids in written.items()}
-        for theme, rows in _batches(path, folder / "nodes.bin", cut):
-            frame = _frame(rows)
+        for theme, rows in _batches(path, themes, folder / "nodes.bin", cut):
+            frame = _frame(rows, selector := themes[theme])
             if box:
                 frame = frame[shapely.intersects(box, frame.geometry.values.envelope)]
             if theme in earlier:
@@ -151,31 +188,31 @@ def _split(paths: Sequence[Path], folder: Path, box: shapely.Geometry | None) ->
             written[theme].append(frame.index)
             frame = _write(frame, folder / f"{theme}.gpkg")
             sample = frame[:: len(frame) // _SAMPLED + 1]
-            if theme in _LAND_THEMES:
+            if selector.is_ground:
                 bounds.append(sample.bounds.to_numpy())
-            if theme == "roads":
+            if selector.is_street:
                 middles = shapely.line_interpolate_point(sample.geometry, 0.5, normalized=True)
-                weights = sample["class"].map(ROADS.weight_of)
-                ways.append(np.column_stack([middles.x, middles.y, weights]))
+                is_street = sample["class"].map(selector.is_street).astype(bool)
+                ways.append(np.column_stack([middles.x, middles.y, is_street]))
         (folder / "nodes.bin").unlink(missing_ok=True)
-    for ids in chain(written["water"], written["vegetation"]):  # whole in another extract
+    for ids in chain.from_iterable(written.values()):  # whole in another extract
         for number in ids.intersection(list(cut)):
             del cut[number]
     return _Contents(np.concatenate(bounds), _streets(np.concatenate(ways)), cut)
 
 
 def _streets(ways: Floats) -> Floats:
-    """From rows of x, y and a weight. Tracks cross forests, so they are a last resort."""
-    is_street = ways[:, 2] >= LEAST_ROAD
+    """From rows of x, y and 1 for a street. Tracks cross forests, so they are a last resort."""
+    is_street = ways[:, 2] == 1
     return ways[is_street, :2] if is_street.sum() >= _LEAST_STREETS else ways[:, :2]
 
 
 def _batches(
-    path: Path, node_cache: Path, cut: dict[int, CutArea]
+    path: Path, themes: Themes, node_cache: Path, cut: dict[int, CutArea]
 ) -> Iterator[tuple[str, list[Row]]]:
     pending: defaultdict[str, list[Row]] = defaultdict(list)
     with _reading(path):
-        for theme, row in read_rows(path, node_cache, cut):
+        for theme, row in read_rows(path, themes, node_cache, cut):
             pending[theme].append(row)
             if len(pending[theme]) == _BATCH:
                 yield theme, pending.pop(theme)
@@ -193,10 +230,11 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _frame(rows: list[Row]) -> gpd.GeoDataFrame:
-    table = np.array(rows, dtype=object).reshape(-1, 5)
-    columns = pd.DataFrame(table[:, 1:4], table[:, 0].astype("i8"), _COLUMNS, dtype="string")
-    return gpd.GeoDataFrame(columns, geometry=shapely.from_wkb(table[:, 4]), crs=DEGREES)
+def _frame(rows: list[Row], selector: Selector) -> gpd.GeoDataFrame:
+    names = ["class", *selector.tags]
+    table = np.array(rows, dtype=object).reshape(-1, 2 + len(names))
+    columns = pd.DataFrame(table[:, 2:], table[:, 0].astype("i8"), names, dtype="string")
+    return gpd.GeoDataFrame(columns, geometry=shapely.from_wkb(table[:, 1]), crs=DEGREES)
 
 
 def _write(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:

@@ -1,6 +1,6 @@
-"""Which of OpenStreetMap's objects are roads, water, forest, places and boundaries."""
+"""Picking the objects that each theme takes out of an OpenStreetMap extract."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,65 +8,96 @@ import osmium
 import shapely
 from osmium.osm import Area, Node, Relation, TagList, Way
 
-from sitekin.io.vector.classes import ROADS, TREES, WATER, WATERCOURSES
-from sitekin.io.vector.names import PLACE_KINDS
+from sitekin.io.vector.tags import Tags
 
-Row = tuple[int, str, str | None, str | None, str | bytes]
-"""An id that is unique within its theme, the class, name and population, and the shape as WKB."""
+Classify = Callable[[Tags], str]
+"""Gives an object's class, or "" for one that does not belong."""
+Row = tuple[int | str | bytes | None, ...]
+"""An id that is unique within its theme, the shape as WKB, the class, and the selector's tags."""
 
-_KEYS = (*ROADS.keys, *WATER.keys, *TREES.keys, "place", "boundary")
-_LEVELS = tuple("23456789")
+_FIRST_NODE_ID = 2**62
+"""Nodes, ways and areas are numbered apart, and may share a theme."""
+
+
+@dataclass(frozen=True)
+class Selector:
+    """The objects of one theme, such as a feature."""
+
+    keys: tuple[str, ...]
+    """Only objects with one of these keys are looked at."""
+    points: Classify | None = None
+    lines: Classify | None = None
+    areas: Classify | None = None
+    tags: tuple[str, ...] = ()
+    """Further keys, each of which becomes a column."""
+    is_ground: bool = True
+    """Its shapes show what the extract has mapped, and areas that it cuts are closed again."""
+    takes_sea: bool = False
+    """Its lines include the coastline, and the sea beyond that joins its areas."""
+    is_street: Callable[[str], bool] | None = None
+    """Tells the classes of its ways that run on open land, and so not in a lake or a forest."""
 
 
 @dataclass
 class CutArea:
     """A lake or a forest of whose outline the extract has only a part."""
 
-    classes: dict[str, str]
-    """By theme."""
+    rows: dict[str, Row]
+    """By theme, its class and tags."""
     outer: list[shapely.Geometry] = field(default_factory=list)
     inner: list[shapely.Geometry] = field(default_factory=list)
 
 
-def read_rows(path: Path, node_cache: Path, cut: dict[int, CutArea]) -> Iterator[tuple[str, Row]]:
+def read_rows(
+    path: Path, themes: Mapping[str, Selector], node_cache: Path, cut: dict[int, CutArea]
+) -> Iterator[tuple[str, Row]]:
     """Each object that matters, with its theme. `cut` gets the areas that are not whole, by id."""
+    keys = {key for selector in themes.values() for key in selector.keys}
     wkb = osmium.geom.WKBFactory()
     objects = (
         osmium.FileProcessor(path)
         # On disk, since a country has tens of millions of nodes. Osmium splits its name at commas.
         .with_locations("flex_mem" if "," in str(node_cache) else f"sparse_file_array,{node_cache}")
-        .with_areas(osmium.filter.KeyFilter(*_KEYS))
-        .with_filter(osmium.filter.KeyFilter(*_KEYS))
+        .with_areas(osmium.filter.KeyFilter(*keys))
+        .with_filter(osmium.filter.KeyFilter(*keys))
     )
+    of_points = {theme: its.points for theme, its in themes.items() if its.points}
+    of_lines = {theme: its.lines for theme, its in themes.items() if its.lines}
+    of_areas = {theme: its.areas for theme, its in themes.items() if its.areas}
+    of_ground = {theme: of_areas[theme] for theme in of_areas if themes[theme].is_ground}
+
+    def select(classifiers: Mapping[str, Classify], tags: TagList) -> dict[str, Row]:
+        return {
+            theme: (name, *map(tags.get, themes[theme].tags))
+            for theme, classify in classifiers.items()
+            if (name := classify(tags.get))
+        }
+
     multipolygons: dict[int, tuple[CutArea, dict[int, str]]] = {}
     assembled = set()
     for item in objects:
         tags = item.tags
         if isinstance(item, Node):
-            if tags.get("place") in PLACE_KINDS and "name" in tags:
-                point = wkb.create_point(item)
-                yield (
-                    "places",
-                    (item.id, tags["place"], tags["name"], tags.get("population"), point),
-                )
+            for theme, values in select(of_points, tags).items():
+                yield theme, (_FIRST_NODE_ID + item.id, wkb.create_point(item), *values)
         elif isinstance(item, Way):
-            for theme, name in _line_classes(tags).items():
+            for theme, values in select(of_lines, tags).items():
                 try:
                     lines = [wkb.create_linestring(item)]
                 except (osmium.InvalidLocationError, RuntimeError):
                     lines = [run.wkb_hex for run in _runs_with_locations(item)]
-                yield from ((theme, (item.id, name, None, None, line)) for line in lines)
-            if item.is_closed() and (classes := _area_classes(tags)) and _lacks_nodes(item):
-                cut[_area_id(item)] = CutArea(classes, _runs_with_locations(item))
+                yield from ((theme, (item.id, line, *values)) for line in lines)
+            if item.is_closed() and (rows := select(of_ground, tags)) and _lacks_nodes(item):
+                cut[_area_id(item)] = CutArea(rows, _runs_with_locations(item))
         elif isinstance(item, Relation):
-            if tags.get("type") == "multipolygon" and (classes := _area_classes(tags)):
+            if tags.get("type") == "multipolygon" and (rows := select(of_ground, tags)):
                 roles = {member.ref: member.role for member in item.members if member.type == "w"}
-                multipolygons[_area_id(item)] = CutArea(classes), roles
+                multipolygons[_area_id(item)] = CutArea(rows), roles
         elif isinstance(item, Area) and item.num_rings()[0]:
             if not item.from_way():
                 assembled.add(-item.id)
-            for theme, name in (_area_classes(tags) | _boundary_class(tags)).items():
-                yield theme, (-item.id, name, tags.get("name"), None, wkb.create_multipolygon(item))
+            for theme, values in select(of_areas, tags).items():
+                yield theme, (-item.id, wkb.create_multipolygon(item), *values)
 
     if unassembled := {n: each for n, each in multipolygons.items() if n not in assembled}:
         ways = _ways(path, objects, {way for _, roles in unassembled.values() for way in roles})
@@ -109,31 +140,3 @@ def _runs_with_locations(way: Way) -> list[shapely.Geometry]:
         else:
             runs.append([])
     return [shapely.LineString(run) for run in runs if len(set(run)) > 1]
-
-
-def _line_classes(tags: TagList) -> dict[str, str]:
-    classes = {}
-    if ROADS.weight_of(road := ROADS.class_of(tags.get)) and not ROADS.why_not(tags.get):
-        classes["roads"] = road
-    if (water := WATER.class_of(tags.get)) in WATERCOURSES and not WATER.why_not(tags.get):
-        classes["water"] = water
-    return classes
-
-
-def _area_classes(tags: TagList) -> dict[str, str]:
-    classes = {}
-    if TREES.weight_of(TREES.class_of(tags.get)):
-        classes["vegetation"] = "forest"
-    # A river's area may bear its line's tag too, which says nothing of an area.
-    waters = (WATER.class_of(tags.get, [key]) for key in WATER.keys)
-    is_water = any(WATER.weight_of(name) and name not in WATERCOURSES for name in waters)
-    if is_water and not WATER.why_not(tags.get):
-        classes["water"] = "water"
-    return classes
-
-
-def _boundary_class(tags: TagList) -> dict[str, str]:
-    level = tags.get("admin_level")
-    if tags.get("boundary") == "administrative" and level in _LEVELS and "name" in tags:
-        return {"boundaries": str(level)}
-    return {}

@@ -84,11 +84,6 @@ def as_cover(
     return Mosaic(tuple(files), share, Resampling.bilinear)
 
 
-def as_numbers(files: Sequence[RasterFile], _: Note) -> Mosaic:
-    """The values as they are."""
-    return Mosaic(tuple(files), unchanged, Resampling.bilinear)
-
-
 def holes_as_zero(values: Floats, _: RasterFile) -> Floats:
     """The conversion for a grid of counts that marks its empty squares as no data."""
     return np.nan_to_num(values)

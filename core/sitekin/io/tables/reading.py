@@ -162,6 +162,7 @@ def _read_csv(path: Path, is_header: IsHeader, encoding: str | None) -> Table | 
     except UnicodeError:
         problem = (
             f'{path.name} is not {(encoding or "utf-8").upper()} text. Save it as "CSV UTF-8".'
+            ' Excel writes its plain CSV as cp1252, and its "Unicode Text" as utf-16.'
         )
         raise OptionNeededError(problem, "encoding", "cp1252") from None
     if not (found := find_header(text, is_header)):

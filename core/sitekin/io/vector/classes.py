@@ -1,4 +1,4 @@
-"""Which shapes count as roads, water and trees, and for how much.
+"""Legends, which say which shapes of a vector file count and for how much.
 
 The class names are OpenStreetMap's, with those of the datasets that are derived from it.
 """
@@ -11,19 +11,23 @@ from functools import lru_cache
 import pandas as pd
 
 from sitekin.io.vector.files import GeometryKind
-from sitekin.io.vector.tags import (
-    ROAD_KEYS,
-    WATER_KEYS,
-    Tags,
-    class_name,
-    tag_columns,
-    values_in,
-    why_no_road,
-    why_no_water,
-)
+from sitekin.io.vector.tags import Tags, class_name, tag_columns, values_in
 
 _CLASS_COLUMNS = ("fclass", "class", "road_class", "type", "kind", "category")
+
+# Kinds of ground. A legend lists those of other features too, so that it knows them as not its own.
 COASTLINE = "coastline"
+STREAMS, RIVERS = ("stream", "brook", "tidal_channel"), ("river", "canal")
+WATER_BODIES = (
+    *("water", "lake", "pond", "reservoir", "basin", "lagoon", "dock", "riverbank", "sea", "ocean"),
+)
+WOODS = ("forest", "wood", "woods", "woodland", "tree", "trees", "tree_cover")
+OPEN_LAND = (
+    *("scrub", "shrub", "heath", "grass", "grassland", "meadow", "crop", "cropland", "farmland"),
+    *("farmyard", "orchard", "vineyard", "allotments", "park", "cemetery", "residential"),
+    *("commercial", "industrial", "retail", "urban", "quarry", "bare_rock", "scree", "sand"),
+    *("snow", "glacier", "wetland"),
+)
 
 
 @dataclass(frozen=True)
@@ -94,65 +98,3 @@ def class_names(column: pd.Series) -> pd.Series:
     """The `class_name` of each of a column's values."""
     texts = column.astype("string").fillna("")
     return texts.map({text: class_name(text) for text in texts.unique()}).astype("string")
-
-
-def _each(weight: float, names: str) -> dict[str, float]:
-    return dict.fromkeys(names.split(), weight)
-
-
-STREET = 1.0
-"""The weight of a residential street, and of every shape in a file without classes."""
-LEAST_ROAD = 0.5
-"""Ways of less weight, which are tracks and paths, are not roads for everyday traffic."""
-RIVER = 2.0
-"""The weight of a wide watercourse. For water, weights only set how lines are drawn on maps."""
-
-_TREES = "forest wood woods woodland tree trees tree_cover"
-_WATER = "water lake pond reservoir basin lagoon dock riverbank sea ocean"
-_STREAMS, _RIVERS = "stream brook tidal_channel", "river canal"
-WATERCOURSES = frozenset(f"{_STREAMS} {_RIVERS} {COASTLINE}".split())
-"""The classes of water that OpenStreetMap draws as lines, even where those are closed."""
-_DRY_BEDS = "wadi stream_intermittent river_intermittent"
-_OPEN_LAND = (
-    "scrub shrub heath grass grassland meadow crop cropland farmland farmyard orchard vineyard "
-    "allotments park cemetery residential commercial industrial retail urban quarry bare_rock "
-    "scree sand snow glacier wetland"
-)
-
-ROADS = Legend(
-    (GeometryKind.LINES,),
-    ("highway",),
-    {
-        **_each(3.0, "motorway"),
-        **_each(2.5, "trunk"),
-        **_each(2.0, "primary"),
-        **_each(1.5, "secondary"),
-        **_each(1.25, "tertiary"),
-        **_each(STREET, "residential street unclassified living_street road minor busway"),
-        **_each(LEAST_ROAD, "service pedestrian street_limited"),
-        **_each(0.25, "track"),
-        **_each(0.1, "path footway footpath trail cycleway bridleway steps"),
-        **_each(0, "no none proposed planned construction abandoned disused razed dismantled"),
-        **_each(0, "platform corridor elevator ladder bus_stop rest_area services emergency_bay"),
-        **_each(0, "crossing traffic_island turning_circle raceway via_ferrata rail ferry"),
-    },
-    unknown=STREET,
-    veto=why_no_road,
-    veto_keys=ROAD_KEYS,
-)
-WATER = Legend(
-    (GeometryKind.POINTS, GeometryKind.LINES, GeometryKind.POLYGONS),
-    ("waterway", "natural", "landuse"),
-    {
-        **_each(1.0, f"{_WATER} {_STREAMS}"),
-        **_each(RIVER, f"{_RIVERS} {COASTLINE}"),
-        **_each(0, f"ditch drain dam weir pressurised {_DRY_BEDS} {_TREES} {_OPEN_LAND}"),
-    },
-    veto=why_no_water,
-    veto_keys=WATER_KEYS,
-)
-TREES = Legend(
-    (GeometryKind.POLYGONS,),
-    ("natural", "landuse", "landcover"),
-    {**_each(1.0, _TREES), **_each(0, f"{_RIVERS} {_STREAMS} {_WATER} {_OPEN_LAND}")},
-)

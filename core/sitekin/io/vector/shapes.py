@@ -14,7 +14,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from sitekin.errors import InputError
 from sitekin.geo.grid import DEGREES, Grid
-from sitekin.io.vector.classes import COASTLINE, STREET, Legend
+from sitekin.io.vector.classes import COASTLINE, Legend
 from sitekin.io.vector.files import GeometryKind, VectorFile
 from sitekin.io.vector.shores import MappedArea, sea_within
 from sitekin.io.vector.tags import tag_columns
@@ -54,7 +54,7 @@ def store_shapes(
     coastlines = []
     for frame in source.batches(near):
         read = legend.classify(frame)
-        weights = read["class"].map(legend.weight_of) if has_classes else STREET
+        weights = read["class"].map(legend.weight_of) if has_classes else 1
         weights = pd.Series(weights, frame.index, float).where(read["veto"] == "", 0)
         kept.update(read["class"][weights > 0])
         left_out.update(read["veto"].where(read["veto"] != "", read["class"])[weights == 0])

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sitekin.atlas.reader import AtlasData
-from sitekin.encoders.config import Training, TrainingOptions, check_seed
+from sitekin.encoders.config import PAPER, Training, TrainingOptions, check_seed
 from sitekin.errors import InputError
-from sitekin.features.registry import RECIPES
+from sitekin.features.registry import built_in
 
 _EPOCHS = 10
 _TRIPLETS = {"resnet18": 512, "cnn3": 2048}
@@ -50,17 +50,17 @@ class EvaluationSettings:
                 f"This atlas has no feature {name!r}. It has {', '.join(atlas.features)}."
             )
         chosen = [name for name in atlas.features if name in self.features or not self.features]
-        judged = [name for name in chosen if name in RECIPES]
+        judged = [name for name in chosen if name in PAPER]
         if not judged or (self.features and judged != chosen):
             raise InputError(
-                f"The evaluation follows the paper, and judges only {', '.join(RECIPES)}."
+                f"The evaluation follows the paper, and judges only {', '.join(PAPER)}."
             )
         return judged
 
     def trainings(self, atlas: AtlasData, feature: str) -> dict[str, Training]:
         """A feature's encoders by method. The atlas's own recipe stands for its kind."""
         built = replace(atlas.features[feature].record.encoder.training, seed=self.seed)
-        own = RECIPES[feature].training(self.own, self.seed) if built.published else built
+        own = self.own.training(built_in()[feature], self.seed) if built.published else built
         published = self._published(feature, built)
         trainings = {"sitekin": _with_budget(own, self.own), "published": published}
         recipe = published.published
@@ -78,7 +78,7 @@ class EvaluationSettings:
         return replace(training, published=replace(training.published, input_scale=white))
 
     def _published(self, feature: str, built: Training | None = None) -> Training:
-        asked = RECIPES[feature].training(self.published, self.seed)
+        asked = self.published.training(built_in()[feature], self.seed)
         base = built if built and built.published else asked
         recipe = base.published
         assert recipe

@@ -1,0 +1,1 @@
+"""The built-in features. Each module here declares one, as its `SPEC`."""

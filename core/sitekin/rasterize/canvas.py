@@ -1,0 +1,95 @@
+"""The picture that a feature paints itself on, with its layer and its shapes as seen there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import shapely
+from PIL import Image, ImageDraw
+
+from sitekin.io.vector.shapes import Shapes
+from sitekin.rasterize.views import Cutout, View
+from sitekin.types import Floats, Geometries
+
+SHAPES_M = 120
+"""Zoomed out beyond this many metres a pixel, a layer's pixels stand in for its shapes."""
+_FINE = 3  # shapes are drawn this many times larger, and shrunk to smooth their edges
+_ROUNDED_PX = 3  # rounding a bend is slow, and does not show in a thinner line
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    """One feature's access to a picture that all features share."""
+
+    view: View
+    colours: Floats
+    """Shape (height, width, 3), from 0 to 255."""
+    layer_file: Path
+    shapes_file: Path
+    dense_shapes_m: float
+    """The scale up to which a feature with very many shapes should draw them."""
+
+    def paint(self, colour: tuple[int, int, int], opacity: Floats) -> None:
+        """Lays a colour over the picture, with an opacity from 0 to 1 for each pixel."""
+        share = np.nan_to_num(opacity.astype("f4")).clip(0, 1)
+        self.colours[:] += share[..., None] * (np.array(colour, "f4") - self.colours)
+
+    @cached_property
+    def cutout(self) -> Cutout:
+        """The part of the layer under the picture."""
+        return Cutout.read(self.layer_file, self.view)
+
+    @property
+    def has_read_layer(self) -> bool:
+        """Whether `cutout` costs nothing more."""
+        return "cutout" in vars(self)
+
+    def shapes(
+        self, up_to_m: float = SHAPES_M, least_weight: float = 0
+    ) -> tuple[Geometries, Floats] | None:
+        """Shapes for `fill` and `stroke` with their weights, if it has any and the scale suits."""
+        view = self.view
+        if view.metres_per_px > up_to_m or not self.shapes_file.exists() or view.extent is None:
+            return None
+        box = view.grid.bounds(view.extent.grown(int(8 * view.zoom_out) + 1))
+        shapes, weights = Shapes(self.shapes_file).within(box, least_weight)
+        shapes, source = shapely.get_parts(shapely.clip_by_rect(shapes, *box), return_index=True)
+        return shapely.transform(shapes, lambda xy: view.to_pixels(xy) * _FINE), weights[source]
+
+    def fill(self, polygons: Geometries) -> Floats:
+        """How much of each pixel the polygons cover."""
+        image, pen = self._fine_image()
+        # Largest first, so that a hole cannot wipe out what stands in it.
+        outer_areas = shapely.area(shapely.polygons(shapely.get_exterior_ring(polygons)))
+        rings, polygon = shapely.get_rings(polygons[np.argsort(-outer_areas)], return_index=True)
+        for points, is_outer in zip(_points(rings), np.diff(polygon, prepend=-1), strict=True):
+            pen.polygon(points, fill=255 if is_outer else 0)
+        return np.asarray(image.reduce(_FINE), "f4") / 255
+
+    def stroke(self, lines: Geometries, widths_px: Floats) -> Floats:
+        """How much of each pixel the lines cover."""
+        image, pen = self._fine_image()
+        widths = np.maximum(1, np.rint(widths_px * _FINE)).astype(int).tolist()
+        for points, width in zip(_points(lines), widths, strict=True):
+            joint = "curve" if width > _ROUNDED_PX * _FINE else None
+            pen.line(points, fill=255, width=width, joint=joint)
+        return np.asarray(image.reduce(_FINE), "f4") / 255
+
+    @property
+    def line_px(self) -> float:
+        """The width of a street."""
+        return float(np.clip(3.6 * self.view.metres_per_px**-0.42, 0.5, 4))
+
+    def _fine_image(self) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+        image = Image.new("L", (self.view.shape[1] * _FINE, self.view.shape[0] * _FINE))
+        return image, ImageDraw.Draw(image)
+
+
+def _points(lines: Geometries) -> Iterator[list[float]]:
+    """Each line as x, y, x, y and so on."""
+    flat = shapely.get_coordinates(lines).ravel().tolist()
+    ends = (2 * shapely.get_num_coordinates(lines).cumsum()).tolist()
+    return (flat[start:end] for start, end in pairwise([0, *ends]))
