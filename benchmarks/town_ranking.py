@@ -11,13 +11,13 @@ import pandas as pd
 import shapely
 
 import sitekin
+from sitekin.analysis.spec import PRESETS, TownComparison
 from sitekin.analysis.towns.land import LEAST_CELLS
 from sitekin.analysis.towns.outlines import Towns
 from sitekin.analysis.towns.ranking import TownRanker
-from sitekin.analysis.towns.results import TownComparison
-from sitekin.analysis.towns.spaces import PRESETS
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.geo import s2
+from sitekin.search.spec import Similarity
 
 TOP = 10
 PAPER_TOWNS = "Bern, Grindelwald, Lausanne, Lauterbrunnen, Montreux, Thun, Zürich"
@@ -45,7 +45,7 @@ def shortlist(data: AtlasData, queries: int) -> None:
     """The shortlisted ranking against exact MMD to every town."""
     started = time.perf_counter()
     ranker = TownRanker(Towns.of_atlas(data))
-    ranker.rank("Zermatt", TownComparison(k=TOP))
+    ranker.rank(TownComparison("Zermatt", k=TOP))
     print(
         f"The first ranking of {len(ranker.towns):,} towns: {time.perf_counter() - started:.2f} s"
     )
@@ -61,7 +61,7 @@ def shortlist(data: AtlasData, queries: int) -> None:
         for exact, seconds in [(False, fast_s), (True, exact_s)]:
             started = time.perf_counter()
             found = ranker.rank(
-                ranker.towns.labels[town], TownComparison(weights=weights, k=TOP, exact=exact)
+                TownComparison(ranker.towns.labels[town], Similarity(weights), k=TOP, exact=exact)
             )
             seconds.append(time.perf_counter() - started)
             tops.append({peer.id for peer in found.results})
@@ -100,8 +100,8 @@ def halves(data: AtlasData, queries: int) -> None:
         return half ^ 1 in gaps.drop(half).nsmallest(TOP).index
 
     def by_mmd(half: int, names: list[str]) -> bool:
-        options = TownComparison(weights=dict.fromkeys(names, 1), whole_area=True, k=TOP)
-        found = ranker.rank(ranker.towns.labels[half], options)
+        name, similarity = ranker.towns.labels[half], Similarity(dict.fromkeys(names, 1))
+        found = ranker.rank(TownComparison(name, similarity, whole_area=True, k=TOP))
         return half ^ 1 in [peer.id for peer in found.results]
 
     for names in [["topography"], list(data.features)]:

@@ -6,7 +6,7 @@ from sitekin.app.components import session
 from sitekin.app.server.access import discreet
 from sitekin.atlas.summary import summarise
 
-atlas = session.open_atlas().finder.atlas
+atlas = session.open_atlas().data
 manifest, info = atlas.manifest, summarise(atlas)
 
 st.header(session.as_text(manifest.title), anchor=False)

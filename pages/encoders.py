@@ -8,7 +8,7 @@ from sitekin.app.research.encoders import show_evaluation, show_training
 from sitekin.research.evaluation.paper import published_tables
 
 opened = session.open_atlas()
-atlas = opened.finder.atlas
+atlas = opened.data
 manifest = atlas.manifest
 
 st.header(f"Encoders: {session.as_text(manifest.title)}", anchor=False)

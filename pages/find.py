@@ -2,15 +2,14 @@
 
 import streamlit as st
 
+from sitekin.api.results import SearchResult
 from sitekin.app.components import controls, session
-from sitekin.app.components.filters import choose_filters
 from sitekin.app.components.map import show_map
 from sitekin.app.components.search_state import current_state
 from sitekin.app.find import controls as find_controls
 from sitekin.app.find import dialogs
 from sitekin.app.find.view import map_content
 from sitekin.exports.searches import FORMATS
-from sitekin.search.prepared import RankedSites
 
 opened = session.open_atlas()
 state = current_state(opened)
@@ -19,10 +18,7 @@ with st.sidebar:
     with (site_controls := st.container()):
         find_controls.site_box(state)
     controls.similarity_sliders(opened, state, "find")
-    with st.expander("Filter"):
-        state.change(filters=choose_filters(opened, "find", state.rest.filters))
-    with st.expander("Number and spacing"):
-        find_controls.result_options(opened, state)
+    find_controls.result_options(opened, state)
     with st.expander("More ways to ask"):
         find_controls.more_ways(opened, state)
     base_map = controls.base_map_choice()
@@ -34,14 +30,14 @@ def results() -> None:
     session.follow_rebuild(opened)
     with site_controls:
         find_controls.site_choices(state)
-    answer, files = state.answer(), []
+    found, files = state.result(), []
     with st.sidebar:
-        if isinstance(answer, RankedSites):
-            files = controls.downloads_of(FORMATS, f"sites-like-{answer.found.query.cell}", answer)
-            dialogs.open_dialog(opened, state, answer)
+        if isinstance(found, SearchResult):
+            files = controls.downloads_of(FORMATS, f"sites-like-{found.query.cell}", found)
+            dialogs.open_dialog(opened, state, found)
         controls.download_menu(files)
     st.query_params.from_dict({"atlas": opened.key, **state.as_link()})
-    content = map_content(opened, state, answer)
+    content = map_content(opened, state, found)
     show_map(opened, "find", base_map=base_map, content=content, on_message=state.act)
 
 

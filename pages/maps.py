@@ -7,6 +7,7 @@ from sitekin.app.components.map import show_map
 from sitekin.app.components.search_state import current_state
 from sitekin.app.maps import controls as maps_controls
 from sitekin.app.maps import view
+from sitekin.app.server.cache import embedding_map_of
 from sitekin.errors import SearchError
 from sitekin.types import Point
 
@@ -15,11 +16,11 @@ state = current_state(opened)
 clicks: dict[str, Point] = st.session_state.setdefault("map_clicks", {})
 
 with st.sidebar:
-    choice = maps_controls.choose_map(opened, state)
+    spec, beside = maps_controls.choose_map(opened, state)
     base_map = controls.base_map_choice()
 try:
     with st.sidebar, st.spinner("Drawing this map…"):
-        layer = view.paint(opened, choice)
+        layer = embedding_map_of(opened.atlas, spec)
 except SearchError as error:
     st.warning(session.as_text(str(error)))
     st.stop()
@@ -30,11 +31,11 @@ wants_analogs = show_map(
     opened,
     "embedding",
     base_map=base_map,
-    content=view.map_content(opened, choice, layer, clicks.get(opened.key)),
+    content=view.map_content(opened, spec, layer, beside, clicks.get(opened.key)),
     on_message=lambda sent: clicks.update({opened.key: (sent["lat"], sent["lon"])}),
 )
 if wants_analogs:
-    state.ask_as(choice.similarity)
+    state.compare_by(spec.similarity)
     state.adds_examples = False
     state.jump_to(*clicks[opened.key])
     session.open_search_page()

@@ -16,7 +16,7 @@ state, work = current_state(opened), match_controls.current_work(opened)
 
 st.header("Match controls", anchor=False)
 st.caption(f"Each treated site gets places like it, and none is used twice. {CAVEAT}")
-outcome = None
+found = None
 try:
     match_controls.take_sites(work, state)
 except SitekinError as error:
@@ -26,13 +26,13 @@ with st.sidebar:
     match_controls.choose_options(opened, work, state)
     base_map = controls.base_map_choice()
 try:
-    outcome = work.result(opened.finder) if work.asked.sites else None
+    found = work.result(opened.atlas) if work.matching.sites else None
 except SitekinError as error:
     st.error(session.as_text(str(error)))
 
-if outcome:
+if found:
     with st.sidebar:
-        controls.download_menu(controls.downloads_of(FORMATS, "controls", outcome))
-    view.show_summary(outcome)
-    show_map(opened, "match", base_map=base_map, content=view.map_content(outcome))
-    view.show_tables(outcome)
+        controls.download_menu(controls.downloads_of(FORMATS, "controls", found))
+    view.show_summary(found)
+    show_map(opened, "match", base_map=base_map, content=view.map_content(found))
+    view.show_tables(found)

@@ -25,26 +25,25 @@ try:
     with choices:
         town = towns_controls.choose_town(source)
         summary.header(f"Towns like {session.as_text(town)}", anchor=False)
-        options = towns_controls.choose_options(opened, state, source)
+        comparison = towns_controls.choose_comparison(opened, state, source, town)
     with summary:
-        ranking = source.rank(town, options)
+        ranking = source.rank(opened.atlas, comparison)
 except SitekinError as error:
     summary.warning(session.as_text(str(error)))
 
 with rest:
     base_map = controls.base_map_choice()
-    controls.download_menu(towns_controls.downloads(source, ranking) if ranking else [])
+    controls.download_menu(towns_controls.downloads(ranking) if ranking else [])
 
 content = view.map_content(opened, source, ranking)
 show_map(opened, "towns", base_map=base_map, content=content, on_message=source.pick)
 
 if ranking:
-    survey = source.ranker.survey(whole_area=ranking.whole_area, preset=ranking.preset)
     with summary:
         st.caption(session.as_text(" ".join([ranking.summary, *ranking.notes])))
         if ranking.results:
-            view.show_table(ranking, survey)
+            view.show_table(ranking)
     if ranking.results:
-        view.show_best(ranking, survey)
-        view.show_charts(source, ranking, survey)
-        view.show_pair(source, ranking, survey)
+        view.show_best(ranking)
+        view.show_charts(source, ranking)
+        view.show_pair(source, ranking)

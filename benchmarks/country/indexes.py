@@ -15,9 +15,9 @@ from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.research.evaluation.indexes import average_vectors, plain_top
 from sitekin.research.evaluation.published_index import PublishedIndex, one_thread
-from sitekin.search.criteria import Similarity
 from sitekin.search.index import open_index
 from sitekin.search.scorer import Scorer
+from sitekin.search.spec import Similarity
 from sitekin.types import Floats, Ints
 
 PAPER_VECTORS, QUERIES, K = 8_917_125, 40, 10

@@ -15,13 +15,12 @@ from benchmarks.country.measuring import print_heading, print_row, spread, timed
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.atlas.water import open_water
 from sitekin.geo import s2
-from sitekin.search.criteria import Similarity
 from sitekin.search.filters import FilterMask, filter_mask
 from sitekin.search.index import SearchIndex, open_index
-from sitekin.search.prepared import default_distances_km
+from sitekin.search.prepared import Distances
 from sitekin.search.scorer import Scorer
 from sitekin.search.selection import ExclusionZones, Pick, distinct_sites
-from sitekin.search.spec import Filters
+from sitekin.search.spec import Constraints, Filters, Similarity
 
 QUERIES, FLAT_QUERIES, TOLERANCE = 60, 12, 1e-4
 BROAD_SHARES, BROAD_QUERIES = (0.05, 0.4), 20
@@ -50,7 +49,7 @@ def ten_sites(
     atlas: AtlasData, index: SearchIndex | None, asked: Asked, among: FilterMask | None = None
 ) -> list[Pick]:
     """Rows and scores, as a flat scan gives them, at the default distances."""
-    (row, weights), (least, spacing) = asked, default_distances_km(atlas)
+    (row, weights), (least, spacing) = asked, Distances.of(atlas, Constraints())
     query, room = (
         Scorer.at_row(atlas, row, Similarity(weights)),
         ExclusionZones.around(atlas.cells[[row]], least),

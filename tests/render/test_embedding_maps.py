@@ -7,11 +7,12 @@ from sklearn.decomposition import PCA
 
 import sitekin
 from sitekin.analysis.components import WeightedEmbedding
+from sitekin.analysis.spec import MapSpec
 from sitekin.atlas.reader import read_atlas
 from sitekin.geo import s2
 from sitekin.render import colours
 from sitekin.render.embedding import EmbeddingLayer
-from sitekin.search.criteria import Similarity
+from sitekin.search.spec import Similarity
 from tests.landscape import HOLE, INLAND_EAST, INLAND_WEST, ROADLESS, TWINS, at
 from tests.render.test_maps import colour_at
 
@@ -25,7 +26,7 @@ def everywhere(drawn, data):
 
 
 @pytest.mark.parametrize(
-    "criteria", [{"weights": {"water": 1}}, {"weights": {"topography": 3, "roads": 1}}, {}]
+    "similarity", [{"weights": {"water": 1}}, {"weights": {"topography": 3, "roads": 1}}, {}]
 )
 def test_the_map_is_the_first_principal_component_from_0_to_1(atlas, data, similarity):
     drawn = atlas.embedding_map(**similarity)
@@ -47,7 +48,7 @@ def test_high_means_more_of_the_feature(atlas, data, feature, sign, pattern):
 
 
 def test_colours_hold_at_every_zoom(atlas, data):
-    layer = EmbeddingLayer.of(data, Similarity({"roads": 1}), "pca", 6)
+    layer = EmbeddingLayer.of(data, MapSpec(Similarity({"roads": 1})))
     for point in (TWINS[0], ROADLESS):
         expected = colours.ramp(atlas.embedding_map(weights={"roads": 1}).at(**at(*point))[0])
         for z in (12, 14, 17):
@@ -56,10 +57,10 @@ def test_colours_hold_at_every_zoom(atlas, data):
 
 @pytest.mark.parametrize("kind", ["pca", "pca3", "types"])
 def test_a_pixel_wider_than_a_cell_sums_up_all_its_cells(data, kind):
-    layer = EmbeddingLayer.of(data, Similarity(), kind, 4)
-    cells = data.cells[layer.blend.rows]
+    layer = EmbeddingLayer.of(data, MapSpec(kind=kind, types=4 if kind == "types" else None))
+    cells = data.cells[layer.embedding.rows]
     lat, lon = s2.cell_centres(cells)
-    blocks, coarse = s2.parents(cells, 13), layer.at(lat, lon, 13)
+    blocks, coarse = s2.parents(cells, 13), layer.values_at(lat, lon, 13)
     for block in np.unique(blocks):
         values, shown = layer.values[blocks == block], coarse[blocks == block][0]
         commonest = [np.bincount(values[:, 0].astype(int)).argmax()]
@@ -67,7 +68,7 @@ def test_a_pixel_wider_than_a_cell_sums_up_all_its_cells(data, kind):
 
 
 def test_a_tile_seen_from_afar_shows_means(data):
-    layer = EmbeddingLayer.of(data, Similarity({"roads": 1}), "pca", 6)
+    layer = EmbeddingLayer.of(data, MapSpec(Similarity({"roads": 1})))
     near, far = (colour_at(layer.draw, data, TWINS[0], z) for z in (14, 4))
     assert far[3] == 255
     assert sum(far) < sum(near) - 100
@@ -93,7 +94,10 @@ def test_no_data_stays_blank(patchy):
     assert np.isnan(both.at(lat=[0, 200, np.nan], lon=0)).all()
     data = read_atlas(patchy.path)
     assert (
-        colour_at(EmbeddingLayer.of(data, Similarity(), "types", 3).draw, data, INLAND_EAST)[3] == 0
+        colour_at(EmbeddingLayer.of(data, MapSpec(kind="types", types=3)).draw, data, INLAND_EAST)[
+            3
+        ]
+        == 0
     )
 
 

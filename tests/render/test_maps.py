@@ -8,7 +8,7 @@ from sitekin.rasterize.views import MERCATOR, View
 from sitekin.render.basemap import draw_base
 from sitekin.render.heat import BANDS, HeatMap
 from sitekin.search.engine import SearchEngine
-from sitekin.search.spec import Search
+from sitekin.search.spec import Search, Similarity, Target
 from tests import landscape
 from tests.landscape import TWINS, at
 
@@ -27,7 +27,7 @@ def colour_at(draw, data, point, z=14):
 
 
 def heat_at(data, point):
-    return HeatMap.of(SearchEngine(data).prepare(Search(**at(*point))))
+    return HeatMap.of(SearchEngine(data).prepare(Search(Target(**at(*point)))))
 
 
 @pytest.mark.parametrize("z", [11, 13, 16])
@@ -73,7 +73,9 @@ def test_a_hole_is_blank_and_a_coast_at_zero_is_drawn(patchy):
 
 
 def test_cells_that_tie_make_one_band_that_states_their_share(data):
-    prepared = SearchEngine(data).prepare(Search(**at(*landscape.ROADLESS), weights={"roads": 1}))
+    prepared = SearchEngine(data).prepare(
+        Search(Target(**at(*landscape.ROADLESS)), Similarity({"roads": 1}))
+    )
     (band,) = HeatMap.of(prepared).bands
     assert band.percent == pytest.approx(100 * np.mean(prepared.scorer.scores() == 1), abs=1)
     assert band.percent > 50

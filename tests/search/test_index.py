@@ -9,9 +9,9 @@ import sitekin
 from sitekin.atlas.reader import read_atlas
 from sitekin.geo import s2
 from sitekin.search import engine, index, selection
-from sitekin.search.criteria import Similarity
 from sitekin.search.index import open_index
 from sitekin.search.scorer import Scorer
+from sitekin.search.spec import Similarity
 from tests.search.reference import index_recall
 
 SITE = {"lat": 28.1611, "lon": 85.3362}

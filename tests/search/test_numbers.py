@@ -78,4 +78,4 @@ def test_a_saved_search_with_such_a_number_is_refused(atlas, tmp_path, field, nu
 )
 def test_a_link_with_such_a_number_is_refused(atlas, link):
     with pytest.raises(SitekinError):
-        atlas._engine.search(from_link({name: str(n) for name, n in SITE.items()} | link))
+        atlas.run_search(from_link({name: str(n) for name, n in SITE.items()} | link))

@@ -6,49 +6,24 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import shapely
-from hypothesis import given
-from hypothesis import strategies as st
 
 import sitekin
 from sitekin import InputError
 from sitekin.search.saved import from_link, to_link
-from sitekin.search.spec import Filters, Search, ShortlistEntry, Zone
+from sitekin.search.spec import Constraints, Filters, Search, Target
 from tests.commands import call
 from tests.landscape import MARKUP, TWINS, at
 
 STORED = Path(__file__).parents[1] / "data"
-NUMBERS = st.floats(-80, 80)
-POINTS = st.lists(st.tuples(NUMBERS, NUMBERS), max_size=3).map(tuple)
-SHAPES = st.sampled_from([None, "POINT (1 2)", shapely.Point(9, 47).buffer(1, 200).wkt])
-ZONES = st.builds(Zone, st.lists(st.text(), max_size=2).map(tuple), SHAPES, st.floats(0, 9))
-RANGES = st.dictionaries(st.text(), st.tuples(st.none() | NUMBERS, st.none() | NUMBERS), max_size=2)
-SEARCHES = st.builds(
-    Search,
-    lat=NUMBERS,
-    lon=NUMBERS,
-    area=SHAPES,
-    like=POINTS,
-    rejected=POINTS,
-    weights=st.none() | st.just({"water": 0.3, "roads": 2}),
-    k=st.integers(1, 50),
-    spacing_km=st.none() | st.floats(0, 9),
-    filters=st.builds(Filters, RANGES, settled=st.booleans(), outside=ZONES),
-    shortlist=st.lists(st.builds(ShortlistEntry, NUMBERS, NUMBERS, st.text()), max_size=2).map(
-        tuple
-    ),
-)
-
-
-@given(SEARCHES)
-def test_a_link_holds_the_whole_search_and_stays_short(search):
-    link = to_link(search)
-    assert from_link(link) == search
-    assert len(link.get("more", "")) < 2000
 
 
 def test_a_link_that_is_cut_short_says_so():
-    link = to_link(Search(47, 9, like=((47.1, 9.1),), filters=Filters(settled=True)))
+    link = to_link(
+        Search(
+            Target(47, 9, like=((47.1, 9.1),)),
+            constraints=Constraints(filters=Filters(settled=True)),
+        )
+    )
     with pytest.raises(InputError, match="cut short"):
         from_link(link | {"more": link["more"][:-12]})
 

@@ -8,7 +8,7 @@ from pyproj import Geod
 from sitekin import SearchError
 from sitekin.atlas.water import open_water
 from sitekin.geo import s2
-from sitekin.search.weights import format_weights, parse_weights
+from sitekin.search.spec import format_weights, parse_weights
 from tests.landscape import MARKUP, ROADLESS, TWINS, at
 from tests.search.reference import plain_scores, plain_search
 

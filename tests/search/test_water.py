@@ -106,7 +106,7 @@ def test_water_is_not_counted_as_land_and_gets_no_colour_or_score(lakes, tmp_pat
     assert dry[0] > 0.5
     grid = read_atlas(lakes.path).manifest.grid
     view = View.of_window(grid, **at(4000, 2500), side_px=16)
-    opacity = np.asarray(HeatMap.of(found._answer.prepared).draw(view))[..., 3]
+    opacity = np.asarray(HeatMap.of(found.prepared).draw(view))[..., 3]
     assert not opacity[:, :7].any()
     assert opacity[:, 9].any()
 

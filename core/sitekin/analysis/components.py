@@ -9,9 +9,8 @@ import numpy as np
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import SearchError
 from sitekin.pca import principal_axes
-from sitekin.search.criteria import Similarity
-from sitekin.search.scorer import column_weights, even_sample
-from sitekin.search.weights import as_shares
+from sitekin.search.scorer import as_shares, column_weights, even_sample, weights_in
+from sitekin.search.spec import Similarity
 from sitekin.types import Floats, Ints
 
 _SAMPLE, _CHUNK = 20_000, 1 << 14
@@ -30,8 +29,8 @@ class WeightedEmbedding:
 
     @classmethod
     def of(cls, atlas: AtlasData, similarity: Similarity) -> "WeightedEmbedding":
-        """The combination that a search with these criteria compares."""
-        shares = as_shares(similarity.weights_in(atlas))
+        """The combination that a search with this similarity compares."""
+        shares = as_shares(weights_in(atlas, similarity))
         used = [atlas.embeddings[name] for name in shares]
         rows = np.flatnonzero(np.all([data.has_data(slice(None)) for data in used], axis=0))
         if not len(rows):
@@ -72,7 +71,7 @@ class WeightedEmbedding:
 
 @dataclass(frozen=True, eq=False)
 class Components:
-    """A blend's first principal components, each rising with the features' amounts."""
+    """An embedding's first principal components, each rising with the features' amounts."""
 
     axes: Floats
     low: Floats
@@ -81,12 +80,12 @@ class Components:
     """Each one's share of the variance."""
 
     @classmethod
-    def of(cls, blend: WeightedEmbedding, count: int) -> "Components":
+    def of(cls, embedding: WeightedEmbedding, count: int) -> "Components":
         """Fits them on the sample."""
-        vectors = blend.vectors(blend.sample).astype("f8")
+        vectors = embedding.vectors(embedding.sample).astype("f8")
         axes, variances = principal_axes(vectors)
         axes, centred = axes[:, :count], vectors - vectors.mean(axis=0)
-        axes = axes * np.where(blend.amounts() @ centred @ axes < 0, -1, 1)
+        axes = axes * np.where(embedding.amounts() @ centred @ axes < 0, -1, 1)
         low, high = np.percentile(vectors @ axes, _ENDS_PERCENT, axis=0)
         explained = variances[:count] / max(variances.sum(), 1e-9)
         span = np.maximum(high - low, 1e-3)  # a feature that is the same everywhere is 0
@@ -100,22 +99,22 @@ class Components:
 
 @dataclass(frozen=True, eq=False)
 class LandscapeTypes:
-    """A blend's k-means clusters, in the order of its first component."""
+    """An embedding's k-means clusters, in the order of its first component."""
 
     centres: Floats
     explained: list[float]
     """The share of the variance that lies between them."""
 
     @classmethod
-    def of(cls, blend: WeightedEmbedding, count: int) -> "LandscapeTypes":
+    def of(cls, embedding: WeightedEmbedding, count: int) -> "LandscapeTypes":
         """Fits them on the sample. A region with few distinct cells gets fewer."""
         from sklearn.cluster import KMeans  # slow to import
 
-        vectors = blend.vectors(blend.sample)
+        vectors = embedding.vectors(embedding.sample)
         with warnings.catch_warnings(action="ignore"):
             means = KMeans(min(count, len(vectors)), n_init=4, random_state=0).fit(vectors)
         centres = means.cluster_centers_[np.unique(means.labels_)]
-        order = (centres @ Components.of(blend, 1).axes)[:, 0].argsort()
+        order = (centres @ Components.of(embedding, 1).axes)[:, 0].argsort()
         total = vectors.var(axis=0, dtype="f8").sum() * len(vectors)
         explained = 1 - means.inertia_ / total if total > 1e-6 else 0
         return cls(centres[order], [round(float(explained), 4)])

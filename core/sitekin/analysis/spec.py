@@ -1,27 +1,37 @@
-"""What a matching is asked, as plain values that a file can hold."""
+"""A matching, a comparison of towns and an embedding map, each as one frozen value.
 
+They share the search's `Similarity` and `Constraints`, and like those import nothing heavy.
+"""
+
+import math
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from sitekin.search.criteria import BALANCED, Similarity
-from sitekin.search.results import POOR_SCORE
-from sitekin.search.spec import Filters
+from sitekin.errors import SearchError
+from sitekin.search.options import Option, Spec, is_finite
+from sitekin.search.spec import BALANCED, POOR_SCORE, Constraints, Similarity
 
-MOST_CONTROLS, MOST_EACH = 3000, 20
-"""In all, and for one site."""
-DEFAULT_MIN_SCORE = POOR_SCORE
-"""Of a new matching."""
+MOST_CONTROLS = 3000
+"""Of all of a matching's sites together."""
+DEFAULT_PRESET, PAPER, PAPER_PCA = PRESETS = ("sitekin", "paper", "paper-pca")
+PCA, PCA3, TYPES = "pca", "pca3", "types"
+DEFAULT_TYPES, MOST_TYPES = 6, 8
+_SIZE_RULE = "The sizes must be numbers from 0 up"
 
 
 @dataclass(frozen=True)
 class TreatedSite:
-    """A site that needs controls."""
+    """A site that needs controls. One that is not in the atlas is listed as unmatched."""
 
     name: str
     lat: float
     lon: float
     shape: str | None = None
     """The WKT of a line or a polygon, which controls stay clear of too."""
+
+    def __post_init__(self) -> None:
+        if not (is_finite(self.lat) and is_finite(self.lon)):
+            raise SearchError("A site's latitude or longitude is not a number.")
 
 
 @dataclass(frozen=True)
@@ -35,24 +45,138 @@ class Unreadable:
 
 
 @dataclass(frozen=True)
-class Matching:
-    """See `Atlas.match`."""
+class Matching(Spec):
+    """Treated sites, and all that decides their controls."""
 
     STORED_AS: ClassVar[str] = "matching"
+    WORDS: ClassVar[dict[str, str]] = {"site": "any treated site", "results": "controls"}
 
-    sites: tuple[TreatedSite, ...]
+    sites: tuple[TreatedSite, ...] = ()
     unreadable: tuple[Unreadable, ...] = ()
-    k: int = 3
-    min_score: float = 0
-    """Not DEFAULT_MIN_SCORE: a saved matching that leaves this field out means 0."""
-    min_distance_km: float | None = None
-    spacing_km: float | None = None
-    weights: dict[str, float] | None = None
-    pattern: float = BALANCED
-    learned_blend: bool = False
-    filters: Filters = field(default_factory=Filters)
+    k: Annotated[
+        int,
+        Option(
+            "Controls for each site",
+            "How many controls each site gets.",
+            (1, 20),
+            rule="Ask for 1 to 20 controls a site",
+        ),
+    ] = 3
+    min_score: Annotated[
+        float,
+        Option(
+            "Least match",
+            "The tolerance: 1 is identical, and 0 is no more alike than two places at random.",
+            (-1, 1),
+            rule="The least score must be from -1 to 1",
+        ),
+    ] = field(default=POOR_SCORE, metadata={"if_not_stored": 0})
+    constraints: Constraints = field(default_factory=Constraints)
+    similarity: Similarity = field(default_factory=Similarity)
 
-    @property
-    def similarity(self) -> Similarity:
-        """What "alike" means in it."""
-        return Similarity(self.weights, self.pattern, self.learned_blend)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len({site.name for site in self.sites}) < len(self.sites):
+            raise SearchError("Two of the sites have one name. Rename one.")
+
+
+@dataclass(frozen=True)
+class TownComparison(Spec):
+    """A town, and all that decides which others are most like it."""
+
+    query: str
+    """The town's name."""
+    similarity: Similarity = field(default_factory=Similarity)
+    among: tuple[str, ...] | None = None
+    """The names of the towns to rank, or lists of them. None for all."""
+    whole_area: Annotated[
+        bool,
+        Option(
+            "Whole area",
+            "Compare all of each town's land, glaciers and forests too, not only settled land.",
+        ),
+    ] = False
+    min_km2: Annotated[
+        float,
+        Option(
+            "At least (km² compared)",
+            "Leave out towns with less of the land that is compared.",
+            (0, math.inf),
+            rule=_SIZE_RULE,
+        ),
+    ] = 0
+    max_km2: Annotated[
+        float | None,
+        Option(
+            "At most (km² compared)",
+            "Leave out towns with more of the land that is compared.",
+            (0, math.inf),
+            rule=_SIZE_RULE,
+        ),
+    ] = None
+    preset: Annotated[
+        str,
+        Option(
+            "Method",
+            "Sitekin's method, or that of the CivicEmbed paper, without or with its PCA.",
+            choices={
+                DEFAULT_PRESET: "Sitekin's",
+                PAPER: "CivicEmbed's",
+                PAPER_PCA: "CivicEmbed's, 32-D PCA",
+            },
+            rule="The preset must be one of",
+        ),
+    ] = DEFAULT_PRESET
+    k: Annotated[
+        int,
+        Option(
+            "Number of towns",
+            "How many towns to list.",
+            (1, math.inf),
+            rule="The number of towns must be 1 or more",
+        ),
+    ] = 5
+    exact: Annotated[bool, Option("Exact", "Score every town exactly, not only a shortlist.")] = (
+        False
+    )
+
+    def __post_init__(self) -> None:
+        if self.max_km2 == math.inf:
+            self._set("max_km2", None)
+        super().__post_init__()
+        if self.max_km2 is not None and self.min_km2 > self.max_km2:
+            raise SearchError(f"{_SIZE_RULE}, the least one first.")
+        if self.similarity.pattern != BALANCED:
+            raise SearchError("Towns are compared by amount and pattern alike.")
+
+
+@dataclass(frozen=True)
+class MapSpec(Spec):
+    """An embedding, and how a map shows it."""
+
+    similarity: Similarity = field(default_factory=Similarity)
+    kind: Annotated[
+        str,
+        Option(
+            "Show",
+            "The first principal component, three in false colour, or landscape types.",
+            choices={PCA: "One gradient", PCA3: "False colour", TYPES: "Landscape types"},
+            rule="The kind of map must be one of",
+        ),
+    ] = PCA
+    types: Annotated[
+        int | None,
+        Option(
+            "Types",
+            f"How many landscape types k-means finds. By default {DEFAULT_TYPES}.",
+            (2, MOST_TYPES),
+            rule=f"The number of types must be from 2 to {MOST_TYPES}",
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.kind == TYPES:
+            self._set("types", self.types or DEFAULT_TYPES)
+        elif self.types is not None:
+            raise SearchError('A number of types needs the kind of map "types".')

@@ -1,9 +1,11 @@
-"""From the arguments that Python users pass to the plain values that a question holds."""
+"""From the arguments that Python users pass to the parts of a search or a matching."""
 
+import inspect
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, ParamSpec, TypeAlias, TypedDict, TypeVar, get_args, get_type_hints
 
 import geopandas as gpd
 import shapely
@@ -15,18 +17,106 @@ from sitekin.io.crs import parse_crs
 from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.wkt import as_wkt, from_wkt, read_shapes
 from sitekin.search.filters import read_conditions
-from sitekin.search.options import quoted
-from sitekin.search.spec import Filters, Zone
+from sitekin.search.options import Option, options_of, quoted
+from sitekin.search.spec import Constraints, Filters, Similarity, Zone
 
 Shapes: TypeAlias = str | Path | shapely.Geometry | gpd.GeoDataFrame | gpd.GeoSeries
 """A file, a shape in degrees, or a frame."""
 AreaLike: TypeAlias = Shapes | Sequence[Shapes]
 """Some of those, or towns' names."""
-Conditions = Mapping[str, str | Sequence[float | None]]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class WeightKeywords(TypedDict, total=False):
+    """The options of a `Similarity` that a comparison of towns takes."""
+
+    weights: Mapping[str, float] | None
+    learned_blend: bool
+    window_m: float | None
+
+
+class SimilarityKeywords(WeightKeywords, total=False):
+    """All options of a `Similarity`."""
+
+    pattern: float
+
+
+class SearchKeywords(SimilarityKeywords, total=False):
+    """Those and the `Constraints`, with the filters as users write them."""
+
+    min_distance_km: float | None
+    spacing_km: float | None
+    filters: Mapping[str, str | Sequence[float | None]] | None
+    settled: bool
+    inside: AreaLike | None
+    inside_buffer_km: float
+    outside: AreaLike | None
+    outside_buffer_km: float
+
+
+def spelled_out(
+    **words: str,
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Lists a method's `**options: Unpack[...]` in its signature and docstring, and refuses others.
+
+    Their defaults and help are those of their declarations, whose blanks `words` fill.
+    """
+    declared = {
+        **options_of(Similarity),
+        **options_of(Constraints),
+        **options_of(Filters),
+        "filters": Option("", "By a value's name, its least and its most, or a text like '10:25'."),
+    }
+    for side in ("inside", "outside"):
+        declared[side] = Option("", f"Towns' names, files, shapes or frames to stay {side}.")
+        declared[f"{side}_buffer_km"] = options_of(Zone)["buffer_km"].worded(side=side)
+
+    def decorate(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        signature = inspect.signature(method)
+        *parameters, options = signature.parameters.values()
+        text = f"{inspect.getdoc(method)}\n\nKeyword Args:"
+        for name, kind in get_type_hints(get_args(options.annotation)[0]).items():
+            option = declared[name].worded(**words)
+            parameters.append(
+                inspect.Parameter(
+                    name, options.KEYWORD_ONLY, default=option.default, annotation=kind
+                )
+            )
+            text += f"\n    {name}: {option.help}"
+        signature = signature.replace(parameters=parameters)
+
+        @wraps(method)
+        def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            signature.bind(*args, **kwargs)  # raises the usual TypeError
+            return method(*args, **kwargs)
+
+        checked.__doc__, checked.__signature__ = text, signature  # type: ignore[attr-defined]
+        return checked
+
+    return decorate
+
+
+def similarity_of(options: Mapping[str, Any]) -> Similarity:
+    """The one that some keywords ask for."""
+    return Similarity(**_own(options, Similarity))
+
+
+def constraints_of(atlas: AtlasData, options: Mapping[str, Any], crs: str | None) -> Constraints:
+    """Those that some keywords ask for, with their files read and their filters parsed."""
+    if not isinstance(conditions := options.get("filters") or {}, Mapping):
+        raise SearchError('Give the filters by name, such as {"slope": (10, 25)}.')
+    inside, outside = (
+        _zone(options.get(side), options.get(f"{side}_buffer_km", 0), crs)
+        for side in ("inside", "outside")
+    )
+    ranges, classes = read_conditions(atlas, conditions)
+    filters = Filters(ranges, classes, inside=inside, outside=outside, **_own(options, Filters))
+    return Constraints(**_own(options, Constraints), filters=filters)
 
 
 def shapes_as_wkt(given: Shapes, kinds: list[GeometryKind], crs: str | None) -> str:
-    """All of them as one."""
+    """A file's, a frame's or a geometry's shapes as one, in degrees."""
     if isinstance(given, str | Path):
         return read_shapes(Path(given).expanduser(), kinds, crs and parse_crs(crs))
     if isinstance(given, gpd.GeoDataFrame | gpd.GeoSeries):
@@ -41,22 +131,13 @@ def shapes_as_wkt(given: Shapes, kinds: list[GeometryKind], crs: str | None) -> 
     return as_wkt(given)
 
 
-def make_filters(
-    atlas: AtlasData,
-    conditions: Conditions | None,
-    settled: bool,
-    zones: Sequence[tuple[AreaLike | None, float]],
-    crs: str | None,
-) -> Filters:
-    """`zones` are the ground and the buffer to stay inside of, and then outside of."""
-    if not isinstance(conditions or {}, Mapping):
-        raise SearchError('Give the filters by name, such as {"slope": (10, 25)}.')
-    inside, outside = (_zone(ground, buffer_km, crs) for ground, buffer_km in zones)
-    return Filters(*read_conditions(atlas, conditions or {}), bool(settled), inside, outside)
+def _own(options: Mapping[str, Any], spec: type) -> dict[str, Any]:
+    return {name: options[name] for name in options_of(spec) if name in options}
 
 
 def _zone(ground: AreaLike | None, buffer_km: float, crs: str | None) -> Zone:
-    parts = [] if ground is None else ground if isinstance(ground, list | tuple) else [ground]
+    given = ground if isinstance(ground, list | tuple) else [ground]
+    parts = [part for part in given if part is not None]
     if buffer_km and not parts:
         raise SearchError("A buffer needs towns or shapes to lie around.")
     towns = [str(part) for part in parts if _is_name(part)]

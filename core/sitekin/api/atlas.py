@@ -1,22 +1,29 @@
 """Opening an atlas, and what can be asked of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import geopandas as gpd
 import numpy as np
 
-from sitekin.analysis.matching.matcher import match
+from sitekin.analysis.matching.matcher import check_matching, match
 from sitekin.analysis.matching.reading import frame_rows, read_sites, sorted_out
-from sitekin.analysis.spec import DEFAULT_MIN_SCORE, Matching
+from sitekin.analysis.spec import MapSpec, Matching, TownComparison
 from sitekin.analysis.towns.outlines import Towns
 from sitekin.analysis.towns.ranking import TownRanker
-from sitekin.analysis.towns.results import TownComparison
-from sitekin.analysis.towns.spaces import DEFAULT
-from sitekin.api.arguments import AreaLike, Conditions, Shapes, make_filters, shapes_as_wkt
+from sitekin.api.arguments import (
+    SearchKeywords,
+    Shapes,
+    SimilarityKeywords,
+    WeightKeywords,
+    constraints_of,
+    shapes_as_wkt,
+    similarity_of,
+    spelled_out,
+)
 from sitekin.api.results import EmbeddingMap, MatchResult, SearchResult, TownRanking
 from sitekin.atlas.catalogue import find_atlas, name_of
 from sitekin.atlas.reader import AtlasData, read_atlas
@@ -26,45 +33,49 @@ from sitekin.io.crs import parse_crs
 from sitekin.io.source import ReadOptions, options_after, validated
 from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.polygons import placed
-from sitekin.render.embedding import DEFAULT_TYPES, PCA, TYPES, EmbeddingLayer
-from sitekin.search.criteria import BALANCED, Similarity
 from sitekin.search.engine import SearchEngine
 from sitekin.search.saved import load_saved
-from sitekin.search.spec import Search
+from sitekin.search.spec import Search, Target
 from sitekin.types import Point
 
 
 class Atlas:
-    """A region's cells, ready to be searched. Get one from `open_atlas` or `build_atlas`."""
+    """A region's cells, ready to be searched. Get one from `open_atlas` or `build_atlas`.
+
+    Each question has two methods. One takes keywords and makes a value of them, such as a `Search`.
+    The other, `run_…`, answers that value, and so serves saved files and the dashboard too.
+    """
 
     def __init__(self, data: AtlasData) -> None:
-        self._data, self._engine = data, SearchEngine(data)
+        self.data, self._engine = data, SearchEngine(data)
+        self.gazetteer = self._engine.gazetteer
 
     def __repr__(self) -> str:
-        return f"<Atlas {self._data.manifest.title}: {len(self._data.cells):,} cells>"
+        return f"<Atlas {self.data.manifest.title}: {len(self.data.cells):,} cells>"
 
     @property
     def path(self) -> Path:
         """The atlas's folder."""
-        return self._data.path
+        return self.data.path
 
     @property
     def features(self) -> list[str]:
         """The names that weights can be given for."""
-        return list(self._data.features)
+        return list(self.data.features)
 
     def info(self) -> dict[str, Any]:
         """What the atlas holds, as `sitekin info --json` prints it."""
-        return summarise(self._data)
+        return summarise(self.data)
 
     def locate(self, text: str) -> tuple[float, float]:
         """The latitude and longitude of one of the atlas's places, or of typed coordinates."""
-        found = self._engine.gazetteer.find(text)
+        found = self.gazetteer.find(text)
         if len(found) > 1:
             options = "; ".join(place.label for place in found)
             raise SearchError(f'"{text}" could be: {options}. Give the coordinates of one.')
         return found[0].lat, found[0].lon
 
+    @spelled_out(site="the point or the area's outline", results="results")
     def search(
         self,
         *,
@@ -75,20 +86,10 @@ class Atlas:
         like: Sequence[Point | str] = (),
         unlike: Sequence[Point | str] = (),
         rejected: Sequence[Point | str] = (),
-        weights: Mapping[str, float] | None = None,
-        pattern: float = BALANCED,
-        learned_blend: bool = False,
-        k: int = 10,
-        min_distance_km: float | None = None,
-        spacing_km: float | None = None,
-        filters: Conditions | None = None,
-        settled: bool = False,
-        inside: AreaLike | None = None,
-        inside_buffer_km: float = 0,
-        outside: AreaLike | None = None,
-        outside_buffer_km: float = 0,
+        k: int = Search.k,
         crs: str | None = None,
         exact: bool = False,
+        **options: Unpack[SearchKeywords],
     ) -> SearchResult:
         """Finds the sites most like the one at a point, or like an area.
 
@@ -100,21 +101,8 @@ class Atlas:
             like: More examples in this atlas, each a latitude and a longitude, or a name.
             unlike: Examples of what is not wanted.
             rejected: Sites to leave out, without changing what is looked for.
-            weights: How much each feature counts; one left out counts 0. By default all are equal.
-            pattern: From 0, for the same amounts (elevation, tree cover), to 1, for the same
-                patterns (landform, street layout) whatever their amounts.
-            learned_blend: Compare by the learned fusion of all features, instead of by weights.
             k: How many sites to find, up to 1,000. The first ones do not depend on it.
                 The list ends sooner if the rest are no better than chance.
-            min_distance_km: The least distance from the point or the area's outline. By default 2.
-            spacing_km: The least distance between two results. By default 1.6. Both defaults
-                scale with the atlas's window, and shrink in an atlas too small for them.
-            filters: By a value's name, its least and its most, or None; or a text as for --filter.
-            settled: Settled land only.
-            inside: Towns' names, files, shapes or frames, in one of which a result must lie.
-            inside_buffer_km: Widens those.
-            outside: The same, for where a result must not lie.
-            outside_buffer_km: Widens those.
             crs: The coordinate system of files and frames that state none.
             exact: Score every cell, not only those that the index proposes.
 
@@ -122,8 +110,7 @@ class Atlas:
             SearchError: The point is outside the atlas, or an argument is out of range.
         """
         home = open_atlas(source) if isinstance(source, str | Path) else source
-        zones = (inside, inside_buffer_km), (outside, outside_buffer_km)
-        search = Search(
+        target = Target(
             lat,
             lon,
             None if area is None else shapes_as_wkt(area, [GeometryKind.POLYGONS], crs),
@@ -131,54 +118,66 @@ class Atlas:
             like=self._points(like),
             unlike=self._points(unlike),
             rejected=self._points(rejected),
-            weights=dict(weights) if isinstance(weights, Mapping) else weights,
-            pattern=pattern,
-            learned_blend=bool(learned_blend),
-            k=k,
-            min_distance_km=min_distance_km,
-            spacing_km=spacing_km,
-            filters=make_filters(self._data, filters, settled, zones, crs),
         )
-        return SearchResult(
-            self._engine.search(search, home._engine if home else None, exact=exact)
-        )
+        search = Search(target, similarity_of(options), k, constraints_of(self.data, options, crs))
+        return self.run_search(search, source=home, exact=exact)
+
+    def run_search(
+        self,
+        search: Search,
+        *,
+        source: "Atlas | None" = None,
+        exact: bool = False,
+        notes: Sequence[str] = (),
+    ) -> SearchResult:
+        """Answers a search.
+
+        Args:
+            search: What is asked.
+            source: The open atlas that the target names as its source, if it names one.
+            exact: Score every cell, not only those that the index proposes.
+            notes: Remarks to put before the result's own.
+        """
+        prepared = self._engine.prepare(search, source._engine if source else None)
+        prepared = replace(prepared, notes=[*notes, *prepared.notes])
+        return SearchResult(**vars(self._engine.rank(prepared, exact=exact)))
+
+    def check(self, asked: Search | Matching, *, source: "Atlas | None" = None) -> None:
+        """Raises the error that running it would, without the work of running it."""
+        if isinstance(asked, Search):
+            self._engine.prepare(asked, source._engine if source else None)
+        else:
+            check_matching(self._engine, asked)
 
     def load_search(self, path: str | Path, *, exact: bool = False) -> SearchResult:
         """Runs a search that was saved as .search.json or .json, here or in the dashboard."""
-        search, notes = load_saved(Search, Path(path).expanduser(), self._data)
-        prepared = self._engine.prepare(
-            search, open_atlas(search.source)._engine if search.source else None
-        )
-        prepared = replace(prepared, notes=[*notes, *prepared.notes])
-        return SearchResult(self._engine.answer(prepared, exact=exact))
+        search, notes = load_saved(Search, Path(path).expanduser(), self.data)
+        source = open_atlas(search.target.source) if search.target.source else None
+        return self.run_search(search, source=source, exact=exact, notes=notes)
 
+    @spelled_out(**Matching.WORDS)
     def match(
         self,
         sites: str | Path | gpd.GeoDataFrame,
         *,
-        k: int = 3,
-        min_score: float = DEFAULT_MIN_SCORE,
-        min_distance_km: float | None = None,
-        spacing_km: float | None = None,
-        weights: Mapping[str, float] | None = None,
-        pattern: float = BALANCED,
-        learned_blend: bool = False,
-        filters: Conditions | None = None,
-        settled: bool = False,
-        inside: AreaLike | None = None,
-        inside_buffer_km: float = 0,
-        outside: AreaLike | None = None,
-        outside_buffer_km: float = 0,
+        k: int = Matching.k,
+        min_score: float = Matching.min_score,
         crs: str | None = None,
         name_column: str | None = None,
         layer: str | None = None,
         encoding: str | None = None,
+        **options: Unpack[SearchKeywords],
     ) -> MatchResult:
         """Gives each of some treated sites `k` controls, and uses none twice.
 
-        `sites` is a CSV, a vector file or a frame, which the last three arguments help to read.
-        A control scores at least `min_score`, and lies `min_distance_km` from every treated site
-        and `spacing_km` from every other control. The other arguments are those of `search`.
+        Args:
+            sites: A CSV, a workbook, a vector file or a frame.
+            k: How many controls each site gets, up to 20.
+            min_score: The least score of a control, from -1 to 1.
+            crs: The coordinate system of files and frames that state none.
+            name_column: The sites' names, if they are not under a usual heading.
+            layer: The sites' layer or sheet, in a file of several.
+            encoding: Of the file's text, such as "cp1252".
 
         Raises:
             InputError: The file has no site that can be read.
@@ -196,75 +195,62 @@ class Atlas:
         else:
             with options_after("--"):
                 read = read_sites(Path(sites).expanduser(), system, notes.append, reading)
-        zones = (inside, inside_buffer_km), (outside, outside_buffer_km)
-        asked = Matching(
-            *read,
-            k=k,
-            min_score=min_score,
-            min_distance_km=min_distance_km,
-            spacing_km=spacing_km,
-            weights=dict(weights) if isinstance(weights, Mapping) else weights,
-            pattern=pattern,
-            learned_blend=bool(learned_blend),
-            filters=make_filters(self._data, filters, settled, zones, crs),
-        )
-        return MatchResult(match(self._engine, asked, notes))
+        constraints = constraints_of(self.data, options, crs)
+        matching = Matching(*read, k, min_score, constraints, similarity_of(options))
+        return self.run_matching(matching, notes=notes)
+
+    def run_matching(self, matching: Matching, *, notes: Sequence[str] = ()) -> MatchResult:
+        """Answers a matching. `notes` are remarks to put before the result's own."""
+        return MatchResult(**vars(match(self._engine, matching, notes)))
 
     def load_matching(self, path: str | Path) -> MatchResult:
         """Repeats a matching that was saved as .json."""
-        return MatchResult(
-            match(self._engine, *load_saved(Matching, Path(path).expanduser(), self._data))
-        )
+        matching, notes = load_saved(Matching, Path(path).expanduser(), self.data)
+        return self.run_matching(matching, notes=notes)
 
+    @spelled_out()
     def embedding_map(
         self,
         *,
-        weights: Mapping[str, float] | None = None,
-        pattern: float = BALANCED,
-        learned_blend: bool = False,
-        kind: str = PCA,
+        kind: str = MapSpec.kind,
         types: int | None = None,
+        **options: Unpack[SimilarityKeywords],
     ) -> EmbeddingMap:
-        """Maps the embedding that `search` compares under the same first three arguments.
+        """Maps the embedding that `search` compares under the same similarity.
 
         Args:
-            weights: Such as {"water": 1}, for one feature's map.
-            pattern: See `search`.
-            learned_blend: See `search`.
             kind: "pca" for the first principal component, "pca3" for three, or "types".
             types: How many landscape types k-means finds, from 2 to 8. By default 6.
 
         Raises:
             SearchError: An argument is out of range, or no cell has all the features.
         """
-        similarity = Similarity(weights, pattern, bool(learned_blend))
-        if types is not None and kind != TYPES:
-            raise SearchError('A number of types needs the kind of map "types".')
-        count = DEFAULT_TYPES if types is None else types
-        return EmbeddingMap(EmbeddingLayer.of(self._data, similarity, kind, count))
+        return self.run_map(MapSpec(similarity_of(options), kind, types))
 
+    def run_map(self, spec: MapSpec) -> EmbeddingMap:
+        """Fits an embedding map."""
+        return EmbeddingMap.of(self.data, spec)
+
+    @spelled_out()
     def compare_towns(
         self,
         query: str,
         *,
         among: Sequence[str] | None = None,
-        weights: Mapping[str, float] | None = None,
-        learned_blend: bool = False,
         whole_area: bool = False,
-        min_km2: float = 0,
+        min_km2: float = TownComparison.min_km2,
         max_km2: float | None = None,
         boundaries: str | Path | None = None,
-        preset: str = DEFAULT,
-        k: int = 5,
+        preset: str = TownComparison.preset,
+        k: int = TownComparison.k,
         exact: bool = False,
+        **options: Unpack[WeightKeywords],
     ) -> TownRanking:
         """Ranks the towns most like one town.
 
         Args:
             query: The town's name.
             among: The names of the towns to rank. By default all.
-            weights: See `search`.
-            learned_blend: See `search`.
             whole_area: Compare all of each town's land, not only its settled land.
             min_km2: Leave out towns with less of that land.
             max_km2: Leave out towns with more of it.
@@ -277,14 +263,28 @@ class Atlas:
             SearchError: A name is unknown or ambiguous, or the town is too small to judge.
             InputError: The file of boundaries cannot be used.
         """
-        options = TownComparison(
-            among, weights, learned_blend, whole_area, min_km2, max_km2, preset, k, exact
+        if among is not None:
+            among = (among,) if isinstance(among, str) else tuple(map(str, among))
+        comparison = TownComparison(
+            query, similarity_of(options), among, whole_area, min_km2, max_km2, preset, k, exact
         )
-        if boundaries is None:
-            ranker = self._ranker
-        else:
-            ranker = TownRanker(Towns.of_file(self._data, Path(boundaries).expanduser()))
-        return TownRanking(ranker.rank(query, options), ranker)
+        towns = None if boundaries is None else self.read_towns(Path(boundaries).expanduser())
+        return self.run_comparison(comparison, towns=towns)
+
+    def run_comparison(
+        self, comparison: TownComparison, *, towns: TownRanker | None = None
+    ) -> TownRanking:
+        """Answers a comparison, among the atlas's towns or those that `read_towns` gave."""
+        return TownRanking(**vars((towns or self.towns).rank(comparison)))
+
+    @cached_property
+    def towns(self) -> TownRanker:
+        """Its municipalities or, without any, the ground around its named places."""
+        return TownRanker(Towns.of_atlas(self.data))
+
+    def read_towns(self, path: Path) -> TownRanker:
+        """A file's named polygons, to compare in place of the atlas's towns."""
+        return TownRanker(Towns.of_file(self.data, path))
 
     def _points(self, given: Sequence[Point | str]) -> tuple[Point, ...]:
         each = [given] if isinstance(given, str) else given
@@ -292,10 +292,6 @@ class Atlas:
         if not all(np.shape(point) == (2,) for point in points):
             raise SearchError("Give examples as a list of (lat, lon) or of names.")
         return tuple((lat, lon) for lat, lon in points)
-
-    @cached_property
-    def _ranker(self) -> TownRanker:
-        return TownRanker(Towns.of_atlas(self._data))
 
 
 def open_atlas(atlas: str | Path) -> Atlas:

@@ -11,16 +11,14 @@ from numpy.typing import ArrayLike
 
 from sitekin.analysis.matching.results import MatchedControls
 from sitekin.analysis.towns.pairs import contrasts, sentence
-from sitekin.analysis.towns.ranking import TownRanker
 from sitekin.analysis.towns.results import RankedTowns
 from sitekin.errors import SearchError
 from sitekin.exports import embedding_maps, matches, searches, tables
-from sitekin.exports import towns as files
-from sitekin.render.embedding import EmbeddingLayer, legend
+from sitekin.exports import towns as town_files
+from sitekin.render.embedding import EmbeddingLayer
 from sitekin.search.explanations import Explanation, explain
 from sitekin.search.options import quoted
-from sitekin.search.prepared import RankedSites
-from sitekin.search.results import Match
+from sitekin.search.results import Match, RankedSites
 from sitekin.search.spec import ShortlistEntry
 from sitekin.types import Floats
 
@@ -28,8 +26,8 @@ if TYPE_CHECKING:
     import leafmap.foliumap
 
 
-class SearchResult:
-    """The answer to one search.
+class SearchResult(RankedSites):
+    """The sites that one search found.
 
     Attributes:
         query: The site that was asked about.
@@ -39,11 +37,6 @@ class SearchResult:
             can be compared with the site.
         notes: Anything that the reader should know, such as a feature with no data.
     """
-
-    def __init__(self, answer: RankedSites) -> None:
-        self._answer, found = answer, answer.found
-        self.query, self.results, self.notes = found.query, found.results, found.notes
-        self.shortlist, self.passing = found.shortlist, found.passing
 
     def __repr__(self) -> str:
         return f"<SearchResult: {len(self.results)} sites like {self.query.place}>"
@@ -56,33 +49,33 @@ class SearchResult:
         return self._explanations[self._at(rank).rank - 1]
 
     def keep(self, rank: int, note: str = "") -> "SearchResult":
-        """The same answer with a result on its shortlist, which exports and saved searches hold."""
-        site, search = self._at(rank), self._answer.prepared.search
-        others = [each for each in search.shortlist if (each.lat, each.lon) != (site.lat, site.lon)]
-        shortlist = (*others, ShortlistEntry(site.lat, site.lon, note))
-        return SearchResult(self._answer.again(search=replace(search, shortlist=shortlist)))
+        """The same sites with a result on its shortlist, which exports and saved searches hold."""
+        site = self._at(rank)
+        others = [each for each in self.search.shortlist if each.point != (site.lat, site.lon)]
+        search = replace(self.search, shortlist=(*others, ShortlistEntry(site.lat, site.lon, note)))
+        return SearchResult(**vars(self.rerun(replace(self.prepared, search=search))))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `sitekin search --json` prints it."""
-        return searches.to_dict(self._answer)
+        return searches.to_dict(self)
 
     def to_geodataframe(self) -> gpd.GeoDataFrame:
         """A row and a point for each result."""
-        return tables.to_table(self._answer)
+        return tables.to_table(self)
 
     def to_map(self) -> "leafmap.foliumap.Map":
         """The results on the atlas's own base map, which is also how a notebook shows them."""
         from sitekin.exports.web_map import to_leafmap  # takes seconds to import
 
-        return to_leafmap(self._answer)
+        return to_leafmap(self)
 
     def save(self, path: str | Path) -> None:
         """Writes the format that the name ends in; docs/reference/files.md lists them."""
-        searches.save(self._answer, Path(path).expanduser())
+        searches.save(self, Path(path).expanduser())
 
     @cached_property
     def _explanations(self) -> list[Explanation]:
-        return explain(self._answer, self.results)
+        return explain(self, self.results)
 
     def _at(self, rank: int) -> Match:
         if rank not in range(1, len(self.results) + 1):
@@ -92,7 +85,7 @@ class SearchResult:
         return self.results[int(rank) - 1]
 
 
-class MatchResult:
+class MatchResult(MatchedControls):
     """The controls for some treated sites.
 
     Attributes:
@@ -103,28 +96,23 @@ class MatchResult:
         notes: Anything that the reader should know.
     """
 
-    def __init__(self, outcome: MatchedControls) -> None:
-        self._outcome, found = outcome, outcome.found
-        self.matches, self.unmatched, self.notes = found.matches, found.unmatched, found.notes
-        self.unreadable, self.balance = found.unreadable, found.balance
-
     def __repr__(self) -> str:
         return f"<MatchResult: {len(self.matches)} controls>"
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `sitekin match --json` prints it."""
-        return matches.to_dict(self._outcome)
+        return matches.to_dict(self)
 
     def to_geodataframe(self) -> gpd.GeoDataFrame:
         """A row and a point for each treated site and each control, told apart by `role`."""
-        return matches.to_table(self._outcome)
+        return matches.to_table(self)
 
     def save(self, path: str | Path) -> None:
         """Writes the format that the name ends in; docs/reference/files.md lists them."""
-        matches.save(self._outcome, Path(path).expanduser())
+        matches.save(self, Path(path).expanduser())
 
 
-class TownRanking:
+class TownRanking(RankedTowns):
     """The towns most like one town. Get one from `Atlas.compare_towns`.
 
     Attributes:
@@ -133,35 +121,30 @@ class TownRanking:
         notes: Anything that the reader should know, such as towns too small to judge.
     """
 
-    def __init__(self, ranking: RankedTowns, ranker: TownRanker) -> None:
-        self._ranking, self._ranker = ranking, ranker
-        self.query, self.results, self.notes = ranking.query, ranking.results, ranking.notes
-
     def __repr__(self) -> str:
         return f"<TownRanking: {len(self.results)} towns like {self.query.name}>"
 
     def explain(self, other: str) -> str:
         """A sentence on where the query's town and another agree and differ, by the weights."""
-        ranking, towns = self._ranking, self._ranker.towns
-        survey = self._ranker.survey(whole_area=ranking.whole_area, preset=ranking.preset)
+        towns = self.survey.towns
         town = towns.find(other)
-        found = contrasts(survey, self.query.id, town, weights=ranking.weights)
+        found = contrasts(self.survey, self.query.id, town, weights=self.weights)
         return sentence(self.query.name, towns.labels[town], found)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `sitekin towns --json` prints it."""
-        return self._ranking.to_dict() | {"credits": self._ranker.towns.atlas.manifest.credits}
+        return town_files.to_dict(self)
 
     def to_geodataframe(self) -> gpd.GeoDataFrame:
         """A row and an outline for each result."""
-        return files.to_table(self._ranking, self._ranker.towns).iloc[1:].reset_index(drop=True)
+        return town_files.to_table(self).iloc[1:].reset_index(drop=True)
 
     def save(self, path: str | Path) -> None:
         """Writes the query and the results as .csv or .gpkg."""
-        files.save(files.to_table(self._ranking, self._ranker.towns), Path(path))
+        town_files.save(self, Path(path).expanduser())
 
 
-class EmbeddingMap:
+class EmbeddingMap(EmbeddingLayer):
     """An embedding, reduced to what a map can show. Get one from `Atlas.embedding_map`.
 
     Attributes:
@@ -169,12 +152,8 @@ class EmbeddingMap:
         legend: For each of some colours, a typical cell and the real values of those like it.
     """
 
-    def __init__(self, layer: EmbeddingLayer) -> None:
-        self._layer = layer
-        self.explained_variance, self.legend = layer.explained, legend(layer)
-
     def __repr__(self) -> str:
-        return f"<EmbeddingMap: {self._layer.title}. {self._layer.caption}>"
+        return f"<EmbeddingMap: {self.title}. {self.caption}>"
 
     def at(self, *, lat: ArrayLike, lon: ArrayLike) -> Floats:
         """The components from 0 to 1, or the type, along a new last axis. NaN is no data."""
@@ -185,7 +164,7 @@ class EmbeddingMap:
                 "Give lat and lon in degrees, as two numbers or like arrays."
             ) from None
         is_point = (abs(lats) <= 90) & np.isfinite(lons)
-        values = self._layer.at(lats[is_point], lons[is_point])
+        values = self.values_at(lats[is_point], lons[is_point])
         found = np.full((*lats.shape, values.shape[-1]), np.nan)
         found[is_point] = values
         return found
@@ -193,13 +172,13 @@ class EmbeddingMap:
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `sitekin map --json` prints it."""
         return {
-            "title": self._layer.title,
-            "kind": self._layer.kind,
+            "title": self.title,
+            "kind": self.kind,
             "explained_variance": self.explained_variance,
             "legend": [asdict(entry) for entry in self.legend],
-            "credits": self._layer.blend.atlas.manifest.credits,
+            "credits": self.embedding.atlas.manifest.credits,
         }
 
     def save(self, path: str | Path) -> None:
         """Writes the values as .tif, or a picture with its legend as .png."""
-        embedding_maps.save(self._layer, Path(path))
+        embedding_maps.save(self, Path(path).expanduser())

@@ -11,12 +11,11 @@ import click
 @click.option("--output", metavar="FILE", default="-", help="A CSV file.")
 def command(atlas: str, output: str) -> None:
     """Write each cell's token, latitude and longitude as CSV."""
-    from sitekin.atlas.catalogue import find_atlas
-    from sitekin.atlas.reader import read_atlas
+    from sitekin.api.atlas import open_atlas
     from sitekin.exports.files import replacing
     from sitekin.exports.tables import cell_lines
 
-    lines = cell_lines(read_atlas(find_atlas(atlas)))
+    lines = cell_lines(open_atlas(atlas).data)
     if output == "-":
         sys.stdout.writelines(lines)
         return

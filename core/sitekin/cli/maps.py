@@ -5,24 +5,17 @@ from typing import Any
 import click
 from rich.table import Table
 
+from sitekin.analysis.spec import MapSpec
 from sitekin.cli.console import console, json_option, print_json, print_table
-from sitekin.cli.options import blend_option, pattern_option, weights_option
+from sitekin.cli.flags import flags
+from sitekin.search.spec import Similarity
 
 
 @click.command("map")
 @click.argument("atlas")
 @click.option("--feature", metavar="NAME", help="Map one feature, instead of --weights.")
-@weights_option
-@pattern_option
-@blend_option
-@click.option(
-    "--kind",
-    type=click.Choice(["pca", "pca3", "types"], case_sensitive=False),
-    default="pca",
-    show_default=True,
-    help="The first principal component, three in false colour, or landscape types.",
-)
-@click.option("--types", type=int, help="How many landscape types, for --kind types.  [default: 6]")
+@flags(Similarity)
+@flags(MapSpec)
 @click.option("--output", metavar="FILE", multiple=True, help="Save as .tif or .png. Repeatable.")
 @json_option
 def command(
@@ -33,25 +26,21 @@ def command(
     **options: Any,  # noqa: ANN401
 ) -> None:
     """Map an embedding, and say what its colours mean."""
-    from sitekin.api.atlas import Atlas
-    from sitekin.atlas.catalogue import find_atlas
-    from sitekin.atlas.reader import read_atlas
+    from sitekin.api.atlas import open_atlas
     from sitekin.search.sites import value_labels
 
     if feature is not None:
         if options["weights"] is not None:
             raise click.UsageError("Give either --feature or --weights.")
         options["weights"] = {feature.strip().lower(): 1}
-    data = read_atlas(find_atlas(atlas))
-    drawn = Atlas(data).embedding_map(**options)
+    opened = open_atlas(atlas)
+    drawn, data = opened.embedding_map(**options), opened.data
     for file in output:
         drawn.save(file)
     if as_json:
         print_json(drawn.to_dict())
         return
-    console().print(
-        f"{drawn.to_dict()['title']}: {sum(drawn.explained_variance):.0%} of the variance"
-    )
+    console().print(f"{drawn.title}: {sum(drawn.explained_variance):.0%} of the variance")
     labels = value_labels(data)
     table = Table("", "Share", "Example", *(labels[each] for each in data.profile), box=None)
     for entry in drawn.legend:

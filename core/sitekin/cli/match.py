@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from rich.table import Table
 
+from sitekin.analysis.spec import Matching
 from sitekin.cli.console import json_option, print_json, print_note, print_table
-from sitekin.cli.filtering import filter_options, refuse_beside_saved
-from sitekin.cli.options import blend_option, pattern_option, weights_option
+from sitekin.cli.flags import filter_flags, flags, refuse_beside_saved
+from sitekin.search.spec import Constraints, Similarity
 
 if TYPE_CHECKING:
     from sitekin.api.results import MatchResult
@@ -17,19 +18,15 @@ if TYPE_CHECKING:
 @click.command("match")
 @click.argument("atlas")
 @click.argument("sites")
-@click.option("-k", default=3, show_default=True, help="How many controls each site gets.")
-@click.option("--min-score", default=0.5, show_default=True, help="The tolerance: 1 is identical.")
-@click.option("--min-distance-km", type=float, help="From every treated site.  [default: 2]")
-@click.option("--spacing-km", type=float, help="Between any two controls.  [default: 1.6]")
+@flags(Matching)
+@flags(Constraints, **Matching.WORDS)
 @click.option(
     "--name-column", metavar="NAME", help="The sites' names, if not under a usual heading."
 )
 @click.option("--layer", metavar="NAME", help="The sites' layer, in a file of several.")
 @click.option("--encoding", metavar="NAME", help="Of the file's text, such as cp1252.")
-@weights_option
-@pattern_option
-@blend_option
-@filter_options
+@flags(Similarity)
+@filter_flags
 @json_option
 def command(atlas: str, sites: str, output: tuple[str, ...], as_json: bool, **options: Any) -> None:  # noqa: ANN401
     """Find control sites for treated ones, using none twice.

@@ -8,11 +8,11 @@ import click
 from rich.table import Column, Table
 
 from sitekin.cli.console import console, json_option, print_json, print_note, print_table
-from sitekin.cli.filtering import filter_options, refuse_beside_saved
-from sitekin.cli.options import blend_option, pattern_option, weights_option
+from sitekin.cli.flags import filter_flags, flags, refuse_beside_saved
+from sitekin.search.spec import POOR_SCORE, Constraints, Search, Similarity
 
 if TYPE_CHECKING:
-    from sitekin.search.prepared import RankedSites
+    from sitekin.api.results import SearchResult
 
 
 def _degrees(_: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -41,18 +41,11 @@ def _kept(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict
 @click.option("--like", metavar="TEXT", multiple=True, help="One more example. Repeatable.")
 @click.option("--unlike", metavar="TEXT", multiple=True, help="What is not wanted. Repeatable.")
 @click.option("--reject", "rejected", metavar="TEXT", multiple=True, help="A site to leave out.")
-@weights_option
-@pattern_option
-@blend_option
-@click.option("-k", default=10, show_default=True, help="How many sites to find.")
-@click.option(
-    "--min-distance-km", type=float, help="From the point or the area's outline.  [default: 2]"
-)
-@click.option(
-    "--spacing-km", type=float, help="The least distance between results.  [default: 1.6]"
-)
+@flags(Similarity)
+@flags(Search)
+@flags(Constraints, site="the point or the area's outline", results="results")
 @click.option("--exact", is_flag=True, help="Score every cell, without the index.")
-@filter_options
+@filter_flags
 @click.option("--keep", metavar="RANK[=NOTE]", multiple=True, callback=_kept, help="Shortlist it.")
 @click.option("--explain", is_flag=True, help="Say why each result matches, and how firmly.")
 @json_option
@@ -78,11 +71,9 @@ def command(
         refuse_beside_saved(options)
         found = opened.load_search(load, exact=exact)
     else:
-        site, point = options.pop("site"), [options[axis] is not None for axis in ("lat", "lon")]
-        if (
-            sum([site is not None, options["area"] is not None, any(point)]) != 1
-            or len(set(point)) > 1
-        ):
+        site, lat, lon = options.pop("site"), options["lat"], options["lon"]
+        ways = [given for given in (site, options["area"], lat) if given is not None]
+        if len(ways) != 1 or (lat is None) != (lon is None):
             raise click.UsageError("Give either --lat and --lon, or --site, --area or --load.")
         if site is not None:
             home = open_atlas(options["source"]) if options["source"] else opened
@@ -99,17 +90,16 @@ def command(
         more = {"explanations": list(map(asdict, explanations))} if explain else {}
         print_json(found.to_dict() | more)
         return
-    _print_table(found._answer)
+    _print_table(found)
     for rank, each in enumerate(explanations, 1):
         console().print(f"{rank}. {each.sentence} {each.firmness}")
 
 
-def _print_table(answer: "RankedSites") -> None:
-    from sitekin.search.results import POOR_SCORE
+def _print_table(found: "SearchResult") -> None:
     from sitekin.search.sites import listed_values
 
-    found, filters = answer.found, answer.prepared.search.filters
-    values = listed_values(answer.atlas, filters)
+    filters = found.search.constraints.filters
+    values = listed_values(found.atlas, filters)
     labels = (label.replace(" (", "\n(") for label in values.values())
     table = Table(
         Column("#", justify="right"),
@@ -121,11 +111,9 @@ def _print_table(answer: "RankedSites") -> None:
     )
     rows = [("", ["", "", ""], found.query, "bold")]
     for match in found.results:
-        score, style = (
-            (f"weak {match.score:.3f}", "dim") if match.weak else (f"{match.score:.3f}", "")
-        )
+        score = f"weak {match.score:.3f}" if match.weak else f"{match.score:.3f}"
         standing = [score, match.closer_than, f"{match.distance_km:.1f} km"]
-        rows.append((str(match.rank), standing, match, style))
+        rows.append((str(match.rank), standing, match, "dim" if match.weak else ""))
     for rank, standing, site, style in rows:
         point = f"{site.lat:.4f}, {site.lon:.4f}"
         table.add_row(rank, site.place, point, *standing, *map(site.formatted, values), style=style)

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from rich.table import Column, Table
 
+from sitekin.analysis.spec import TownComparison
 from sitekin.cli.console import json_option, print_json, print_note, print_table
-from sitekin.cli.options import blend_option, weights_option
+from sitekin.cli.flags import flags
+from sitekin.search.spec import Similarity
 
 if TYPE_CHECKING:
     from sitekin.api.results import TownRanking
@@ -16,20 +18,9 @@ if TYPE_CHECKING:
 @click.argument("atlas")
 @click.option("--query", required=True, metavar="NAME", help="The town to find peers for.")
 @click.option("--among", metavar="NAME,...", multiple=True, help="Rank only these towns.")
-@weights_option
-@blend_option
-@click.option("--whole-area", is_flag=True, help="Compare all land, not only settled land.")
-@click.option("--min-km2", default=0.0, help="Leave out towns with less of that land.")
-@click.option("--max-km2", type=float, help="Leave out towns with more of it.")
+@flags(Similarity, without="pattern")
+@flags(TownComparison)
 @click.option("--boundaries", metavar="FILE", help="Named polygons, in place of the atlas's towns.")
-@click.option(
-    "--preset",
-    type=click.Choice(["sitekin", "paper", "paper-pca"], case_sensitive=False),
-    default="sitekin",
-    help="The last two are CivicEmbed's method.",
-)
-@click.option("-k", default=5, show_default=True, help="How many towns to list.")
-@click.option("--exact", is_flag=True, help="Score every town exactly, without a shortlist.")
 @click.option("--output", metavar="FILE", help="Also save as .csv or .gpkg.")
 @json_option
 def command(atlas: str, query: str, output: str | None, as_json: bool, **options: Any) -> None:  # noqa: ANN401

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from sitekin.analysis.spec import PCA, TYPES
 from sitekin.errors import InputError
-from sitekin.exports.files import save_bytes
+from sitekin.exports.files import Format, save_bytes
 from sitekin.exports.rasters import cells_geotiff
 from sitekin.rasterize.views import View
 from sitekin.render import colours
-from sitekin.render.embedding import PCA, TYPES, EmbeddingLayer, LegendEntry, legend
+from sitekin.render.embedding import EmbeddingLayer, LegendEntry
 from sitekin.search.sites import value_labels
 
 _PICTURE_PX, _DPI, _KEY_CHARACTERS = 1400, 140, 150
@@ -19,13 +20,13 @@ _PICTURE_PX, _DPI, _KEY_CHARACTERS = 1400, 140, 150
 
 def to_geotiff(layer: EmbeddingLayer) -> bytes:
     """In the atlas's projection: a band from 0 to 1 for each component, or one of types."""
-    atlas, title = layer.blend.atlas, f"{layer.title}. {layer.caption}"
+    atlas, title = layer.embedding.atlas, f"{layer.title}. {layer.caption}"
     bands = [f"component {n + 1}" for n in range(layer.values.shape[1])]
     if layer.kind == TYPES:
         return cells_geotiff(
-            atlas, layer.at, ["type"], title, atlas.manifest.credits, colours.CLASSES
+            atlas, layer.values_at, ["type"], title, atlas.manifest.credits, colours.CLASSES
         )
-    return cells_geotiff(atlas, layer.at, bands, title, atlas.manifest.credits)
+    return cells_geotiff(atlas, layer.values_at, bands, title, atlas.manifest.credits)
 
 
 def to_png(layer: EmbeddingLayer) -> bytes:
@@ -34,7 +35,7 @@ def to_png(layer: EmbeddingLayer) -> bytes:
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
 
-    manifest = layer.blend.atlas.manifest
+    manifest = layer.embedding.atlas.manifest
     view = View.of_box(manifest.grid, manifest.bounds, _PICTURE_PX)
     height, width = np.divide(view.shape, _DPI)
     figure = Figure((max(width, 11), height + 2.6), _DPI, layout="constrained")
@@ -49,7 +50,7 @@ def to_png(layer: EmbeddingLayer) -> bytes:
         bar = figure.colorbar(scale, location="bottom", shrink=0.6, pad=0.02)
         bar.set_ticks([0, 1], labels=layer.ends)
     else:
-        keys = [Patch(color=each.colour, label=_key(each, layer)) for each in legend(layer)]
+        keys = [Patch(color=each.colour, label=_key(each, layer)) for each in layer.legend]
         box = axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False)
         for text in box.get_texts():
             text.set_parse_math(False)
@@ -61,18 +62,23 @@ def to_png(layer: EmbeddingLayer) -> bytes:
 
 
 def _key(entry: LegendEntry, layer: EmbeddingLayer) -> str:
-    labels = value_labels(layer.blend.atlas)
+    labels = value_labels(layer.embedding.atlas)
     medians = (
         f"{labels[measure].lower()} {measure.format(percentiles[1])}"
-        for measure in layer.blend.atlas.profile
+        for measure in layer.embedding.atlas.profile
         if (percentiles := entry.values[measure.name])
     )
     return textwrap.fill(f"{entry.label}: {', '.join(medians)}", _KEY_CHARACTERS)
 
 
+FORMATS: dict[str, Format[EmbeddingLayer]] = {
+    ".tif": Format("GeoTIFF, for a GIS", "image/tiff", to_geotiff),
+    ".png": Format("Picture (PNG)", "image/png", to_png),
+}
+
+
 def save(layer: EmbeddingLayer, path: Path) -> None:
     """Writes the map in the format of the path's suffix."""
-    write = {".tif": to_geotiff, ".tiff": to_geotiff, ".png": to_png}.get(path.suffix.lower())
-    if write is None:
+    if not (kind := FORMATS.get(path.suffix.lower().replace(".tiff", ".tif"))):
         raise InputError(f"{path.name} must end in .tif or .png.")
-    save_bytes(write(layer), path)
+    save_bytes(kind.write(layer), path)

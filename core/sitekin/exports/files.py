@@ -77,11 +77,6 @@ def csv_bytes(table: pd.DataFrame, **dialect: str) -> bytes:
     return buffer.getvalue()
 
 
-def geopackage_bytes(table: gpd.GeoDataFrame, layer: str) -> bytes:
-    """A GeoPackage of one layer."""
-    return package_bytes({layer: table})
-
-
 def json_bytes(document: Mapping[str, object]) -> bytes:
     """As UTF-8, for people to read too."""
     return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False).encode()
@@ -135,11 +130,6 @@ def save_as(
     content = formats[max(suffixes, key=len)].write(subject)
     with replacing(path, keep_earlier=_would_lose_shortlist(path, content)) as staged:
         staged.write_bytes(content)
-
-
-def save_layer(table: gpd.GeoDataFrame, layer: str, path: Path) -> None:
-    """`save_layers` for one."""
-    save_layers({layer: table}, path)
 
 
 def save_layers(layers: Layers, path: Path) -> None:

@@ -39,18 +39,15 @@ def map_picture(
     border = reproject(atlas.outline, DEGREES, grid.crs)
     west, south, east, north = shapely.total_bounds(shapes or [border])
     scale = 1.1 * max((east - west) / _WIDTH_PX, (north - south) / _HEIGHT_PX, 5)
-    x, y, half_x, half_y = (
-        (west + east) / 2,
-        (south + north) / 2,
-        scale * _WIDTH_PX / 2,
-        scale * _HEIGHT_PX / 2,
-    )
+    x, y = (west + east) / 2, (south + north) / 2
+    half_x, half_y = scale * _WIDTH_PX / 2, scale * _HEIGHT_PX / 2
     view = View(
         grid, grid.crs, (x - half_x, y - half_y, x + half_x, y + half_y), (_HEIGHT_PX, _WIDTH_PX)
     )
     picture = Image.new("RGBA", (_WIDTH_PX, _HEIGHT_PX), "white")
-    for layer in (draw_base(atlas, view), *([heat.draw(view)] if heat else [])):
-        picture.alpha_composite(layer)
+    picture.alpha_composite(draw_base(atlas, view))
+    if heat:
+        picture.alpha_composite(heat.draw(view))
 
     def path(shape: shapely.Geometry) -> str:
         rings = shapely.get_rings(shapely.get_parts(shape.simplify(scale / 2)))
@@ -85,7 +82,8 @@ def _labels(
     for name, (x, y) in zip(
         places["name"], view.to_pixels(np.column_stack(metres)).tolist(), strict=True
     ):
-        y += 30 * any(abs(x - at[0]) < 50 and abs(y - at[1]) < 24 for at in pins)
+        if any(abs(x - at[0]) < 50 and abs(y - at[1]) < 24 for at in pins):
+            y += 30  # below the pin that would cover it
         is_free = all(
             abs(x - at) > _LABEL_GAP_PX[0] or abs(y - up) > _LABEL_GAP_PX[1] for _, at, up in labels
         )

@@ -16,18 +16,25 @@ from sitekin.search.saved import to_document
 _LEADING = ["site", "rank", "cell", "lat", "lon", "place", "town", "score", "distance_km"]
 
 
-def to_dict(outcome: MatchedControls) -> dict[str, Any]:
+def to_dict(found: MatchedControls) -> dict[str, Any]:
     """Plain data, with all that it takes to repeat the matching."""
-    saved = to_document(outcome.asked, outcome.atlas)
-    return saved | asdict(outcome.found) | {"credits": outcome.atlas.manifest.credits}
+    lists = ("sites", "matches", "unmatched", "unreadable", "balance")
+    return {
+        **to_document(found.matching, found.atlas),
+        **{name: [asdict(each) for each in getattr(found, name)] for name in lists},
+        **found.distances._asdict(),
+        "passing": asdict(found.passing),
+        "notes": list(found.notes),
+        "credits": found.atlas.manifest.credits,
+    }
 
 
-def to_table(outcome: MatchedControls) -> gpd.GeoDataFrame:
+def to_table(found: MatchedControls) -> gpd.GeoDataFrame:
     """Each treated site as rank 0, and then its controls."""
-    groups: dict[str, list[Row]] = {site.site: [_row(site)] for site in outcome.found.sites}
-    for control in outcome.found.matches:
+    groups: dict[str, list[Row]] = {site.site: [_row(site)] for site in found.sites}
+    for control in found.matches:
         groups[control.site].append(_row(control))
-    return site_table(outcome.atlas, [row for group in groups.values() for row in group])
+    return site_table(found.atlas, [row for group in groups.values() for row in group])
 
 
 def _row(site: TreatedCell) -> Row:
@@ -37,8 +44,8 @@ def _row(site: TreatedCell) -> Row:
     return site, {"role": "treated", **leading, "rank": 0}
 
 
-def _layers(outcome: MatchedControls) -> Layers:
-    table, manifest = to_table(outcome), outcome.atlas.manifest
+def _layers(found: MatchedControls) -> Layers:
+    table, manifest = to_table(found), found.atlas.manifest
     points = zip(table["lat"], table["lon"], strict=True)
     windows = [
         manifest.grid.outline(manifest.grid.window(lat=y, lon=x)).simplify(1e-6) for y, x in points
@@ -46,9 +53,9 @@ def _layers(outcome: MatchedControls) -> Layers:
     return site_layers("sitekin_match", table, windows, manifest.credits)
 
 
-def _balance(outcome: MatchedControls) -> bytes:
-    table = pd.DataFrame(outcome.found.balance)
-    return csv_bytes(table.assign(credit="; ".join(outcome.atlas.manifest.credits)))
+def _balance(found: MatchedControls) -> bytes:
+    table = pd.DataFrame(found.balance)
+    return csv_bytes(table.assign(credit="; ".join(found.atlas.manifest.credits)))
 
 
 FORMATS: dict[str, Format[MatchedControls]] = {
@@ -61,6 +68,6 @@ FORMATS: dict[str, Format[MatchedControls]] = {
 }
 
 
-def save(outcome: MatchedControls, path: Path) -> None:
+def save(found: MatchedControls, path: Path) -> None:
     """Writes the format that the path's name ends in."""
-    save_as(FORMATS, _layers, outcome, path)
+    save_as(FORMATS, _layers, found, path)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jinja2
 
-from sitekin.analysis.matching.results import BALANCED_BELOW, Control, MatchedControls, Matches
+from sitekin.analysis.matching.results import BALANCED_BELOW, Control, MatchedControls
 from sitekin.analysis.spec import Matching
 from sitekin.atlas.reader import AtlasData
 from sitekin.exports.files import data_url
@@ -17,14 +17,13 @@ from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
 from sitekin.render.heat import HeatMap
 from sitekin.render.thumbnails import draw_squares
-from sitekin.search.criteria import BALANCED
 from sitekin.search.explanations import explain
 from sitekin.search.filters import describe_filters
-from sitekin.search.prepared import RankedSites
-from sitekin.search.results import Findings, Match, Site
-from sitekin.search.sites import listed_values
-from sitekin.search.spec import Search
-from sitekin.search.weights import as_shares
+from sitekin.search.prepared import Distances
+from sitekin.search.results import Match, RankedSites
+from sitekin.search.scorer import as_shares, weights_in
+from sitekin.search.sites import Site, listed_values
+from sitekin.search.spec import BALANCED, Search
 
 TABLE_STYLES = Path(__file__).parent / "templates" / "tables.css"
 """What `comparison_html` and `shortlist_html` need around them."""
@@ -33,51 +32,53 @@ _COMPARED = 3
 """Without a shortlist, this many results stand beside the site."""
 
 
-def search_report(answer: RankedSites) -> bytes:
+def search_report(found: RankedSites) -> bytes:
     """The map, the results, each kept site beside the query, and the settings."""
-    found, atlas = answer.found, answer.atlas
+    atlas, filters = found.atlas, found.search.constraints.filters
     ranks = {site.cell: str(site.rank) for site in found.results}
     others = [site for site in found.shortlist if site.cell not in ranks]
     marks = [
-        Mark(ranks.get(site.cell, "✓"), answer.ground(site)) for site in (*found.results, *others)
+        Mark(ranks.get(site.cell, "✓"), found.ground(site)) for site in (*found.results, *others)
     ]
-    if answer.prepared.target.atlas.path == atlas.path:
-        marks.append(Mark("★", answer.ground(found.query), is_subject=True))
+    if found.prepared.target.atlas.path == atlas.path:
+        marks.append(Mark("★", found.ground(found.query), is_subject=True))
+    land = f"{found.passing}, before those distances apply"
     compared = [*found.shortlist] or found.results[:_COMPARED]
     return _render(
         "search.html",
         atlas,
         title=f"Sites like {found.query.place}",
         found=found,
-        heat=(heat := HeatMap.of(answer.prepared)),
-        map=map_picture(atlas, marks, answer.prepared.search.filters, heat),
+        heat=(heat := HeatMap.of(found.prepared)),
+        map=map_picture(atlas, marks, filters, heat),
         ranks=ranks,
-        values=listed_values(atlas, answer.prepared.search.filters),
-        is_filtered=bool(answer.prepared.search.filters),
+        values=listed_values(atlas, filters),
+        is_filtered=bool(filters),
         kept={site.cell for site in found.shortlist},
-        comparisons=_comparisons(answer, compared),
-        settings=_asked_with(answer) + _settings(atlas, answer.prepared.search, found),
-        owed=answer.credits,
+        comparisons=_comparisons(found, compared),
+        settings=_asked_with(found)
+        + _settings(atlas, found.search, found.prepared.distances, land),
+        owed=found.credits,
     ).encode()
 
 
-def comparison_html(answer: RankedSites, match: Match) -> str:
+def comparison_html(found: RankedSites, match: Match) -> str:
     """One result beside the site, as the report has it."""
     return _render(
-        "comparison.html", answer.atlas, found=answer.found, each=_comparisons(answer, [match])[0]
+        "comparison.html", found.atlas, found=found, each=_comparisons(found, [match])[0]
     )
 
 
-def shortlist_html(answer: RankedSites) -> str:
+def shortlist_html(found: RankedSites) -> str:
     """The site and all that are kept, in a column each."""
-    sites = [answer.found.query, *answer.found.shortlist]
-    pictures = [_base_picture(answer, site) for site in sites]
-    return _render("shortlist.html", answer.atlas, sites=sites, pictures=pictures)
+    sites = [found.query, *found.shortlist]
+    pictures = [_base_picture(found, site) for site in sites]
+    return _render("shortlist.html", found.atlas, sites=sites, pictures=pictures)
 
 
-def matching_report(outcome: MatchedControls) -> bytes:
+def matching_report(found: MatchedControls) -> bytes:
     """The map, the controls, the balance, what went unmatched, and the settings."""
-    found, atlas, asked = outcome.found, outcome.atlas, outcome.asked
+    atlas, asked, filters = found.atlas, found.matching, found.matching.constraints.filters
     grid, numbers = atlas.manifest.grid, {s.site: str(n) for n, s in enumerate(found.sites, 1)}
     marks = [
         Mark(
@@ -94,25 +95,25 @@ def matching_report(outcome: MatchedControls) -> bytes:
         title=f"Control sites in {atlas.manifest.title}",
         found=found,
         numbers=numbers,
-        values=listed_values(atlas, asked.filters),
+        values=listed_values(atlas, filters),
         treated_count=len(asked.sites),
         limit=BALANCED_BELOW,
-        map=map_picture(atlas, marks, asked.filters),
-        settings=wanted + _settings(atlas, asked, found),
+        map=map_picture(atlas, marks, filters),
+        settings=wanted + _settings(atlas, asked, found.distances, str(found.passing)),
         owed=atlas.manifest.credits,
     ).encode()
 
 
-def _comparisons(answer: RankedSites, matches: Sequence[Match]) -> list[dict[str, object]]:
-    site, png = answer.found.query, partial(data_url, "image/png")
-    own_picture, comparisons = _base_picture(answer, site), []
-    for match, explanation in zip(matches, explain(answer, list(matches)), strict=True):
-        spots = [(answer.atlas_of(each), each.lat, each.lon) for each in (site, match)]
+def _comparisons(found: RankedSites, matches: Sequence[Match]) -> list[dict[str, object]]:
+    site, png = found.query, partial(data_url, "image/png")
+    own_picture, comparisons = _base_picture(found, site), []
+    for match, explanation in zip(matches, explain(found, list(matches)), strict=True):
+        spots = [(found.atlas_of(each), each.lat, each.lon) for each in (site, match)]
         layers: list[tuple[str, str, list[str], float | None]] = []
-        layers.append(("Map", "", [own_picture, _base_picture(answer, match)], None))
-        for name, data in answer.atlas.features.items():
-            if name in answer.prepared.scorer.codes:
-                strip = draw_squares(name, spots, answer.found.side_km)
+        layers.append(("Map", "", [own_picture, _base_picture(found, match)], None))
+        for name, data in found.atlas.features.items():
+            if name in found.prepared.scorer.codes:
+                strip = draw_squares(name, spots, found.side_km)
                 pictures = [png(to_png(picture)) for picture in strip.pictures]
                 layers.append(
                     (data.record.feature.label, strip.scale, pictures, match.scores[name])
@@ -121,22 +122,22 @@ def _comparisons(answer: RankedSites, matches: Sequence[Match]) -> list[dict[str
     return comparisons
 
 
-def _base_picture(answer: RankedSites, site: Site) -> str:
-    atlas, km = answer.atlas_of(site), answer.found.side_km
+def _base_picture(found: RankedSites, site: Site) -> str:
+    atlas, km = found.atlas_of(site), found.side_km
     view = View.of_window(
         atlas.manifest.grid, lat=site.lat, lon=site.lon, side_px=_PICTURE_PX, side_km=km
     )
     return data_url("image/png", to_png(draw_base(atlas, view).quantize()))
 
 
-def _asked_with(answer: RankedSites) -> list[tuple[str, str]]:
-    search, site = answer.prepared.search, answer.found.query
-    home = answer.prepared.target.atlas.manifest.title
+def _asked_with(found: RankedSites) -> list[tuple[str, str]]:
+    target, site = found.search.target, found.query
+    home = found.prepared.target.atlas.manifest.title
     where = f"{site.place}, at {site.lat:.5f}, {site.lon:.5f} in {home}"
-    lists = {"Also like": search.like, "Less like": search.unlike, "Rejected": search.rejected}
-    ground = f"A square of {answer.found.side_km:g} km"
-    if answer.prepared.target.outline:
-        ground += f" at each result, and {answer.site_ground}"
+    lists = {"Also like": target.like, "Less like": target.unlike, "Rejected": target.rejected}
+    ground = f"A square of {found.side_km:g} km"
+    if found.prepared.target.outline:
+        ground += f" at each result, and {found.site_ground}"
     return [("Site", where), ("Ground compared", ground)] + [
         (label, "; ".join(f"{lat:.5f}, {lon:.5f}" for lat, lon in points))
         for label, points in lists.items()
@@ -145,24 +146,19 @@ def _asked_with(answer: RankedSites) -> list[tuple[str, str]]:
 
 
 def _settings(
-    atlas: AtlasData, asked: Search | Matching, found: Findings | Matches
+    atlas: AtlasData, asked: Search | Matching, distances: Distances, land: str
 ) -> list[tuple[str, str]]:
-    shares = as_shares(asked.similarity.weights_in(atlas))
+    shares, pattern = as_shares(weights_in(atlas, asked.similarity)), asked.similarity.pattern
     labels = {name: data.record.feature.label for name, data in atlas.features.items()}
     weights = ", ".join(f"{labels.get(name, name)} {share:.0%}" for name, share in shares.items())
-    if asked.pattern != BALANCED:
-        weights += f"; pattern {asked.pattern:.0%}, amount {1 - asked.pattern:.0%}"
-    land = str(found.passing)
-    if isinstance(asked, Search):
-        land += ", before those distances apply"
+    if pattern != BALANCED:
+        weights += f"; pattern {pattern:.0%}, amount {1 - pattern:.0%}"
+    least_km, spacing_km = distances
     return [
         ("Weights", weights),
-        (
-            "Distances",
-            f"{found.min_distance_km:g} km from the site, {found.spacing_km:g} km from each other",
-        ),
+        ("Distances", f"{least_km:g} km from the site, {spacing_km:g} km from each other"),
         ("Land searched", land),
-        ("Filters", "; ".join(describe_filters(atlas, asked.filters)) or "None"),
+        ("Filters", "; ".join(describe_filters(atlas, asked.constraints.filters)) or "None"),
         ("Atlas", f"{atlas.manifest.title}, built {atlas.manifest.built[:10]}"),
         *((stored.feature.label, ", ".join(stored.sources)) for stored in atlas.manifest.features),
     ]

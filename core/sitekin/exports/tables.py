@@ -11,8 +11,8 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.exports.files import Layers, column_name
 from sitekin.geo import s2
 from sitekin.geo.grid import DEGREES
-from sitekin.search.prepared import RankedSites
-from sitekin.search.results import Match, Site
+from sitekin.search.results import Match, RankedSites
+from sitekin.search.sites import Site
 
 _TEXT = ["role", "site", "cell", "place", "town", "note", "kept"]
 _LEADING = ["rank", "cell", "lat", "lon", "place", "town", "score", "percentile", "distance_km"]
@@ -53,18 +53,18 @@ def site_layers(
     }
 
 
-def to_table(answer: RankedSites) -> gpd.GeoDataFrame:
+def to_table(found: RankedSites) -> gpd.GeoDataFrame:
     """A row for each result."""
-    table = site_table(answer.atlas, _rows(answer))
-    results = table.iloc[1 : 1 + len(answer.found.results)]
+    table = site_table(found.atlas, _rows(found))
+    results = table.iloc[1 : 1 + len(found.results)]
     return results.reset_index(drop=True).astype({"rank": int})
 
 
-def to_layers(answer: RankedSites) -> Layers:
+def to_layers(found: RankedSites) -> Layers:
     """The query as rank 0, the results, and without a rank any other sites on the shortlist."""
-    rows = _rows(answer)
-    windows = [answer.ground(site) for site, _ in rows]
-    return site_layers("sitekin", site_table(answer.atlas, rows), windows, answer.credits)
+    rows = _rows(found)
+    windows = [found.ground(site) for site, _ in rows]
+    return site_layers("sitekin", site_table(found.atlas, rows), windows, found.credits)
 
 
 def cell_lines(atlas: AtlasData) -> Iterator[str]:
@@ -75,8 +75,7 @@ def cell_lines(atlas: AtlasData) -> Iterator[str]:
             yield f"{s2.token(cell)},{lat:.6f},{lon:.6f}\n"
 
 
-def _rows(answer: RankedSites) -> list[Row]:
-    found = answer.found
+def _rows(found: RankedSites) -> list[Row]:
     notes = {site.cell: site.note for site in found.shortlist}
 
     def row(site: Site, rank: int | None) -> Row:
@@ -89,7 +88,7 @@ def _rows(answer: RankedSites) -> list[Row]:
                 else {"kept": "no", "note": None}
             )
         scores = site.scores if isinstance(site, Match) else {}
-        return site, leading | {f"score_{name}": scores.get(name) for name in answer.atlas.features}
+        return site, leading | {f"score_{name}": scores.get(name) for name in found.atlas.features}
 
     listed = {site.cell for site in found.results}
     return [

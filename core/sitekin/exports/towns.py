@@ -1,22 +1,38 @@
 """A ranking of towns as a table, and as CSV and GeoPackage."""
 
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import geopandas as gpd
 import pandas as pd
 
-from sitekin.analysis.towns.outlines import Towns
 from sitekin.analysis.towns.results import Peer, RankedTowns, Town
-from sitekin.errors import InputError
-from sitekin.exports.files import column_name, csv_bytes, save_bytes, save_layer
+from sitekin.exports.files import Format, Layers, column_name, csv_bytes, save_as
+from sitekin.exports.geopackage import package_bytes
 from sitekin.geo.grid import DEGREES
 
-LAYER = "sitekin_towns"  # saving replaces a layer of this name, so it must not be the user's own
+_LAYER = "sitekin_towns"  # saving replaces a layer of this name, so it must not be the user's own
 
 
-def to_table(ranking: RankedTowns, towns: Towns) -> gpd.GeoDataFrame:
+def to_dict(ranking: RankedTowns) -> dict[str, Any]:
+    """Plain data, with the credits."""
+    return {
+        "query": asdict(ranking.query),
+        "results": [asdict(peer) for peer in ranking.results],
+        "weights": ranking.weights,
+        "preset": ranking.survey.preset,
+        "whole_area": ranking.whole_area,
+        "compared": ranking.compared,
+        "too_small": list(ranking.too_small),
+        "notes": list(ranking.notes),
+        "credits": ranking.survey.towns.atlas.manifest.credits,
+    }
+
+
+def to_table(ranking: RankedTowns) -> gpd.GeoDataFrame:
     """A row and an outline for each town. The query is rank 0."""
-    atlas = towns.atlas
+    towns, atlas = ranking.survey.towns, ranking.survey.towns.atlas
 
     def row(town: Town) -> dict[str, object]:
         peer = town if isinstance(town, Peer) else None
@@ -41,18 +57,26 @@ def to_table(ranking: RankedTowns, towns: Towns) -> gpd.GeoDataFrame:
     table = table.astype({name: kinds.get(name, "float64") for name in table})
     shares = (f"{name}={share:.3g}" for name, share in (ranking.weights or {}).items())
     table["weights"] = ",".join(shares) or "learned blend"
-    table["preset"] = ranking.preset
+    table["preset"] = ranking.survey.preset
     table["credit"] = "; ".join(atlas.manifest.credits)
     outlines = towns.outlines[[town.id for town in listed]]
     return gpd.GeoDataFrame(table, geometry=outlines, crs=DEGREES)
 
 
-def save(table: gpd.GeoDataFrame, path: Path) -> None:
-    """Writes that table in the format of the path's suffix."""
-    match path.suffix.lower():
-        case ".csv":
-            save_bytes(csv_bytes(table), path)
-        case ".gpkg":
-            save_layer(table, LAYER, path)
-        case _:
-            raise InputError(f"{path.name} must end in .csv or .gpkg.")
+FORMATS: dict[str, Format[RankedTowns]] = {
+    ".csv": Format("Spreadsheet (CSV)", "text/csv", lambda ranking: csv_bytes(to_table(ranking))),
+    ".gpkg": Format(
+        "GeoPackage",
+        "application/geopackage+sqlite3",
+        lambda ranking: package_bytes(_layers(ranking)),
+    ),
+}
+
+
+def save(ranking: RankedTowns, path: Path) -> None:
+    """Writes the table in the format of the path's suffix."""
+    save_as(FORMATS, _layers, ranking, path)
+
+
+def _layers(ranking: RankedTowns) -> Layers:
+    return {_LAYER: to_table(ranking)}

@@ -10,8 +10,8 @@ from sitekin.config import LEAFLET
 from sitekin.exports.files import data_url
 from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
-from sitekin.search.prepared import RankedSites
-from sitekin.search.results import Match, Site
+from sitekin.search.results import Match, RankedSites
+from sitekin.search.sites import Site
 
 _PICTURE_PX = 1600
 _BADGE = (
@@ -20,22 +20,22 @@ _BADGE = (
 )
 
 
-def to_leafmap(answer: RankedSites) -> folium.Map:
+def to_leafmap(found: RankedSites) -> folium.Map:
     """The atlas's base map with the query and the numbered sites, to add more layers to."""
     import leafmap.foliumap  # takes seconds
 
     controls = dict.fromkeys(["fullscreen_control", "search_control"], False)
-    return _filled(leafmap.foliumap.Map(tiles=None, zoom_snap=0.25, **controls), answer)
+    return _filled(leafmap.foliumap.Map(tiles=None, zoom_snap=0.25, **controls), found)
 
 
-def to_html(answer: RankedSites) -> bytes:
-    """The same as one file."""
-    web_map = _filled(folium.Map(tiles=None, control_scale=True, zoom_snap=0.25), answer)
+def to_html(found: RankedSites) -> bytes:
+    """The base map with the query and the numbered sites, as one file."""
+    web_map = _filled(folium.Map(tiles=None, control_scale=True, zoom_snap=0.25), found)
     return web_map.get_root().render().encode()
 
 
-def _filled(web_map: folium.Map, answer: RankedSites) -> folium.Map:
-    found, atlas = answer.found, answer.atlas
+def _filled(web_map: folium.Map, found: RankedSites) -> folium.Map:
+    atlas = found.atlas
     atlas.require_files()
     manifest = atlas.manifest
     west, south, east, north = manifest.bounds
@@ -47,12 +47,12 @@ def _filled(web_map: folium.Map, answer: RankedSites) -> folium.Map:
         ("leaflet_css", data_url("text/css", (LEAFLET / "leaflet.css").read_bytes()))
     ]
     picture = to_png(draw_base(atlas, View.of_box(manifest.grid, manifest.bounds, _PICTURE_PX)))
-    credit = _as_text(" | ".join(answer.credits))
+    credit = _as_text(" | ".join(found.credits))
     folium.raster_layers.ImageOverlay(
         data_url("image/png", picture), corners, pixelated=False, attribution=credit
     ).add_to(web_map)
     for site in (found.query, *found.results):
-        for ring in shapely.get_rings(shapely.get_parts(answer.ground(site))):
+        for ring in shapely.get_rings(shapely.get_parts(found.ground(site))):
             points = shapely.get_coordinates(ring)[:, ::-1].tolist()
             folium.PolyLine(points, color="#14395b", weight=1).add_to(web_map)
         _marker(site, atlas).add_to(web_map)

@@ -2,56 +2,72 @@
 
 import math
 from dataclasses import dataclass, field
-from numbers import Integral
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from PIL import Image
 
 from sitekin.analysis.components import Components, LandscapeTypes, WeightedEmbedding
+from sitekin.analysis.spec import MOST_TYPES, PCA, PCA3, TYPES, MapSpec
 from sitekin.atlas.reader import BLEND, AtlasData
-from sitekin.errors import SearchError
 from sitekin.geo import s2
 from sitekin.rasterize.views import View
 from sitekin.render import colours
-from sitekin.search.criteria import Similarity
 from sitekin.types import CellIds, Floats, Ints, Mask
 
-PCA, PCA3, TYPES = KINDS = ("pca", "pca3", "types")
-DEFAULT_TYPES, MOST_TYPES = 6, len(colours.CLASSES)
 _STOPS = 7
 _END = 0.1
 _DIRECTIONS = (("Dark", "Light"), ("Blue", "Yellow"), ("Green", "Red"))
 
 
+@dataclass(frozen=True)
+class LegendEntry:
+    """One colour of a map."""
+
+    label: str
+    colour: str
+    share: float
+    """Of the mapped cells."""
+    cell: str
+    """The token of the most typical one."""
+    lat: float
+    lon: float
+    values: dict[str, tuple[float, float, float] | None]
+    """The 10th, 50th and 90th percentiles in real units."""
+
+
 @dataclass(frozen=True, eq=False)
 class EmbeddingLayer:
-    """See `Atlas.embedding_map`."""
+    """A value for every cell. Users get it as an `EmbeddingMap`, which can save itself."""
 
-    blend: WeightedEmbedding
+    embedding: WeightedEmbedding
     kind: str
-    explained: list[float]
+    explained_variance: list[float]
     values: Floats
-    """For each of the blend's rows, its components from 0 to 1, or its type."""
+    """For each of the embedding's rows, its components from 0 to 1, or its type."""
     _levels: dict[int, tuple[CellIds, Floats]] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, atlas: AtlasData, similarity: Similarity, kind: str, types: int
-    ) -> "EmbeddingLayer":
+    def of(cls, atlas: AtlasData, spec: MapSpec) -> Self:
         """Fits the map on a sample, and works it out for every cell."""
-        if kind not in KINDS:
-            raise SearchError(f"The kind of map must be one of {', '.join(KINDS)}.")
-        if not (isinstance(types, Integral) and 2 <= types <= MOST_TYPES):
-            raise SearchError(f"The number of types must be from 2 to {MOST_TYPES}.")
-        blend = WeightedEmbedding.of(atlas, similarity)
-        count = 3 if kind == PCA3 else 1
-        model = LandscapeTypes.of(blend, types) if kind == TYPES else Components.of(blend, count)
-        return cls(blend, kind, model.explained, blend.apply(model))
+        embedding = WeightedEmbedding.of(atlas, spec.similarity)
+        model: LandscapeTypes | Components
+        if spec.types:
+            model = LandscapeTypes.of(embedding, spec.types)
+        else:
+            model = Components.of(embedding, 3 if spec.kind == PCA3 else 1)
+        return cls(embedding, spec.kind, model.explained, embedding.apply(model))
+
+    @cached_property
+    def legend(self) -> list[LegendEntry]:
+        """Stops along the ramp, both ends of each false colour, or the types. None is empty."""
+        return _legend(self)
 
     @property
     def title(self) -> str:
         """What is mapped."""
-        shares, features = self.blend.shares, self.blend.atlas.features
+        shares, features = self.embedding.shares, self.embedding.atlas.features
         if BLEND in shares:
             return "Learned blend"
         labels = {features[name].record.feature.label: share for name, share in shares.items()}
@@ -67,15 +83,15 @@ class EmbeddingLayer:
             PCA3: "The first three principal components",
             TYPES: "Landscape types by k-means",
         }[self.kind]
-        return f"{shown}: {sum(self.explained):.0%} of the variance"
+        return f"{shown}: {sum(self.explained_variance):.0%} of the variance"
 
     @property
     def ends(self) -> tuple[str, str]:
         """The ramp's labels. In a mix, one feature often rises where another falls."""
-        is_one_feature = len(self.blend.shares) == 1 and BLEND not in self.blend.shares
+        is_one_feature = len(self.embedding.shares) == 1 and BLEND not in self.embedding.shares
         return ("0, less", "1, more") if is_one_feature else ("0", "1")
 
-    def at(self, lat: Floats, lon: Floats, level: int = s2.LEVEL) -> Floats:
+    def values_at(self, lat: Floats, lon: Floats, level: int = s2.LEVEL) -> Floats:
         """The values at points, along a new last axis; NaN for no data.
 
         At a coarser level of S2, a value is the mean of the cells in it, or their commonest type.
@@ -96,14 +112,14 @@ class EmbeddingLayer:
         if not view.extent:
             return Image.new("RGBA", view.shape[::-1])
         coarser = max(0, round(math.log2(view.metres_per_px / s2.CELL_M)))
-        values = self.at(*view.degrees(), max(1, s2.LEVEL - coarser))
+        values = self.values_at(*view.degrees(), max(1, s2.LEVEL - coarser))
         opacity = ~np.isnan(values[..., :1]) * 255
         pixels = np.dstack([self.colours(np.nan_to_num(values)), opacity])
         return Image.fromarray(pixels.round().astype("u1"))
 
     def _level(self, level: int) -> tuple[CellIds, Floats]:
         if level not in self._levels:
-            ids, values = self.blend.atlas.cells[self.blend.rows], self.values
+            ids, values = self.embedding.atlas.cells[self.embedding.rows], self.values
             if level < s2.LEVEL:
                 ids = s2.parents(ids, level)
                 starts = np.flatnonzero(np.r_[True, ids[1:] != ids[:-1]])
@@ -122,25 +138,8 @@ class EmbeddingLayer:
         return (sums / np.diff(starts, append=len(self.values))[:, None]).astype("f4")
 
 
-@dataclass(frozen=True)
-class LegendEntry:
-    """One colour of a map."""
-
-    label: str
-    colour: str
-    share: float
-    """Of the mapped cells."""
-    cell: str
-    """The token of the most typical one."""
-    lat: float
-    lon: float
-    values: dict[str, tuple[float, float, float] | None]
-    """The 10th, 50th and 90th percentiles in real units."""
-
-
-def legend(layer: EmbeddingLayer) -> list[LegendEntry]:
-    """Stops along the ramp, both ends of each false colour, or the types. None is empty."""
-    values = layer.values[layer.blend.sample]
+def _legend(layer: EmbeddingLayer) -> list[LegendEntry]:
+    values = layer.values[layer.embedding.sample]
     groups: list[tuple[str, Floats, Mask]] = []
     if layer.kind == TYPES:
         groups = [(f"Type {n:g}", np.array([n]), values[:, 0] == n) for n in np.unique(values)]
@@ -158,19 +157,21 @@ def legend(layer: EmbeddingLayer) -> list[LegendEntry]:
 
 
 def _entry(layer: EmbeddingLayer, label: str, value: Floats, chosen: Mask) -> LegendEntry:
-    blend = layer.blend
-    positions = blend.sample[chosen]
-    rows, vectors = blend.rows[positions], blend.vectors(positions)
+    embedding = layer.embedding
+    positions = embedding.sample[chosen]
+    rows, vectors = embedding.rows[positions], embedding.vectors(positions)
     typical = rows[np.square(vectors - vectors.mean(axis=0)).sum(axis=1).argmin()]
-    lat, lon = (round(float(at[0]), 6) for at in s2.cell_centres(blend.atlas.cells[[typical]]))
+    lat, lon = (round(float(at[0]), 6) for at in s2.cell_centres(embedding.atlas.cells[[typical]]))
     return LegendEntry(
         label=label,
         colour=colours.to_hex(layer.colours(value)),
         share=round(float(chosen.mean()), 4),
-        cell=s2.token(blend.atlas.cells[typical]),
+        cell=s2.token(embedding.atlas.cells[typical]),
         lat=lat,
         lon=lon,
-        values={m.name: _percentiles(column[rows]) for m, column in blend.atlas.profile.items()},
+        values={
+            m.name: _percentiles(column[rows]) for m, column in embedding.atlas.profile.items()
+        },
     )
 
 

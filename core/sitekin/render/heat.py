@@ -9,8 +9,8 @@ from PIL import Image
 from sitekin.atlas.reader import AtlasData
 from sitekin.rasterize.views import View
 from sitekin.search.prepared import CellLookup, PreparedSearch
-from sitekin.search.results import CHANCE
 from sitekin.search.scorer import even_sample
+from sitekin.search.spec import CHANCE
 from sitekin.types import Floats
 
 _SAMPLE = 30_000

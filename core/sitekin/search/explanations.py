@@ -6,10 +6,10 @@ import numpy as np
 
 from sitekin.features.measures import CLASS, Measure
 from sitekin.geo.globe import bearing_and_km
-from sitekin.search.prepared import RankedSites
-from sitekin.search.results import POOR_SCORE, Match, Site
-from sitekin.search.sites import row_at
-from sitekin.search.weights import as_shares
+from sitekin.search.results import Match, RankedSites
+from sitekin.search.scorer import as_shares
+from sitekin.search.sites import Site, row_at
+from sitekin.search.spec import POOR_SCORE
 from sitekin.types import Ints
 
 _ALIKE_SCORE = 0.75
@@ -60,15 +60,15 @@ class Explanation:
         )
 
 
-def explain(answer: RankedSites, matches: list[Match]) -> list[Explanation]:
+def explain(found: RankedSites, matches: list[Match]) -> list[Explanation]:
     """An explanation for each of some results or kept sites."""
-    trials, site = _trials(answer), answer.found.query
-    features = [data.record.feature for data in answer.atlas.features.values()]
+    trials, site = _trials(found), found.query
+    features = [data.record.feature for data in found.atlas.features.values()]
     # Between neighbouring cells a result may slide, and still be the same site.
-    same_km = max(answer.found.spacing_km / 2, _SAME_SITE_KM)
+    same_km = max(found.prepared.distances.spacing_km / 2, _SAME_SITE_KM)
     return [
         Explanation(
-            _sentence(answer, match),
+            _sentence(found, match),
             [
                 _difference(f.window, site.values.get(f.name), match.values[f.name])
                 for f in features
@@ -86,12 +86,15 @@ def explain(answer: RankedSites, matches: list[Match]) -> list[Explanation]:
     ]
 
 
-def _trials(answer: RankedSites) -> list[list[Match]]:
-    prepared, search = answer.prepared, replace(answer.prepared.search, shortlist=())
+def _trials(found: RankedSites) -> list[list[Match]]:
+    """The results under each weight made a little lower and a little higher."""
+    prepared = replace(found.prepared, search=replace(found.search, shortlist=()))
     shares = dict(prepared.scorer.shares)
+    if len(shares) == 1:
+        return []
     changed = [as_shares(shares | {name: shares[name] * by}) for name in shares for by in _CHANGES]
-    queries = [replace(prepared.scorer, shares=each) for each in changed] if len(shares) > 1 else []
-    return [answer.again(search=search, scorer=scorer).found.results for scorer in queries]
+    scorers = [replace(prepared.scorer, shares=each) for each in changed]
+    return [found.rerun(replace(prepared, scorer=scorer)).results for scorer in scorers]
 
 
 def _is_among(site: Site, results: list[Match], within_km: float) -> bool:
@@ -118,16 +121,16 @@ def _difference(measure: Measure, mine: float | None, theirs: float | None) -> D
     return Difference(measure.name, measure.label, measure.unit, mine, theirs, gap, texts)
 
 
-def _sentence(answer: RankedSites, match: Match) -> str:
-    own_row = row_at(answer.atlas, lat=match.lat, lon=match.lon)
-    row = answer.prepared.scale.rows_for(np.array([own_row]))
+def _sentence(found: RankedSites, match: Match) -> str:
+    own_row = row_at(found.atlas, lat=match.lat, lon=match.lon)
+    row = found.prepared.scale.rows_for(np.array([own_row]))
     groups: dict[str, list[str]] = {"Alike": [], "Partly alike": [], "Unlike": []}
     scores = {name: score for name, score in match.scores.items() if score is not None}
     for name in sorted(scores, key=scores.__getitem__, reverse=True):
-        record, details = answer.atlas.features[name].record, []
+        record, details = found.atlas.features[name].record, []
         if not record.encoder.reads:
-            details.append(_grounds(answer, match, name, row))
-        if answer.found.weights and not answer.found.weights[name]:
+            details.append(_grounds(found, match, name, row))
+        if found.weights and not found.weights[name]:
             details.append("not counted")
         text = record.feature.label.lower()
         if details:
@@ -137,13 +140,10 @@ def _sentence(answer: RankedSites, match: Match) -> str:
     return " ".join(f"{lead} in {_listed(texts)}." for lead, texts in groups.items() if texts)
 
 
-def _grounds(answer: RankedSites, match: Match, name: str, row: Ints) -> str:
+def _grounds(found: RankedSites, match: Match, name: str, row: Ints) -> str:
     """A feature's two amounts, and the pattern wherever those alone would mislead."""
-    scorer, data = answer.prepared.scorer, answer.atlas.features[name]
-    measure, values = (
-        data.record.feature.window,
-        [s.values[name] for s in (match, answer.found.query)],
-    )
+    scorer, data = found.prepared.scorer, found.atlas.features[name]
+    measure, values = data.record.feature.window, [match.values[name], found.query.values[name]]
     score, amount, pattern = (
         replace(scorer, pattern=share).feature_scores(name, row)[0]
         for share in (scorer.pattern, 0, 1)

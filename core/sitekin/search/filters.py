@@ -23,7 +23,6 @@ from sitekin.types import Floats, Ints, Mask
 
 Result = TypeVar("Result")
 _METRES_IN = {"m": 1, "km": 1000}
-MOST_BUFFER_KM = 500
 _LARGEST = float(np.finfo("f4").max)
 """No stored value lies beyond this."""
 
@@ -81,20 +80,6 @@ def cells_in(atlas: AtlasData, shape: shapely.Geometry) -> Mask:
     shapely.prepare(shape)
     mask[mask] = shapely.intersects_xy(shape, x[mask], y[mask])
     return mask
-
-
-def check_numbers(filters: Filters) -> None:
-    """Refuses those that could not be used or saved."""
-    for name, limits in filters.ranges.items():
-        for end in limits:
-            if end is not None and not is_finite(end):
-                raise SearchError(
-                    f"The filter on {name} needs numbers, not {quoted(end)}. "
-                    "Leave out an end that has no limit."
-                )
-    for km in (filters.inside.buffer_km, filters.outside.buffer_km):
-        if not (is_finite(km) and 0 <= km <= MOST_BUFFER_KM):
-            raise SearchError(f"A buffer must be 0 to {MOST_BUFFER_KM} km, not {quoted(km)}.")
 
 
 def zone_shape(atlas: AtlasData, zone: Zone) -> shapely.Geometry:
@@ -162,7 +147,8 @@ def _end(end: float | None, outwards: int) -> float | None:
 
 def describe_filters(atlas: AtlasData, filters: Filters) -> list[str]:
     """Each filter in words."""
-    lines, labels = ["Settled land only"] if filters.settled else [], value_labels(atlas)
+    labels = value_labels(atlas)
+    lines = ["Settled land only"] if filters.settled else []
     for name, (low, high) in filters.ranges.items():
         measure = _measure(atlas, name)[0]
         unit = "°" if measure.unit == "bearing" else measure.unit
@@ -212,9 +198,9 @@ def _within(measure: Measure, values: Floats, limits: Range) -> Mask:
 def _among(atlas: AtlasData, name: str, wanted: Sequence[str]) -> Mask:
     measure, values = _measure(atlas, name)
     codes = {measure.format(code).casefold(): code for code in atlas.class_codes(measure)}
-    for absent in (each for each in wanted if each.casefold() not in codes):
+    if absent := [each for each in wanted if each.casefold() not in codes]:
         known = ", ".join(map(measure.format, codes.values())) or "none"
-        raise SearchError(f"{measure.label} has no class {absent!r}. It has {known}.")
+        raise SearchError(f"{measure.label} has no class {absent[0]!r}. It has {known}.")
     return np.isin(values, [codes[each.casefold()] for each in wanted])
 
 

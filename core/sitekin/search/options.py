@@ -1,10 +1,83 @@
-"""The numbers that users pass, which may be of any type and any size."""
+"""How an option is declared: once, on its field, with its range, its label and its help.
+
+The check of a value, the command line's flag, the dashboard's widget and the keyword's
+documentation are all made from that declaration.
+"""
 
 import math
 import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cache
 from numbers import Integral, Real
+from typing import Any, ClassVar, get_args
+
+from sitekin.errors import SearchError
 
 _LONGEST_TEXT, _MOST_ITEMS = 60, 5
+
+
+@dataclass(frozen=True, eq=False)
+class Option:
+    """What users are told of a field, and what they may give: `Annotated[int, Option(...)]`."""
+
+    label: str
+    help: str
+    bounds: tuple[float, float] | None = None
+    """The least and the most of a number."""
+    choices: Mapping[str, str] | None = None
+    """The texts that it may be, each with its label."""
+    rule: str = ""
+    """The bounds or the choices in words, which a refusal starts with."""
+    kind: type = bool
+    default: Any = None
+    """`options_of` fills in these two from the field."""
+
+    def worded(self, **words: str) -> "Option":
+        """With the blanks of its label and help, such as {site}, filled in."""
+        return replace(self, label=self.label.format(**words), help=self.help.format(**words))
+
+    def checked(self, value: Any) -> object:  # noqa: ANN401
+        """The value as a plain Python one, unless it is out of range."""
+        if value is None and self.default is None:
+            return None
+        if self.bounds:
+            least, most = self.bounds
+            is_number = isinstance(value, Integral) if self.kind is int else is_finite(value)
+            if not (is_number and least <= value <= most):
+                raise SearchError(f"{self.rule}, not {quoted(value)}.")
+            return self.kind(value)
+        if self.choices and not (isinstance(value, str) and value in self.choices):
+            raise SearchError(f"{self.rule} {', '.join(self.choices)}, not {quoted(value)}.")
+        return bool(value) if self.kind is bool else value
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A value that refuses, with a `SearchError`, to be made with an option out of range."""
+
+    STORED_AS: ClassVar[str]
+    """Its key in a saved file, if it has one. Within that, its fields' names are the keys."""
+
+    def __post_init__(self) -> None:
+        spec: type = type(self)
+        for name, option in options_of(spec).items():
+            self._set(name, option.checked(getattr(self, name)))
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+
+@cache
+def options_of(spec: type) -> dict[str, Option]:
+    """Its own options by name, without those of its parts."""
+    options = {}
+    for field in fields(spec):
+        match get_args(field.type):
+            case (annotation, Option() as option):
+                kind, *_ = get_args(annotation) or [annotation]  # the X of `X | None`
+                options[field.name] = replace(option, kind=kind, default=field.default)
+    return options
 
 
 def is_finite(value: object) -> bool:

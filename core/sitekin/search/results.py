@@ -1,36 +1,20 @@
-"""What a search returns."""
+"""What a search returns, and what a reader should know about it."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import shapely
+
 from sitekin.atlas.reader import AtlasData
-from sitekin.features.measures import Measure
 from sitekin.geo import s2
+from sitekin.search.prepared import PreparedSearch
+from sitekin.search.selection import Pick
+from sitekin.search.sites import Site
+from sitekin.search.spec import POOR_SCORE, Search
 
-CHANCE = 0
-"""The mean score of two cells picked at random. A result scores more."""
-POOR_SCORE = 0.5
-"""Below this, a match is weak: nearer to chance than to identical."""
-
-
-@dataclass(frozen=True)
-class Site:
-    """One cell of an atlas. A value that is missing is None."""
-
-    cell: str
-    """The S2 token."""
-    lat: float
-    lon: float
-    place: str
-    town: str | None
-    values: dict[str, float | None]
-    """By feature, the mean over the window around the cell, in real units."""
-    cell_values: dict[str, float | None]
-    """The values of the cell itself, such as its slope."""
-
-    def formatted(self, measure: Measure) -> str:
-        """Any of those values, with its unit."""
-        return measure.format((self.cell_values | self.values).get(measure.name))
+_MANY_TIES = 50
+_MUCH_MISSING = 0.15
 
 
 @dataclass(frozen=True)
@@ -80,20 +64,124 @@ class SearchedArea:
         return f"{km2} km² ({percent}% of the region)"
 
 
-@dataclass(frozen=True)
-class Findings:
-    """A search's answer, with the settings that it ran under."""
+@dataclass(frozen=True, eq=False)
+class RankedSites:
+    """The sites that a search found. Users get it as a `SearchResult`, which can save itself."""
 
+    prepared: PreparedSearch
     query: Site
     results: list[Match]
     shortlist: list[ShortlistedSite]
-    weights: dict[str, float] | None
-    """Each feature's share of the score; None under the learned blend."""
-    pattern: float
-    learned_blend: bool
-    min_distance_km: float
-    spacing_km: float
-    side_km: float
-    """Of the square of ground that is compared around each result."""
     passing: SearchedArea
     notes: list[str]
+    rerun: Callable[[PreparedSearch], "RankedSites"]
+    """Ranks a changed search in the way that this one was ranked."""
+
+    @property
+    def search(self) -> Search:
+        """What was asked."""
+        return self.prepared.search
+
+    @property
+    def weights(self) -> dict[str, float] | None:
+        """Each feature's share of the score; None under the learned blend."""
+        if self.search.similarity.learned_blend:
+            return None
+        return {name: self.prepared.scorer.shares.get(name, 0.0) for name in self.atlas.features}
+
+    @property
+    def side_km(self) -> float:
+        """Of the square of ground that is compared around each result."""
+        return self.prepared.scale.side_km
+
+    @property
+    def credits(self) -> list[str]:
+        """Of the atlas, and of the one that the site lies in."""
+        return list(
+            dict.fromkeys(self.atlas.manifest.credits + self.prepared.target.atlas.manifest.credits)
+        )
+
+    @property
+    def atlas(self) -> AtlasData:
+        """The one that was searched."""
+        return self.prepared.atlas
+
+    @property
+    def site_ground(self) -> str:
+        """What is compared at the site itself, in words."""
+        target = self.prepared.target
+        if target.outline:
+            return f"the area and {target.atlas.manifest.grid.window_km / 2:g} km around it"
+        return f"the {self.side_km:g} km square"
+
+    def atlas_of(self, site: Site) -> AtlasData:
+        """The one that a site lies in."""
+        return self.prepared.target.atlas if site is self.query else self.atlas
+
+    def ground(self, site: Site) -> shapely.Geometry:
+        """The outline in degrees of what is compared at a site, or of the area that was given."""
+        target, scale = self.prepared.target, self.prepared.scale
+        if site is self.query and target.outline:
+            return target.outline
+        grid = self.atlas_of(site).manifest.grid
+        return grid.in_degrees(grid.square(lat=site.lat, lon=site.lon, side_km=scale.side_km))
+
+
+def remarks(
+    prepared: PreparedSearch, land: SearchedArea, picks: Sequence[Pick], *, ends_at_chance: bool
+) -> list[str]:
+    """`ends_at_chance` tells that more sites were allowed, but none was better than chance."""
+    said, scale, spacing_km = [], prepared.scale, prepared.distances.spacing_km
+    own_km = round(scale.square_km or scale.side_km, 2)
+    if prepared.search.constraints.spacing_km is None and spacing_km < own_km:
+        said.append(
+            f"This atlas is small, so sites are only {spacing_km:g} km apart, "
+            "and the ground compared around them overlaps."
+        )
+    if why := _why_none(prepared, land):
+        return [*said, why]
+    for name, data in prepared.atlas.features.items():
+        if name in prepared.scorer.shares and (share := 1 - data.record.coverage) > _MUCH_MISSING:
+            label = data.record.feature.label
+            said.append(f"{share:.0%} of the region has no data for {label}, and is left out.")
+    if len(picks) < prepared.search.k:
+        why = _why_no_more(prepared, ends_at_chance=ends_at_chance)
+        said.append(f"{len(picks)} of {prepared.search.k} sites were found. {why}")
+    if (ties := max((pick.ties for pick in picks), default=0)) >= _MANY_TIES:
+        said.append(
+            f"About {ties:,} cells tie under these weights, so their order here means nothing. "
+            "Give another feature some weight to tell them apart."
+        )
+    if picks and picks[0].score < POOR_SCORE:
+        said.append(
+            f"Even the best match is poor, at {math.floor(100 * picks[0].score)} of 100. "
+            "Nothing that this search allows is much like your site."
+        )
+    return said
+
+
+def _why_none(prepared: PreparedSearch, land: SearchedArea) -> str | None:
+    if not land.cells:
+        if prepared.passing:
+            return "No land passes these filters. Widen or remove one."
+        return "No land has data for all of these features. Give fewer of them weight."
+    if prepared.passing and not len(prepared.passing.rows):
+        return (
+            "No square of this area's size has its middle on the land that passes. "
+            "Widen a filter, or ask with a point."
+        )
+    return None
+
+
+def _why_no_more(prepared: PreparedSearch, *, ends_at_chance: bool) -> str:
+    least_km, spacing_km = prepared.distances
+    passes = "pass the filters and " if prepared.passing else ""
+    widen = " or widen the filters" if prepared.passing else ""
+    apart = f"lie {least_km:g} km from this site and {spacing_km:g} km from each other"
+    if ends_at_chance:
+        return (
+            f"The places left that {passes}{apart} are no better than chance: as unlike your site "
+            f"as a place picked at random. Shorten those distances{widen}, or compare "
+            "fewer features."
+        )
+    return f"No more {passes}{apart}; shorten those distances{widen} to get more."

@@ -1,4 +1,7 @@
-"""Searches and matchings as small, versioned files, and a search as the parameters of a link."""
+"""Searches and matchings as small, versioned files, and a search as the parameters of a link.
+
+Both are flat: the fields of a target, a similarity and constraints stand beside the others.
+"""
 
 import base64
 import binascii
@@ -10,9 +13,10 @@ import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import MISSING, Field, fields, replace
+from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -22,10 +26,24 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.config import data_home
 from sitekin.errors import InputError
 from sitekin.io.storage import atomic_write
-from sitekin.search.criteria import Similarity
-from sitekin.search.spec import Search
+from sitekin.search.options import Spec, options_of
+from sitekin.search.spec import (
+    Constraints,
+    Search,
+    Similarity,
+    Target,
+    format_weights,
+    parse_weights,
+)
 
-_NUMBERS = ("lat", "lon", "k", "min_distance_km", "spacing_km")
+Asked = TypeVar("Asked", bound=Spec)
+FORMAT_VERSION = 1
+LARGEST_MB = 20
+_FLATTENED = (Target, Similarity, Constraints)
+_LAST = ("filters", "shortlist")
+"""The long ones, which end a file."""
+_READABLE = ("lat", "lon", *options_of(Search), *options_of(Constraints))
+"""In a link, as the similarity's options are. The rest is packed into one parameter."""
 _PACKED = "more"
 _LONGEST_SHAPE = 3000
 """In characters. A longer one stays on this computer, and the link has its digest."""
@@ -34,38 +52,65 @@ _held: OrderedDict[str, str] = OrderedDict()
 _lock = threading.Lock()
 
 
-class Savable(Protocol):
-    """What a file can hold."""
-
-    STORED_AS: ClassVar[str]
-
-
-Asked = TypeVar("Asked", bound=Savable)
-FORMAT_VERSION = 1
-LARGEST_MB = 20
-
-
-def as_plain(asked: object) -> dict[str, Any]:
-    """A question's fields as JSON takes them, without those that are at their defaults."""
-    adapter = TypeAdapter(type(asked))
-    fields = json.loads(json.dumps(asdict(asked), default=lambda number: number.item()))  # type: ignore[call-overload]
-    if fields.get("source"):
-        fields["source"] = shareable(fields["source"])
-    return adapter.dump_python(adapter.validate_python(fields), mode="json", exclude_defaults=True)
+def as_plain(spec: Spec) -> dict[str, Any]:
+    """Its fields as JSON takes them, without those that a reader would assume."""
+    plain: dict[str, Any] = {}
+    for field in fields(type(spec)):
+        value = getattr(spec, field.name)
+        if field.type in _FLATTENED:
+            plain |= as_plain(value)
+        elif value != _assumed(field):
+            plain[field.name] = _adapter(field).dump_python(
+                value, mode="json", exclude_defaults=True
+            )
+    if plain.get("source"):
+        plain["source"] = shareable(plain["source"])
+    return dict(sorted(plain.items(), key=lambda item: item[0] in _LAST))
 
 
-def from_plain(kind: type[Asked], fields: object) -> Asked:
-    """What `as_plain` gave. A field that would be ignored is refused."""
+def from_plain(kind: type[Asked], plain: Mapping[str, object]) -> Asked:
+    """The value that `as_plain` wrote. A key that would be ignored is refused."""
+    unread = dict(plain)
+
+    def read(part: Any) -> Any:  # noqa: ANN401
+        values = {}
+        for field in fields(part):
+            if field.type in _FLATTENED:
+                values[field.name] = read(field.type)
+            elif field.name in unread:
+                values[field.name] = _parsed(field, unread.pop(field.name))
+            else:
+                values[field.name] = _assumed(field)
+        return part(**values)
+
+    spec = read(kind)
+    if unread:
+        raise InputError(f"The search cannot be read at {next(iter(unread))}: it is not an option.")
+    return spec
+
+
+def _assumed(field: Field[Any]) -> object:
+    default = field.default if field.default_factory is MISSING else field.default_factory()
+    return field.metadata.get("if_not_stored", default)
+
+
+def _parsed(field: Field[Any], value: object) -> object:
     try:
-        return TypeAdapter(kind).validate_python(fields, extra="forbid")
+        return _adapter(field).validate_python(value, extra="forbid")
     except ValidationError as error:
         fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"]))
+        where = ".".join(map(str, (field.name, *fault["loc"])))
         raise InputError(f"The search cannot be read at {where}: {fault['msg']}.") from None
 
 
-def to_document(asked: Savable, atlas: AtlasData) -> dict[str, Any]:
-    """The keys that make a file a saved one. The question's is its kind, such as "search"."""
+@cache
+def _adapter(field: Field[Any]) -> TypeAdapter[Any]:
+    annotation: Any = field.type
+    return TypeAdapter(annotation)
+
+
+def to_document(asked: Spec, atlas: AtlasData) -> dict[str, Any]:
+    """The keys that make a file a saved search or matching."""
     return {
         "format_version": FORMAT_VERSION,
         "atlas": {"title": atlas.manifest.title, "fingerprint": fingerprint(atlas)},
@@ -76,23 +121,23 @@ def to_document(asked: Savable, atlas: AtlasData) -> dict[str, Any]:
 def read_saved(
     kind: type[Asked], content: bytes, name: str, atlas: AtlasData
 ) -> tuple[Asked, list[str]]:
-    """A file's question, and a note if it was saved with another atlas than this."""
+    """A file's search or matching, and a note if it was saved with another atlas than this."""
     key = kind.STORED_AS
     try:
         document = json.loads(content) if len(content) <= LARGEST_MB * 1e6 else {}
         if (version := document["format_version"]) > FORMAT_VERSION:
             raise InputError(f"{name} has format version {version}. Upgrade Sitekin.")
         json.dumps(document, allow_nan=False, ensure_ascii=False).encode()  # it can be saved again
-        fields, saved_with = document[key], document.get("atlas", {})
+        plain, saved_with = {**document[key]}, document.get("atlas", {})
         title, mark = saved_with.get("title"), saved_with.get("fingerprint")
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{name} is not a saved {key} of up to {LARGEST_MB} MB.") from None
     note = f"This {key} was saved with another atlas or build, {title}, so its sites may differ."
-    return from_plain(kind, fields), [] if mark in (None, fingerprint(atlas)) else [note]
+    return from_plain(kind, plain), [] if mark in (None, fingerprint(atlas)) else [note]
 
 
 def load_saved(kind: type[Asked], path: Path, atlas: AtlasData) -> tuple[Asked, list[str]]:
-    """The same from the disk."""
+    """Reads a saved search or matching from the disk, with any note on it."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     with path.open("rb") as file:
@@ -108,7 +153,7 @@ def is_saved(path: Path) -> bool:
 
 
 def is_saved_content(content: bytes) -> bool:
-    """The same by its first bytes."""
+    """Whether a file that starts so is one of ours."""
     return b'"format_version":' in content[:200]
 
 
@@ -118,15 +163,23 @@ def to_link(search: Search, *, lasting: bool = False) -> dict[str, str]:
     Large shapes are held in memory, where newer ones push them out. Those of a `lasting` link are
     also written to the data folder.
     """
-    fields = as_plain(replace(search, weights=None, pattern=Search.pattern, learned_blend=False))
-    link = {name: repr(fields.pop(name)).removesuffix(".0") for name in _NUMBERS if name in fields}
-    link |= search.similarity.as_link()
-    if fields:
-        fields = _with_shapes(fields, lambda shape: _stored(shape, lasting))
-        text = json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
-        link[_PACKED] = (
-            base64.urlsafe_b64encode(zlib.compress(text.encode(), 9)).decode().rstrip("=")
-        )
+    plain = as_plain(replace(search, similarity=Similarity()))
+    link = {name: repr(plain.pop(name)).removesuffix(".0") for name in _READABLE if name in plain}
+    link |= similarity_link(search.similarity)
+    if plain:
+        plain = _with_shapes(plain, lambda shape: _stored(shape, lasting))
+        text = json.dumps(plain, separators=(",", ":"), ensure_ascii=False)
+        packed = zlib.compress(text.encode(), 9)
+        link[_PACKED] = base64.urlsafe_b64encode(packed).decode().rstrip("=")
+    return link
+
+
+def similarity_link(similarity: Similarity) -> dict[str, str]:
+    """A similarity's part of a link. It always states the pattern."""
+    link = {"pattern": repr(similarity.pattern)}
+    for name, value in as_plain(similarity).items():
+        text = format_weights(value) if name == "weights" else f"{float(value)}".removesuffix(".0")
+        link.setdefault(name, text)
     return link
 
 
@@ -135,11 +188,15 @@ def from_link(link: Mapping[str, str]) -> Search:
     try:
         packed = base64.urlsafe_b64decode(link.get(_PACKED, "") + "==")
         text = zlib.decompressobj().decompress(packed, LARGEST_MB * 10**6) if packed else "{}"
-        fields, similarity = _with_shapes(json.loads(text), _fetched), Similarity.from_link(link)
+        plain = _with_shapes(json.loads(text), _fetched)
     except (ValueError, zlib.error, binascii.Error, AttributeError, TypeError, RecursionError):
         raise InputError("The link is cut short or altered, so this is not its search.") from None
-    numbers = {name: link[name] for name in _NUMBERS if name in link}
-    return from_plain(Search, fields | numbers | vars(similarity))
+    plain |= {name: link[name] for name in (*_READABLE, *options_of(Similarity)) if name in link}
+    if "weights" in link:
+        plain["weights"] = parse_weights(link["weights"])
+    if "learned_blend" in link:  # whatever its value
+        plain["learned_blend"] = True
+    return from_plain(Search, plain)
 
 
 def _with_shapes(fields: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:

@@ -14,9 +14,9 @@ import numpy as np
 
 from sitekin.atlas.arrays import chunks
 from sitekin.atlas.manifest import NO_CODE
-from sitekin.atlas.reader import AtlasData, Embedding
-from sitekin.search.criteria import BALANCED, Similarity
-from sitekin.search.weights import as_shares
+from sitekin.atlas.reader import BLEND, AtlasData, Embedding
+from sitekin.errors import SearchError
+from sitekin.search.spec import BALANCED, Similarity
 from sitekin.types import Codes, Floats, Ints, Mask
 
 _CHUNK = 1024  # stays in the processor's cache
@@ -39,7 +39,7 @@ class Scorer:
     @classmethod
     def at_row(cls, atlas: AtlasData, row: int, similarity: Similarity) -> "Scorer":
         """The query for one of the atlas's cells, over the embeddings that it has a value for."""
-        weights = similarity.weights_in(atlas)
+        weights = weights_in(atlas, similarity)
         codes = {
             name: data.codes[row] for name, data in atlas.embeddings.items() if data.has_data(row)
         }
@@ -76,6 +76,40 @@ class Scorer:
             scores -= part * np.float64(weight)
         scores[first == NO_CODE] = np.nan
         return scores
+
+
+def weights_in(atlas: AtlasData, similarity: Similarity) -> dict[str, float]:
+    """The weight of each embedding that is asked for, unless the atlas cannot compare so."""
+    window_m = 1000 * atlas.manifest.grid.window_km
+    if similarity.window_m is not None and abs(similarity.window_m - window_m) >= 0.5:
+        raise SearchError(
+            f"This atlas has no window of {similarity.window_m:,g} m. It has {window_m:,g} m."
+        )
+    if similarity.learned_blend:
+        if BLEND not in atlas.embeddings:
+            raise SearchError("This atlas has no learned blend, which needs two features or more.")
+        return {BLEND: 1}
+    if similarity.weights is None:
+        return dict.fromkeys(atlas.features, 1.0)
+    for name, weight in similarity.weights.items():
+        if weight and name not in atlas.features:
+            known = ", ".join(atlas.features)
+            raise SearchError(f"This atlas has no feature {name!r}. It has {known}.")
+    if not any(similarity.weights.values()):
+        raise SearchError("Every weight is 0. Give at least one feature some weight.")
+    return {name: similarity.weights.get(name, 0.0) for name in atlas.features}
+
+
+def as_shares(weights: Mapping[str, float]) -> dict[str, float]:
+    """The weights above 0, scaled to 1 in sum."""
+    # By the largest first, since huge weights could overflow in a sum.
+    scaled = {name: w / max(weights.values()) for name, w in weights.items() if w > 0}
+    return {name: weight / sum(scaled.values()) for name, weight in scaled.items()}
+
+
+def has_pattern(atlas: AtlasData) -> bool:
+    """Whether any of its encoders keeps amount and pattern apart."""
+    return any(part.name == "pattern" for data in atlas.features.values() for part in data.parts)
 
 
 @cache

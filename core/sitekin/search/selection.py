@@ -14,8 +14,8 @@ from sitekin.geo import s2
 from sitekin.geo.globe import earth_centred_km
 from sitekin.search.filters import FilterMask
 from sitekin.search.index import SearchIndex
-from sitekin.search.results import CHANCE
 from sitekin.search.scorer import Scorer, even_sample
+from sitekin.search.spec import CHANCE
 from sitekin.search.targets import Footprint
 from sitekin.types import CellIds, Floats, Ints, Mask
 
@@ -64,22 +64,18 @@ class ExclusionZones:
 
     @classmethod
     def around(cls, cells: CellIds, radius_km: float) -> "ExclusionZones":
-        """All but the ground around some cells."""
-        return cls(np.empty((0, 3)), np.empty(0)).without(cells, radius_km)
+        """The ground around some cells."""
+        return cls(np.empty((0, 3)), np.empty(0)).add(_positions(cells), radius_km)
 
-    def clear_of(self, footprint: Footprint, km: float) -> "ExclusionZones":
-        """Less the ground near a point or an outline."""
-        zones = self.less(earth_centred_km(lat=[footprint.lat], lon=[footprint.lon]), km)
-        return replace(zones, area=footprint, from_area_km=km) if footprint.shapes else zones
-
-    def without(self, cells: CellIds, radius_km: float) -> "ExclusionZones":
-        """Less the ground around some more cells."""
-        return self.less(_positions(cells), radius_km)
-
-    def less(self, positions: Floats, radius_km: float) -> "ExclusionZones":
-        """The same for points in space."""
+    def add(self, positions: Floats, radius_km: float) -> "ExclusionZones":
+        """These zones and the ground around some earth-centred points."""
         radii = np.append(self.radii_km, [max(radius_km, _OWN_KM)] * len(positions))
         return replace(self, centres=np.vstack([self.centres, positions]), radii_km=radii)
+
+    def add_footprint(self, footprint: Footprint, km: float) -> "ExclusionZones":
+        """These zones and the ground near a point or an outline."""
+        zones = self.add(earth_centred_km(lat=[footprint.lat], lon=[footprint.lon]), km)
+        return replace(zones, area=footprint, from_area_km=km) if footprint.shapes else zones
 
     def allows(self, cells: CellIds, positions: Floats) -> Mask:
         """Which cells, with these centres in space, may be sites."""
@@ -103,7 +99,7 @@ def distinct_sites(
 
     Args:
         scorer: What to match.
-        zones: Where sites may be.
+        zones: Where sites may not be.
         index: Proposes candidates. With None, every cell that passes is scored.
         spacing_km: The least distance between any two sites.
         passing: The cells that may be sites, if not all.
@@ -125,7 +121,7 @@ def distinct_sites(
                 chosen.append(best)
                 taken, ceiling = taken + 1, float(scores[batch[best]])
                 yield Pick(int(rows[batch[best]]), ceiling, distribution)
-            zones = zones.less(positions[chosen], spacing_km)
+            zones = zones.add(positions[chosen], spacing_km)
             if taken >= quota:
                 break
 
@@ -189,7 +185,7 @@ def _rounds(
 
 
 def _packed(scorer: Scorer, passing: FilterMask) -> Scorer:
-    """The query over a copy of the passing cells' codes, which is read in one sweep."""
+    """The scorer over a copy of the passing cells' codes, which is read in one sweep."""
 
     def pack(name: str, _: Mask) -> Embedding:
         data = scorer.atlas.embeddings[name]

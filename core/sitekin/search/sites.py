@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -13,20 +14,34 @@ from sitekin.features.measures import Measure
 from sitekin.geo import s2
 from sitekin.geo.globe import format_point
 from sitekin.search.gazetteer import Gazetteer
-from sitekin.search.options import is_finite, quoted
-from sitekin.search.results import Site
-from sitekin.search.spec import Filters
+from sitekin.search.spec import Filters, checked_point
 
 _BORDER_CELL_DEG, _SHORE_DEG = 0.001, 0.0006
 
 
+@dataclass(frozen=True)
+class Site:
+    """One cell of an atlas. A value that is missing is None."""
+
+    cell: str
+    """The S2 token."""
+    lat: float
+    lon: float
+    place: str
+    town: str | None
+    values: dict[str, float | None]
+    """By feature, the mean over the window around the cell, in real units."""
+    cell_values: dict[str, float | None]
+    """The values of the cell itself, such as its slope."""
+
+    def formatted(self, measure: Measure) -> str:
+        """Any of those values, with its unit."""
+        return measure.format((self.cell_values | self.values).get(measure.name))
+
+
 def row_at(atlas: AtlasData, *, lat: float, lon: float) -> int:
     """The row of the cell at a point, or an error that says why there is none."""
-    if not all(is_finite(v) and abs(v) <= most for v, most in [(lat, 90), (lon, 180)]):
-        raise SearchError(
-            f"{quoted(lat)}, {quoted(lon)} is not a point on Earth. "
-            "Give latitude from -90 to 90 and longitude from -180 to 180, in degrees."
-        )
+    lat, lon = checked_point(lat, lon)
     point = format_point(lat=lat, lon=lon)
     row, swapped = atlas.rows_of(s2.cell_ids(lat=[lat, lon], lon=[lon, lat]))
     if row >= 0:

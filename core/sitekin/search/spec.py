@@ -1,58 +1,43 @@
-"""All that can be asked in a search, as plain values that a file or a link can hold."""
+"""A search as one frozen value: a target, a similarity and constraints.
 
+A value that exists is in range. Whether it suits an atlas, which may lack its point or one of its
+features, is settled when it is prepared. The command line builds its flags from this module, so it
+imports nothing heavy.
+"""
+
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from sitekin.search.criteria import BALANCED, Similarity
-from sitekin.types import Point
+from sitekin.errors import SearchError
+from sitekin.search.options import Option, Spec, is_finite, quoted
 
+CHANCE = 0
+"""The mean score of two cells picked at random. A result scores more."""
+POOR_SCORE = 0.5
+"""Below this, a match is weak: nearer to chance than to identical."""
+BALANCED = 0.5
+"""The pattern's share at which amount and pattern count alike."""
 MOST_POINTS, LONGEST_NOTE = 100, 500
 """Of each of a search's lists, and of a note in characters."""
+EXAMPLES = ("like", "unlike", "rejected")
+"""A target's lists of points."""
+
+Points = tuple[tuple[float, float], ...]
+"""Latitudes and longitudes."""
 Range = tuple[float | None, float | None]
+_TOO_MANY_POINTS = f"Examples, rejected sites and the shortlist take {MOST_POINTS} each."
+
+
+def _distance(label: str, explanation: str) -> Option:
+    rule = "A distance must be 0 km or more, up to 20,000 km"
+    return Option(label, explanation, (0, 20_000), rule=rule)
 
 
 @dataclass(frozen=True)
-class Zone:
-    """Ground to stay inside or outside of."""
-
-    towns: tuple[str, ...] = ()
-    shape: str | None = None
-    """WKT in degrees."""
-    buffer_km: float = 0
-
-    def __bool__(self) -> bool:
-        return bool(self.towns or self.shape)
-
-
-@dataclass(frozen=True)
-class Filters:
-    """Which cells may be results."""
-
-    ranges: dict[str, Range] = field(default_factory=dict)
-    """By a feature's name, for its window's mean, or by one of the cell's own values."""
-    classes: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    settled: bool = False
-    inside: Zone = field(default_factory=Zone)
-    outside: Zone = field(default_factory=Zone)
-
-    def __bool__(self) -> bool:
-        return any(vars(self).values())
-
-
-@dataclass(frozen=True)
-class ShortlistEntry:
-    """A site on the shortlist."""
-
-    lat: float
-    lon: float
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Search:
-    """See `Atlas.search`."""
-
-    STORED_AS: ClassVar[str] = "search"
+class Target(Spec):
+    """What is looked for: a point or an area, refined by examples. A new one has neither yet."""
 
     lat: float | None = None
     lon: float | None = None
@@ -60,19 +45,244 @@ class Search:
     """WKT in degrees, in place of the point."""
     source: str | None = None
     """The atlas that the point or the area lies in, if it is not the one that is searched."""
-    like: tuple[Point, ...] = ()
-    unlike: tuple[Point, ...] = ()
-    rejected: tuple[Point, ...] = ()
-    weights: dict[str, float] | None = None
-    pattern: float = BALANCED
-    learned_blend: bool = False
-    k: int = 10
-    min_distance_km: float | None = None
-    spacing_km: float | None = None
-    filters: Filters = field(default_factory=Filters)
-    shortlist: tuple[ShortlistEntry, ...] = ()
+    like: Points = ()
+    unlike: Points = ()
+    rejected: Points = ()
+    """Sites to leave out, which do not change what is looked for."""
+
+    def __post_init__(self) -> None:
+        if self.lat is not None or self.lon is not None:
+            if self.area is not None:
+                raise SearchError("Give a point or an area, not both. Further points are examples.")
+            if self.lat is None or self.lon is None:
+                raise SearchError("Give a site as both a latitude and a longitude.")
+            lat, lon = checked_point(self.lat, self.lon)
+            self._set("lat", lat)
+            self._set("lon", lon)
+        for name in EXAMPLES:
+            if len(points := getattr(self, name)) > MOST_POINTS:
+                raise SearchError(_TOO_MANY_POINTS)
+            self._set(name, tuple(checked_point(lat, lon) for lat, lon in points))
 
     @property
-    def similarity(self) -> Similarity:
-        """What "alike" means in it."""
-        return Similarity(self.weights, self.pattern, self.learned_blend)
+    def has_site(self) -> bool:
+        """Whether it has its point or its area."""
+        return self.lat is not None or self.area is not None
+
+    @property
+    def examples(self) -> Points:
+        """The points of all its lists."""
+        return *self.like, *self.unlike, *self.rejected
+
+
+@dataclass(frozen=True)
+class Similarity(Spec):
+    """What "alike" means."""
+
+    weights: Annotated[
+        dict[str, float] | None,
+        Option(
+            "What should be alike?",
+            "How much each feature counts. One left out counts 0. By default all are equal.",
+        ),
+    ] = field(default=None, hash=False)
+    pattern: Annotated[
+        float,
+        Option(
+            "Amount or pattern",
+            "From amount (0): the same elevation, the same tree cover. "
+            "To pattern (1): the same landform at any altitude, the same street layout.",
+            (0, 1),
+            rule="The pattern's share must be from 0 to 1",
+        ),
+    ] = BALANCED
+    learned_blend: Annotated[
+        bool,
+        Option(
+            "Learned blend",
+            "Instead of weights, use a mix of all features that was learned from the region.",
+        ),
+    ] = False
+    window_m: Annotated[
+        float | None,
+        Option(
+            "Window (m)",
+            "The side of the square of ground that is compared. By default the atlas's own.",
+            (1, 1e6),
+            rule="A window must be from 1 to 1,000,000 m",
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.learned_blend and (self.weights is not None or self.pattern != BALANCED):
+            raise SearchError("The learned blend takes no weights and no share for the pattern.")
+        if self.weights is None:
+            return
+        if not isinstance(self.weights, Mapping):
+            raise SearchError('Give the weights by name, such as {"topography": 2, "water": 1}.')
+        for name, weight in self.weights.items():
+            if not (is_finite(weight) and weight >= 0):
+                raise SearchError(
+                    f"The weight of {name} must be a number, 0 or more, not {quoted(weight)}. "
+                    "Only the weights' ratios count, so small numbers will do."
+                )
+        self._set("weights", {str(name): float(weight) for name, weight in self.weights.items()})
+
+
+@dataclass(frozen=True)
+class Zone(Spec):
+    """Ground to stay inside or outside of."""
+
+    towns: tuple[str, ...] = ()
+    shape: str | None = None
+    """WKT in degrees."""
+    buffer_km: Annotated[
+        float,
+        Option(
+            "Buffer {side} (km)",
+            "Widens the ground to stay {side}.",
+            (0, 500),
+            rule="A buffer must be 0 to 500 km",
+        ),
+    ] = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.towns or self.shape)
+
+
+@dataclass(frozen=True)
+class Filters(Spec):
+    """Which cells may be results."""
+
+    ranges: dict[str, Range] = field(default_factory=dict, hash=False)
+    """By a feature's name, for its window's mean, or by one of the cell's own values."""
+    classes: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    settled: Annotated[bool, Option("Settled land only", "Leave out land that is not settled.")] = (
+        False
+    )
+    inside: Zone = field(default_factory=Zone)
+    outside: Zone = field(default_factory=Zone)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        ranges = {
+            name: (_checked_end(name, low), _checked_end(name, high))
+            for name, (low, high) in self.ranges.items()
+        }
+        self._set("ranges", ranges)
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+
+@dataclass(frozen=True)
+class Constraints(Spec):
+    """Where results may lie. A distance that is None suits the ground that is compared."""
+
+    min_distance_km: Annotated[
+        float | None,
+        _distance(
+            "Least distance from {site} (km)",
+            "The least distance from {site}. By default 2, which scales with the ground compared.",
+        ),
+    ] = None
+    spacing_km: Annotated[
+        float | None,
+        _distance(
+            "Least distance between {results} (km)",
+            "The least distance between two {results}. By default 1.6, which scales likewise.",
+        ),
+    ] = None
+    filters: Filters = field(default_factory=Filters)
+
+
+@dataclass(frozen=True)
+class ShortlistEntry(Spec):
+    """A site that the user has kept."""
+
+    lat: float
+    lon: float
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        checked_point(self.lat, self.lon)
+        if not (isinstance(self.note, str) and len(self.note) <= LONGEST_NOTE):
+            raise SearchError(f"A note is a text of up to {LONGEST_NOTE} characters.")
+
+    @property
+    def point(self) -> tuple[float, float]:
+        """Its latitude and longitude."""
+        return self.lat, self.lon
+
+
+@dataclass(frozen=True)
+class Search(Spec):
+    """All that decides a search's results, and the sites that were kept from them."""
+
+    STORED_AS: ClassVar[str] = "search"
+    WORDS: ClassVar[dict[str, str]] = {"site": "your site", "results": "sites"}
+    """What the constraints' labels call things here."""
+
+    target: Target = field(default_factory=Target)
+    similarity: Similarity = field(default_factory=Similarity)
+    k: Annotated[
+        int,
+        Option(
+            "Number of sites",
+            "How many sites to find. The list ends sooner if the rest are no better than chance.",
+            (1, 1000),
+            rule="Ask for 1 to 1,000 sites",
+        ),
+    ] = 10
+    constraints: Constraints = field(default_factory=Constraints)
+    shortlist: tuple[ShortlistEntry, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.shortlist) > MOST_POINTS:
+            raise SearchError(_TOO_MANY_POINTS)
+
+
+def checked_point(lat: float, lon: float) -> tuple[float, float]:
+    """The point as plain numbers, unless it is not on Earth."""
+    if not (is_finite(lat) and is_finite(lon) and abs(lat) <= 90 and abs(lon) <= 180):
+        raise SearchError(
+            f"{quoted(lat)}, {quoted(lon)} is not a point on Earth. "
+            "Give latitude from -90 to 90 and longitude from -180 to 180, in degrees."
+        )
+    return float(lat), float(lon)
+
+
+def _checked_end(name: str, end: float | None) -> float | None:
+    if end is not None and not is_finite(end):
+        raise SearchError(
+            f"The filter on {name} needs numbers, not {quoted(end)}. "
+            "Leave out an end that has no limit."
+        )
+    return None if end is None else float(end)
+
+
+def parse_weights(text: str) -> dict[str, float]:
+    """Weights from text such as "topography=2,water=1"."""
+    weights: dict[str, float] = {}
+    # A comma before a digit is a decimal comma.
+    for item in filter(str.strip, re.split(r";|,(?!\d)", text)):
+        name, _, number = item.partition("=")
+        name = name.strip().lower()
+        if name in weights:
+            raise SearchError(f"The weight of {name} is given twice.")
+        try:
+            weights[name] = float(number.replace(",", "."))
+        except ValueError:
+            raise SearchError(
+                f"{item.strip()!r} is not a weight. Write them as topography=2,water=1."
+            ) from None
+    return weights
+
+
+def format_weights(weights: Mapping[str, float]) -> str:
+    """The text that `parse_weights` reads back to the same weights."""
+    return ",".join(
+        f"{name}={float(weight)!r}".removesuffix(".0") for name, weight in weights.items()
+    )

@@ -17,13 +17,10 @@ from sitekin.geo.grid import DEGREES, reproject, transformer
 from sitekin.io.vector.wkt import from_wkt
 from sitekin.search.filters import cells_in
 from sitekin.search.gazetteer import Gazetteer
-from sitekin.search.options import is_finite, quoted
-from sitekin.search.results import Site
-from sitekin.search.sites import plain_number, row_at, sites_at
-from sitekin.search.spec import Search
+from sitekin.search.sites import Site, plain_number, row_at, sites_at
+from sitekin.search.spec import Target
 from sitekin.types import Codes, Floats, Ints
 
-FARTHEST_KM = 20_000
 _REACH_DEG = 10
 """Parts of a shape that lie farther from the atlas would not survive its projection."""
 Vectors = Mapping[str, Floats]
@@ -82,18 +79,9 @@ class Footprint:
         )
 
 
-def check_distances(*distances_km: float | None) -> None:
-    """None stands for the default."""
-    for km in distances_km:
-        if km is not None and not (is_finite(km) and 0 <= km <= FARTHEST_KM):
-            raise SearchError(
-                f"A distance must be 0 km or more, up to {FARTHEST_KM:,} km, not {quoted(km)}."
-            )
-
-
 @dataclass(frozen=True, eq=False)
 class ResolvedTarget:
-    """The site or the area that is asked about."""
+    """A search's point or area, as it was found in an atlas."""
 
     atlas: AtlasData
     site: Site
@@ -111,24 +99,21 @@ class ResolvedTarget:
         return float(f"{math.sqrt(area_km2(self.outline)):.2g}") if self.outline else 0
 
 
-def resolve_target(atlas: AtlasData, gazetteer: Gazetteer, search: Search) -> ResolvedTarget:
-    """The search's point or area, in the atlas that it lies in."""
-    if search.area is None:
-        if search.lat is None or search.lon is None:
-            raise SearchError("Give a site as a latitude and a longitude, or give an area.")
-        lat, lon = search.lat, search.lon
-        row = row_at(atlas, lat=lat, lon=lon)
-        return ResolvedTarget(
-            atlas,
-            sites_at(atlas, gazetteer, [row])[0],
-            vectors_at(atlas, np.array([row])),
-            Footprint.of_point(atlas, lat=lat, lon=lon),
-            is_water=bool(open_water(atlas)[row])
-            and not _is_ashore(atlas, shapely.Point(lon, lat)),
-        )
-    if search.lat is not None or search.lon is not None:
-        raise SearchError("Give a point or an area, not both. Further points are examples.")
-    return _area_target(atlas, gazetteer, _polygons(from_wkt(search.area)))
+def resolve_target(atlas: AtlasData, gazetteer: Gazetteer, target: Target) -> ResolvedTarget:
+    """The point or the area, in the atlas that it lies in."""
+    if target.area is not None:
+        return _area_target(atlas, gazetteer, _polygons(from_wkt(target.area)))
+    lat, lon = target.lat, target.lon
+    if lat is None or lon is None:
+        raise SearchError("Give a site as a latitude and a longitude, or give an area.")
+    row = row_at(atlas, lat=lat, lon=lon)
+    return ResolvedTarget(
+        atlas,
+        sites_at(atlas, gazetteer, [row])[0],
+        vectors_at(atlas, np.array([row])),
+        Footprint.of_point(atlas, lat=lat, lon=lon),
+        is_water=bool(open_water(atlas)[row]) and not _is_ashore(atlas, shapely.Point(lon, lat)),
+    )
 
 
 def vectors_at(atlas: AtlasData, rows: Ints) -> Vectors:
@@ -144,11 +129,11 @@ def vectors_at(atlas: AtlasData, rows: Ints) -> Vectors:
 def transfer(
     target: ResolvedTarget, atlas: AtlasData, weights: Mapping[str, float]
 ) -> ResolvedTarget:
-    """The origin with only the codes that mean the same in another atlas."""
+    """The target with only the codes that mean the same in another atlas."""
     shared = shared_encoders(target.atlas, atlas)
     apart = [name for name, weight in weights.items() if weight and name not in shared]
     titles = f"{target.atlas.manifest.title} and {atlas.manifest.title}"
-    if len(apart) == sum(map(bool, weights.values())):
+    if not any(weights.get(name) for name in shared):
         raise SearchError(
             f"{titles} do not share their encoders for {', '.join(apart)}, so their sites cannot "
             "be compared. Build one with the other's encoders, as in --encoders ATLAS."
@@ -160,7 +145,9 @@ def transfer(
     return replace(target, vectors=vectors, notes=tuple(notes))
 
 
-def blend(target: Vectors, like: Sequence[Vectors], unlike: Sequence[Vectors]) -> dict[str, Codes]:
+def target_codes(
+    target: Vectors, like: Sequence[Vectors], unlike: Sequence[Vectors]
+) -> dict[str, Codes]:
     """The mean of the wanted examples, pushed away from that of the unwanted ones."""
     codes = {}
     for name in target:

@@ -7,11 +7,11 @@ import pytest
 import shapely
 
 import sitekin
+from sitekin.analysis.spec import TownComparison
 from sitekin.analysis.towns import survey
 from sitekin.analysis.towns.land import on_lattice
 from sitekin.analysis.towns.outlines import Towns
 from sitekin.analysis.towns.ranking import TownRanker
-from sitekin.analysis.towns.results import TownComparison
 from sitekin.atlas.reader import BLEND, read_atlas
 from sitekin.geo import s2
 from tests import landscape
@@ -115,7 +115,7 @@ def test_the_shortlist_finds_what_exact_mmd_finds(data, tmp_path):
     ranker = TownRanker(Towns.of_file(data, squares(tmp_path, 1000)))
     for query in ("T5", "T42", "T99"):
         fast, exact = (
-            ranker.rank(query, TownComparison(whole_area=True, k=10, exact=exact))
+            ranker.rank(TownComparison(query, whole_area=True, k=10, exact=exact))
             for exact in (False, True)
         )
         assert fast.compared == 119

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Integral
 
 import numpy as np
 import shapely
@@ -14,12 +13,11 @@ from sitekin.analysis.matching.results import (
     CAVEAT,
     Control,
     MatchedControls,
-    Matches,
     TreatedCell,
     Unmatched,
     balance_table,
 )
-from sitekin.analysis.spec import MOST_CONTROLS, MOST_EACH, Matching, TreatedSite
+from sitekin.analysis.spec import MOST_CONTROLS, Matching, TreatedSite
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
 from sitekin.geo import s2
@@ -28,13 +26,13 @@ from sitekin.geo.grid import DEGREES, transformer
 from sitekin.io.vector.wkt import from_wkt
 from sitekin.search.engine import SearchEngine
 from sitekin.search.filters import FilterMask, buffered, cells_in
-from sitekin.search.options import is_finite, quoted
-from sitekin.search.prepared import PreparedSearch, default_distances_km
-from sitekin.search.results import POOR_SCORE, SearchedArea
+from sitekin.search.prepared import Distances, PreparedSearch
+from sitekin.search.results import SearchedArea
+from sitekin.search.scorer import weights_in
 from sitekin.search.selection import SCANNED_UP_TO
 from sitekin.search.sites import sites_at
-from sitekin.search.spec import Search
-from sitekin.search.targets import Footprint, check_distances
+from sitekin.search.spec import POOR_SCORE, Search, Target
+from sitekin.search.targets import Footprint
 from sitekin.types import Floats, Ints, Mask
 
 _FIRST_CANDIDATES, _WIDENING, _MOST_CANDIDATES = 8000, 4, 4e7
@@ -43,17 +41,15 @@ _GRID_ERROR = 0.02
 """More than the grid and a buffer's straight edges get a distance wrong by."""
 
 
-def match(engine: SearchEngine, asked: Matching, notes: list[str] | None = None) -> MatchedControls:
-    """See `Atlas.match`. `notes` are those from reading its sites."""
-    check_matching(engine, asked)
-    atlas, notes = engine.atlas, list(notes or [])
-    least, spacing = default_distances_km(atlas)
-    least = least if asked.min_distance_km is None else float(asked.min_distance_km)
-    spacing = spacing if asked.spacing_km is None else float(asked.spacing_km)
+def match(engine: SearchEngine, matching: Matching, notes: Sequence[str] = ()) -> MatchedControls:
+    """Gives each treated site its controls. `notes` are those from reading the sites."""
+    check_matching(engine, matching)
+    atlas, notes = engine.atlas, list(notes)
+    least, spacing = distances = Distances.of(atlas, matching.constraints)
     sites, prepared, unmatched = [], [], []
-    for site in asked.sites:
+    for site in matching.sites:
         try:
-            prepared.append(engine.prepare(Search(site.lat, site.lon, **vars(asked.similarity))))
+            prepared.append(engine.prepare(Search(Target(site.lat, site.lon), matching.similarity)))
             sites.append(site)
             notes += [f"{site.name}: {note}" for note in prepared[-1].notes]
         except SearchError as error:
@@ -67,61 +63,51 @@ def match(engine: SearchEngine, asked: Matching, notes: list[str] | None = None)
     for name, row in zip(names, treated.tolist(), strict=True):
         if first_in.setdefault(row, name) != name:
             notes.append(f"{first_in[row]} and {name} lie in one cell, and each gets controls.")
-    land = allowed_land(engine, asked, prepared, least)
-    controls, wanted = _controls(engine, asked, prepared, land, spacing)
+    land = allowed_land(engine, matching, prepared, least)
+    controls, wanted = _controls(engine, matching, prepared, land, spacing)
 
     matches = []
     for site, one, rows, best in zip(sites, prepared, controls, wanted, strict=True):
         matches += _described(engine, site, one, rows)
-        if len(rows) < asked.k:
-            reason = _shortfall(asked, land, best, spacing)
+        if len(rows) < matching.k:
+            reason = _shortfall(matching, land, best, spacing)
             unmatched.append(Unmatched(site.name, len(rows), reason))
     balance = balance_table(atlas, treated, controls, land.rows)
     if poor := list(dict.fromkeys(each.site for each in matches if each.score < POOR_SCORE)):
         notes.append(f"Some controls are weak, and score under 50 of 100, for {_some(poor)}.")
     if matches and (left_out := [each.site for each in unmatched if not each.controls]):
         notes.append(
-            f"The balance covers only {len(asked.sites) - len(left_out)} of the "
-            f"{len(asked.sites)} sites. It leaves out those with no control: {_some(left_out)}."
+            f"The balance covers only {len(matching.sites) - len(left_out)} of the "
+            f"{len(matching.sites)} sites. It leaves out those with no control: {_some(left_out)}."
         )
     if uneven := [row.label for row in balance if abs(row.after or 0) > BALANCED_BELOW]:
         notes.append(
             f"The groups differ by over {BALANCED_BELOW} deviations in: {'; '.join(uneven)}."
         )
-    found = Matches(
+    return MatchedControls(
+        atlas,
+        matching,
         sites=[
             TreatedCell(**vars(one.target.site), site=name)
             for name, one in zip(names, prepared, strict=True)
         ],
         matches=matches,
         unmatched=unmatched,
-        unreadable=list(asked.unreadable),
         balance=balance,
-        min_distance_km=least,
-        spacing_km=spacing,
+        distances=distances,
         passing=SearchedArea.of(atlas, len(land.rows)),
         notes=[*notes, CAVEAT],
     )
-    return MatchedControls(atlas, asked, found)
 
 
-def check_matching(engine: SearchEngine, asked: Matching) -> None:
-    """Refuses settings that are out of range."""
-    engine.passing(asked.filters, engine.atlas)
-    asked.similarity.weights_in(engine.atlas)
-    check_distances(asked.min_distance_km, asked.spacing_km)
-    if not (isinstance(asked.k, Integral) and 1 <= asked.k <= MOST_EACH):
-        raise SearchError(f"Ask for 1 to {MOST_EACH} controls a site, not {quoted(asked.k)}.")
-    if not 0 < asked.k * len(asked.sites) <= MOST_CONTROLS:
+def check_matching(engine: SearchEngine, matching: Matching) -> None:
+    """Refuses one that is too large, or whose filters or weights the atlas lacks."""
+    engine.passing(matching.constraints.filters, engine.atlas)
+    weights_in(engine.atlas, matching.similarity)
+    if not 0 < matching.k * len(matching.sites) <= MOST_CONTROLS:
         raise SearchError(
             f"A matching finds 1 to {MOST_CONTROLS:,} controls. Ask for fewer a site."
         )
-    if not np.isfinite([(site.lat, site.lon) for site in asked.sites]).all():
-        raise SearchError("A site's latitude or longitude is not a number.")
-    if len({site.name for site in asked.sites}) < len(asked.sites):
-        raise SearchError("Two of the sites have one name. Rename one.")
-    if not (is_finite(asked.min_score) and -1 <= asked.min_score <= 1):
-        raise SearchError(f"The least score must be from -1 to 1, not {quoted(asked.min_score)}.")
 
 
 def _some(names: list[str]) -> str:
@@ -131,7 +117,7 @@ def _some(names: list[str]) -> str:
 
 def _controls(
     engine: SearchEngine,
-    asked: Matching,
+    matching: Matching,
     prepared: list[PreparedSearch],
     land: FilterMask,
     spacing_km: float,
@@ -141,24 +127,23 @@ def _controls(
 
     def score(site: int, rows: Ints) -> Floats:
         scores = prepared[site].scorer.scores(rows)
-        return np.where(scores >= asked.min_score, scores, np.nan)
+        return np.where(scores >= matching.min_score, scores, np.nan)
 
     def candidates(site: int, count: int) -> tuple[Ints, float]:
         rows = index.candidates(prepared[site].scorer, 2 * count, land) if index else land.rows
         scores = np.nan_to_num(prepared[site].scorer.scores(rows), nan=-np.inf)
         order = np.argsort(-scores, kind="stable")[:count]
-        return rows[order[scores[order] >= asked.min_score]].astype("i4"), scores.max(
-            initial=-np.inf
-        )
+        good = order[scores[order] >= matching.min_score]
+        return rows[good].astype("i4"), scores.max(initial=-np.inf)
 
     count, sites = _FIRST_CANDIDATES, range(len(prepared))
     wishes = [candidates(site, count) for site in sites]
     while True:
         chosen = assign(
-            [rows for rows, _ in wishes], score, engine.atlas.metres, asked.k, 1000 * spacing_km
+            [rows for rows, _ in wishes], score, engine.atlas.metres, matching.k, 1000 * spacing_km
         )
         # A site that is short of controls may have more candidates than were looked at.
-        short = [n for n in sites if len(chosen[n]) < asked.k and len(wishes[n][0]) == count]
+        short = [n for n in sites if len(chosen[n]) < matching.k and len(wishes[n][0]) == count]
         count *= _WIDENING
         if not short or len(short) * min(count, len(land.rows)) > _MOST_CANDIDATES:
             return chosen, [best for _, best in wishes]
@@ -172,10 +157,8 @@ def _described(
     if not len(rows):
         return []
     rows = rows[np.argsort(-prepared.scorer.scores(rows), kind="stable")]
-    sites, footprint = (
-        sites_at(engine.atlas, engine.gazetteer, rows.tolist()),
-        prepared.target.footprint,
-    )
+    sites = sites_at(engine.atlas, engine.gazetteer, rows.tolist())
+    footprint = prepared.target.footprint
     if treated.shape:
         footprint = Footprint.of_shape(engine.atlas, from_wkt(treated.shape))
     km = footprint.km_to(lat=[site.lat for site in sites], lon=[site.lon for site in sites])
@@ -192,20 +175,20 @@ def _described(
     ]
 
 
-def _shortfall(asked: Matching, land: FilterMask, best: float, spacing_km: float) -> str:
+def _shortfall(matching: Matching, land: FilterMask, best: float, spacing_km: float) -> str:
     if not len(land.rows):
         return "No land is left by the filters and the buffers."
-    if best < asked.min_score:
+    if best < matching.min_score:
         reach = f" The best scores {math.floor(100 * best)}." if np.isfinite(best) else ""
-        return f"No allowed place scores {100 * asked.min_score:g} of 100.{reach}"
+        return f"No allowed place scores {100 * matching.min_score:g} of 100.{reach}"
     return (
-        f"Every other place that scores {100 * asked.min_score:g} of 100 lies within "
+        f"Every other place that scores {100 * matching.min_score:g} of 100 lies within "
         f"{spacing_km:g} km of a control."
     )
 
 
 def allowed_land(
-    engine: SearchEngine, asked: Matching, prepared: Sequence[PreparedSearch], least_km: float
+    engine: SearchEngine, matching: Matching, prepared: Sequence[PreparedSearch], least_km: float
 ) -> FilterMask:
     """What passes the filters, gets a score from some site, and is clear of every treated site.
 
@@ -214,12 +197,12 @@ def allowed_land(
     atlas, mask = engine.atlas, np.zeros(len(engine.atlas.cells), bool)
     for names, is_water in {(tuple(each.scorer.shares), each.target.is_water) for each in prepared}:
         mask |= engine.comparable(names, with_water=is_water)
-    if passing := engine.passing(asked.filters, atlas):
+    if passing := engine.passing(matching.constraints.filters, atlas):
         mask &= passing.mask
-    on_earth = [site for site in asked.sites if abs(site.lat) <= 90 and abs(site.lon) <= 180]
+    on_earth = [site for site in matching.sites if abs(site.lat) <= 90 and abs(site.lon) <= 180]
     lats, lons = np.array([(site.lat, site.lon) for site in on_earth]).T
     mask[_near_points(atlas, np.flatnonzero(mask), lats, lons, least_km)] = False
-    if shapes := [from_wkt(site.shape) for site in asked.sites if site.shape]:
+    if shapes := [from_wkt(site.shape) for site in matching.sites if site.shape]:
         mask &= ~_near_shapes(atlas, shapes, least_km)
     own = atlas.rows_of(s2.cell_ids(lat=lats, lon=lons))
     mask[own[own >= 0]] = False

@@ -8,9 +8,10 @@ import numpy as np
 from sitekin.analysis.spec import Matching, Unreadable
 from sitekin.atlas.reader import AtlasData
 from sitekin.features.measures import CLASS
-from sitekin.search.results import SearchedArea, Site
+from sitekin.search.prepared import Distances
+from sitekin.search.results import SearchedArea
 from sitekin.search.scorer import even_sample
-from sitekin.search.sites import plain_number, value_labels
+from sitekin.search.sites import Site, plain_number, value_labels
 from sitekin.types import Floats, Ints
 
 CAVEAT = (
@@ -59,35 +60,31 @@ class Balance:
     land: float | None
     """Over all cells that a control could have been."""
     before: float | None
-    """Treated less land."""
+    """The standardised mean difference between the treated sites and that land."""
     after: float | None
-    """Treated less controls."""
+    """The standardised mean difference between the treated sites and their controls."""
     sites: int
     """How many treated sites it covers: those that have this value, and a control that has it."""
 
 
-@dataclass(frozen=True)
-class Matches:
-    """A matching's findings, with the distances that it ran under."""
+@dataclass(frozen=True, eq=False)
+class MatchedControls:
+    """What a matching found. Users get it as a `MatchResult`, which can save itself."""
 
+    atlas: AtlasData
+    matching: Matching
     sites: list[TreatedCell]
     matches: list[Control]
     unmatched: list[Unmatched]
-    unreadable: list[Unreadable]
     balance: list[Balance]
-    min_distance_km: float
-    spacing_km: float
+    distances: Distances
     passing: SearchedArea
     notes: list[str]
 
-
-@dataclass(frozen=True, eq=False)
-class MatchedControls:
-    """A matching with its findings."""
-
-    atlas: AtlasData
-    asked: Matching
-    found: Matches
+    @property
+    def unreadable(self) -> list[Unreadable]:
+        """The rows that gave no site."""
+        return list(self.matching.unreadable)
 
 
 def balance_table(
@@ -98,10 +95,11 @@ def balance_table(
     Both differences are over one deviation, the root of the mean of the treated sites' and the
     land's variances, so that before and after can be compared.
     """
-    matched = [n for n, rows in enumerate(controls) if len(rows)]
-    labels = value_labels(atlas)
-    land, table = land[even_sample(len(land), _LAND_SAMPLE)] if len(land) else land, []
-    for measure, values in atlas.measures.items() if matched else ():
+    if not (matched := [n for n, rows in enumerate(controls) if len(rows)]):
+        return []
+    labels, table = value_labels(atlas), []
+    land = land[even_sample(len(land), _LAND_SAMPLE)]
+    for measure, values in atlas.measures.items():
         if measure.unit in (CLASS, "bearing"):  # these have no mean
             continue
         theirs = np.array([_moments(values[controls[n]])[0] for n in matched])

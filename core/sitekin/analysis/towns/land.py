@@ -31,11 +31,12 @@ class TownLand:
         """Samples every town."""
         rows = [rows_of(towns, town, settled=settled) for town in range(len(towns))]
         cells = towns.atlas.cells
-        km2 = [len(each) and len(each) * s2.cell_km2(cells[each[len(each) // 2]]) for each in rows]
-        samples = [
-            each[even_sample(len(each), SAMPLE_CELLS)] if len(each) else each for each in rows
-        ]
-        return cls(settled, np.array(km2, float), samples)
+        km2, samples = np.zeros(len(towns)), list(rows)
+        for town, own in enumerate(rows):
+            if len(own):
+                km2[town] = len(own) * s2.cell_km2(cells[own[len(own) // 2]])
+                samples[town] = own[even_sample(len(own), SAMPLE_CELLS)]
+        return cls(settled, km2, samples)
 
     @property
     def name(self) -> str:

@@ -1,6 +1,6 @@
 """The maximum mean discrepancy between sets of vectors, under the kernel exp(-gamma d²)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,6 +59,15 @@ class Cloud:
     @cached_property
     def _own(self) -> Floats:
         return self.mean_kernel(self)
+
+
+Clouds = Mapping[str, Cloud]
+"""A town's, by embedding."""
+
+
+def similarities_of(first: Clouds, second: Clouds) -> dict[str, Floats]:
+    """For each embedding that both towns have, the similarity in each draw."""
+    return {name: np.exp(-first[name].mmd(second[name])) for name in first if name in second}
 
 
 def mean_features(sets: Iterable[Floats], landmarks: Floats, gamma: float) -> Floats:

@@ -93,7 +93,7 @@ class Towns:
         """The names. One that several towns share gets each one's position, or else a number."""
         labels = self.table["name"].astype(str)
         where = [
-            f" ({abs(lat):.2f}{'NS'[lat < 0]} {abs(lon):.2f}{'EW'[lon < 0]})"
+            f" ({abs(lat):.2f}{'S' if lat < 0 else 'N'} {abs(lon):.2f}{'W' if lon < 0 else 'E'})"
             for lat, lon in self.table[["lat", "lon"]].to_numpy().tolist()
         ]
         labels = labels.mask(labels.duplicated(keep=False), labels + where)

@@ -4,20 +4,17 @@ import re
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from itertools import combinations
 
 import numpy as np
 
-from sitekin.analysis.towns.mmd import Cloud
+from sitekin.analysis.spec import DEFAULT_PRESET, TownComparison
+from sitekin.analysis.towns.mmd import Clouds, similarities_of
 from sitekin.analysis.towns.outlines import Towns
-from sitekin.analysis.towns.results import Peer, RankedTowns, Town, TownComparison
-from sitekin.analysis.towns.spaces import DEFAULT
+from sitekin.analysis.towns.results import Peer, RankedTowns, Town
 from sitekin.analysis.towns.survey import Survey
-from sitekin.atlas.reader import BLEND
 from sitekin.errors import SearchError
-from sitekin.search.criteria import Similarity
-from sitekin.search.weights import as_shares
-from sitekin.types import Floats, Ints
+from sitekin.search.scorer import as_shares, weights_in
+from sitekin.types import Ints
 
 _SPARE = 25
 """How many more towns than asked for are shortlisted."""
@@ -25,8 +22,6 @@ _LEAST_SETTLED_SHARE = 0.25
 _LEAST_INSIDE, _NEARLY_INSIDE = 0.5, 0.9
 _MOST_NAMED = 5
 _LEAST_BLOCKS = 3
-
-Clouds = Mapping[str, Cloud]
 
 
 class TownRanker:
@@ -37,9 +32,9 @@ class TownRanker:
         self._surveys: dict[tuple[bool, str], Survey] = {}
         self._lock = threading.Lock()
 
-    def survey(self, *, whole_area: bool, preset: str = DEFAULT) -> Survey:
+    def survey(self, *, whole_area: bool, preset: str = DEFAULT_PRESET) -> Survey:
         """Of settled land, unless that is not wanted, not known, or too rare to rank by."""
-        if not whole_area and preset == DEFAULT and self.towns.atlas.settled is not None:
+        if not whole_area and preset == DEFAULT_PRESET and self.towns.atlas.settled is not None:
             settled = self._survey(True, preset)
             if len(settled.land.large_enough()) >= max(2, _LEAST_SETTLED_SHARE * len(self.towns)):
                 return settled
@@ -52,32 +47,32 @@ class TownRanker:
         usable = (town for town in around if town is not None and town in land.large_enough())
         return next(usable, int(land.km2.argmax()))
 
-    def rank(self, name: str, options: TownComparison) -> RankedTowns:
-        """See `Atlas.compare_towns`."""
-        towns, query = self.towns, self.towns.find(name)
-        survey = self.survey(whole_area=options.whole_area, preset=options.preset)
+    def rank(self, comparison: TownComparison) -> RankedTowns:
+        """Ranks the towns most like the comparison's."""
+        towns, query = self.towns, self.towns.find(comparison.query)
+        survey = self.survey(whole_area=comparison.whole_area, preset=comparison.preset)
         survey.require_size(query)
-        notes = [note for note in (*towns.notes, _land_note(survey, options)) if note]
-        shares = _shares(survey, query, options, notes)
-        asked = np.arange(len(towns)) if options.among is None else self._named(options.among)
+        notes = [note for note in (*towns.notes, _land_note(survey, comparison)) if note]
+        shares = _shares(survey, query, comparison, notes)
+        asked = np.arange(len(towns)) if comparison.among is None else self._named(comparison.among)
         asked = asked[asked != query]
         too_small = np.setdiff1d(asked, survey.land.large_enough())
-        others = _comparable(survey, asked, too_small, shares, options, notes)
+        others = _comparable(survey, asked, too_small, shares, comparison, notes)
 
         similarities = np.full(len(towns), np.nan)
         for feature, share in shares.items():
             part = share * np.exp(-survey.estimate(query, feature)[others])
             similarities[others] = np.nan_to_num(similarities[others]) + part
         best_first = others[np.argsort(-similarities[others], kind="stable")]
-        shortlist = best_first if options.exact else best_first[: options.k + _SPARE]
+        shortlist = best_first if comparison.exact else best_first[: comparison.k + _SPARE]
         peers = score(survey, query, shortlist, shares)
         if peers:
             # Estimates run high under a narrow kernel, and none may outdo the towns scored exactly.
             scored, exact = [peer.id for peer in peers], [peer.similarity for peer in peers]
             similarities -= np.mean(similarities[scored] - exact)
-            similarities = similarities.clip(max=exact[: options.k][-1])
+            similarities = similarities.clip(max=exact[: comparison.k][-1])
             similarities[scored] = exact
-        listed = [query, *(peer.id for peer in peers[: options.k])]
+        listed = [query, *(peer.id for peer in peers[: comparison.k])]
         if cut := [town for town in listed if survey.inside[town] < _NEARLY_INSIDE]:
             parts = (f"{towns.labels[town]} ({survey.inside[town]:.0%})" for town in cut)
             notes.append(f"Judged only by the part that is in this atlas: {', '.join(parts)}.")
@@ -86,28 +81,15 @@ class TownRanker:
                 f"{towns.labels[query]} is too small for intervals, so close ranks may be chance."
             )
         return RankedTowns(
+            survey,
             query=describe(survey, query),
-            results=peers[: options.k],
-            weights=None if options.learned_blend else shares,
-            preset=options.preset,
-            whole_area=not survey.land.settled,
+            results=peers[: comparison.k],
+            weights=None if comparison.similarity.learned_blend else shares,
             compared=len(others),
             too_small=[towns.labels[town] for town in too_small],
             notes=notes,
             similarities=similarities,
         )
-
-    def matrix(self, ranking: RankedTowns, towns: Sequence[int]) -> Floats:
-        """The similarity of each two towns under a ranking's settings; NaN if one lacks data."""
-        survey = self.survey(whole_area=ranking.whole_area, preset=ranking.preset)
-        shares = ranking.weights or {BLEND: 1}
-        clouds = [survey.clouds(town, list(shares)) for town in towns]
-        matrix = np.eye(len(towns))
-        for a, b in combinations(range(len(towns)), 2):
-            scores = similarities_of(clouds[a], clouds[b])
-            total = sum(share * scores.get(name, [np.nan])[0] for name, share in shares.items())
-            matrix[a, b] = matrix[b, a] = total
-        return matrix
 
     def _survey(self, settled: bool, preset: str) -> Survey:
         with self._lock:
@@ -120,14 +102,14 @@ class TownRanker:
         """The towns of names or of lists of names. A name may itself hold a comma."""
         names = [
             name
-            for text in ([texts] if isinstance(texts, str) else map(str, texts))
+            for text in texts
             for name in ([text] if self.towns.called(text) else re.split("[,;]", text))
         ]
         return np.unique([self.towns.find(name) for name in names if name.strip()]).astype(int)
 
 
-def _land_note(survey: Survey, options: TownComparison) -> str | None:
-    if survey.land.settled or options.whole_area or options.preset != DEFAULT:
+def _land_note(survey: Survey, comparison: TownComparison) -> str | None:
+    if survey.land.settled or comparison.whole_area or comparison.preset != DEFAULT_PRESET:
         return None
     if survey.towns.atlas.settled is None:
         return "Without a road layer, settled land is unknown, so whole areas are compared."
@@ -135,13 +117,11 @@ def _land_note(survey: Survey, options: TownComparison) -> str | None:
 
 
 def _shares(
-    survey: Survey, query: int, options: TownComparison, notes: list[str]
+    survey: Survey, query: int, comparison: TownComparison, notes: list[str]
 ) -> dict[str, float]:
     """The weights of the embeddings that the query has, 1 in sum."""
     label = survey.towns.labels[query]
-    weights = Similarity(options.weights, learned_blend=options.learned_blend).weights_in(
-        survey.towns.atlas
-    )
+    weights = weights_in(survey.towns.atlas, comparison.similarity)
     used = {name: w for name, w in weights.items() if w > 0 and survey.has(name)[query]}
     if missing := " or ".join(name for name, w in weights.items() if w > 0 and name not in used):
         if not used:
@@ -155,7 +135,7 @@ def _comparable(
     asked: Ints,
     too_small: Ints,
     shares: Mapping[str, float],
-    options: TownComparison,
+    comparison: TownComparison,
     notes: list[str],
 ) -> Ints:
     """Those of the towns that can be judged and pass the filter. Notes name the rest."""
@@ -173,8 +153,9 @@ def _comparable(
     has_data = np.all([survey.has(name)[others] for name in shares], axis=0)
     note(f"Too little {survey.land.name} to judge", too_small)
     note("Left out for lack of data", others[~has_data])
-    (least, most), km2 = options.sizes, survey.land.km2[others].round(2)
-    others = others[has_data & (km2 >= least) & (km2 <= most)]
+    km2 = survey.land.km2[others].round(2)
+    most = np.inf if comparison.max_km2 is None else comparison.max_km2
+    others = others[has_data & (km2 >= comparison.min_km2) & (km2 <= most)]
     if not len(others):
         notes.append("No other town is left to compare. Widen the sizes or the choice of towns.")
     return others
@@ -224,11 +205,6 @@ def score(survey: Survey, query: int, shortlist: Ints, shares: Mapping[str, floa
             )
         )
     return peers
-
-
-def similarities_of(first: Clouds, second: Clouds) -> dict[str, Floats]:
-    """For each embedding that both towns have, the similarity in each draw."""
-    return {name: np.exp(-first[name].mmd(second[name])) for name in first if name in second}
 
 
 def is_tiny(clouds: Clouds) -> bool:

@@ -1,44 +1,15 @@
-"""What a comparison of towns is asked, and what it returns."""
+"""What a comparison of towns returns."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from numbers import Integral
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
 
-from sitekin.analysis.towns.spaces import DEFAULT, PRESETS
-from sitekin.errors import SearchError
-from sitekin.search.options import is_finite, quoted
+import numpy as np
+
+from sitekin.analysis.towns.mmd import similarities_of
+from sitekin.analysis.towns.survey import Survey
+from sitekin.atlas.reader import BLEND
 from sitekin.types import Floats
-
-
-@dataclass(frozen=True)
-class TownComparison:
-    """See `Atlas.compare_towns`."""
-
-    among: Sequence[str] | None = None
-    weights: Mapping[str, float] | None = None
-    learned_blend: bool = False
-    whole_area: bool = False
-    min_km2: float = 0
-    max_km2: float | None = None
-    preset: str = DEFAULT
-    k: int = 5
-    exact: bool = False
-
-    def __post_init__(self) -> None:
-        if self.preset not in PRESETS:
-            raise SearchError(f"The preset must be one of {', '.join(PRESETS)}.")
-        if not (isinstance(self.k, Integral) and self.k >= 1):
-            raise SearchError(f"The number of towns must be 1 or more, not {quoted(self.k)}.")
-        least, most = self.sizes
-        if not (is_finite(least) and (is_finite(most) or most == math.inf) and 0 <= least <= most):
-            raise SearchError("The sizes must be numbers from 0 up, the least one first.")
-
-    @property
-    def sizes(self) -> tuple[float, float]:
-        """The least and the most km²."""
-        return self.min_km2, math.inf if self.max_km2 is None else self.max_km2
 
 
 @dataclass(frozen=True)
@@ -83,14 +54,13 @@ class Peer(Town):
 
 @dataclass(frozen=True, eq=False)
 class RankedTowns:
-    """A comparison's answer, with the settings that it ran under."""
+    """What a comparison found. Users get it as a `TownRanking`, which can save itself."""
 
+    survey: Survey
     query: Town
     results: list[Peer]
     weights: dict[str, float] | None
     """Each feature's share; None under the learned blend."""
-    preset: str
-    whole_area: bool
     compared: int
     """How many towns were ranked."""
     too_small: list[str]
@@ -99,14 +69,26 @@ class RankedTowns:
     """To every town, estimated beyond the shortlist; NaN for those that were not ranked."""
 
     @property
+    def whole_area(self) -> bool:
+        """Whether all of each town's land was compared, not only its settled land."""
+        return not self.survey.land.settled
+
+    @property
     def summary(self) -> str:
         """What was compared."""
         land = "whole area" if self.whole_area else "settled land"
-        towns = f"{self.compared:,} town{'s' * (self.compared != 1)}"
+        towns = "1 town" if self.compared == 1 else f"{self.compared:,} towns"
         return (
             f"{towns} ranked by {land}, of which {self.query.name} has {self.query.km2:,.1f} km²."
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data, without the estimates."""
-        return {name: value for name, value in asdict(self).items() if name != "similarities"}
+    def matrix(self, towns: Sequence[int]) -> Floats:
+        """The similarity of each two towns, by their ids; NaN if one lacks data."""
+        shares = self.weights or {BLEND: 1}
+        clouds = [self.survey.clouds(town, list(shares)) for town in towns]
+        matrix = np.eye(len(towns))
+        for a, b in combinations(range(len(towns)), 2):
+            scores = similarities_of(clouds[a], clouds[b])
+            total = sum(share * scores.get(name, [np.nan])[0] for name, share in shares.items())
+            matrix[a, b] = matrix[b, a] = total
+        return matrix

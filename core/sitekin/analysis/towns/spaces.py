@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sitekin.analysis.spec import DEFAULT_PRESET, PAPER_PCA
 from sitekin.analysis.towns.land import TownLand
 from sitekin.analysis.towns.mmd import median_gamma
 from sitekin.atlas.reader import BLEND, AtlasData, Embedding
@@ -11,7 +12,6 @@ from sitekin.pca import principal_axes
 from sitekin.search.scorer import column_weights, even_sample
 from sitekin.types import Floats, Ints
 
-DEFAULT, PAPER, PAPER_PCA = PRESETS = ("sitekin", "paper", "paper-pca")
 PAPER_STEP_M = 150
 _PAPER_GAMMA, _PAPER_FUSED_GAMMA, _PAPER_PCA_DIMS = 20.0, 5.0, 32
 _WIDTH_CELLS, _PCA_CELLS = 1000, 20_000
@@ -37,7 +37,7 @@ class Space:
         rows = rows[data.has_data(rows)]
         typical = rows[even_sample(len(rows), _WIDTH_CELLS)]
         centre = data.codes[typical].mean(axis=0).astype("f4")
-        if preset == DEFAULT:
+        if preset == DEFAULT_PRESET:
             axes = np.diag(np.sqrt(column_weights(data)))
             return cls(data, centre, axes, median_gamma(data.codes[typical] @ axes), typical)
 

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from sitekin.analysis.spec import DEFAULT_PRESET
 from sitekin.analysis.towns import land as lands
 from sitekin.analysis.towns.land import LEAST_CELLS, TownLand
 from sitekin.analysis.towns.mmd import Cloud, mean_features
 from sitekin.analysis.towns.outlines import Towns
-from sitekin.analysis.towns.spaces import DEFAULT, PAPER_STEP_M, Space
+from sitekin.analysis.towns.spaces import PAPER_STEP_M, Space
 from sitekin.atlas.caches import Arrays, cached
 from sitekin.errors import SearchError
 from sitekin.types import Floats, Ints, Mask
@@ -62,11 +63,10 @@ class Survey:
     def require_size(self, town: int) -> None:
         """Refuses a town that is too small to judge."""
         if (cells := len(self.land.samples[town])) < LEAST_CELLS:
+            remedy = " Compare whole areas instead." if self.land.settled else ""
             raise SearchError(
                 f"{self.towns.labels[town]} is too small to judge: its {self.land.name} in this "
-                f"atlas has {cells} of the {LEAST_CELLS} cells needed."
-                + " Compare whole areas instead."
-                * self.land.settled
+                f"atlas has {cells} of the {LEAST_CELLS} cells needed.{remedy}"
             )
 
     def has(self, name: str) -> Mask:
@@ -79,7 +79,7 @@ class Survey:
 
     def rows(self, town: int) -> Ints:
         """The rows by which a town is judged."""
-        if self.preset == DEFAULT:
+        if self.preset == DEFAULT_PRESET:
             return self.land.samples[town]
         return lands.on_lattice(self.towns.atlas, self.towns.members[town], PAPER_STEP_M)
 

@@ -1,7 +1,8 @@
 """Controls that several pages have."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,8 +13,9 @@ from sitekin.app.components import base_maps
 from sitekin.app.components.search_state import MOST_WEIGHT, PATTERNS, SearchState
 from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.exports.files import Format, Subject
-from sitekin.search.criteria import has_pattern
-from sitekin.search.spec import Search
+from sitekin.search.options import Option, options_of
+from sitekin.search.scorer import as_shares, has_pattern
+from sitekin.search.spec import Constraints, Search, Similarity, format_weights
 
 
 @dataclass(frozen=True)
@@ -30,44 +32,73 @@ def similarity_sliders(
     opened: OpenAtlas, state: SearchState, page: str, *, pattern: bool = True
 ) -> None:
     """A slider for each feature and one for amount or pattern, or else the learned blend."""
-    has_blend = opened.finder.atlas.manifest.fusion is not None
-    blend = restored_key(opened, f"{page} blend", state.learned_blend)
-    state.learned_blend = has_blend and st.session_state[blend]
-    st.markdown("**What should be alike?**")
-    weight_sliders(opened, state, page, disabled=state.learned_blend)
+    has_blend, was_blended = (
+        opened.data.manifest.fusion is not None,
+        state.search.similarity.learned_blend,
+    )
+    key = restored_key(opened, f"{page} blend", was_blended)
+    if (is_blended := has_blend and st.session_state[key]) != was_blended:
+        state.compare_by(Similarity(learned_blend=True) if is_blended else state.sliders)
+    st.markdown(f"**{options_of(Similarity)['weights'].label}**")
+    weight_sliders(opened, state, page, disabled=is_blended)
     if pattern:
-        pattern_slider(opened, state, page, disabled=state.learned_blend)
+        pattern_slider(opened, state, page, disabled=is_blended)
     if has_blend:
-        hint = "Instead of the sliders, use a mix of all features that was learned from the region."
-        st.toggle("Learned blend", key=blend, help=hint)
+        option_widget(options_of(Similarity)["learned_blend"], key=key)
 
 
 def weight_sliders(
     opened: OpenAtlas, state: SearchState, page: str, *, disabled: bool = False
 ) -> None:
-    """A slider for each feature."""
-    for name, data in opened.finder.atlas.features.items():
-        key = restored_key(opened, f"{page} weight {name}", state.weights[name])
+    """A slider for each feature. Weights between their steps hold until one is moved."""
+    before, weights = state.slider_weights(), dict[str, float]()
+    for name, data in opened.data.features.items():
+        key = restored_key(opened, f"{page} weight {name}", before[name])
         label, hint = as_text(data.record.feature.label), as_text(data.record.feature.description)
-        state.weights[name] = st.slider(
-            label, 0, MOST_WEIGHT, key=key, help=hint, disabled=disabled
-        )
+        weights[name] = st.slider(label, 0, MOST_WEIGHT, key=key, help=hint, disabled=disabled)
+    if weights != before:
+        state.slide(weights=weights)
+    elif (exact := state.sliders.weights) and as_shares(weights) != as_shares(exact):
+        st.caption(as_text(f"The weights are {format_weights(exact)}, until you move a slider."))
 
 
 def pattern_slider(
     opened: OpenAtlas, state: SearchState, page: str, *, disabled: bool = False
 ) -> None:
     """Amount or pattern, if the atlas's encoders keep them apart."""
-    if has_pattern(opened.finder.atlas):
-        state.pattern = st.select_slider(
-            "Amount or pattern",
-            list(PATTERNS),
-            format_func=PATTERNS.__getitem__,
-            key=restored_key(opened, f"{page} pattern", state.pattern),
-            help="Amount: the same elevation, the same tree cover. "
-            "Pattern: the same landform at any altitude, the same street layout.",
-            disabled=disabled,
-        )
+    if not has_pattern(opened.data):
+        return
+    option, exact = options_of(Similarity)["pattern"], state.sliders.pattern
+    nearest = min(PATTERNS, key=lambda stop: abs(stop - exact))
+    chosen = st.select_slider(
+        option.label,
+        list(PATTERNS),
+        format_func=PATTERNS.__getitem__,
+        key=restored_key(opened, f"{page} pattern", nearest),
+        help=option.help,
+        disabled=disabled,
+    )
+    if chosen != nearest:
+        state.slide(pattern=chosen)
+    elif nearest != exact:
+        st.caption(f"The pattern's share is {exact:g}, until you move this slider.")
+
+
+def option_widget(option: Option, **settings: Any) -> Any:  # noqa: ANN401
+    """Draws the widget that suits an option's declaration. `settings` go to Streamlit."""
+    settings = {"help": option.help} | settings
+    if option.choices:
+        labels = option.choices
+        return st.selectbox(option.label, list(labels), format_func=labels.__getitem__, **settings)
+    if not option.bounds:
+        return st.toggle(option.label, **settings)
+    least, most = (option.kind(end) if math.isfinite(end) else None for end in option.bounds)
+    usual: dict[str, Any] = {"min_value": least, "max_value": most}
+    if option.kind is float:
+        usual |= {"step": 0.5, "format": "%g"}
+    if option.default is None:
+        usual |= {"value": None, "placeholder": "Automatic"}
+    return st.number_input(option.label, **usual | settings)
 
 
 def base_map_choice() -> str:
@@ -105,22 +136,16 @@ def downloads_of(
     ]
 
 
-def distance_inputs(
-    opened: OpenAtlas, page: str, labels: tuple[str, str], before: Search | Matching
-) -> dict[str, Any]:
-    """The two least distances. One that is left empty suits the ground that is compared."""
-    return {
-        name: st.number_input(
-            label,
-            0.0,
-            value=None,
-            step=0.5,
-            format="%g",
-            placeholder="Automatic",
-            key=restored_key(opened, f"{page} {name}", getattr(before, name)),
+def distance_inputs(opened: OpenAtlas, page: str, before: Search | Matching) -> Constraints:
+    """Its constraints, with the distances as the widgets have them."""
+    chosen = {
+        name: option_widget(
+            option.worded(**before.WORDS),
+            key=restored_key(opened, f"{page} {name}", getattr(before.constraints, name)),
         )
-        for name, label in zip(("min_distance_km", "spacing_km"), labels, strict=True)
+        for name, option in options_of(Constraints).items()
     }
+    return replace(before.constraints, **chosen)
 
 
 def restored_key(opened: OpenAtlas, name: str, value: object) -> str:

@@ -2,21 +2,21 @@
 
 import streamlit as st
 
-from sitekin.app.components.controls import restored_key
+from sitekin.app.components.controls import option_widget, restored_key
 from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.app.components.uploads import shapes_uploader
 from sitekin.features.measures import CLASS, SETTLED, Measure
 from sitekin.io.vector.files import GeometryKind
-from sitekin.search.filters import MOST_BUFFER_KM
+from sitekin.search.options import options_of
 from sitekin.search.sites import value_labels
 from sitekin.search.spec import Filters, Range, Zone
 
 
 def choose_filters(opened: OpenAtlas, page: str, before: Filters) -> Filters:
     """Draws the controls, which start from the filters as they were, and returns what they say."""
-    atlas, labels = opened.finder.atlas, value_labels(opened.finder.atlas)
-    settled = atlas.settled is not None and st.toggle(
-        "Settled land only", key=restored_key(opened, f"{page} settled", before.settled)
+    atlas, labels = opened.data, value_labels(opened.data)
+    settled = atlas.settled is not None and option_widget(
+        options_of(Filters)["settled"], key=restored_key(opened, f"{page} settled", before.settled)
     )
     limited = [*before.ranges, *before.classes]
     measures = {m.name: m for m in atlas.measures if m != SETTLED or m.name in limited}
@@ -48,7 +48,7 @@ def choose_filters(opened: OpenAtlas, page: str, before: Filters) -> Filters:
 
 
 def _range(opened: OpenAtlas, page: str, measure: Measure, before: Filters) -> Range:
-    label = value_labels(opened.finder.atlas)[measure]
+    label = value_labels(opened.data)[measure]
     unit = "° clockwise from north" if measure.unit == "bearing" else measure.unit
     st.caption(as_text(f"{label}, in {unit}" if unit else label))
     earlier = before.ranges.get(measure.name, (None, None))
@@ -78,7 +78,7 @@ def _zone(opened: OpenAtlas, page: str, side: str, before: Zone) -> Zone:
         f"{side.capitalize()} an area", key=restored_key(opened, f"{page} {side}", is_used)
     ):
         return Zone()
-    names = sorted({*opened.finder.atlas.towns["name"], *before.towns})
+    names = sorted({*opened.data.towns["name"], *before.towns})
     key = restored_key(opened, f"{page} {side} towns", list(before.towns))
     towns = st.multiselect(f"Towns to stay {side}", names, key=key) if names else []
     if st.session_state[shape_key]:
@@ -94,8 +94,6 @@ def _zone(opened: OpenAtlas, page: str, side: str, before: Zone) -> Zone:
     ):
         st.session_state[shape_key] = shape
         st.rerun()
-    key = restored_key(opened, f"{page} {side} buffer", float(before.buffer_km))
-    km = st.number_input(
-        f"Buffer {side} (km)", 0.0, float(MOST_BUFFER_KM), step=0.5, format="%g", key=key
-    )
+    key = restored_key(opened, f"{page} {side} buffer", before.buffer_km)
+    km = option_widget(options_of(Zone)["buffer_km"].worded(side=side), key=key)
     return zone if (zone := Zone(tuple(towns), st.session_state[shape_key], km)) else Zone()

@@ -35,7 +35,7 @@ def show_map(
         content: What to draw on and beside the map; that script lists its keys.
         on_message: Called before the page reruns with what it sends: for a click, lat and lon.
     """
-    manifest, addresses = opened.finder.atlas.manifest, opened.addresses
+    manifest, addresses = opened.data.manifest, opened.addresses
     west, south, east, north = manifest.bounds
     data = {
         "atlas": {

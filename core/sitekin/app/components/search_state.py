@@ -1,25 +1,29 @@
 """What a visitor has asked on the search page. The address bar mirrors it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import shapely
 import streamlit as st
 
+from sitekin.api.atlas import Atlas
+from sitekin.api.results import SearchResult
 from sitekin.app.components.session import OpenAtlas, forget_widgets
 from sitekin.app.server.access import is_read_only
 from sitekin.app.server.library import Library
-from sitekin.errors import SearchError, SitekinError
+from sitekin.errors import SitekinError
 from sitekin.io.vector.wkt import as_wkt
-from sitekin.search.criteria import BALANCED, Similarity
-from sitekin.search.engine import SearchEngine
 from sitekin.search.gazetteer import NamedPlace
-from sitekin.search.options import quoted
-from sitekin.search.prepared import RankedSites
 from sitekin.search.saved import from_link, to_link
-from sitekin.search.spec import Filters, Search, ShortlistEntry
-from sitekin.search.weights import as_shares, check_weights
+from sitekin.search.spec import (
+    EXAMPLES,
+    Search,
+    ShortlistEntry,
+    Similarity,
+    Target,
+)
 from sitekin.types import Point
 
 MOST_WEIGHT = 10
@@ -32,21 +36,17 @@ PATTERNS = {
 }
 MOST_SITES = 50
 SHORTLIST = "shortlist"
-LISTS = ("like", "unlike", "rejected")
-_SUBJECT = ("lat", "lon", "area", "source")
 
 
 @dataclass
 class SearchState:
     """One atlas's search. It outlasts a look at other atlases, and all pages share its weights."""
 
-    finder: SearchEngine
+    atlas: Atlas
     library: Library
-    rest: Search
-    """All but what the sliders hold."""
-    weights: dict[str, int]
-    pattern: float = BALANCED
-    learned_blend: bool = False
+    search: Search
+    set_aside: Similarity = field(default_factory=Similarity)
+    """What the sliders go on showing while the learned blend is on."""
     is_example: bool = True
     adds_examples: bool = False
     """A chosen site joins the examples, rather than replacing them."""
@@ -60,48 +60,63 @@ class SearchState:
     """What has just been asked for over the page: SHORTLIST, or a cell to see beside the site."""
     acts: int = 0
     """Counts what the map has sent, so that it hears back even when nothing has changed."""
-    earlier: Search | None = None
-    """The search before the last change of site, if an area or examples went with that."""
+    earlier: Target | None = None
+    """The target before the last change of site, if an area or examples went with that."""
     old_notes: dict[Point, str] = field(default_factory=dict)
     """Of sites that have left the shortlist, in case they come back."""
 
     @property
-    def similarity(self) -> Similarity:
-        """The sliders keep their places under the learned blend, but do not count."""
-        if self.learned_blend:
-            return Similarity(learned_blend=True)
-        return Similarity(dict(self.weights), self.pattern)
+    def sliders(self) -> Similarity:
+        """The similarity that the sliders stand for."""
+        return self.set_aside if self.search.similarity.learned_blend else self.search.similarity
 
-    @property
-    def search(self) -> Search:
-        """The whole of it."""
-        return replace(self.rest, **vars(self.similarity))
+    def slider_weights(self) -> dict[str, int]:
+        """Where the weights' sliders stand. Loaded weights may lie between their steps."""
+        if (given := self.sliders.weights) is None:
+            return dict.fromkeys(self.atlas.features, MOST_WEIGHT // 2)
+        weights = {name: given.get(name, 0) for name in self.atlas.features}
+        fits = all(weight in range(MOST_WEIGHT + 1) for weight in weights.values())
+        top = MOST_WEIGHT if fits else max(weights.values())
+        return {name: round(weight / top * MOST_WEIGHT) for name, weight in weights.items()}
+
+    def slide(self, **changes: Any) -> None:  # noqa: ANN401
+        """Takes over a slider that the visitor has moved."""
+        if self.search.similarity.learned_blend:
+            self.set_aside = replace(self.set_aside, **changes)
+        else:
+            self.compare_by(replace(self.sliders, **changes))
+
+    def compare_by(self, similarity: Similarity) -> None:
+        """Changes what "alike" means."""
+        self.set_aside = self.sliders
+        self.change(similarity=similarity)
 
     def change(self, **fields: Any) -> None:  # noqa: ANN401
         """Sets some fields of the search."""
-        self.rest = replace(self.rest, **fields)
+        self.search = replace(self.search, **fields)
 
-    def ask_about(self, **subject: Any) -> None:  # noqa: ANN401
+    def ask_about(self, **site: Any) -> None:  # noqa: ANN401
         """Starts from another point or area. One outside the atlas leaves the search as it was."""
-        fresh = dict.fromkeys(_SUBJECT) | dict.fromkeys(LISTS, ()) | subject
-        before = self.rest
-        if self._accepts(**fresh):
+        before = self.search.target
+        with self._trying():
+            self._checked_change(target=Target(**site))
             self.is_example = False
-            if before.area or any(getattr(before, name) for name in LISTS):
+            if before.area or before.examples:
                 self.earlier = before
 
     def go_back(self) -> None:
-        """To the site of `earlier`, with its examples."""
-        self._accepts(**{name: getattr(self.earlier, name) for name in (*_SUBJECT, *LISTS)})
+        """To the earlier site, with its examples."""
+        with self._trying():
+            self._checked_change(target=self.earlier)
         self.earlier, self.jumps = None, self.jumps + 1
 
     def move_to(self, lat: float, lon: float) -> None:
         """Chooses a site."""
-        point = round(lat, 6), round(lon, 6)
+        lat, lon = round(lat, 6), round(lon, 6)
         if self.adds_examples:
-            self._accepts(like=(*self.rest.like, point))
+            self._add_example("like", (lat, lon))
         else:
-            self.ask_about(lat=point[0], lon=point[1])
+            self.ask_about(lat=lat, lon=lon)
 
     def jump_to(self, lat: float, lon: float) -> None:
         """Chooses a site that may be out of view."""
@@ -110,7 +125,7 @@ class SearchState:
 
     def act(self, sent: Mapping[str, Any]) -> None:
         """Does what the map or a card has sent; assets/find-widget.js lists the actions."""
-        action, point = sent.get("action"), (sent.get("lat"), sent.get("lon"))
+        action = sent.get("action")
         self.acts += 1
         if action == "area":
             corners = [(lon, lat) for lat, lon in sent["corners"]]
@@ -120,119 +135,120 @@ class SearchState:
         elif action == "keep":
             self._keep_or_drop((sent["lat"], sent["lon"]))
         elif action == "forget":
-            self.change(**{n: tuple(p for p in getattr(self.rest, n) if p != point) for n in LISTS})
-        elif action in LISTS:
-            self._accepts(**{action: (*getattr(self.rest, action), point)})
+            self._forget_example((sent["lat"], sent["lon"]))
+        elif action in EXAMPLES:
+            self._add_example(action, (sent["lat"], sent["lon"]))
         else:
             self.move_to(sent["lat"], sent["lon"])
 
-    def _keep_or_drop(self, point: Point) -> None:
-        entries = self.rest.shortlist
-        self.old_notes |= {(each.lat, each.lon): each.note for each in entries}
-        others = tuple(each for each in entries if (each.lat, each.lon) != point)
-        added = (
-            (ShortlistEntry(*point, self.old_notes.get(point, "")),) if others == entries else ()
-        )
-        self._accepts(shortlist=others + added)
-
-    def ask_as(self, similarity: Similarity) -> None:
-        """Sets the sliders as near to some criteria as they go."""
-        self.pattern = min(PATTERNS, key=lambda stop: abs(stop - similarity.pattern))
-        self.learned_blend = similarity.learned_blend
-        if similarity.weights and any(similarity.weights.values()):
-            weights = check_weights(similarity.weights, self.weights)
-            fits = all(weight in range(MOST_WEIGHT + 1) for weight in weights.values())
-            top = MOST_WEIGHT if fits else max(weights.values())
-            self.weights = {name: round(w / top * MOST_WEIGHT) for name, w in weights.items()}
-
-    def take_weights(self, similarity: Similarity) -> list[str]:
-        """Sets all sliders from a file or a link, with a note if they cannot be the same."""
-        self.weights = dict.fromkeys(self.weights, MOST_WEIGHT // 2)
-        self.ask_as(similarity)
-        asked, slid = (
-            as_shares(c.weights_in(self.finder.atlas)) for c in (similarity, self.similarity)
-        )
-        is_near = all(abs(share - slid.get(name, 0)) < 1e-9 for name, share in asked.items())
-        is_same = is_near and self.pattern == similarity.pattern
-        return [] if is_same else ["The weights were rounded to the sliders' steps."]
-
-    def load(self, search: Search) -> None:
+    def load(self, search: Search, notes: Sequence[str] = ()) -> None:
         """Takes over a whole search, unless this atlas cannot answer it."""
-        has_site = search.area or search.lat is not None or search.lon is not None
-        example = self.finder.gazetteer.example()
-        search = search if has_site else replace(search, lat=example.lat, lon=example.lon)
-        notes = []
+        if is_example := not search.target.has_site:
+            example = self.atlas.gazetteer.example()
+            search = replace(
+                search, target=replace(search.target, lat=example.lat, lon=example.lon)
+            )
         if search.k > MOST_SITES:
-            notes.append(f"The page shows {MOST_SITES} of the {quoted(search.k)} sites.")
-        search = replace(search, k=max(1, min(search.k, MOST_SITES)))
-        self.finder.prepare(search, self._source_of(search))
-        self.rest, self.is_example, self.jumps = search, not has_site, self.jumps + 1
-        self.problem = " ".join(notes + self.take_weights(search.similarity)) or None
+            notes = [*notes, f"The page shows {MOST_SITES} of the {search.k} sites."]
+            search = replace(search, k=MOST_SITES)
+        self.atlas.check(search, source=self._source_of(search))
+        self.search, self.is_example, self.jumps = search, is_example, self.jumps + 1
+        self.problem = " ".join(notes) or None
         forget_widgets()
+
+    def follow(self, atlas: Atlas) -> None:
+        """Goes on in the atlas as it is now. A rebuild may have changed its features."""
+        before, self.atlas = self.slider_weights(), atlas
+        if list(before) != atlas.features:
+            self.slide(
+                weights={name: before.get(name, MOST_WEIGHT // 2) for name in atlas.features}
+            )
+        if atlas.data.manifest.fusion is None:
+            self.compare_by(self.sliders)
 
     def look_up(self, text: str) -> None:
         """Goes to a typed name or coordinates, or offers the places that the name could mean."""
-        self.problem, self.choices = None, []
-        try:
-            found = self.finder.gazetteer.find(text, partly=True) if text.strip() else []
-        except SearchError as error:
-            self.problem = str(error)
-            return
-        if len(found) == 1:
-            self.jump_to(found[0].lat, found[0].lon)
-        else:
-            self.choices = found
+        with self._trying():
+            found = self.atlas.gazetteer.find(text, partly=True) if text.strip() else []
+            if len(found) == 1:
+                self.jump_to(found[0].lat, found[0].lon)
+            else:
+                self.choices = found
 
-    def answer(self) -> RankedSites | SitekinError:
+    def result(self) -> SearchResult | SitekinError:
         """The search's results, or the reason why there are none."""
         try:
-            return self.finder.search(self.search, self._source_of(self.rest))
+            return self.atlas.run_search(self.search, source=self._source_of(self.search))
         except SitekinError as error:
             return error
 
     def as_link(self) -> dict[str, str]:
         """The query parameters that reopen this search."""
-        search = replace(self.search, lat=None, lon=None) if self.is_example else self.search
+        search = self.search
+        if self.is_example:
+            search = replace(search, target=replace(search.target, lat=None, lon=None))
         return to_link(search, lasting=not is_read_only())
 
-    def _source_of(self, search: Search) -> SearchEngine | None:
-        return self.library.open(self.library.key_of(search.source)) if search.source else None
+    def _add_example(self, kind: str, point: Point) -> None:
+        target = self.search.target
+        added: dict[str, Any] = {kind: (*getattr(target, kind), point)}
+        with self._trying():
+            self._checked_change(target=replace(target, **added))
 
-    def _accepts(self, **fields: Any) -> bool:  # noqa: ANN401
-        """Makes a change, unless its points lie outside the atlas or are too many."""
+    def _forget_example(self, point: Point) -> None:
+        target = self.search.target
+        left: dict[str, Any] = {
+            kind: tuple(each for each in getattr(target, kind) if each != point)
+            for kind in EXAMPLES
+        }
+        self.change(target=replace(target, **left))
+
+    def _keep_or_drop(self, point: Point) -> None:
+        before = self.search.shortlist
+        self.old_notes |= {each.point: each.note for each in before}
+        with self._trying():
+            shortlist = tuple(each for each in before if each.point != point)
+            if shortlist == before:
+                shortlist += (ShortlistEntry(*point, self.old_notes.get(point, "")),)
+            self._checked_change(shortlist=shortlist)
+
+    def _source_of(self, search: Search) -> Atlas | None:
+        name = search.target.source
+        return self.library.open(self.library.key_of(name)) if name else None
+
+    def _checked_change(self, **fields: Any) -> None:  # noqa: ANN401
+        """Refuses points that the atlas lacks, whatever state the sliders and filters are in."""
+        tried = replace(self.search, **fields)
+        self.atlas.check(
+            Search(tried.target, shortlist=tried.shortlist), source=self._source_of(tried)
+        )
+        self.search = tried
+
+    @contextmanager
+    def _trying(self) -> Iterator[None]:
+        """Shows why a step fails, in place of any earlier problem."""
         self.problem, self.choices = None, []
-        tried = replace(self.rest, **fields)
         try:
-            plain = replace(tried, **vars(Similarity()), filters=Filters())
-            self.finder.prepare(plain, self._source_of(plain))
+            yield
         except SitekinError as error:
             self.problem = str(error)
-            return False
-        self.rest = tried
-        return True
 
 
 def state_in(library: Library, key: str, link: Mapping[str, str]) -> SearchState:
     """The visitor's search in an atlas: at first the link's, or else an example."""
-    states: dict[str, SearchState] = st.session_state.setdefault("questions", {})
-    finder = library.open(key)
+    states: dict[str, SearchState] = st.session_state.setdefault("searches", {})
+    atlas = library.open(key)
     if key not in states:
-        example, weights = (
-            finder.gazetteer.example(),
-            dict.fromkeys(finder.atlas.features, MOST_WEIGHT // 2),
-        )
-        states[key] = SearchState(finder, library, Search(example.lat, example.lon), weights)
+        example = atlas.gazetteer.example()
+        states[key] = state = SearchState(atlas, library, Search(Target(example.lat, example.lon)))
+        state.slide(weights=state.slider_weights())
         try:
             if link.keys() - {"atlas"}:
-                states[key].load(from_link(link))
+                state.load(from_link(link))
         except SitekinError as error:
-            states[key].problem = f"The link's search is not shown. {error}"
-    state = states[key]
-    # The atlas may have been rebuilt since, with other features.
-    state.finder = finder
-    state.weights = {n: state.weights.get(n, MOST_WEIGHT // 2) for n in finder.atlas.features}
-    state.learned_blend &= finder.atlas.manifest.fusion is not None
-    return state
+            state.problem = f"The link's search is not shown. {error}"
+    states[key].follow(atlas)
+    return states[key]
 
 
 def current_state(opened: OpenAtlas) -> SearchState:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import streamlit as st
 
+from sitekin.api.atlas import Atlas
 from sitekin.app.server.access import discreet
 from sitekin.app.server.library import Library, sample_key
 from sitekin.app.server.routes import Addresses
+from sitekin.atlas.reader import AtlasData
 from sitekin.config import bundled
 from sitekin.errors import AtlasError
-from sitekin.search.engine import SearchEngine
 
 
 @dataclass(frozen=True)
@@ -20,15 +21,20 @@ class OpenAtlas:
     """An atlas with its key in the library."""
 
     key: str
-    finder: SearchEngine
+    atlas: Atlas
     others: dict[str, Path]
     """The folders of the other atlases that are built, by title."""
     library: Library
 
     @property
+    def data(self) -> AtlasData:
+        """Its manifest and arrays, for drawing."""
+        return self.atlas.data
+
+    @property
     def addresses(self) -> Addresses:
         """Where the map fetches its tiles."""
-        return Addresses(self.key, self.finder.atlas)
+        return Addresses(self.key, self.data)
 
 
 def choose_atlas(library: Library) -> None:
@@ -72,7 +78,7 @@ def open_atlas() -> OpenAtlas:
 def follow_rebuild(opened: OpenAtlas) -> None:
     """For a fragment: runs the whole page if its atlas has been rebuilt or deleted."""
     with suppress(AtlasError):
-        if opened.library.open(opened.key) is opened.finder:
+        if opened.library.open(opened.key) is opened.atlas:
             return
     st.rerun()
 

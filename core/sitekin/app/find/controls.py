@@ -1,20 +1,21 @@
 """The search page's sidebar."""
 
 from dataclasses import replace
-from typing import Any
 
 import streamlit as st
 
-from sitekin.app.components.controls import distance_inputs, restored_key
-from sitekin.app.components.search_state import LISTS, MOST_SITES, SearchState, state_in
+from sitekin.app.components.controls import distance_inputs, option_widget, restored_key
+from sitekin.app.components.filters import choose_filters
+from sitekin.app.components.search_state import MOST_SITES, SearchState, state_in
 from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.app.components.uploads import shapes_uploader
 from sitekin.atlas.catalogue import name_of
 from sitekin.errors import SitekinError
 from sitekin.io.vector.files import GeometryKind
 from sitekin.search.filters import portable
+from sitekin.search.options import options_of
 from sitekin.search.saved import read_saved
-from sitekin.search.spec import Search
+from sitekin.search.spec import Search, Target
 
 
 def site_box(state: SearchState) -> None:
@@ -51,11 +52,14 @@ def site_choices(state: SearchState) -> None:
 
 
 def result_options(opened: OpenAtlas, state: SearchState) -> None:
-    """How many sites, and how far apart."""
-    key = restored_key(opened, "k", state.rest.k)
-    state.change(k=st.number_input("Number of sites", 1, MOST_SITES, key=key))
-    labels = "Least distance from your site (km)", "Least distance between sites (km)"
-    state.change(**distance_inputs(opened, "find", labels, state.rest))
+    """The filters, how many sites, and how far apart."""
+    with st.expander("Filter"):
+        filters = choose_filters(opened, "find", state.search.constraints.filters)
+    with st.expander("Number and spacing"):
+        key = restored_key(opened, "k", state.search.k)
+        k = option_widget(options_of(Search)["k"], max_value=MOST_SITES, key=key)
+        constraints = distance_inputs(opened, "find", state.search)
+    state.change(k=k, constraints=replace(constraints, filters=filters))
 
 
 def more_ways(opened: OpenAtlas, state: SearchState) -> None:
@@ -73,12 +77,10 @@ def more_ways(opened: OpenAtlas, state: SearchState) -> None:
     key = restored_key(opened, "saved", None) + " file"
     if saved := st.file_uploader("Load a saved search", "json", key=key):
         try:
-            search, notes = read_saved(Search, saved.getvalue(), saved.name, opened.finder.atlas)
-            state.load(search)
+            state.load(*read_saved(Search, saved.getvalue(), saved.name, opened.data))
         except SitekinError as error:
             st.error(as_text(str(error)))
         else:
-            state.problem = " ".join(filter(None, [*notes, state.problem])) or None
             st.rerun()
     titles = {key: title for key, title in opened.library.titles().items() if key != opened.key}
     st.selectbox(
@@ -98,15 +100,22 @@ def _look_elsewhere(opened: OpenAtlas, state: SearchState) -> None:
     try:
         opened.library.prepare(key)
         there = state_in(opened.library, key, {})
-        weights = here.weights and {n: w for n, w in here.weights.items() if n in there.weights}
-        source = here.source or name_of(opened.finder.atlas.path)
-        filters = portable(here.filters, there.finder.atlas)
-        theirs = {"filters": filters, "shortlist": there.rest.shortlist}
-        fresh: dict[str, Any] = dict.fromkeys(LISTS, ()) | theirs
-        there.load(replace(here, **fresh, weights=weights or None, source=source))
+        weights = here.similarity.weights or {}
+        weights = {name: weights[name] for name in weights if name in there.atlas.features}
+        source = here.target.source or name_of(opened.atlas.path)
+        filters = portable(here.constraints.filters, there.atlas.data)
+        there.load(
+            Search(
+                Target(here.target.lat, here.target.lon, here.target.area, source),
+                replace(here.similarity, weights=weights or None),
+                here.k,
+                replace(here.constraints, filters=filters),
+                there.search.shortlist,
+            )
+        )
     except SitekinError as error:
         state.problem, state.jumps = str(error), state.jumps + 1
     else:
-        if filters != here.filters or any(getattr(here, name) for name in LISTS):
+        if filters != here.constraints.filters or here.target.examples:
             there.problem = "Examples, areas and any filters that this atlas lacks stayed behind."
         st.session_state["atlas"] = key

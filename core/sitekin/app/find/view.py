@@ -3,6 +3,7 @@
 import shapely
 import streamlit as st
 
+from sitekin.api.results import SearchResult
 from sitekin.app.components.search_state import SearchState
 from sitekin.app.components.session import OpenAtlas
 from sitekin.app.server.cache import share_heat
@@ -12,9 +13,9 @@ from sitekin.geo import s2
 from sitekin.geo.globe import format_point
 from sitekin.io.vector.wkt import from_wkt
 from sitekin.render.heat import VEIL
-from sitekin.search.prepared import RankedSites
-from sitekin.search.results import POOR_SCORE, Match, Site
-from sitekin.search.sites import filtered_cell_values
+from sitekin.search.results import Match
+from sitekin.search.sites import Site, filtered_cell_values
+from sitekin.search.spec import POOR_SCORE
 
 _WIDEST_RING_KM = 500
 _EXAMPLES = {
@@ -25,59 +26,59 @@ _EXAMPLES = {
 
 
 def map_content(
-    opened: OpenAtlas, state: SearchState, answer: RankedSites | SitekinError
+    opened: OpenAtlas, state: SearchState, found: SearchResult | SitekinError
 ) -> dict[str, object]:
     """The `content` of `show_map`."""
-    search, describe = state.rest, opened.finder.gazetteer.describe
+    target, describe = state.search.target, opened.atlas.gazetteer.describe
     content: dict[str, object] = {"message": state.problem, "jumps": state.jumps}
     content["acts"] = state.acts
     content["examples"] = [
         {"label": label, "rank": sign, "lat": lat, "lon": lon, "place": describe(lat=lat, lon=lon)}
         for name, (label, sign) in _EXAMPLES.items()
-        for lat, lon in getattr(search, name)
+        for lat, lon in getattr(target, name)
     ]
-    if isinstance(answer, SitekinError):
-        shape = from_wkt(search.area) if search.area else shapely.Point(search.lon, search.lat)
+    if isinstance(found, SitekinError):
+        shape = from_wkt(target.area) if target.area else shapely.Point(target.lon, target.lat)
         lon, lat = shape.centroid.coords[0]
         site: dict[str, object] = {"lat": lat, "lon": lon, "place": describe(lat=lat, lon=lon)}
-        site |= {"rows": [], "isAbroad": bool(search.source)}
+        site |= {"rows": [], "isAbroad": bool(target.source)}
         return content | {
             "site": site,
             "results": [],
             "kept": [],
-            "notes": [str(answer)],
+            "notes": [str(found)],
             "heat": None,
         }
 
-    found, home = answer.found, answer.prepared.target.atlas
-    is_abroad = home.path != answer.atlas.path
+    home = found.prepared.target.atlas
+    is_abroad = home.path != found.atlas.path
     theirs = (
-        Addresses(opened.library.key_of(search.source or ""), home)
+        Addresses(opened.library.key_of(target.source or ""), home)
         if is_abroad
         else opened.addresses
     )
     lead: dict[str, object] = {"isExample": state.is_example, "isAbroad": is_abroad}
     lead["atlas"] = home.manifest.title
-    lead["ground"] = answer.site_ground
-    if answer.prepared.target.outline:
+    lead["ground"] = found.site_ground
+    if found.prepared.target.outline:
         reach_km = home.manifest.grid.window_km / 2
-        lead["reach"] = rings_of(answer.prepared.target.footprint.surroundings(reach_km), 1e-5)
-    token, heat = share_heat(answer.prepared)
+        lead["reach"] = rings_of(found.prepared.target.footprint.surroundings(reach_km), 1e-5)
+    token, heat = share_heat(found.prepared)
     st.session_state["heat"] = heat  # which keeps it there for its tiles
     legend = [{"label": f"top {band.percent:g}%", "rgba": band.rgba} for band in heat.bands]
-    if answer.prepared.passing:
+    if found.prepared.passing:
         legend.append({"label": "filtered", "rgba": VEIL})
     listed, ours = {site.cell for site in found.results}, opened.addresses
     return content | {
-        "site": _card(theirs, found.query, answer) | lead,
-        "results": [_card(ours, match, answer) for match in found.results],
+        "site": _card(theirs, found.query, found) | lead,
+        "results": [_card(ours, match, found) for match in found.results],
         "kept": [
-            _card(ours, s, answer) | {"rank": "✓"} for s in found.shortlist if s.cell not in listed
+            _card(ours, s, found) | {"rank": "✓"} for s in found.shortlist if s.cell not in listed
         ],
         "keptCount": len(found.shortlist),
         "notes": found.notes,
-        "passing": f"{found.passing} passes the filters." if answer.prepared.passing else None,
-        "tooNear": [] if is_abroad else _too_near(answer),
+        "passing": f"{found.passing} passes the filters." if found.prepared.passing else None,
+        "tooNear": [] if is_abroad else _too_near(found),
         "windowLabel": f"{found.side_km:g} km square",
         "heat": {
             "tiles": ours.heat(token),
@@ -86,18 +87,18 @@ def map_content(
     }
 
 
-def _too_near(answer: RankedSites) -> list[list[list[float]]]:
-    if not 0 < (km := answer.found.min_distance_km) <= _WIDEST_RING_KM:
+def _too_near(found: SearchResult) -> list[list[list[float]]]:
+    if not 0 < (km := found.prepared.distances.min_distance_km) <= _WIDEST_RING_KM:
         return []
-    return rings_of(answer.prepared.target.footprint.surroundings(km), 1e-5)
+    return rings_of(found.prepared.target.footprint.surroundings(km), 1e-5)
 
 
-def _card(addresses: Addresses, site: Site, answer: RankedSites) -> dict[str, object]:
-    found, features = answer.found, [stored.feature for stored in answer.atlas.manifest.features]
+def _card(addresses: Addresses, site: Site, found: SearchResult) -> dict[str, object]:
+    features = [stored.feature for stored in found.atlas.manifest.features]
     scores = site.scores if isinstance(site, Match) else {}
     # A class's name says more than a window's variety.
     leading = [feature.own[0] for feature in features if feature.is_classes]
-    leading += filtered_cell_values(answer.atlas, answer.prepared.search.filters)
+    leading += filtered_cell_values(found.atlas, found.search.constraints.filters)
     card: dict[str, object] = {
         "cell": site.cell,
         "lat": site.lat,
@@ -106,7 +107,7 @@ def _card(addresses: Addresses, site: Site, answer: RankedSites) -> dict[str, ob
         "where": " · ".join(filter(None, [site.town, format_point(lat=site.lat, lon=site.lon)])),
         "picture": addresses.of(f"window/{site.cell}.png?km={found.side_km:g}"),
         "cellOutline": [(lat, lon) for lon, lat in s2.cell_corners(s2.from_token(site.cell))],
-        "windowOutline": rings_of(answer.ground(site), 1e-6),
+        "windowOutline": rings_of(found.ground(site), 1e-6),
         "rows": [
             {
                 "feature": feature.label,

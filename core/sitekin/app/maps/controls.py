@@ -1,38 +1,31 @@
 """The embedding maps' sidebar."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import replace
 
 import streamlit as st
 
+from sitekin.analysis.spec import DEFAULT_TYPES, TYPES, MapSpec
 from sitekin.app.components import controls
 from sitekin.app.components.controls import Download
 from sitekin.app.components.search_state import MOST_WEIGHT, SearchState
 from sitekin.app.components.session import OpenAtlas
 from sitekin.atlas.reader import BLEND
 from sitekin.exports import embedding_maps
-from sitekin.render.embedding import DEFAULT_TYPES, MOST_TYPES, PCA, PCA3, TYPES, EmbeddingLayer
-from sitekin.search.criteria import Similarity
+from sitekin.render.embedding import EmbeddingLayer
+from sitekin.search.options import options_of
+from sitekin.search.spec import Similarity
 
 BASE_MAP, NOTHING = "base map", "no comparison"
 _MIX = "weighted mix"
-_KINDS = {PCA: "One gradient", PCA3: "False colour", TYPES: "Landscape types"}
 
 
-@dataclass(frozen=True)
-class Choice:
-    """Which map to draw."""
+def choose_map(opened: OpenAtlas, state: SearchState) -> tuple[MapSpec, str]:
+    """Draws the controls.
 
-    similarity: Similarity
-    kind: str
-    types: int
-    beside: str
-    """A feature, for its input layer, or BASE_MAP, or NOTHING."""
-
-
-def choose_map(opened: OpenAtlas, state: SearchState) -> Choice:
-    """Draws the controls, and returns what they say."""
-    atlas = opened.finder.atlas
+    Returns:
+        The map, and what to swipe it against: a feature's input layer, BASE_MAP or NOTHING.
+    """
+    atlas = opened.data
     features = {name: data.record.feature.label for name, data in atlas.features.items()}
     subjects = dict(features)
     if len(features) > 1:
@@ -52,15 +45,19 @@ def choose_map(opened: OpenAtlas, state: SearchState) -> Choice:
         similarity = Similarity(learned_blend=True)
     else:
         controls.pattern_slider(opened, state, "maps")
-        weights = dict(state.weights) if subject == _MIX else {subject: MOST_WEIGHT}
-        similarity = Similarity(weights, state.pattern)
+        similarity = state.sliders
+        if subject != _MIX:
+            similarity = replace(similarity, weights={subject: MOST_WEIGHT})
 
+    show, count = options_of(MapSpec)["kind"], options_of(MapSpec)["types"]
+    kinds, types = show.choices or {}, None
     kind = st.radio(
-        "Show", list(_KINDS), format_func=_KINDS.__getitem__, key="kind", persist_state="session"
+        show.label, list(kinds), format_func=kinds.__getitem__, key="kind", persist_state="session"
     )
-    types = DEFAULT_TYPES
     if kind == TYPES:
-        types = st.slider("Types", 2, MOST_TYPES, types, key="types", persist_state="session")
+        types = controls.option_widget(
+            count, value=DEFAULT_TYPES, key="types", persist_state="session"
+        )
     others = {name: f"Input: {label.lower()}" for name, label in features.items()}
     others |= {BASE_MAP: "The base map", NOTHING: "Nothing"}
     beside = st.selectbox(
@@ -71,15 +68,10 @@ def choose_map(opened: OpenAtlas, state: SearchState) -> Choice:
         key=f"beside {subject} {opened.key}",
         persist_state="session",
     )
-    return Choice(similarity, kind, types, beside)
+    return MapSpec(similarity, kind, types), beside
 
 
 def downloads(layer: EmbeddingLayer) -> list[Download]:
     """The values, and the picture."""
-    stem = "-".join([*layer.blend.shares, layer.kind]).replace(" ", "-")
-    geotiff = partial(embedding_maps.to_geotiff, layer)
-    picture = partial(embedding_maps.to_png, layer)
-    return [
-        Download("GeoTIFF, for a GIS", f"{stem}.tif", "image/tiff", geotiff),
-        Download("Picture (PNG)", f"{stem}.png", "image/png", picture),
-    ]
+    stem = "-".join([*layer.embedding.shares, layer.kind]).replace(" ", "-")
+    return controls.downloads_of(embedding_maps.FORMATS, stem, layer)

@@ -1,35 +1,29 @@
 """An embedding map in the form that its widget draws."""
 
-from functools import lru_cache
-
 import numpy as np
 
+from sitekin.analysis.spec import PCA, TYPES, MapSpec
 from sitekin.app.components.session import OpenAtlas
-from sitekin.app.maps.controls import BASE_MAP, NOTHING, Choice
-from sitekin.app.server.cache import embedding_layer_of, input_layer_of
+from sitekin.app.maps.controls import BASE_MAP, NOTHING
+from sitekin.app.server.cache import input_layer_of
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
 from sitekin.features.measures import Measure
 from sitekin.geo import s2
 from sitekin.render import colours
-from sitekin.render.embedding import PCA, TYPES, EmbeddingLayer, legend
+from sitekin.render.embedding import EmbeddingLayer
+from sitekin.search.sites import row_at
 from sitekin.types import Point
 
 Group = tuple[str, list[tuple[str, str]]]
 """A heading, and the labels and values under it."""
 
 
-def paint(opened: OpenAtlas, choice: Choice) -> EmbeddingLayer:
-    """The chosen map, which its tiles then find ready."""
-    link = tuple(choice.similarity.as_link().items())
-    return embedding_layer_of(opened.finder.atlas, link, choice.kind, choice.types)
-
-
 def map_content(
-    opened: OpenAtlas, choice: Choice, layer: EmbeddingLayer, clicked: Point | None
+    opened: OpenAtlas, spec: MapSpec, layer: EmbeddingLayer, beside: str, clicked: Point | None
 ) -> dict[str, object]:
     """The `content` of `show_map`."""
-    atlas, addresses = opened.finder.atlas, opened.addresses
+    atlas, addresses = opened.data, opened.addresses
     entries = [
         {
             "label": entry.label,
@@ -42,21 +36,18 @@ def map_content(
                 atlas, {m: m.format_range(entry.values[m.name]) for m in atlas.profile}
             ),
         }
-        for entry in _legend(layer)
+        for entry in layer.legend
     ]
     return {
         "title": layer.title,
         "caption": layer.caption,
-        "tiles": addresses.layer(choice.similarity, choice.kind, choice.types),
+        "tiles": addresses.embedding_map(spec),
         "colours": colours.RAMP_HEX,
         "ends": layer.ends if layer.kind == PCA else None,
         "entries": entries,
-        "beside": _beside(opened, choice.beside),
+        "beside": _beside(opened, beside),
         "site": clicked and _site(opened, layer, *clicked),
     }
-
-
-_legend = lru_cache(maxsize=2)(legend)
 
 
 def _groups(atlas: AtlasData, values: dict[Measure, str]) -> list[Group]:
@@ -70,7 +61,7 @@ def _groups(atlas: AtlasData, values: dict[Measure, str]) -> list[Group]:
 def _beside(opened: OpenAtlas, name: str) -> dict[str, object] | None:
     if name in (BASE_MAP, NOTHING):
         return {"label": "Base map"} if name == BASE_MAP else None
-    layer = input_layer_of(opened.finder.atlas, name)
+    layer = input_layer_of(opened.data, name)
     feature, tiles = layer.data.record.feature, f"input/{name}/{{z}}/{{x}}/{{y}}.png"
     if codes := layer.data.record.encoder.classes:
         shown = map(colours.to_hex, colours.of_classes(np.arange(len(codes))))
@@ -89,25 +80,25 @@ def _beside(opened: OpenAtlas, name: str) -> dict[str, object] | None:
 
 
 def _site(opened: OpenAtlas, layer: EmbeddingLayer, lat: float, lon: float) -> dict[str, object]:
-    atlas, finder = opened.finder.atlas, opened.finder
+    atlas = opened.data
     try:
-        row = finder.row_at(lat=lat, lon=lon)
+        row = row_at(atlas, lat=lat, lon=lon)
     except SearchError as error:
         return {"problem": str(error)}
-    (value,) = layer.at(np.array([lat]), np.array([lon]))
+    (value,) = layer.values_at(np.array([lat]), np.array([lon]))
     if np.isnan(value).any():
         shown = "no data"
+    elif layer.kind == TYPES:
+        shown = f"Type {value[0]:g}"
     else:
-        shown = (
-            f"Type {value[0]:g}" if layer.kind == TYPES else ", ".join(map("{:.2f}".format, value))
-        )
+        shown = ", ".join(map("{:.2f}".format, value))
     values = {m: m.format(float(column[row])) for m, column in atlas.profile.items()}
     cell = s2.token(atlas.cells[row])
     return {
         "cell": cell,
         "lat": lat,
         "lon": lon,
-        "place": finder.gazetteer.describe(lat=lat, lon=lon),
+        "place": opened.atlas.gazetteer.describe(lat=lat, lon=lon),
         "cellOutline": [(y, x) for x, y in s2.cell_corners(atlas.cells[row])],
         "picture": opened.addresses.of(f"window/{cell}.png"),
         "groups": [("", [("On this map", shown)]), *_groups(atlas, values)],

@@ -6,18 +6,18 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from sitekin.analysis.matching.matcher import check_matching, match
 from sitekin.analysis.matching.reading import read_sites
-from sitekin.analysis.matching.results import MatchedControls
-from sitekin.analysis.spec import DEFAULT_MIN_SCORE, MOST_EACH, Matching
-from sitekin.app.components.controls import distance_inputs, restored_key
+from sitekin.analysis.spec import Matching
+from sitekin.api.atlas import Atlas
+from sitekin.api.results import MatchResult
+from sitekin.app.components.controls import distance_inputs, option_widget, restored_key
 from sitekin.app.components.filters import choose_filters
 from sitekin.app.components.search_state import SearchState
 from sitekin.app.components.session import OpenAtlas, forget_widgets
 from sitekin.app.components.uploads import VECTOR_FORMATS, read_upload
 from sitekin.io.crs import parse_crs
 from sitekin.io.source import ReadOptions, validated
-from sitekin.search.engine import SearchEngine
+from sitekin.search.options import options_of
 from sitekin.search.saved import is_saved_content, read_saved
 
 
@@ -25,18 +25,18 @@ from sitekin.search.saved import is_saved_content, read_saved
 class MatchingState:
     """A visitor's matching in one atlas, which outlasts a look at other pages."""
 
-    asked: Matching = field(default_factory=lambda: Matching((), min_score=DEFAULT_MIN_SCORE))
+    matching: Matching = field(default_factory=Matching)
     notes: list[str] = field(default_factory=list)
     upload: object = None
     """Tells the files and the options that the sites were read with."""
-    outcome: MatchedControls | None = None
+    found: MatchResult | None = None
 
-    def result(self, finder: SearchEngine) -> MatchedControls:
+    def result(self, atlas: Atlas) -> MatchResult:
         """Worked out anew only after a change."""
-        if not (done := self.outcome) or (done.atlas, done.asked) != (finder.atlas, self.asked):
+        if not self.found or (self.found.atlas, self.found.matching) != (atlas.data, self.matching):
             with st.spinner("Matching…"):
-                self.outcome = done = match(finder, self.asked, self.notes)
-        return done
+                self.found = atlas.run_matching(self.matching, notes=self.notes)
+        return self.found
 
 
 def current_work(opened: OpenAtlas) -> MatchingState:
@@ -61,27 +61,32 @@ def take_sites(work: MatchingState, state: SearchState) -> None:
         }
         options = {name: st.text_input(label).strip() or None for name, label in labels.items()}
     if uploads and work.upload != (mark := ([each.file_id for each in uploads], crs, options)):
-        work.asked = replace(work.asked, sites=(), unreadable=())
+        work.matching = replace(work.matching, sites=(), unreadable=())
         _read(work, state, uploads, crs and parse_crs(crs), validated(ReadOptions, options))
         work.upload = mark
 
 
 def choose_options(opened: OpenAtlas, work: MatchingState, state: SearchState) -> None:
     """All but the weights."""
-    asked = work.asked
-    k = st.number_input(
-        "Controls for each site", 1, MOST_EACH, key=restored_key(opened, "controls", asked.k)
+    matching, options = work.matching, options_of(Matching)
+    k = option_widget(options["k"], key=restored_key(opened, "controls", matching.k))
+    points = option_widget(  # the pages show scores out of 100
+        replace(options["min_score"], bounds=(-100, 100)),
+        step=5.0,
+        key=restored_key(opened, "tolerance", 100 * matching.min_score),
+        help="The tolerance. 100 is identical, and 0 is no more alike than two places at random.",
     )
-    key = restored_key(opened, "tolerance", 100.0 * asked.min_score)
-    hint = "The tolerance. 100 is identical, and 0 is no more alike than two places at random."
-    least = st.number_input("Least match", -100.0, 100.0, step=5.0, format="%g", key=key, help=hint)
     with st.expander("Filter and exclude"):
-        filters = choose_filters(opened, "match", asked.filters)
+        filters = choose_filters(opened, "match", matching.constraints.filters)
     with st.expander("Distances"):
-        labels = "Least distance from any treated site (km)", "Least distance between controls (km)"
-        distances = distance_inputs(opened, "match", labels, asked)
-    chosen = {"k": k, "min_score": least / 100, "filters": filters, **vars(state.similarity)}
-    work.asked = replace(asked, **chosen, **distances)
+        constraints = replace(distance_inputs(opened, "match", matching), filters=filters)
+    work.matching = replace(
+        matching,
+        k=k,
+        min_score=points / 100,
+        constraints=constraints,
+        similarity=state.search.similarity,
+    )
 
 
 def _read(
@@ -92,15 +97,16 @@ def _read(
     reading: ReadOptions,
 ) -> None:
     if is_saved_content(content := uploads[0].getvalue()):
-        asked, notes = read_saved(Matching, content, uploads[0].name, state.finder.atlas)
-        check_matching(state.finder, asked)
-        work.asked, work.notes = asked, notes + state.take_weights(asked.similarity)
+        matching, notes = read_saved(Matching, content, uploads[0].name, state.atlas.data)
+        state.atlas.check(matching)
+        work.matching, work.notes = matching, notes
+        state.compare_by(matching.similarity)
         forget_widgets()
         return
 
     def read(path: Path) -> None:
         sites, unreadable = read_sites(path, crs or None, work.notes.append, reading)
-        work.asked = replace(work.asked, sites=sites, unreadable=unreadable)
+        work.matching = replace(work.matching, sites=sites, unreadable=unreadable)
 
     work.notes = []
     read_upload(uploads, read)

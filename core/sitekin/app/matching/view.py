@@ -6,7 +6,8 @@ import pandas as pd
 import shapely
 import streamlit as st
 
-from sitekin.analysis.matching.results import BALANCED_BELOW, CAVEAT, MatchedControls, TreatedCell
+from sitekin.analysis.matching.results import BALANCED_BELOW, CAVEAT, TreatedCell
+from sitekin.api.results import MatchResult
 from sitekin.app.components.session import as_text, for_the_page
 from sitekin.search.filters import zone_outlines
 from sitekin.search.sites import listed_values
@@ -14,9 +15,9 @@ from sitekin.search.sites import listed_values
 _MOST_IN_VIEW = 6
 
 
-def map_content(outcome: MatchedControls) -> dict[str, object]:
+def map_content(found: MatchResult) -> dict[str, object]:
     """The `content` of `show_map`. A control has its site's number."""
-    found, numbers = outcome.found, _numbers(outcome)
+    numbers = _numbers(found)
 
     def mark(site: TreatedCell, place: str) -> dict[str, object]:
         return {
@@ -31,14 +32,15 @@ def map_content(outcome: MatchedControls) -> dict[str, object]:
         "treated": [mark(site, site.site) for site in found.sites],
         "controls": [mark(site, f"{site.place}, for {site.site}") for site in found.matches],
         "zones": [
-            shapely.to_geojson(zone) for zone in zone_outlines(outcome.atlas, outcome.asked.filters)
+            shapely.to_geojson(zone)
+            for zone in zone_outlines(found.atlas, found.matching.constraints.filters)
         ],
     }
 
 
-def show_summary(outcome: MatchedControls) -> None:
+def show_summary(found: MatchResult) -> None:
     """How many were matched, and all that needs attention."""
-    found, asked = outcome.found, outcome.asked
+    asked = found.matching
     whole = len(asked.sites) - len(found.unmatched)
     st.markdown(
         f"**{whole} of {len(asked.sites)} sites have all their controls.** "
@@ -57,12 +59,12 @@ def show_summary(outcome: MatchedControls) -> None:
         st.warning(as_text(" ".join(remarks)))
 
 
-def show_tables(outcome: MatchedControls) -> None:
+def show_tables(found: MatchResult) -> None:
     """The controls, and the balance."""
-    found, values = outcome.found, listed_values(outcome.atlas, outcome.asked.filters)
+    values = listed_values(found.atlas, found.matching.constraints.filters)
     if not found.matches:
         return
-    numbers = _numbers(outcome)
+    numbers = _numbers(found)
     st.subheader("Controls", anchor=False)
     rows = [
         [
@@ -82,7 +84,7 @@ def show_tables(outcome: MatchedControls) -> None:
         "The treated sites' difference from all allowed land (before) and from their controls "
         f"(after), in standard deviations. Under {BALANCED_BELOW} is usually taken as balanced. "
         f"It covers the {len({each.site for each in found.matches})} of "
-        f"{len(outcome.asked.sites)} sites that have a control."
+        f"{len(found.matching.sites)} sites that have a control."
     )
     table = pd.DataFrame(map(asdict, found.balance)).drop(columns="name")
     verdicts = ["No" if abs(row.after or 0) > BALANCED_BELOW else "Yes" for row in found.balance]
@@ -97,5 +99,5 @@ def show_tables(outcome: MatchedControls) -> None:
     st.dataframe(table, hide_index=True, column_config=formats, height="content", row_height=30)
 
 
-def _numbers(outcome: MatchedControls) -> dict[str, int]:
-    return {site.site: n for n, site in enumerate(outcome.found.sites, 1)}
+def _numbers(found: MatchResult) -> dict[str, int]:
+    return {site.site: n for n, site in enumerate(found.sites, 1)}

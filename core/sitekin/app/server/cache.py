@@ -9,19 +9,17 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from sitekin.analysis.towns.outlines import Towns
+from sitekin.analysis.spec import MapSpec
 from sitekin.analysis.towns.ranking import TownRanker
+from sitekin.api.atlas import Atlas
+from sitekin.api.results import EmbeddingMap
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
 from sitekin.geo import s2
-from sitekin.render.embedding import EmbeddingLayer
 from sitekin.render.heat import HeatMap
 from sitekin.render.inputs import InputLayer
-from sitekin.search.criteria import Similarity
 from sitekin.search.prepared import PreparedSearch
 
-Link = tuple[tuple[str, str], ...]
-"""The items of `Similarity.as_link`."""
 OWN_TOWNS = "own"
 
 _uploads: WeakValueDictionary[str, TownRanker] = WeakValueDictionary()
@@ -41,7 +39,7 @@ def share_heat(prepared: PreparedSearch) -> tuple[str, HeatMap]:
     """A search's heat map, and the digest of all that decides it, by which its tiles ask for it."""
     codes = {name: each.tolist() for name, each in prepared.scorer.codes.items()}
     causes = prepared.atlas.manifest.folder, codes, prepared.scorer.shares, prepared.scorer.pattern
-    ground = prepared.scale.side_km, prepared.search.filters, prepared.target.is_water
+    ground = prepared.scale.side_km, prepared.search.constraints.filters, prepared.target.is_water
     token = hashlib.sha256(repr((causes, ground)).encode()).hexdigest()[:24]
     heat = _heats.get(token) or HeatMap.of(prepared)
     _heats[token] = heat
@@ -56,10 +54,10 @@ def heat_of(token: str) -> HeatMap:
     return heat
 
 
-def embedding_layer_of(atlas: AtlasData, link: Link, kind: str, types: int) -> EmbeddingLayer:
-    """An embedding map. Tiles that arrive together wait for one fit."""
-    with _lock_of(atlas, link, kind, types):
-        return _layer(atlas, link, kind, types)
+def embedding_map_of(atlas: Atlas, spec: MapSpec) -> EmbeddingMap:
+    """An embedding map, for its page and its tiles. Those that arrive together wait for one fit."""
+    with _lock_of(atlas, spec):
+        return _embedding_map(atlas, spec)
 
 
 @lru_cache(maxsize=32)
@@ -68,9 +66,9 @@ def input_layer_of(atlas: AtlasData, feature: str) -> InputLayer:
     return InputLayer.of(atlas.features[feature])
 
 
-def ranker_of(atlas: AtlasData, token: str) -> TownRanker:
+def ranker_of(atlas: Atlas, token: str) -> TownRanker:
     """The atlas's own towns, or those that `share` gave a token."""
-    return _own_ranker(atlas) if token == OWN_TOWNS else _uploads[token]
+    return atlas.towns if token == OWN_TOWNS else _uploads[token]
 
 
 def share(ranker: TownRanker) -> str:
@@ -85,10 +83,5 @@ def _lock_of(*_: object) -> threading.Lock:
 
 
 @lru_cache(maxsize=6)  # a country's takes up to 60 MB
-def _layer(atlas: AtlasData, link: Link, kind: str, types: int) -> EmbeddingLayer:
-    return EmbeddingLayer.of(atlas, Similarity.from_link(dict(link)), kind, types)
-
-
-@lru_cache(maxsize=8)
-def _own_ranker(atlas: AtlasData) -> TownRanker:
-    return TownRanker(Towns.of_atlas(atlas))
+def _embedding_map(atlas: Atlas, spec: MapSpec) -> EmbeddingMap:
+    return atlas.run_map(spec)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from sitekin.api.atlas import Atlas
 from sitekin.app.server.access import Headers, is_owner
 from sitekin.atlas.aliases import name_in, path_of
 from sitekin.atlas.catalogue import Sample, find_atlas, name_of, ready_sample, user_atlases
@@ -15,7 +16,6 @@ from sitekin.atlas.manifest import MANIFEST, Manifest, read_manifest
 from sitekin.atlas.reader import read_atlas
 from sitekin.config import SAMPLES
 from sitekin.errors import AtlasError
-from sitekin.search.engine import SearchEngine
 
 
 class Library:
@@ -29,7 +29,7 @@ class Library:
     def __init__(self, *named: str) -> None:
         self._named: dict[str, Path] = {}
         self._offers_all = True
-        self._opened: dict[Path, tuple[Sequence[Stamp], SearchEngine]] = {}
+        self._opened: dict[Path, tuple[Sequence[Stamp], Atlas]] = {}
         self._lock = threading.Lock()
         for name in named:
             key = self._key_for(folder := find_atlas(name))
@@ -89,7 +89,7 @@ class Library:
             if key == sample_key(name):
                 ready_sample(name)
 
-    def open(self, key: str) -> SearchEngine:
+    def open(self, key: str) -> Atlas:
         """The atlas as it is now: one whose files have changed is opened again."""
         if (folder := self.built().get(key)) is None:
             raise AtlasError("That atlas is not here. Choose another.")
@@ -98,17 +98,17 @@ class Library:
         except AtlasError as error:  # any visitor may be shown this
             raise AtlasError(str(error).replace(str(folder), folder.name)) from None
 
-    def _open(self, folder: Path) -> SearchEngine:
+    def _open(self, folder: Path) -> Atlas:
         with self._lock:
             for gone in [at for at in self._opened if not at.exists()]:
                 del self._opened[gone]
             if held := self._opened.get(folder):
-                stamps, finder = held
-                if stamps == _stamps(folder, finder.atlas.manifest):
-                    return finder
+                stamps, atlas = held
+                if stamps == _stamps(folder, atlas.data.manifest):
+                    return atlas
             stamps = _stamps(folder, read_manifest(folder))
-            self._opened[folder] = stamps, (finder := SearchEngine(read_atlas(folder)))
-            return finder
+            self._opened[folder] = stamps, (atlas := Atlas(read_atlas(folder)))
+            return atlas
 
     def _key_for(self, folder: Path) -> str:
         known = self._folders()

@@ -17,8 +17,10 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from sitekin.analysis.spec import MapSpec
+from sitekin.api.atlas import Atlas
 from sitekin.app.server.access import discreet
-from sitekin.app.server.cache import embedding_layer_of, heat_of, input_layer_of, ranker_of, row_of
+from sitekin.app.server.cache import embedding_map_of, heat_of, input_layer_of, ranker_of, row_of
 from sitekin.app.server.library import Library
 from sitekin.atlas.reader import AtlasData
 from sitekin.config import LEAFLET
@@ -27,7 +29,7 @@ from sitekin.geo import s2
 from sitekin.limits import LONGEST_SIDE_KM
 from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
-from sitekin.search.criteria import Similarity
+from sitekin.search.saved import from_link, similarity_link
 
 MOST_ZOOM = 17
 _THUMBNAIL_PX = 160
@@ -57,25 +59,25 @@ class Addresses:
         """The tile template of a heat map that `share_heat` has."""
         return self.of(f"heat/{token}/{{z}}/{{x}}/{{y}}.png")
 
-    def layer(self, similarity: Similarity, kind: str, types: int) -> str:
+    def embedding_map(self, spec: MapSpec) -> str:
         """The tile template of an embedding map."""
-        query = urlencode(similarity.as_link())
-        return self.of(f"embedding/{kind}/{types}/{{z}}/{{x}}/{{y}}.png?{query}")
+        query = urlencode(similarity_link(spec.similarity))
+        return self.of(f"embedding/{spec.kind}/{spec.types or 0}/{{z}}/{{x}}/{{y}}.png?{query}")
 
 
 def routes(library: Library) -> list[BaseRoute]:
     """All routes. Their handlers are plain functions, which Starlette runs in threads."""
 
-    def route(path: str, answer: Callable[[AtlasData, Request], Response]) -> Route:
+    def route(path: str, answer: Callable[[Atlas, Request], Response]) -> Route:
         def handle(request: Request) -> Response:
             try:
-                atlas = library.for_visitor(request.headers).open(request.path_params["key"]).atlas
+                atlas = library.for_visitor(request.headers).open(request.path_params["key"])
                 response = answer(atlas, request)
             except (SitekinError, OSError) as error:  # OSError: a rebuild took the files just now
                 return PlainTextResponse(discreet(str(error), request.headers), 404)
             except (ValueError, KeyError, OverflowError):
                 return PlainTextResponse("The address is not well formed.", 400)
-            if request.path_params["build"] == atlas.manifest.folder:
+            if request.path_params["build"] == atlas.data.manifest.folder:
                 response.headers["Cache-Control"] = "private, max-age=86400"
             return response
 
@@ -97,47 +99,51 @@ def routes(library: Library) -> list[BaseRoute]:
     return [Mount(root(), routes=children)]
 
 
-def _base_tile(atlas: AtlasData, request: Request) -> Response:
-    return Response(_base_png(atlas, *_zxy(request)), media_type="image/png")
+def _base_tile(atlas: Atlas, request: Request) -> Response:
+    return Response(_base_png(atlas.data, *_zxy(request)), media_type="image/png")
 
 
-def _heat_tile(atlas: AtlasData, request: Request) -> Response:
-    return _png(heat_of(request.path_params["token"]).draw(_view(atlas, request)))
+def _heat_tile(atlas: Atlas, request: Request) -> Response:
+    return _png(heat_of(request.path_params["token"]).draw(_view(atlas.data, request)))
 
 
-def _embedding_tile(atlas: AtlasData, request: Request) -> Response:
-    view, link = _view(atlas, request), tuple(request.query_params.items())
-    kind, types = request.path_params["kind"], request.path_params["types"]
-    return _png(embedding_layer_of(atlas, link, kind, types).draw(view))
+def _embedding_tile(atlas: Atlas, request: Request) -> Response:
+    view, path = _view(atlas.data, request), request.path_params
+    spec = MapSpec(from_link(request.query_params).similarity, path["kind"], path["types"] or None)
+    return _png(embedding_map_of(atlas, spec).draw(view))
 
 
-def _input_tile(atlas: AtlasData, request: Request) -> Response:
-    return _png(input_layer_of(atlas, request.path_params["feature"]).draw(_view(atlas, request)))
+def _input_tile(atlas: Atlas, request: Request) -> Response:
+    return _png(
+        input_layer_of(atlas.data, request.path_params["feature"]).draw(_view(atlas.data, request))
+    )
 
 
-def _town_outlines(atlas: AtlasData, request: Request) -> Response:
+def _town_outlines(atlas: Atlas, request: Request) -> Response:
     outlines = ranker_of(atlas, request.path_params["token"]).towns.outlines
-    return JSONResponse([_rings(outline, atlas) for outline in outlines])
+    return JSONResponse([_rings(outline, atlas.data) for outline in outlines])
 
 
-def _thumbnail(atlas: AtlasData, request: Request) -> Response:
-    row = row_of(atlas, request.path_params["cell"])
-    lat, lon = (at[0] for at in s2.cell_centres(atlas.cells[[row]]))
+def _thumbnail(atlas: Atlas, request: Request) -> Response:
+    row = row_of(atlas.data, request.path_params["cell"])
+    lat, lon = (at[0] for at in s2.cell_centres(atlas.data.cells[[row]]))
     if not 0 <= (km := float(request.query_params.get("km", 0))) <= LONGEST_SIDE_KM:
         raise ValueError
-    view = View.of_window(atlas.manifest.grid, lat=lat, lon=lon, side_px=_THUMBNAIL_PX, side_km=km)
-    return _png(draw_base(atlas, view))
+    view = View.of_window(
+        atlas.data.manifest.grid, lat=lat, lon=lon, side_px=_THUMBNAIL_PX, side_km=km
+    )
+    return _png(draw_base(atlas.data, view))
 
 
-def _places(atlas: AtlasData, request: Request) -> Response:
+def _places(atlas: Atlas, request: Request) -> Response:
     west, south, east, north = map(float, request.query_params["bbox"].split(","))
-    places = atlas.labels
+    places = atlas.data.labels
     seen = places[places["lon"].between(west, east) & places["lat"].between(south, north)]
     return JSONResponse(seen.head(_MOST_LABELS).to_dict("records"))
 
 
-def _outline(atlas: AtlasData, _: Request) -> Response:
-    return JSONResponse(_rings(atlas.outline, atlas))
+def _outline(atlas: Atlas, _: Request) -> Response:
+    return JSONResponse(_rings(atlas.data.outline, atlas.data))
 
 
 def _rings(area: shapely.Geometry, atlas: AtlasData) -> list[list[list[float]]]:

@@ -9,8 +9,9 @@ from PIL.Image import Image
 
 from sitekin.analysis.towns.land import rows_of
 from sitekin.analysis.towns.pairs import contrasts, sentence
-from sitekin.analysis.towns.results import RankedTowns, Town
+from sitekin.analysis.towns.results import Town
 from sitekin.analysis.towns.survey import Survey
+from sitekin.api.results import TownRanking
 from sitekin.app.components.charts import show_chart
 from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.app.towns import charts as town_charts
@@ -22,8 +23,9 @@ _PICTURED, _IN_MATRIX = 3, 11
 _CHOSEN = "#d9480f"
 
 
-def show_table(ranking: RankedTowns, survey: Survey) -> None:
+def show_table(ranking: TownRanking) -> None:
     """The ranked towns, with a bar for each feature."""
+    survey = ranking.survey
     features = {name: f.record.feature.label for name, f in survey.towns.atlas.features.items()}
     table = pd.DataFrame(
         {
@@ -45,10 +47,9 @@ def show_table(ranking: RankedTowns, survey: Survey) -> None:
             min_value=0,
             max_value=1,
             format="%.2f",
-            color="blue" if counts else "gray",
+            color="blue" if ranking.weights is None or name in ranking.weights else "gray",
         )
         for name, label in features.items()
-        for counts in [ranking.weights is None or name in ranking.weights]
     } | {
         "Similarity": st.column_config.NumberColumn(format="%.3f", help="1 is the same land."),
         "95% interval": text(help="From resampling blocks of each town's land."),
@@ -59,7 +60,7 @@ def show_table(ranking: RankedTowns, survey: Survey) -> None:
 
 
 def map_content(
-    opened: OpenAtlas, source: TownSource, ranking: RankedTowns | None
+    opened: OpenAtlas, source: TownSource, ranking: TownRanking | None
 ) -> dict[str, object]:
     """The `content` of `show_map`. Without a ranking, the map still lets one pick a town."""
     labels = source.ranker.towns.labels
@@ -86,8 +87,9 @@ def map_content(
     }
 
 
-def show_best(ranking: RankedTowns, survey: Survey) -> None:
+def show_best(ranking: TownRanking) -> None:
     """Small maps of the town and its top three."""
+    survey = ranking.survey
     peers = ranking.results[:_PICTURED]
     st.subheader("The closest, on one scale", anchor=False)
     captions = [ranking.query.name, *(f"{p.rank}. {p.name}, {p.similarity:.2f}" for p in peers)]
@@ -98,8 +100,9 @@ def show_best(ranking: RankedTowns, survey: Survey) -> None:
         column.image(picture, as_text(caption), width="stretch", output_format="PNG")
 
 
-def show_charts(source: TownSource, ranking: RankedTowns, survey: Survey) -> None:
+def show_charts(source: TownSource, ranking: TownRanking) -> None:
     """The radar chart and the matrix."""
+    survey = ranking.survey
     towns = [ranking.query.id, *(peer.id for peer in ranking.results[:_IN_MATRIX])]
     left, right = st.columns([2, 3], gap="medium")
     with left:
@@ -115,8 +118,9 @@ def show_charts(source: TownSource, ranking: RankedTowns, survey: Survey) -> Non
 
 
 @st.fragment
-def show_pair(source: TownSource, ranking: RankedTowns, survey: Survey) -> None:
+def show_pair(source: TownSource, ranking: TownRanking) -> None:
     """Any two towns side by side: at first the query and its closest."""
+    survey = ranking.survey
     st.subheader("Side by side", anchor=False)
     labels, choices = survey.towns.labels, survey.land.large_enough().tolist()
     starts = ranking.query.id, ranking.results[0].id
@@ -133,10 +137,8 @@ def show_pair(source: TownSource, ranking: RankedTowns, survey: Survey) -> None:
     ]
     for column, picture in zip(columns, _portraits(survey, *pair), strict=True):
         column.container(horizontal_alignment="center").image(picture, output_format="PNG")
-    names, found = (
-        [labels[town] for town in pair],
-        contrasts(survey, *pair, weights=ranking.weights),
-    )
+    names = [labels[town] for town in pair]
+    found = contrasts(survey, *pair, weights=ranking.weights)
     similarity = source.matrix(ranking, pair)[0, 1]
     figure = "" if np.isnan(similarity) else f" Their similarity is {similarity:.2f}."
     st.markdown(as_text(sentence(names[0], names[1], found) + figure))

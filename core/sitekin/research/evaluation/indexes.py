@@ -17,10 +17,10 @@ from sitekin.geo import s2
 from sitekin.io.raster.windows import Windows
 from sitekin.research.evaluation.methods import unit
 from sitekin.research.evaluation.published_index import PublishedIndex, one_thread
-from sitekin.search.criteria import Similarity
 from sitekin.search.index import SearchIndex, open_index
 from sitekin.search.scorer import Scorer
 from sitekin.search.selection import ExclusionZones, distinct_sites
+from sitekin.search.spec import Similarity
 from sitekin.types import Floats, Ints, Progress
 
 _K, _BATCH, _WARM_UPS, _CHECKED, _TOLERANCE = 10, 64, 5, 100, 1e-4

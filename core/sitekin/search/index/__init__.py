@@ -68,14 +68,14 @@ class IndexShard:
         return [self.blocks().as_arrays(), *clusters]
 
     def candidates(self, scorer: Scorer, count: int, passing: FilterMask | None) -> Ints:
-        """See `SearchIndex.candidates`."""
+        """About `count` sorted rows that pass and are likely to score best."""
         name = max(scorer.shares, key=scorer.shares.__getitem__)
-        is_dominant, is_mixed = scorer.shares[name] >= _DOMINANT_SHARE, len(scorer.shares) > 1
-        count //= is_dominant + is_mixed
-        if not is_dominant:
+        if scorer.shares[name] < _DOMINANT_SHARE:
             return self._in_blocks(scorer, count, passing)
-        rows = self._in_clusters(scorer, name, count, passing)
-        rows = np.sort(np.r_[rows, self._in_blocks(scorer, count, passing)] if is_mixed else rows)
+        if len(scorer.shares) == 1:
+            return np.sort(self._in_clusters(scorer, name, count, passing))
+        in_clusters = self._in_clusters(scorer, name, count // 2, passing)
+        rows = np.sort(np.r_[in_clusters, self._in_blocks(scorer, count // 2, passing)])
         return rows[np.diff(rows, prepend=-1) > 0]
 
     def _in_blocks(self, scorer: Scorer, count: int, passing: FilterMask | None) -> Ints:
