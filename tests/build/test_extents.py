@@ -94,6 +94,24 @@ def test_many_shapes_that_stop_short_are_asked_about(draw, tmp_path):
     assert np.isnan(draw("stops", path, complete="no")[0][X > 8700]).all()
 
 
+def test_the_buildings_of_one_district_are_asked_about(draw, tmp_path):
+    houses = shapely.points(np.mgrid[50:WIDTH_M:100, 50:HEIGHT_M:100].reshape(2, -1).T)
+    beyond = shapely.Polygon([(6000, 0), (WIDTH_M, 0), (WIDTH_M, 7000)])
+    path = write_shapes(tmp_path / "a.gpkg", houses[~shapely.contains(beyond, houses)].tolist())
+    with pytest.raises(InputError, match=r"none in 1\d% of the region.*--set houses.complete=yes"):
+        draw("houses", path)
+
+
+def test_main_roads_alone_leave_no_land_without_data(plan_of, real_data, tmp_path):
+    whole = plan_of({"osm": real_data / "cities/aachen/aachen.osm.pbf"})
+    roads = gpd.read_file(whole.extract.files["roads"])
+    is_main = roads["class"].isin(["motorway", "trunk", "primary", "secondary", "tertiary"])
+    roads[is_main].to_file(main := tmp_path / "main.gpkg")
+    plan = plan_of({"layers": {"roads": main}}, whole.region)
+    forest = plan.grid.window(lat=50.755, lon=6.05)
+    assert not np.isnan(plan.layers[0].source.draw(plan.grid, forest)).any()
+
+
 def test_the_squares_that_a_census_leaves_out_count_0_and_those_it_withholds_do_not(draw, tmp_path):
     listed, residents = RESIDENTS > 0, np.where(RESIDENTS == 2, -99997, RESIDENTS)
     path = write_shapes(tmp_path / "a.gpkg", SQUARES[listed], residents=residents[listed])
@@ -108,10 +126,11 @@ def test_a_grid_of_means_has_no_data_in_its_gaps_and_one_of_rates_is_asked_about
     listed = RESIDENTS > 0
     columns = {"age": 35 + RESIDENTS[listed] % 20, "share": RESIDENTS[listed] % 90}
     columns["price"] = 90_000 * RESIDENTS[listed]
+    columns["noise"] = columns["building_storeys"] = RESIDENTS[listed]
     path = write_shapes(tmp_path / "a.gpkg", SQUARES[listed], **columns)
     ages = at_squares(draw("age", path, attribute="age", kind="value")[0])
     np.testing.assert_array_equal(np.isnan(ages), ~listed)
-    for column in ("share", "price"):
+    for column in ("share", "price", "noise", "building_storeys"):
         with pytest.raises(InputError, match=r"leaves out some squares.*--set homes.complete=yes"):
             draw("homes", path, attribute=column, kind="value")
 

@@ -23,12 +23,24 @@ _LEAST_MISSED, _PIECES_OF_A_ROAD = 7, 3
 """So many shapes would hardly be absent by chance. Roads are split at their junctions."""
 _EMPTY_STRIP, _EMPTY_CORNERS = 0.08, 0.3
 """The shares of a region that may lie beyond a complete file's box, and beyond its hull."""
+_MANY_SHAPES, _CROWDED_RIM = 200, 0.3
+"""So many shapes that occupy this much of the ground along their hull were cut off there."""
+_ALL_STREETS = 0.45
+"""The least occupancy of a whole network. Main roads alone leave more ground empty."""
 _LARGE_GAP = 0.15
 """The share of a region that one forest or lake among the streets seldom takes."""
 _LEAST_GAPS, _FILLS_BOX = 0.03, 0.82
 _LEAST_LISTED = 10
 """A census lists squares with a handful of people. No price or income is that low."""
-_NOT_COUNTS = r"%|anteil|av(era)?g|index|mean|median|mittel|pct|perc|proz|quote|rate|ratio|share"
+_COUNTS = re.compile(
+    "anzahl|arbeit|b[aâ]timent|bev|build|built|census|censo|count|dwelling|einw|emplo|geb[aä]e?ud|"
+    "habit|haushalt|homes|household|inwon|jobs|m[eé]nage|number|people|person|pop|resid|zensus"
+)
+_NOT_COUNTS = re.compile(
+    r"%|anteil|av(era)?g|index|mean|median|mittel|pct|perc|proz|quote|rate|ratio|share|"
+    r"(?<![a-z])(age|alter|db|floors?|height|miete|price|rent|size|stor(ey|ie)s?)(?![a-z])"
+)
+"""Counts and levels can have the same numbers, so their names must tell them apart."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +72,7 @@ def extent_of(source: FeatureInput, region: shapely.Geometry, note: Note) -> Ext
 def _mapped_area(
     source: FeatureInput, spread: Spread, region: shapely.Geometry
 ) -> shapely.Geometry | None:
-    is_network = source.spec.is_network and spread.is_dense
+    is_network = source.spec.is_network and spread.occupancy >= _ALL_STREETS
     is_few = spread.count < _FEW_SHAPES and not is_network
     if not spread.count or (is_few and source.complete is None):
         return None
@@ -102,7 +114,11 @@ def _doubtful_part(
             rim = reach & beyond.buffer(beyond.distance(reach) + 3 * spacing_deg)
             if spread.count_in(rim) / rim.area * beyond.area >= least_missed:
                 return region - reach
-    return None
+    # A district's shapes leave out less than that, but are crowded right up to their edge.
+    beyond = region - spread.hull
+    if spread.count < _MANY_SHAPES or beyond.area <= _EMPTY_STRIP * region.area:
+        return None
+    return beyond if spread.occupancy_beside(beyond) >= _CROWDED_RIM else None
 
 
 def _of_zones(source: FeatureInput, region: shapely.Geometry, note: Note) -> Extent:
@@ -125,8 +141,11 @@ def _of_zones(source: FeatureInput, region: shapely.Geometry, note: Note) -> Ext
     if values.empty or values.min() < 0 or values.std() < values.mean() / 3:
         return Extent(is_zero=False)  # such as a mean age, which an empty square has none of
     column = f"{values.name} {source.spec.feature.window.unit}".lower()
-    is_count = (values % 1 == 0).all() and values.min() <= _LEAST_LISTED and values.max() != 100
-    if not is_count or re.search(_NOT_COUNTS, column):
+    is_named = _COUNTS.search(f"{column} {file.path.stem}".lower()) and not _NOT_COUNTS.search(
+        column
+    )
+    is_whole = (values % 1 == 0).all() and values.min() <= _LEAST_LISTED and values.max() != 100
+    if not (is_named and is_whole):
         raise OptionNeededError(
             f"{file.path.name} is a grid that leaves out some squares. Is it complete, so that "
             "they count 0, as for residents (yes), or have they no data, as for a rate (no)?",

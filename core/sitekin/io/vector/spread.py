@@ -20,6 +20,7 @@ _LEAST_GAP, _SPUR = 5, 2
 """In squares: the radius of a gap that is still among the shapes, and of a spur that is not."""
 _DENSE, _LEAST_DENSE_SQUARES = 0.3, 100
 """The share of squares that are occupied, which is more than a single line makes."""
+_RIM, _LEAST_RIM_SQUARES = 3, 30
 _BEYOND_HULL = 0.03
 _METRES_PER_DEGREE = 111_000
 
@@ -67,10 +68,17 @@ class Spread:
         return self.count * shapely.contains_xy(flat, *self._middles.T).mean()
 
     @cached_property
-    def is_dense(self) -> bool:
-        """Whether the shapes fill their hull as the streets of a town do."""
-        with_rim = distance_transform_edt(~self._in_hull) <= _SPUR
-        return bool(self.occupied.sum() >= max(_DENSE * with_rim.sum(), _LEAST_DENSE_SQUARES))
+    def occupancy(self) -> float:
+        """The share of their hull's squares that the shapes pass through, or 0 for a few."""
+        if self.occupied.sum() < _LEAST_DENSE_SQUARES:
+            return 0
+        return self.occupied.sum() / (distance_transform_edt(~self._in_hull) <= _SPUR).sum()
+
+    def occupancy_beside(self, area: shapely.Geometry) -> float:
+        """The occupied share of the hull's squares that border on an area in degrees."""
+        near = reproject(area, DEGREES, self.grid.crs).buffer(_RIM * self.grid.pixel_m)
+        rim = self._in_hull & shapely.contains_xy(near, self._places[..., 0], self._places[..., 1])
+        return self.occupied[rim].sum() / max(rim.sum(), _LEAST_RIM_SQUARES)
 
     @cached_property
     def among(self) -> shapely.Geometry:
@@ -84,7 +92,7 @@ class Spread:
 
     def _ground(self, *, with_holes: bool) -> shapely.Geometry:
         occupied = self.occupied
-        if self.is_dense:
+        if self.occupancy >= _DENSE:
             occupied = occupied & (uniform_filter(occupied.astype("f4"), 5) > _DENSE)
         if not occupied.any():
             return shapely.Polygon()
