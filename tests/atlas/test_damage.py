@@ -14,7 +14,7 @@ import sitekin
 from sitekin import AtlasError
 from sitekin.app.server.library import Library
 from sitekin.atlas import checksums
-from sitekin.atlas.caches import cached
+from sitekin.atlas.arrays import cached
 from sitekin.atlas.encoders import read_encoders
 from sitekin.atlas.reader import read_atlas
 from sitekin.cli import sitekin as command

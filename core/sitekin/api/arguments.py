@@ -14,8 +14,8 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError, SearchError
 from sitekin.geo.grid import DEGREES
 from sitekin.io.crs import parse_crs
+from sitekin.io.vector.areas import as_wkt, from_wkt, read_shapes
 from sitekin.io.vector.files import GeometryKind
-from sitekin.io.vector.wkt import as_wkt, from_wkt, read_shapes
 from sitekin.search.filters import read_conditions
 from sitekin.search.options import Option, options_of, quoted
 from sitekin.search.spec import Constraints, Filters, Similarity, Zone

@@ -31,8 +31,8 @@ from sitekin.atlas.summary import summarise
 from sitekin.errors import SearchError
 from sitekin.io.crs import parse_crs
 from sitekin.io.source import ReadOptions, options_after, validated
+from sitekin.io.vector.areas import placed
 from sitekin.io.vector.files import GeometryKind
-from sitekin.io.vector.polygons import placed
 from sitekin.search.engine import SearchEngine
 from sitekin.search.saved import load_saved
 from sitekin.search.spec import Search, Target

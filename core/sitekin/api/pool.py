@@ -16,7 +16,7 @@ from sitekin.io.raster.embeddings import EmbeddingRaster, open_embeddings
 from sitekin.io.raster.files import inspect_rasters
 from sitekin.io.raster.quantisation import ALPHAEARTH_BANDS, ENCODINGS, TESSERA_BANDS, describe
 from sitekin.io.source import ReadOptions, options_after, validated
-from sitekin.io.vector.polygons import placed, read_parcels
+from sitekin.io.vector.areas import placed, read_parcels
 from sitekin.pooling import POOLINGS, Patch, choose, column_names, statistics_of
 from sitekin.types import Bounds, Floats, Note, Progress
 

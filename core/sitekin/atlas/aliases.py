@@ -30,10 +30,9 @@ def alias_of(path: Path) -> str:
 
 def path_of(alias: str) -> Path | None:
     """The path behind an alias, if it was made on this computer."""
-    if found := _ALIAS.fullmatch(alias):
-        for entry in _folder().glob(f"*-{found[2]}"):
-            return Path(os.fsdecode(entry.read_bytes()))
-    return None
+    found = _ALIAS.fullmatch(alias)
+    entry = found and next(_folder().glob(f"*-{found[2]}"), None)
+    return Path(os.fsdecode(entry.read_bytes())) if entry else None
 
 
 def name_in(alias: str) -> str | None:

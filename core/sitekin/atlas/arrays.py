@@ -1,15 +1,22 @@
-"""Arrays with a row for each cell, written and read a part at a time."""
+"""Arrays with a row for each cell, a part at a time, and caches that can be made again."""
 
-from collections.abc import Callable, Iterable, Iterator
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext, suppress
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
+from sitekin.atlas.reader import AtlasData
 from sitekin.io.storage import atomic_write
 from sitekin.types import Ints, Mask
 
 _CHUNK = 1 << 18
+Arrays = Mapping[str, np.ndarray]
+Loaded = TypeVar("Loaded")
+_UNREADABLE = OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile
 
 
 def save_array(path: Path, array: np.ndarray) -> None:
@@ -18,7 +25,7 @@ def save_array(path: Path, array: np.ndarray) -> None:
 
 
 def save_rows(path: Path, count: int, parts: Iterable[np.ndarray]) -> None:
-    """The same for `count` rows that come in parts, of which only one is in memory at a time."""
+    """Writes `count` rows that come in parts, of which only one is in memory at a time."""
     first = next(parts := iter(parts))
     with atomic_write(path, durable=True) as partial:
         shape = count, *first.shape[1:]
@@ -50,3 +57,28 @@ def thinned_rows(is_wanted: Callable[[slice], Mask], count: int, most: int) -> I
         found.append(wanted[-seen % step :: step].copy())
         seen += len(wanted)
     return np.concatenate(found)
+
+
+def cached(
+    atlas: AtlasData,
+    name: str,
+    make: Callable[[], Arrays],
+    load: Callable[[Arrays], Loaded],
+    *,
+    must_store: bool = False,
+) -> Loaded:
+    """What `load` makes of the stored arrays, or else of new ones."""
+    path = atlas.path / atlas.manifest.folder / name
+    with suppress(*_UNREADABLE), path.open("rb") as stream, np.load(stream) as stored:
+        # NumPy believes a damaged header, and then stops short of the zip's checksum.
+        if stored.zip.testzip() is None:
+            return load(stored)
+    arrays = make()
+    with nullcontext() if must_store else suppress(OSError):  # a read-only atlas works all the same
+        _save(path, arrays)
+    return load(arrays)
+
+
+def _save(path: Path, arrays: Arrays) -> None:
+    with atomic_write(path) as partial:
+        np.savez(partial, allow_pickle=False, **arrays)

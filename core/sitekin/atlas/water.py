@@ -15,8 +15,7 @@ from rasterio.io import DatasetReader
 from scipy.ndimage import grey_opening, maximum_filter
 
 from sitekin.atlas import manifest as files
-from sitekin.atlas.arrays import chunks
-from sitekin.atlas.caches import Arrays, cached
+from sitekin.atlas.arrays import Arrays, cached, chunks
 from sitekin.atlas.reader import AtlasData
 from sitekin.geo import s2
 from sitekin.geo.grid import Tile

@@ -35,7 +35,7 @@ def job_digest(checked: CheckedBuild, files: Iterable[Path], base: str) -> str:
 
 
 def removal_digest(features: Iterable[str], base: str) -> str:
-    """The same for taking features out of a build."""
+    """Changes with the features that are removed, the code and the build that loses them."""
     return hashlib.sha256(repr((sorted(features), code_digest(), base)).encode()).hexdigest()
 
 

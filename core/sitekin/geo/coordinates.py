@@ -160,9 +160,10 @@ def _in_system(text: str, crs: str) -> Point:
 
 
 def _from_link(link: str) -> Point:
-    for start in (r"crosshair=\w+,", "(?:center=|[?&]E=)") if "geo.admin.ch" in link else ():
-        if found := re.search(rf"{start}([\d.]+)(?:,|&N=)([\d.]+)", link):
-            return _in_system(f"{found[1]}; {found[2]}", "EPSG:2056")
+    if "geo.admin.ch" in link:
+        for start in (r"crosshair=\w+,", "(?:center=|[?&]E=)"):
+            if found := re.search(rf"{start}([\d.]+)(?:,|&N=)([\d.]+)", link):
+                return _in_system(f"{found[1]}; {found[2]}", "EPSG:2056")
     for pattern in _IN_LINKS:
         if (found := re.search(pattern, link)) and (
             point := _in_degrees("; ".join(found.groups()))

@@ -27,7 +27,7 @@ class Surface:
     path: Path
 
     def draw(self, grid: Grid, tile: Tile) -> Floats:
-        """See `Pixels`."""
+        """A tile of the surface."""
         with rasterio.open(self.path) as dataset:
             return read_tile(dataset, tile)[0]
 

@@ -14,7 +14,7 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
 from sitekin.features.measures import CLASS, COMPASS, Measure
 from sitekin.geo.grid import DEGREES, reproject
-from sitekin.io.vector.wkt import from_wkt
+from sitekin.io.vector.areas import from_wkt
 from sitekin.search.gazetteer import name_key, short_keys, suggestion
 from sitekin.search.options import is_finite, quoted
 from sitekin.search.sites import value_labels

@@ -14,7 +14,7 @@ from sitekin.atlas.water import open_water, wetness
 from sitekin.errors import SearchError
 from sitekin.geo.globe import area_km2, bearing_and_km
 from sitekin.geo.grid import DEGREES, reproject, transformer
-from sitekin.io.vector.wkt import from_wkt
+from sitekin.io.vector.areas import from_wkt
 from sitekin.search.filters import cells_in
 from sitekin.search.gazetteer import Gazetteer
 from sitekin.search.sites import Site, plain_number, row_at, sites_at

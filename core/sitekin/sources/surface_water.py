@@ -27,5 +27,5 @@ def is_wet(percent: Floats, _: RasterFile) -> Floats:
 
 
 def _url(north: int, west: int) -> str:
-    corner = f"{abs(west)}{'EW'[west < 0]}_{abs(north)}{'NS'[north < 0]}"
+    corner = f"{abs(west)}{'W' if west < 0 else 'E'}_{abs(north)}{'S' if north < 0 else 'N'}"
     return f"{SURFACE_WATER.url}/downloads2021/occurrence/occurrence_{corner}v1_4_2021.tif"

@@ -124,7 +124,7 @@ def degree_tiles(area: shapely.Geometry, step: int) -> Iterator[tuple[int, int]]
 
 def corner_name(lat: int, lon: int) -> tuple[str, str]:
     """Such as ("S03", "E027")."""
-    return f"{'NS'[lat < 0]}{abs(lat):02}", f"{'EW'[lon < 0]}{abs(lon):03}"
+    return f"{'S' if lat < 0 else 'N'}{abs(lat):02}", f"{'W' if lon < 0 else 'E'}{abs(lon):03}"
 
 
 def plan_sea(service: Service, lat: int, lon: int, step: int) -> DownloadPlan:

@@ -23,7 +23,7 @@ from sitekin.errors import SearchError
 from sitekin.geo import s2
 from sitekin.geo.globe import earth_centred_km
 from sitekin.geo.grid import DEGREES, transformer
-from sitekin.io.vector.wkt import from_wkt
+from sitekin.io.vector.areas import from_wkt
 from sitekin.search.engine import SearchEngine
 from sitekin.search.filters import FilterMask, buffered, cells_in
 from sitekin.search.prepared import Distances, PreparedSearch

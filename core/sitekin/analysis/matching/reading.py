@@ -18,9 +18,9 @@ from sitekin.io.source import AS_IS, ReadOptions
 from sitekin.io.tables.headings import BOTH_COORDINATES
 from sitekin.io.tables.numerals import are_numbers
 from sitekin.io.tables.reading import OVERLONG, TABLE_SUFFIXES, read_table
+from sitekin.io.vector.areas import as_wkt
 from sitekin.io.vector.files import GeometryKind, inspect_vector
 from sitekin.io.vector.names import NAME_COLUMNS
-from sitekin.io.vector.wkt import as_wkt
 from sitekin.types import Note, Point
 
 _NAMES = (

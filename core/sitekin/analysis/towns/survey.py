@@ -12,7 +12,7 @@ from sitekin.analysis.towns.land import LEAST_CELLS, TownLand
 from sitekin.analysis.towns.mmd import Cloud, mean_features
 from sitekin.analysis.towns.outlines import Towns
 from sitekin.analysis.towns.spaces import PAPER_STEP_M, Space
-from sitekin.atlas.caches import Arrays, cached
+from sitekin.atlas.arrays import Arrays, cached
 from sitekin.errors import SearchError
 from sitekin.types import Floats, Ints, Mask
 

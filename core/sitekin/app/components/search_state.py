@@ -14,7 +14,7 @@ from sitekin.app.components.session import OpenAtlas, forget_widgets
 from sitekin.app.server.access import is_read_only
 from sitekin.app.server.library import Library
 from sitekin.errors import SitekinError
-from sitekin.io.vector.wkt import as_wkt
+from sitekin.io.vector.areas import as_wkt
 from sitekin.search.gazetteer import NamedPlace
 from sitekin.search.saved import from_link, to_link
 from sitekin.search.spec import (

@@ -12,8 +12,8 @@ from sitekin.app.components.session import as_text
 from sitekin.app.server.access import is_read_only
 from sitekin.errors import InputError, SitekinError
 from sitekin.io.uploads import store_uploads
+from sitekin.io.vector.areas import read_shapes
 from sitekin.io.vector.files import GeometryKind
-from sitekin.io.vector.wkt import read_shapes
 from sitekin.limits import VISITOR_UPLOAD_MB
 
 Content = TypeVar("Content")

@@ -11,7 +11,7 @@ from sitekin.app.server.routes import Addresses, rings_of
 from sitekin.errors import SitekinError
 from sitekin.geo import s2
 from sitekin.geo.globe import format_point
-from sitekin.io.vector.wkt import from_wkt
+from sitekin.io.vector.areas import from_wkt
 from sitekin.render.heat import VEIL
 from sitekin.search.results import Match
 from sitekin.search.sites import Site, filtered_cell_values

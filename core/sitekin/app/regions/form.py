@@ -136,7 +136,9 @@ def _choose_data(
     }
     uploads = {name: upload for name, upload in found.items() if upload}
     # A filled slot makes way for the next.
-    for n in count() if _FURTHER in chosen else ():
+    for n in count():
+        if _FURTHER not in chosen:
+            break
         key = f"{form} {_FURTHER} {n}"
         if not (
             upload := upload_control(key, "Another layer", "Any raster or shapes", has_kind=True)

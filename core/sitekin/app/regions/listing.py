@@ -36,7 +36,8 @@ def show_builds(library: Library) -> None:
         elif state.status == "cancelled" and run.id in seen:
             st.info(f"The build of {name} was cancelled. What it downloaded is kept.")
         elif state.status == "finished" and run.id in seen:
-            for key in (key for key, at in library.built().items() if at == built_folder(run)):
+            keys = {folder: key for key, folder in library.built().items()}
+            if key := keys.get(built_folder(run)):
                 with st.container(horizontal=True, vertical_alignment="center"):
                     st.success(f"{as_text(library.titles()[key])} is ready.")
                     if st.button("Open it", type="primary"):

@@ -65,13 +65,9 @@ def _for_vectors(
 ) -> FeatureSpec:
     file = inspect_vector(paths[0], list(GeometryKind), crs, source)
     frame = file.first_batch()
-    present = {
-        GeometryKind(n) for n in np.unique(shapely.get_dimensions(frame.geometry.to_numpy()))
-    }
-    for more in file.batches() if len(file.layers) > 1 else ():
-        present |= set(
-            map(GeometryKind, np.unique(shapely.get_dimensions(more.geometry.to_numpy())))
-        )
+    batches = file.batches() if len(file.layers) > 1 else [frame]
+    dimensions = (shapely.get_dimensions(batch.geometry.to_numpy()) for batch in batches)
+    present = {GeometryKind(n) for found in dimensions for n in np.unique(found)}
     shapes = max(present)
     what, kind = shapes.name.lower(), source.kind or _SUITS[shapes][0]
     has_values = source.attribute and not (source.classes or source.weights)

@@ -37,7 +37,10 @@ def keep_rule(
     folder: Path,
     note: Note,
 ) -> tuple[list[StoredFeature], str | None]:
-    """The same for an atlas whose features change, and whose new files lie below `folder`."""
+    """For an atlas whose features change: all of them, and the one whose rule still holds.
+
+    Its new files lie below `folder`.
+    """
     features = kept + added
     holder = next((stored for stored in old.features if _has_column(atlas, stored)), None)
     holder = next(filter(_tells, old.features), holder)

@@ -50,7 +50,7 @@ class _Contents:
     bounds: Floats
     """Shape (n, 4): those of a sample of the ways and areas."""
     streets: Floats
-    """See `MappedArea`."""
+    """Shape (n, 2): points on a sample of the streets, which are on open land."""
     cut: dict[int, CutArea]
 
 

@@ -58,12 +58,15 @@ class EmbeddingMosaic:
         near = grid.outline(tile.grown(1))
         down, across = np.indices(tile.shape) + 0.5
         x, y = grid.transform(tile) @ (across, down)
-        for file in (file for file in self.files if file.footprint.intersects(near)):
+        for file in self.files:
+            if not file.footprint.intersects(near):
+                continue
             at = ~file.transform @ transformer(grid.crs, file.crs).transform(x, y)
             cols, rows = np.floor(at).astype(int)
             with open_embeddings(file.path) as raster:
-                seen = Tile.around(rows, cols).overlap(raster.whole)
-                for block in seen.split(_SOURCE_BLOCK_PX) if seen else ():
+                if not (seen := Tile.around(rows, cols).overlap(raster.whole)):
+                    continue
+                for block in seen.split(_SOURCE_BLOCK_PX):
                     if (wanted := block.holds(rows, cols) & ~known).any():
                         stored, has_data = raster.read(block, file.encoding)
                         under = rows[wanted] - block.row, cols[wanted] - block.col

@@ -223,7 +223,7 @@ def _refuse_classes(files: Sequence[RasterFile], values: Floats, what: str) -> N
 
 def _listed(values: Floats | Sequence[str], most: int = 6) -> str:
     texts = [value if isinstance(value, str) else f"{value:.10g}" for value in values[:most]]
-    return ", ".join(texts + ["…"] * (len(values) > most))
+    return ", ".join([*texts, "…"] if len(values) > most else texts)
 
 
 def _in_classes(codes: Floats, then: Conversion, values: Floats, file: RasterFile) -> Floats:

@@ -38,7 +38,7 @@ class Table:
     """The text of a CSV, or of one sheet of a workbook."""
 
     header: list[str]
-    """See `headings`."""
+    """In lower case, with any coordinates' called lat and lon."""
     lines: dict[int, list[str]]
     """The values of each row that has any, by its number in the file."""
     likely_mark: Mark | None = None
@@ -48,7 +48,7 @@ class Table:
 
     @cached_property
     def rows(self) -> dict[int, dict[str, str]]:
-        """The same by heading."""
+        """Each row's values by heading."""
         return {n: dict(zip(self.header, row, strict=False)) for n, row in self.lines.items()}
 
     @cached_property
@@ -102,7 +102,7 @@ def read_table(
 
     Args:
         path: The file.
-        is_header: See `IsHeader`.
+        is_header: Tells the header from any title above it.
         wanted: What a header must have, for the message if there is none.
         reading: Its `encoding`, its `decimal` mark, and as `layer` its sheet.
         allow_overlong: Whether rows with too many values are left for the caller to judge.

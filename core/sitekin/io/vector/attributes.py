@@ -65,7 +65,7 @@ class Numbers:
         return cls(attribute, factor, codes, marks)
 
     def __call__(self, frame: pd.DataFrame, file: VectorFile) -> pd.Series:
-        """See `Amounts`."""
+        """A number for each row, or NaN."""
         column = column_of(frame, self.attribute, file.path)
         values = _parsed(column, file.path, self.marks[file.path])
         is_hole = is_filler(values) | np.isin(values, np.array(self.missing, values.dtype))
@@ -108,7 +108,8 @@ def present_classes(
         names = [name for name in class_names(pd.Series([typed])) if name in present]
         names = names or [code for code in codes_of([typed]) if code in present]
         found |= dict.fromkeys(names, weight)
-        absent += [typed] * (not names)
+        if not names:
+            absent.append(typed)
     said = f"{files[0].path.name} has no {attribute} {', '.join(absent)}."
     if not found:
         raise InputError(f"{said} Its classes are: {', '.join(sorted(present - {''})[:30])}.")

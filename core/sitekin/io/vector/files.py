@@ -78,9 +78,9 @@ class VectorFile:
 
     def first_batch(self) -> gpd.GeoDataFrame:
         """Enough rows to tell what the file holds."""
-        for frame in self.batches():
-            return frame
-        raise _holds_none(self.path, self.kinds)
+        if (frame := next(self.batches(), None)) is None:
+            raise _holds_none(self.path, self.kinds)
+        return frame
 
     def distinct(self, attribute: str) -> pd.Series:
         """Each value of a column once. Without the shapes, even a large file is quick to read."""

@@ -97,7 +97,7 @@ def store_amounts(
     *,
     is_total: bool,
 ) -> Shapes:
-    """The same, with a number from each row as its weight. A row's points share a total.
+    """Copies the shapes near an area, weighted by their rows' numbers. Points share a total.
 
     A polygon without a number is kept with the weight NaN, since its ground is not known to be 0.
     """

@@ -17,8 +17,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sitekin.atlas.arrays import chunks
-from sitekin.atlas.caches import Arrays, cached
+from sitekin.atlas.arrays import Arrays, cached, chunks
 from sitekin.atlas.reader import AtlasData, Embedding
 from sitekin.search.filters import FilterMask
 from sitekin.search.index.blocks import Blocks

@@ -9,8 +9,7 @@ import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
-from sitekin.atlas.arrays import chunks
-from sitekin.atlas.caches import Arrays
+from sitekin.atlas.arrays import Arrays, chunks
 from sitekin.atlas.reader import Embedding
 from sitekin.geo import s2
 from sitekin.search.index.clusters import k_means, runs

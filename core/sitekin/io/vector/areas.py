@@ -1,15 +1,36 @@
-"""The user's shapes as compact text, so that a search can carry them."""
+"""The user's own shapes: as they are stored, and as compact text that a search can carry."""
 
 from pathlib import Path
 
+import geopandas as gpd
 import numpy as np
 import shapely
 
 from sitekin.errors import InputError
+from sitekin.io.crs import file_crs
+from sitekin.io.source import ReadOptions, options_after
 from sitekin.io.vector.files import GeometryKind, inspect_vector
 
 MOST_VERTICES = 100_000
 _DETAIL_DEG = 5e-5
+
+
+def read_parcels(path: Path, layer: str | None, crs: str | None) -> gpd.GeoDataFrame:
+    """Every row of a vector file or a GeoParquet file."""
+    if not path.exists():
+        raise InputError(f"There is no file {path}.")
+    with options_after("--"):
+        return inspect_vector(
+            path, [GeometryKind.POLYGONS], crs, ReadOptions(layer=layer)
+        ).as_stored()
+
+
+def placed(frame: gpd.GeoDataFrame, path: Path, crs: str | None) -> gpd.GeoDataFrame:
+    """A frame in its own CRS if that can be right, else in the one that the user gave."""
+    if not len(frame) or not np.isfinite(bounds := tuple(frame.total_bounds.tolist())).all():
+        raise InputError(f"{path.name} holds no shapes. Check that it is the right file.")
+    declared = frame.crs.to_wkt() if frame.crs else None
+    return frame.set_crs(file_crs(path, declared, bounds, crs), allow_override=True)
 
 
 def read_shapes(path: Path, kinds: list[GeometryKind], crs: str | None = None) -> str:
