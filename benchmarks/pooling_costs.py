@@ -75,7 +75,7 @@ def compare_probes(folder: str, source: str, poolings: str) -> None:
     """Both probes on the spatial split, beside scikit-learn's plain pipelines."""
     settings, names = check_settings(folder, sources=source), choose(poolings, POOLINGS, "pooling")
     [choice] = settings.sources
-    dataset = open_dataset(settings.dataset, [choice.files], download=False, seed=0, progress=quiet)
+    dataset = open_dataset(settings.subject, [choice.files], download=False, seed=0, progress=quiet)
     shards = shards_of(prepare_source(choice, dataset, quiet))
     with start_workers(quiet) as workers:
         pool_shards(source, shards, statistics_of(names), workers)

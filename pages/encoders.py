@@ -3,8 +3,7 @@
 import streamlit as st
 
 from sitekin.app.components import session
-from sitekin.app.research import encoders as controls
-from sitekin.app.research.encoders import show_evaluation, show_training
+from sitekin.app.research.encoders import evaluations, show_training
 from sitekin.research.evaluation.paper import published_tables
 
 opened = session.open_atlas()
@@ -15,9 +14,7 @@ st.header(f"Encoders: {session.as_text(manifest.title)}", anchor=False)
 evaluation, training, published = st.tabs(["Evaluation", "Training", "Published figures"])
 
 with evaluation:
-    controls.launcher(atlas, opened.others)
-    if found := controls.chosen_evaluation(atlas):
-        show_evaluation(found, atlas)
+    evaluations(atlas, opened.others)
 
 with training:
     st.caption(

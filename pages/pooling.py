@@ -2,18 +2,17 @@
 
 import streamlit as st
 
-from sitekin.app.research.pooling import POOLING, new_benchmark, show_results
-from sitekin.app.server.access import may_start
+from sitekin.app.research.frame import (
+    benchmark_frame,
+)
+from sitekin.app.research.pooling import new_benchmark, show_results
+from sitekin.research.pooling.benchmark import POOLING
 
 st.header("Pooling benchmark", anchor=False)
 st.caption(
     "How should a patch of pixel embeddings become one vector? Each pooling is judged by how well "
     "a simple classifier does with it, on chips held out at random and on ground held out whole."
 )
-if may_start("no benchmark can be started here"):
-    with st.expander("New benchmark"):
-        new_benchmark()
-POOLING.watch()
-found, others = POOLING.choose_results()
-if found:
-    show_results(found, others)
+forms = {"New benchmark": new_benchmark}
+if found := benchmark_frame(POOLING, forms):
+    show_results(found)

@@ -13,8 +13,12 @@ from benchmarks.country.measuring import print_heading, print_row, spread, timed
 from benchmarks.country.searching import TOLERANCE, draw_queries
 from sitekin.atlas.manifest import NO_CODE
 from sitekin.atlas.reader import AtlasData, read_atlas
-from sitekin.research.evaluation.indexes import average_vectors, plain_top
-from sitekin.research.evaluation.published_index import PublishedIndex, one_thread
+from sitekin.research.evaluation.indexes import (
+    PublishedIndex,
+    average_vectors,
+    one_thread,
+    plain_top,
+)
 from sitekin.search.index import open_index
 from sitekin.search.scorer import Scorer
 from sitekin.search.spec import Similarity

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from sitekin.api.inspection import inspect_file
     from sitekin.api.pool import pool_pixels, pool_polygons
     from sitekin.api.results import EmbeddingMap, MatchResult, SearchResult, TownRanking
-    from sitekin.research.backbones.api import bench_backbones
-    from sitekin.research.evaluation.api import evaluate_atlas
+    from sitekin.research.backbones.benchmark import bench_backbones
+    from sitekin.research.evaluation.benchmark import evaluate_atlas
     from sitekin.research.neuco.benchmark import bench_probe
-    from sitekin.research.pooling.api import bench_pooling
+    from sitekin.research.pooling.benchmark import bench_pooling
 
 __all__ = [
     "Atlas",
@@ -57,9 +57,9 @@ _HOMES = {
     "remove_layers": "sitekin.api.build",
     "verify_atlas": "sitekin.api.build",
     "inspect_file": "sitekin.api.inspection",
-    "evaluate_atlas": "sitekin.research.evaluation.api",
-    "bench_pooling": "sitekin.research.pooling.api",
-    "bench_backbones": "sitekin.research.backbones.api",
+    "evaluate_atlas": "sitekin.research.evaluation.benchmark",
+    "bench_pooling": "sitekin.research.pooling.benchmark",
+    "bench_backbones": "sitekin.research.backbones.benchmark",
     "bench_probe": "sitekin.research.neuco.benchmark",
     "pool_pixels": "sitekin.api.pool",
     "pool_polygons": "sitekin.api.pool",

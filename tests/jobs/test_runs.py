@@ -10,7 +10,7 @@ import pytest
 from sitekin import SitekinError
 from sitekin.jobs.process import launch
 from sitekin.jobs.store import create_run, list_runs, open_run
-from sitekin.research.evaluation.runs import create_evaluation, read_evaluation
+from sitekin.research.evaluation.benchmark import EVALUATION
 
 # A job that goes on until a file named "enough" appears in its folder.
 JOB = """
@@ -83,7 +83,7 @@ def test_a_killed_run_has_failed_and_frees_the_queue(start):
 
 
 def test_a_launched_run_that_fails_says_why(start, tmp_path):
-    launch(run := create_evaluation(tmp_path / "gone", {}))
+    launch(run := create_run(EVALUATION.kind, str(tmp_path / "gone"), {}))
     assert "no atlas at or named" in reach(run, "failed").message
 
 
@@ -100,5 +100,5 @@ def test_a_run_of_format_1_opens_whole(tmp_path, monkeypatch):
     shutil.unpack_archive(Path(__file__).parents[1] / "data" / "run-format-1.zip", tmp_path)
     (run,) = list_runs()
     assert (run.state().status, run.record.settings["published_samples"]) == ("finished", 32)
-    read = read_evaluation(run.result).model_dump(mode="json", exclude_unset=True)
+    read = EVALUATION.read(run.result).model_dump(mode="json", exclude_unset=True)
     assert read == json.loads(run.result.read_bytes())

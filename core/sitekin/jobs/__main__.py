@@ -12,10 +12,10 @@ EXECUTORS = {
     "build": "sitekin.api.build_runs:execute_build",
     "add": "sitekin.api.build_runs:execute_build",
     "remove": "sitekin.api.build_runs:execute_build",
-    "evaluate": "sitekin.cli.research.evaluate:execute_evaluation",
-    "pooling": "sitekin.cli.research.pooling:execute_pooling",
-    "backbones": "sitekin.cli.research.backbones:execute_backbones",
-    "probe": "sitekin.cli.research.backbones:execute_backbones",
+    "evaluate": "sitekin.research.evaluation.benchmark:EVALUATION.execute",
+    "pooling": "sitekin.research.pooling.benchmark:POOLING.execute",
+    "backbones": "sitekin.research.backbones.benchmark:BACKBONES.execute",
+    "probe": "sitekin.research.backbones.uploads:execute_scoring",
 }
 """By kind of run, the function of the run and a `Progress` that does its work.
 

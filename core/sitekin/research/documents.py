@@ -1,8 +1,7 @@
 """What the benchmarks' files are made of: shaded tables in HTML and LaTeX, and whole pages."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from html import escape
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,6 @@ from pandas.io.formats.style import Styler
 from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
-from sitekin.exports.files import Format
 from sitekin.research.charts import svg_button
 
 SHADING_LEGEND = "Darker is better within a column; the best is bold and the next italic."
@@ -26,8 +24,6 @@ _STYLES = [
         "props": "font-weight: 400; text-align: left; white-space: nowrap",
     },
 ]
-Report = TypeVar("Report")
-Writer = Callable[[Report], bytes]
 
 _STYLE = (
     "body {font: 15px sans-serif; margin: 2rem} td, th {padding: 2px 10px; text-align: right}"
@@ -73,18 +69,6 @@ def _styled(
         f"{{:z.{decimals}f}}", na_rep="–" if escape == "html" else "--"
     )
     return styled.format_index(escape=escape).format_index(escape=escape, axis=1)
-
-
-def report_formats(
-    csv: Writer[Report], latex: Writer[Report], html: Writer[Report], json: Writer[Report]
-) -> dict[str, Format[Report]]:
-    """The four kinds of file, by suffix."""
-    return {
-        ".csv": Format("Results (CSV)", "text/csv", csv),
-        ".tex": Format("Tables (LaTeX)", "application/x-tex", latex),
-        ".html": Format("Figures (HTML)", "text/html", html),
-        ".json": Format("Everything (JSON)", "application/json", json),
-    }
 
 
 def report_page(title: str, lines: Iterable[str], parts: Iterable[str]) -> bytes:

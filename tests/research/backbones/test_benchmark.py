@@ -7,8 +7,8 @@ import pytest
 
 from sitekin import InputError, bench_backbones, bench_probe
 from sitekin.research.backbones import tables
+from sitekin.research.backbones.benchmark import BACKBONES
 from sitekin.research.backbones.embeddings import embeddings_of, shard_files
-from sitekin.research.backbones.exports import FORMATS
 from sitekin.research.backbones.report import BackboneReport
 from tests.commands import call
 from tests.research.backbones.samples import write_ssl4eo
@@ -118,7 +118,9 @@ def test_names_stay_text_in_every_export(report, models):
     name = "=<b>R&D_1%"
     text = report.model_dump_json().replace(models["vit"], name).replace('"red"', f'"{name}"')
     renamed = BackboneReport.model_validate_json(text.replace('"colours"', f'"{name}"'))
-    csv, latex, html = (FORMATS[kind].write(renamed).decode() for kind in (".csv", ".tex", ".html"))
+    csv, latex, html = (
+        BACKBONES.formats[kind].write(renamed).decode() for kind in (".csv", ".tex", ".html")
+    )
     assert (f",'{name}" in csv, f",{name}" in csv) == (True, False)
     assert (r"R\&D\_1\%" in latex, "R&D" in latex) == (True, False)
     assert "&lt;b&gt;R&amp;D" in html

@@ -4,11 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from sitekin.research import runs
 from sitekin.research.backbones import paper, tables
+from sitekin.research.backbones.benchmark import BACKBONES
 from sitekin.research.backbones.charts import Charts
-from sitekin.research.backbones.exports import PUBLISHED
-from sitekin.research.backbones.report import BackboneReport
 from sitekin.research.models.catalogue import GEO_MODELS
 
 
@@ -19,7 +17,7 @@ def test_the_papers_averages_follow_from_its_other_figures():
         [table] = [table for name, table in found.items() if name.lower().startswith(pooling)]
         for model, *_, average in map(str.split, text.strip().splitlines()):
             assert table.loc[model, "Overall"] == pytest.approx(float(average), abs=0.0011)
-    assert b"not measured here" in PUBLISHED[".tex"]()
+    assert b"not measured here" in BACKBONES.paper_files[".tex"]()
 
 
 def test_radars_draw_negative_scores_at_zero_and_say_so():
@@ -30,10 +28,7 @@ def test_radars_draw_negative_scores_at_zero_and_say_so():
 
 
 def test_the_shipped_runs_are_whole():
-    reports = {
-        file.stem: runs.read_report(BackboneReport, file)
-        for file in runs.shipped_reports("backbones")
-    }
+    reports = {file.stem: BACKBONES.read(file) for file in BACKBONES.shipped(None)}
     assert (reports["eurosat"].samples, len(reports["eurosat"].tasks)) == (5000, 4)
     for report in reports.values():
         assert report.credit
@@ -43,10 +38,8 @@ def test_the_shipped_runs_are_whole():
 def test_runs_of_format_1_open_whole(tmp_path, monkeypatch):
     monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
     shutil.unpack_archive(Path(__file__).parents[2] / "data" / "backbones-format-1.zip", tmp_path)
-    stored = runs.runs_of("backbones", "probe")
+    stored = BACKBONES.runs()
     assert len(stored) == 2
     for run in stored:
-        read = runs.read_report(BackboneReport, run.result).model_dump(
-            mode="json", exclude_unset=True
-        )
+        read = BACKBONES.read(run.result).model_dump(mode="json", exclude_unset=True)
         assert (run.state().status, read) == ("finished", json.loads(run.result.read_bytes()))

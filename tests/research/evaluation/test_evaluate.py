@@ -10,15 +10,15 @@ from affine import Affine
 import sitekin
 from sitekin import InputError
 from sitekin.atlas.reader import read_atlas
-from sitekin.encoders.config import PAPER, TrainingOptions
+from sitekin.encoders.config import PAPER
 from sitekin.geo import s2
 from sitekin.jobs.workers import start_workers
-from sitekin.research.evaluation import published_index
-from sitekin.research.evaluation.external_baselines import read_embedding
+from sitekin.research.evaluation import indexes
 from sitekin.research.evaluation.ground_truth import draw_ground_truth
 from sitekin.research.evaluation.indexes import compare_indexes
+from sitekin.research.evaluation.methods import read_embedding
 from sitekin.research.evaluation.scoring import score
-from sitekin.research.evaluation.settings import EvaluationSettings
+from sitekin.research.evaluation.settings import check_settings
 from tests import landscape
 from tests.commands import call
 
@@ -114,7 +114,7 @@ def test_training_windows_hold_no_pixel_of_a_held_out_block(data):
 
 
 def test_ablations_change_one_setting_each(data):
-    settings = EvaluationSettings(ablations=True, published=TrainingOptions("published", epochs=3))
+    settings = check_settings(data.path, ablations=True, published_epochs=3)
     trainings = settings.trainings(data, "topography")
     assert trainings.pop("sitekin").epochs == 2  # the atlas's own
     assert {(t.epochs, t.samples) for t in trainings.values()} == {(3, 512)}
@@ -160,7 +160,7 @@ def test_a_doubtful_embedding_is_refused(tmp_path, text, message):
 
 
 def test_the_search_benchmark_has_all_fifteen_mixes_and_the_raw_index(data, monkeypatch):
-    monkeypatch.setattr(published_index, "_TRAINING_ROWS", 600)
+    monkeypatch.setattr(indexes, "_TRAINING_ROWS", 600)
     rows = compare_indexes(data, queries=20, raw_cells=300, progress=lambda *_: None)
     assert [row.index for row in rows] == ["ivf-pq", "sitekin"] * 15 + ["raw ivf-pq"]
     assert len({tuple(row.features) for row in rows}) == 15

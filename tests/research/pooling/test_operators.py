@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from sitekin import InputError, pool_pixels
 from sitekin.pooling import POOLINGS, Patch, column_names, width_of
-from sitekin.research.pooling.fitted import fit_pca, fit_words
+from sitekin.research.pooling.features import fit_pca, fit_words
 from tests.research.pooling import reference
 
 

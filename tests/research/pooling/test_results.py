@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from sitekin.research import runs
 from sitekin.research.pooling import tables
-from sitekin.research.pooling.exports import FORMATS, PUBLISHED
+from sitekin.research.pooling.benchmark import POOLING
 from sitekin.research.pooling.paper import published_figures
 from sitekin.research.pooling.report import PoolingReport, recommend
 
@@ -21,8 +20,8 @@ def test_the_papers_averages_and_gaps_follow_from_its_other_figures():
         assert (means - values[split, "Average"]).abs().max() < 0.11
     gaps = values["random", "Average"] - values["spatial", "Average"]
     assert (gaps - values["gap", "Average"]).abs().max() < 0.11
-    assert b"published_pct" in PUBLISHED[".csv"]()
-    assert b"not measured here" in PUBLISHED[".tex"]()
+    assert b"published_pct" in POOLING.paper_files[".csv"]()
+    assert b"not measured here" in POOLING.paper_files[".tex"]()
 
 
 def test_a_table_has_the_best_pooling_last_and_the_fitted_ones_apart(report):
@@ -52,7 +51,9 @@ def test_names_stay_text_in_every_export(report):
         .replace('"Calm"', f'"{name}"')
         .replace(f'"{report.dataset}"', f'"{name}"')
     )
-    csv, latex, html = (FORMATS[kind].write(renamed).decode() for kind in (".csv", ".tex", ".html"))
+    csv, latex, html = (
+        POOLING.formats[kind].write(renamed).decode() for kind in (".csv", ".tex", ".html")
+    )
     assert f"'{name},'{name},mean" in csv
     assert r"R\&D\_1\%" in latex
     assert "R&D" not in latex
@@ -62,9 +63,7 @@ def test_names_stay_text_in_every_export(report):
 
 
 def test_the_shipped_runs_open_and_hold_what_their_scores_say():
-    reports = {
-        file.stem: runs.read_report(PoolingReport, file) for file in runs.shipped_reports("pooling")
-    }
+    reports = {file.stem: POOLING.read(file) for file in POOLING.shipped(None)}
     assert list(reports["eurosat"].sources) == [
         "pixels",
         "microsoft/resnet-50",
@@ -79,6 +78,6 @@ def test_the_shipped_runs_open_and_hold_what_their_scores_say():
 def test_a_run_of_format_1_opens_whole(tmp_path, monkeypatch):
     monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
     shutil.unpack_archive(Path(__file__).parents[2] / "data" / "pooling-format-1.zip", tmp_path)
-    (run,) = runs.runs_of("pooling")
-    read = runs.read_report(PoolingReport, run.result).model_dump(mode="json", exclude_unset=True)
+    (run,) = POOLING.runs()
+    read = POOLING.read(run.result).model_dump(mode="json", exclude_unset=True)
     assert (run.state().status, read) == ("finished", json.loads(run.result.read_bytes()))

@@ -9,36 +9,25 @@ import streamlit as st
 
 from sitekin.app.components.session import as_text
 from sitekin.app.research.frame import (
-    Benchmark,
     Results,
-    downloads,
+    choose_dataset,
     grid,
     pills,
     start_button,
-    summary,
     tabs,
 )
 from sitekin.app.server.access import is_private
 from sitekin.errors import SitekinError
 from sitekin.research import documents
-from sitekin.research.backbones import DEFAULT_MODELS, POOLING_LABELS, embeddings, runs, tables
-from sitekin.research.backbones import exports as files
+from sitekin.research.backbones import DEFAULT_MODELS, POOLING_LABELS, embeddings, tables
+from sitekin.research.backbones.benchmark import BACKBONES
 from sitekin.research.backbones.charts import Charts
-from sitekin.research.backbones.paper import NOTICE, published_figures
 from sitekin.research.backbones.report import BackboneReport
 from sitekin.research.backbones.settings import MOST_PAIRED_MODELS, check_settings, estimate_seconds
-from sitekin.research.backbones.tables import figures_of
+from sitekin.research.backbones.uploads import create_scoring
 from sitekin.research.datasets import langtang, ssl4eo
 from sitekin.research.models.catalogue import GEO_MODELS
-from sitekin.research.neuco.benchmark import file_name
-
-BACKBONES = Benchmark(
-    (runs.KIND, runs.UPLOAD_KIND),
-    BackboneReport,
-    figures_of,
-    "The paper's Tables 1 to 5",
-    published_figures,
-)
+from sitekin.research.neuco.submission import file_name
 
 _NAMED = {
     langtang.NAME: "Langtang relief (sample)",
@@ -56,7 +45,7 @@ def new_benchmark() -> None:
     """The controls that start a run."""
     left, right = st.columns(2)
     with left:
-        dataset = BACKBONES.choose_dataset(_NAMED, "With an index.csv of paths and targets")
+        dataset = choose_dataset(BACKBONES, _NAMED, "With an index.csv of paths and targets")
     if not dataset:
         return
     models = right.multiselect(
@@ -97,7 +86,7 @@ def new_benchmark() -> None:
     except (SitekinError, OSError) as error:
         st.error(as_text(str(error)))
         is_complete = False
-    start_button(lambda: runs.create_benchmark(dataset, options), is_complete)
+    start_button(lambda: BACKBONES.create_run(dataset, options), is_complete)
 
 
 @st.fragment
@@ -116,7 +105,7 @@ def new_scoring() -> None:
     }
     chosen = several | {role: [file] for role, file in single.items() if file}
     start_button(
-        lambda: runs.create_scoring(
+        lambda: create_scoring(
             {role: [(f.name, f.getvalue()) for f in files] for role, files in chosen.items()}
         ),
         all(several.values()),
@@ -124,20 +113,17 @@ def new_scoring() -> None:
     )
 
 
-def show_results(found: Results[BackboneReport], others: dict[str, str]) -> None:
+def show_results(found: Results[BackboneReport]) -> None:
     """All of some results, which can be laid beside others."""
     figures, report = found.figures, found.report
-    if report:
-        summary(tables.describe(report), report.notes, report.skipped)
-    else:
-        st.warning(NOTICE)
+    found.show_summary()
     labels = tables.measures_of(figures)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
         measure = st.radio(
             "Measure", list(labels), format_func=labels.__getitem__, horizontal=True, help=_MEASURES
         )
-        downloads("backbones", report, files.FORMATS, files.PUBLISHED)
-    charts = Charts(figures, measure, "" if report else " (published)")
+        found.show_downloads()
+    charts = Charts(figures, measure, found.tag)
     sections = {"Overview": partial(_overview, charts)}
     if report and charts.by_layer():
         sections["Layers"] = partial(_layers, charts)
@@ -146,7 +132,7 @@ def show_results(found: Results[BackboneReport], others: dict[str, str]) -> None
     if report:
         sections["Leaderboard"] = partial(_leaderboard, charts, report)
     sections["Tables"] = partial(_tables, charts)
-    sections["Compare"] = partial(_compare, charts, found.name, others)
+    sections["Compare"] = partial(_compare, charts, found)
     tabs(sections, "backbones-tab")
 
 
@@ -194,17 +180,15 @@ def _tables(charts: Charts) -> None:
         st.html(documents.shaded_html(table, decimals=tables.decimals(charts.measure)))
 
 
-def _compare(charts: Charts, name: str, others: dict[str, str]) -> None:
-    key = st.selectbox("Beside", list(others), format_func=others.__getitem__)
-    if not (other := BACKBONES.load(key, others[key])):
+def _compare(charts: Charts, found: Results[BackboneReport]) -> None:
+    key = st.selectbox("Beside", list(found.others), format_func=found.others.__getitem__)
+    if not (other := found.other(key)):
         return
-    if not other.report:
-        st.warning(NOTICE)
     if charts.measure not in other.figures:
         st.info("The paper's tables give only R². Choose that measure.")
         return
     rings: dict[str, pd.Series] = {}
-    sides = {name: charts.figures, other.name: other.figures}
+    sides = {found.name: charts.figures, other.name: other.figures}
     for n, (column, (run, figures)) in enumerate(zip(st.columns(2), sides.items(), strict=False)):
         table = tables.by_task(figures, charts.measure)
         best_first = tables.with_overall(table).index[::-1]

@@ -7,22 +7,24 @@ from pathlib import Path
 
 import pandas as pd
 import streamlit as st
-from pydantic import JsonValue
 
 from sitekin.app.components.charts import show_chart
-from sitekin.app.components.runs import run_details, run_label, watch_runs
+from sitekin.app.components.runs import run_label
 from sitekin.app.components.session import as_text
-from sitekin.app.research import charts
-from sitekin.app.server.access import may_start
+from sitekin.app.research.frame import (
+    benchmark_frame,
+    pills,
+    start_button,
+)
 from sitekin.atlas.reader import AtlasData
 from sitekin.encoders.config import PAPER
-from sitekin.errors import RunError
-from sitekin.jobs.process import launch
+from sitekin.jobs.store import Run
 from sitekin.render.thumbnails import draw_windows
-from sitekin.research.evaluation import report, runs
+from sitekin.research.evaluation import charts, report
+from sitekin.research.evaluation.benchmark import EVALUATION
 from sitekin.research.evaluation.report import EvaluationReport
 
-_BUDGETS: dict[str, dict[str, JsonValue]] = {
+_BUDGETS: dict[str, dict[str, object]] = {
     "Standard": {},
     "Quick try": {"epochs": 1, "published_epochs": 2, "published_samples": 64},
     "The paper's 50 epochs": {"published_epochs": 50},
@@ -34,79 +36,53 @@ _INTERVALS = {
 }
 
 
-def launcher(atlas: AtlasData, other_atlases: dict[str, Path]) -> None:
-    """The form that starts an evaluation, and the progress of those that have not ended."""
-    if may_start("no evaluation can be started here"):
-        _form(atlas, other_atlases)
-    watch_runs(partial(runs.evaluations_of, atlas.path))
+def evaluations(atlas: AtlasData, other_atlases: dict[str, Path]) -> None:
+    """Launches evaluations of an atlas, and shows the one that is chosen."""
 
-
-def _form(atlas: AtlasData, other_atlases: dict[str, Path]) -> None:
-    with st.expander("New evaluation"), st.form("evaluation", border=False):
-        names = [name for name in atlas.features if name in PAPER]
-        features = st.pills(
-            "Features", names, selection_mode="multi", default=names, format_func=str.capitalize
-        )
-        budget = st.radio(
-            "Training budget",
-            list(_BUDGETS),
-            captions=["Some minutes", "To see how it works", "Half an hour or more on a CPU"],
-            horizontal=True,
-        )
-        left, right = st.columns(2)
-        seed = left.number_input("Seed", 0, 2**32 - 1)
-        other = right.selectbox("Also judge the encoders of", list(other_atlases), None)
-        ablations = st.checkbox("Ablations of the published recipe (several times as long)")
-        imagenet = st.checkbox("Start ResNet-18 from ImageNet weights (a download of 47 MB)")
-        if st.form_submit_button("Start", type="primary"):
-            options: dict[str, JsonValue] = {
-                **_BUDGETS[budget],
-                "features": list(features),
-                "seed": seed,
-                "ablations": ablations,
-                "imagenet": imagenet,
-                "encoders": str(other_atlases[other]) if other else None,
-            }
-            launch(runs.create_evaluation(atlas.path, options))
-
-
-def chosen_evaluation(atlas: AtlasData) -> EvaluationReport | None:
-    """The newest evaluation that has ended, unless the visitor picks another."""
-    ended = {
-        run.result: (run, state)
-        for run in runs.evaluations_of(atlas.path)
-        if not (state := run.state()).is_active
-    }
-    labels = {file: f"{run_label(run)}, {state.status}" for file, (run, state) in ended.items()}
-    for file, (run, _) in ended.items():
+    def label(run: Run) -> str:
         if run.record.created < datetime.fromisoformat(atlas.manifest.built):
-            labels[file] += ", on an earlier build of this atlas"
-    if shipped := runs.shipped_evaluation(atlas.path):
-        labels[shipped] = "Shipped with the sample"
-    if not labels:
-        st.info("This atlas has no finished evaluation yet.")
-        return None
-    file = st.selectbox("Evaluation", list(labels), format_func=labels.__getitem__)
-    if file in ended:
-        run_details(ended[file][0])
-        if ended[file][1].status != "finished":
-            return None
-    try:
-        return runs.read_evaluation(file)
-    except RunError as error:
-        st.error(as_text(str(error)))
-        return None
+            return f"{run_label(run)}, on an earlier build of this atlas"
+        return run_label(run)
+
+    forms = {"New evaluation": partial(_new_evaluation, atlas, other_atlases)}
+    found = benchmark_frame(EVALUATION, forms, noun="evaluation", atlas=atlas.path, label=label)
+    if found and found.report:
+        _show_evaluation(found.report, found.figures, atlas)
 
 
-def show_evaluation(found: EvaluationReport, atlas: AtlasData) -> None:
-    """All of an evaluation."""
+@st.fragment
+def _new_evaluation(atlas: AtlasData, other_atlases: dict[str, Path]) -> None:
+    names = [name for name in atlas.features if name in PAPER]
+    features = pills("Features", {name: name.capitalize() for name in names})
+    budget = st.radio(
+        "Training budget",
+        list(_BUDGETS),
+        captions=["Some minutes", "To see how it works", "Half an hour or more on a CPU"],
+        horizontal=True,
+    )
+    left, right = st.columns(2)
+    seed = left.number_input("Seed", 0, 2**32 - 1)
+    other = right.selectbox("Also judge the encoders of", list(other_atlases), None)
+    ablations = st.checkbox("Ablations of the published recipe (several times as long)")
+    imagenet = st.checkbox("Start ResNet-18 from ImageNet weights (a download of 47 MB)")
+    options = _BUDGETS[budget] | {
+        "features": features,
+        "seed": seed,
+        "ablations": ablations,
+        "imagenet": imagenet,
+        "encoders": str(other_atlases[other]) if other else None,
+    }
+    start_button(lambda: EVALUATION.create_run(atlas.path, options), bool(features))
+
+
+def _show_evaluation(found: EvaluationReport, figures: pd.DataFrame, atlas: AtlasData) -> None:
     st.subheader("How alike are the matches?", anchor=False)
     st.caption(
         "The analog error compares each query with its ten best matches at least 1¼ windows away, "
         "by five plain descriptors. Lower is better: 1 is chance, 0 is perfect. Whiskers are 95% "
         f"intervals over blocks. {found.split}"
     )
-    show_chart(charts.analog_error_chart(found), "errors")
+    show_chart(charts.analog_error_chart(figures), "errors")
 
     left, right = st.columns([2, 3])
     feature = left.radio(
@@ -115,7 +91,8 @@ def show_evaluation(found: EvaluationReport, atlas: AtlasData) -> None:
     interval = right.radio(
         "Uncertainty", list(_INTERVALS), format_func=_INTERVALS.__getitem__, horizontal=True
     )
-    methods, rivals = found.features[feature], report.rivals(found, feature)
+    methods = found.features[feature]
+    rivals = list(filter(report.is_rival, methods))
 
     def table(title: str, chosen: Sequence[str]) -> None:
         st.subheader(title, anchor=False)

@@ -8,15 +8,13 @@ import pandas as pd
 import streamlit as st
 
 from sitekin.app.components.session import as_text
-from sitekin.app.research.charts import show_exportable
 from sitekin.app.research.frame import (
-    Benchmark,
     Results,
-    downloads,
+    choose_dataset,
     grid,
     pills,
+    show_exportable,
     start_button,
-    summary,
     tabs,
 )
 from sitekin.app.server.access import is_private
@@ -27,16 +25,14 @@ from sitekin.research.datasets import catalogue, eurosat, langtang
 from sitekin.research.datasets.chips import SPLITS
 from sitekin.research.datasets.folders import PIXELS
 from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS, tables
-from sitekin.research.pooling import exports as files
-from sitekin.research.pooling.charts import gain_chart, source_table
-from sitekin.research.pooling.paper import NOTICE, published_figures
-from sitekin.research.pooling.report import PoolingReport, recommend
-from sitekin.research.pooling.runs import KIND, create_benchmark
-from sitekin.research.pooling.tables import figures_of
-
-POOLING = Benchmark(
-    (KIND,), PoolingReport, figures_of, "The paper's Tables 1 and 2", published_figures
+from sitekin.research.pooling.benchmark import POOLING
+from sitekin.research.pooling.charts import (
+    HEADLINE_POOLINGS,
+    gain_chart,
+    overview_charts,
+    source_table,
 )
+from sitekin.research.pooling.report import PoolingReport, recommend
 
 _NAMED = {
     langtang.NAME: "Langtang land cover (sample, about a minute)",
@@ -50,7 +46,7 @@ def new_benchmark() -> None:
     """The controls that start a run."""
     left, right = st.columns(2)
     with left:
-        typed = POOLING.choose_dataset(_NAMED, "With a sub-folder for each class, or an index.csv")
+        typed = choose_dataset(POOLING, _NAMED, "With a sub-folder for each class, or an index.csv")
     if not typed:
         return
     try:
@@ -77,20 +73,17 @@ def new_benchmark() -> None:
         options["raw"] = st.checkbox("Raw integers, as in the paper")
         if known[0] in eurosat.PRODUCTS:
             options["download"] = st.checkbox("Download what is missing")
-    is_complete = splits and all(options[name] for name in ("sources", "poolings", "probes"))
+    is_complete = bool(splits) and all(options[name] for name in ("sources", "poolings", "probes"))
     # With both, a dataset that has no coordinates still gets its random split.
     options["splits"] = splits if len(splits) < len(SPLITS) else []
-    start_button(lambda: create_benchmark(dataset, options), is_complete)
+    start_button(lambda: POOLING.create_run(dataset, options), is_complete)
 
 
-def show_results(found: Results[PoolingReport], others: dict[str, str]) -> None:
+def show_results(found: Results[PoolingReport]) -> None:
     """All of some results, which can be laid beside others."""
     figures, report = found.figures, found.report
-    if report:
-        summary(tables.describe(report), report.notes, report.skipped)
-    else:
-        st.warning(NOTICE)
-    sources = list(dict.fromkeys([tables.overall_source(figures), *figures["source"]]))
+    found.show_summary()
+    sources = tables.sources_of(figures)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
         source = st.selectbox("Source", sources, width=280)
         probe = st.radio(
@@ -99,11 +92,11 @@ def show_results(found: Results[PoolingReport], others: dict[str, str]) -> None:
             format_func=PROBE_LABELS.__getitem__,
             horizontal=True,
         )
-        downloads("pooling", report, files.FORMATS, files.PUBLISHED)
+        found.show_downloads()
     sections = {
         "Charts": partial(_charts, found, source, probe),
         "Tables": partial(_tables, found, source, probe),
-        "Compare": partial(_compare, found, source, probe, others),
+        "Compare": partial(_compare, found, source, probe),
     }
     if report:
         sections |= {
@@ -115,8 +108,8 @@ def show_results(found: Results[PoolingReport], others: dict[str, str]) -> None:
 
 
 def _charts(found: Results[PoolingReport], source: str, probe: str) -> None:
-    figures, tag = found.figures, "" if found.report else " (published)"
-    grid(files.overview_charts(figures, source, probe, tag))
+    figures, tag = found.figures, found.tag
+    grid(overview_charts(figures, source, probe, tag))
     if found.report:
         st.caption(
             "Whiskers are 95% intervals over the test chips. Each chart's camera saves it as SVG."
@@ -129,10 +122,10 @@ def _charts(found: Results[PoolingReport], source: str, probe: str) -> None:
 
 
 def _tables(found: Results[PoolingReport], source: str, probe: str) -> None:
-    st.caption(files.LEGEND)
+    st.caption(tables.LEGEND)
     for each in found.figures["probe"].unique():
-        st.subheader(PROBE_LABELS[each] + ("" if found.report else " (published)"), anchor=False)
-        st.html(files.table_html(found.figures, each))
+        st.subheader(PROBE_LABELS[each] + found.tag, anchor=False)
+        st.html(tables.table_html(found.figures, each))
     if found.report:
         st.subheader(as_text(f"In detail: {source}, {PROBE_LABELS[probe]}"), anchor=False)
         st.caption(
@@ -143,16 +136,13 @@ def _tables(found: Results[PoolingReport], source: str, probe: str) -> None:
         st.dataframe(details, hide_index=True, height="content")
 
 
-def _compare(
-    found: Results[PoolingReport], source: str, probe: str, others: dict[str, str]
-) -> None:
+def _compare(found: Results[PoolingReport], source: str, probe: str) -> None:
     left, right = st.columns(2)
+    others = found.others
     key = left.selectbox("Beside", list(others), len(others) - 1, format_func=others.__getitem__)
-    if not (other := POOLING.load(key, others[key])):
+    if not (other := found.other(key)):
         return
-    if not other.report:
-        st.warning(NOTICE)
-    sources = list(dict.fromkeys([tables.overall_source(other.figures), *other.figures["source"]]))
+    sources = tables.sources_of(other.figures)
     theirs = right.selectbox(
         "Its source", sources, sources.index(source) if source in sources else 0
     )
@@ -170,8 +160,8 @@ def _compare(
         gains = {name: tables.select(rows, split=splits[0]) for name, rows in pair.items()}
         show_exportable(gain_chart(gains, title), "comparison")
     with right:
-        st.caption(files.LEGEND)
-        st.html(files.comparison_html(pair))
+        st.caption(tables.LEGEND)
+        st.html(tables.comparison_html(pair))
 
 
 def _classes(report: PoolingReport, figures: pd.DataFrame, source: str, probe: str) -> None:
@@ -229,6 +219,6 @@ def _advice(report: PoolingReport, source: str, probe: str) -> None:
 
 
 def _radar(table: pd.DataFrame, title: str, key: str) -> None:
-    usual = [name for name in files.HEADLINE_POOLINGS if name in table.index]
+    usual = [name for name in HEADLINE_POOLINGS if name in table.index]
     if rings := st.multiselect(f"Poolings on the radar of {key}", table.index, usual):
         show_exportable(radar_chart(table.loc[rings], title), key)

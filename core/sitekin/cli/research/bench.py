@@ -1,19 +1,40 @@
-"""`sitekin bench`."""
+"""`sitekin bench`. Its command `probe` also takes NeuCo-Bench's own spelling of the options."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 from rich.table import Table
 
-from sitekin.cli.console import json_option, print_json, print_table, progress_bars
-from sitekin.cli.research import backbones, pooling, probe
+from sitekin.cli.console import (
+    console,
+    json_option,
+    print_json,
+    print_note,
+    print_table,
+    progress_bars,
+)
+from sitekin.cli.research.reporting import (
+    outputs_option,
+    print_frame,
+    print_remarks,
+    print_report,
+    run_benchmark,
+)
+from sitekin.research.models.catalogue import GEO_MODELS
+from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS
+
+if TYPE_CHECKING:
+    from sitekin.research.backbones.report import BackboneReport
+    from sitekin.research.pooling.report import PoolingReport
+
+_LEADERS = 10
+_PATH = click.Path(path_type=Path)
 
 
 @click.group("bench")
 def command() -> None:
     """Run a benchmark."""
-
-
-for _module in (backbones, pooling, probe):
-    command.add_command(_module.command)
 
 
 @command.command("search")
@@ -40,9 +61,187 @@ def search(atlas: str, queries: int, raw_cells: int, as_json: bool) -> None:
         return
     table = Table("Index", "Features", "Cells", "MB", "Mean ms", "Queries/s", "Recall", box=None)
     for row in rows:
-        figures = (
-            f"{row.cells:,} {row.size_bytes / 1e6:.1f} {row.latency_ms:.2f} "
-            f"{row.queries_per_s:,.0f} {row.recall:.3f}"
-        )
-        table.add_row(row.index, ", ".join(row.features), *figures.split())
+        sizes = f"{row.cells:,}", f"{row.size_bytes / 1e6:.1f}"
+        speeds = f"{row.latency_ms:.2f}", f"{row.queries_per_s:,.0f}"
+        table.add_row(row.index, ", ".join(row.features), *sizes, *speeds, f"{row.recall:.3f}")
     print_table(table)
+
+
+@command.command("backbones")
+@click.argument("dataset")
+@click.argument("more_models", nargs=-1, metavar="")
+@click.option(
+    "--model",
+    "--models",
+    "models",
+    metavar="ID...",
+    multiple=True,
+    help="ResNets or ViTs by hub id or folder or, with the extra geo, "
+    f"{', '.join(GEO_MODELS)}.  [default: microsoft/resnet-50, facebook/dinov2-small]",
+)
+@click.option(
+    "--layers", metavar="N,...", multiple=True, help="all, last, or such as 1-3,6.  [default: all]"
+)
+@click.option("--poolings", metavar="NAME,...", multiple=True, help="Among mean, min, max and cls.")
+@click.option(
+    "--concat",
+    metavar="PAIR,...",
+    multiple=True,
+    help="MODEL[:LAYER]+MODEL[:LAYER], mean+cls or none.  [default: mean+cls, and all pairs of "
+    "up to four models]",
+)
+@click.option("--tasks", metavar="NAME,...", multiple=True, help="[default: all]")
+@click.option(
+    "--bands", metavar="NAME,...", multiple=True, help="The chips' bands, or sentinel2 or eurosat."
+)
+@click.option("--scale", type=float, help="The stored number of white, or of a reflectance of 1.")
+@click.option("--offset", type=float, help="Added to the stored numbers first.")
+@click.option("--config", type=click.Path(resolve_path=True), help="NeuCo-Bench's YAML.")
+@click.option("--download", is_flag=True, help="Fetch what is missing of SSL4EO-S12-downstream.")
+@click.option("--seed", default=42, show_default=True, help="For the probes' weights and batches.")
+@click.option(
+    "--embeddings-dir",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Save every embedding there as NeuCo-Bench's CSV, with the labels.",
+)
+@outputs_option
+@json_option
+def backbones(
+    dataset: str,
+    more_models: tuple[str, ...],
+    embeddings_dir: Path | None,
+    outputs: tuple[Path, ...],
+    as_json: bool,
+    **options: Any,  # noqa: ANN401
+) -> None:
+    """Compare the layers, poolings and concatenations of frozen backbones.
+
+    DATASET is a folder of chips with an index.csv, "langtang" (a small sample) or
+    "ssl4eo-s12-downstream". The result is kept as a run, which the dashboard shows. Run a command
+    again to resume it.
+    """
+    from sitekin.research.backbones.benchmark import BACKBONES
+    from sitekin.research.backbones.embeddings import save_embeddings
+    from sitekin.research.backbones.settings import check_settings
+
+    options["models"] += more_models  # so that --model takes several
+    run, report = run_benchmark(BACKBONES, dataset, options, outputs)
+    if embeddings_dir:
+        with progress_bars() as progress:
+            save_embeddings(report, check_settings(dataset, **options), embeddings_dir, progress)
+    print_remarks(report)
+    print_report(BACKBONES, run, report, _print_backbones, as_json=as_json)
+
+
+def _print_backbones(report: "BackboneReport") -> None:
+    from sitekin.research.backbones import tables
+
+    figures = tables.figures_of(report)
+    print_frame(tables.leaderboard(report, figures).head(_LEADERS), "The leaders")
+    print_frame(tables.best_table(figures, "mean"), "The best for each task")
+    if len(gains := tables.gains(report, figures, "mean")):
+        rows = gains.map("{:+z.3f}".format).reset_index(names="")
+        print_frame(rows, "Gains of concatenations over their stronger part")
+
+
+@command.command("pooling")
+@click.argument("dataset")
+@click.option(
+    "--sources",
+    "--source",
+    metavar="NAME,...",
+    multiple=True,
+    help="The dataset's own, such as pixels or aef, with an encoding if you like (aef:raw); or "
+    "backbones on the Hugging Face hub, with a layer if you like (microsoft/resnet-50:3).",
+)
+@click.option(
+    "--poolings",
+    "--pooling",
+    metavar="NAME,...",
+    multiple=True,
+    help=f"Among {', '.join(POOLING_LABELS)}. Mean is always run.  [default: all]",
+)
+@click.option("--probes", "--probe", metavar="knn,linear", multiple=True, help="[default: both]")
+@click.option(
+    "--splits", "--split", metavar="random,spatial", multiple=True, help="[default: both]"
+)
+@click.option("--raw", is_flag=True, help="Pool stored integers as they are, as the paper does.")
+@click.option("--download", is_flag=True, help="Fetch what is missing of EuroSAT-Embed.")
+@click.option("--seed", default=0, show_default=True, help="For the bootstrap and a made split.")
+@outputs_option
+@json_option
+def pooling(dataset: str, outputs: tuple[Path, ...], as_json: bool, **options: Any) -> None:  # noqa: ANN401
+    """Compare 13 ways to pool pixel embeddings, by how well probes classify the chips.
+
+    DATASET is a folder of labelled chips, "langtang" (a small sample) or "eurosat-embed". The
+    result is kept as a run, which the dashboard shows. Run a command again to resume it.
+    """
+    from sitekin.research.pooling.benchmark import POOLING
+
+    run, report = run_benchmark(POOLING, dataset, options, outputs)
+    print_remarks(report)
+    print_report(POOLING, run, report, _print_pooling, as_json=as_json)
+
+
+def _print_pooling(report: "PoolingReport") -> None:
+    from sitekin.research.pooling import tables
+    from sitekin.research.pooling.report import recommend
+
+    figures = tables.figures_of(report)
+    for source in report.sources:
+        for probe in figures["probe"].unique():
+            rows = tables.detail_table(report, figures, source, probe)
+            title = f"{source}, {PROBE_LABELS[probe]}: accuracy in % (95% interval)"
+            print_frame(rows, title)
+            console().print(recommend(report, source, probe).reason + "\n", soft_wrap=True)
+
+
+@command.command("probe")
+@click.option(
+    "--embeddings", "--submission_file", type=_PATH, required=True, help="A CSV of id,0,1,2,..."
+)
+@click.option(
+    "--labels",
+    "--annotation_path",
+    type=_PATH,
+    required=True,
+    help="A folder of TASK__regr.csv and TASK__cls.csv, each of id,label.",
+)
+@click.option("--config", type=_PATH, help="NeuCo-Bench's YAML.  [default: the paper's settings]")
+@click.option("--exclude", "--exclude_file", type=_PATH, help="Ids to leave out, one a line.")
+@click.option("--output-dir", "--output_dir", type=_PATH, help="Write NeuCo-Bench's files here.")
+@click.option("--method-name", "--method_name", help="Their name.  [default: the CSV's]")
+@click.option("--phase", default="results", show_default=True, help="Their sub-folder.")
+@click.option("--leaderboard", is_flag=True, help="Rank all results of that phase.")
+@click.option("--seed", default=42, show_default=True, help="For the weights and the batches.")
+@json_option
+def probe(as_json: bool, **options: Any) -> None:  # noqa: ANN401
+    """Score a CSV of embeddings with NeuCo-Bench's linear probe."""
+    from sitekin.research.neuco.benchmark import bench_probe
+
+    if not options["config"] and Path("config.yaml").exists():
+        print_note("NeuCo-Bench would read config.yaml here. To do so, add --config config.yaml.")
+    with progress_bars() as progress:
+        found = bench_probe(**options, on_progress=progress)
+    for note in found["notes"]:
+        print_note(note)
+    if as_json:
+        print_json(found)
+        return
+    table = Table("Task", "Metric", "Rows", "Mean", "Std", "Q", "Leak-free", "Its Q", box=None)
+    for name, task in found["tasks"].items():
+        leak_free = task["leak_free"]
+        figures = f"{task['mean']:.3f}", f"{task['std']:.3f}", f"{task['q']:.2f}"
+        figures_without_leak = f"{leak_free['mean']:.3f}", f"{leak_free['q']:.2f}"
+        table.add_row(name, task["metric"], f"{task['rows']:,}", *figures, *figures_without_leak)
+    overall = found["overall"]
+    table.add_row("Overall", "", "", f"{overall['mean']:.3f}", "", f"{overall['q']:.2f}")
+    print_table(table)
+    if "leaderboard" in found:
+        table = Table("Rank", "Experiment", "Weighted rank", "Mean Q", box=None)
+        for row in found["leaderboard"]:
+            scores = f"{row['weighted_score']:.2f}", f"{row['mean_score']:.2f}"
+            table.add_row(str(row["aggregated_rank"]), row["experiment"], *scores)
+        print_table(table)
+    if "folder" in found:
+        console().print(f"Saved in {found['folder']}.", soft_wrap=True)

@@ -4,14 +4,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from rich.table import Table
 
-from sitekin.cli.console import json_option, print_json, print_table, progress_bars
+from sitekin.cli.console import json_option
 from sitekin.cli.options import bins_option, imagenet_option, seed_option
-from sitekin.types import Progress
+from sitekin.cli.research.reporting import (
+    print_frame,
+    print_report,
+    run_benchmark,
+)
 
 if TYPE_CHECKING:
-    from sitekin.jobs.store import Run
     from sitekin.research.evaluation.report import EvaluationReport
 
 
@@ -54,35 +56,14 @@ def command(atlas: str, as_json: bool, **options: Any) -> None:  # noqa: ANN401
 
     The result is kept as a run, which the dashboard's Encoders page shows.
     """
-    from sitekin.atlas.catalogue import find_atlas
+    from sitekin.research.evaluation.benchmark import EVALUATION
+
+    run, report = run_benchmark(EVALUATION, atlas, options)
+    print_report(EVALUATION, run, report, _print_tables, as_json=as_json)
+
+
+def _print_tables(report: "EvaluationReport") -> None:
     from sitekin.research.evaluation.report import metric_table
-    from sitekin.research.evaluation.runs import create_evaluation
 
-    run = create_evaluation(find_atlas(atlas), options)
-    with progress_bars() as progress:
-        found = execute_evaluation(run, progress)
-    if as_json:
-        print_json({**found.model_dump(mode="json"), "run": run.id})
-        return
-    for feature, methods in found.features.items():
-        rows = metric_table(found, feature, list(methods))
-        table = Table(*rows.columns, box=None, title=feature, title_justify="left")
-        for row in rows.itertuples(index=False):
-            table.add_row(*row)
-        print_table(table)
-    click.echo(f"{found.split}\nKept as run {run.id}, after {found.seconds:.0f} s.")
-
-
-def execute_evaluation(run: "Run", show: Progress) -> "EvaluationReport":
-    """Does the work of a run."""
-    from sitekin.jobs.process import execute
-    from sitekin.research.evaluation.report import EvaluationReport
-
-    def work(progress: Progress) -> EvaluationReport:
-        from sitekin.research.evaluation.api import evaluate_atlas
-
-        options: dict[str, Any] = run.record.settings
-        found = evaluate_atlas(Path(run.record.subject), **options, on_progress=progress)
-        return EvaluationReport.model_validate(found)
-
-    return execute(run, work, show)
+    for feature, methods in report.features.items():
+        print_frame(metric_table(report, feature, list(methods)), feature)

@@ -75,10 +75,10 @@ class Charts:
         """Each family's curves, on a task or on average."""
         found = {}
         for family, group in self._families(self.figures).items():
-            if (
-                family
-                and len(curves := tables.layer_curves(group, self.measure, pooling, task)) > 1
-            ):
+            if not family:  # scored files and pairs of models have no layers
+                continue
+            curves = tables.layer_curves(group, self.measure, pooling, task)
+            if len(curves) > 1:
                 subject = f"{FAMILY_LABELS[family]}, {pooling} pooling, {task or 'all tasks'}"
                 figure = self._curves(curves, f"{self.label} by layer: {subject}")
                 figure.update_xaxes(
@@ -122,10 +122,8 @@ class Charts:
             marker = {"symbol": "star", "size": 13, "color": SERIES[n % len(SERIES)]}
             x, y = rows["task"].map(as_label), rows[self.measure]
             figure.add_scatter(x=x, y=y, mode="markers", name=as_label(name), marker=marker)
-        legend, top = (
-            "Whiskers reach 1.5 IQR; outliers are hidden; stars are the best",
-            best[self.measure].max(),
-        )
+        legend = "Whiskers reach 1.5 IQR; outliers are hidden; stars are the best"
+        top = best[self.measure].max()
         if top > 0 and boxes["whislo"].min() < -top:  # one failed task would flatten the others
             figure.update_yaxes(range=[-top, 1.1 * top])
             legend += "; the axis is cut"
@@ -139,7 +137,9 @@ class Charts:
     def _curves(self, curves: pd.DataFrame, title: str) -> Figure:
         figure, colour = new_figure(title, 440), -1
         for name, curve in curves.items():
-            colour += not (is_baseline := name.endswith("size-matched"))
+            is_baseline = name.endswith("size-matched")
+            if not is_baseline:  # a baseline has the colour of its model, which comes before it
+                colour += 1
             figure.add_scatter(
                 x=curve.dropna().index.tolist(),
                 y=curve.dropna().tolist(),

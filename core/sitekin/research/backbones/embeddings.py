@@ -12,8 +12,7 @@ from sitekin.research.backbones import SIZE_MATCHED
 from sitekin.research.backbones.report import BackboneReport, Design, Model
 from sitekin.research.backbones.settings import BackboneSettings, Part, tasks_of
 from sitekin.research.datasets.catalogue import open_samples
-from sitekin.research.neuco.benchmark import file_name, save_labels, submission_csv
-from sitekin.research.neuco.submission import Submission
+from sitekin.research.neuco.submission import Submission, file_name, save_labels, submission_csv
 from sitekin.types import Floats, Progress
 
 
@@ -104,7 +103,7 @@ def save_embeddings(
     report: BackboneReport, settings: BackboneSettings, folder: Path, progress: Progress
 ) -> None:
     """All of them, with the labels in a folder beside them."""
-    samples = open_samples(settings.dataset, download=False, progress=progress)
+    samples = open_samples(settings.subject, download=False, progress=progress)
     save_labels(tasks_of(samples, settings, []), folder / "labels")
     for done, design in enumerate(report.embeddings, 1):
         save_bytes(embedding_csv(report, design), folder / f"{file_name(design.name)}.csv")

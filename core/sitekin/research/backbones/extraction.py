@@ -112,7 +112,8 @@ def _extract_shard(
             del waiting[:batch]
     sizes = np.array(list(counts.values()), int)
     averaged = {}
-    for layer, pooling in pooled[0] if pooled else ():
+    keys = list(pooled[0]) if pooled else []  # every sample may be bad
+    for layer, pooling in keys:
         rows = np.vstack([each[layer, pooling] for each in pooled])
         sums = np.add.reduceat(rows, sizes.cumsum() - sizes)
         averaged[f"{pooling}{layer}"] = (sums / sizes[:, None]).astype("f4")

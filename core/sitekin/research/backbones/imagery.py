@@ -54,8 +54,8 @@ class Preprocessing:
 
     def images(self, files: Sequence[Path]) -> list[Floats]:
         """A sample's seasons."""
-        for file in files if self.own_names else ():
-            if _own_names(file) != self.own_names:
+        for file in files:
+            if self.own_names and _own_names(file) != self.own_names:
                 raise InputError(f"{file.name} does not name its bands as the other chips do.")
         images = [image[list(self.indexes)] for f in files for image in _read(self.reader, f)]
         scaled = [(image + np.float32(self.offset)) / np.float32(self.scale) for image in images]
@@ -174,9 +174,8 @@ def _scale(dtype: str, bands: Sequence[str], values: Floats) -> float:
     largest = float(values.max())
     if dtype == "uint8":
         return 255
-    if (
-        "float" in dtype and largest <= 3 and np.median(values) >= 0
-    ):  # clouds and snow stray above 1
+    # Clouds and snow stray above 1.
+    if "float" in dtype and largest <= 3 and np.median(values) >= 0:
         return 1
     if len(bands) >= 10 and largest > 255:
         return _REFLECTANCE

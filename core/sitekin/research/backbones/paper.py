@@ -3,11 +3,7 @@
 import pandas as pd
 
 from sitekin.research.datasets.ssl4eo import PAPER_TASKS
-
-NOTICE = (
-    "Published figures, from Tables 1 to 5 of “How To Embed Matters” (Gilch et al.): the R² of "
-    "each model's last layer on SSL4EO-S12-downstream. They were not measured here."
-)
+from sitekin.research.harness import Paper
 
 # R² on each of PAPER_TASKS, and the paper's own average.
 TABLES = {
@@ -70,3 +66,14 @@ def published_figures() -> pd.DataFrame:
         for model, *values, _ in map(str.split, text.strip().splitlines())
         for task, value in zip(PAPER_TASKS, values, strict=True)
     )
+
+
+PAPER = Paper(
+    title="The paper's Tables 1 to 5",
+    notice=(
+        "Published figures, from Tables 1 to 5 of “How To Embed Matters” (Gilch et al.): the R²"
+        " of each model's last layer on SSL4EO-S12-downstream. They were not measured here."
+    ),
+    figures=published_figures,
+    columns={"model": "model", "pooling": "pooling", "task": "task", "mean": "published_r2"},
+)

@@ -1,7 +1,6 @@
 """The backbone benchmark, from a dataset to a report. Each stage resumes from the cache."""
 
-import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,22 +14,27 @@ from sitekin.research import cache
 from sitekin.research.backbones.embeddings import embeddings_of, list_designs
 from sitekin.research.backbones.extraction import extract, plan_extraction
 from sitekin.research.backbones.imagery import survey_imagery
-from sitekin.research.backbones.report import BackboneReport, Design, Model, Result, Summary
+from sitekin.research.backbones.report import (
+    BackboneReport,
+    Design,
+    Model,
+    Result,
+    results_of,
+)
 from sitekin.research.backbones.settings import BackboneSettings, tasks_of
 from sitekin.research.datasets.catalogue import open_samples
+from sitekin.research.models.catalogue import MOST_LOADED
 from sitekin.research.neuco.config import Config
-from sitekin.research.neuco.scoring import TaskScores, score_tasks, summarise
+from sitekin.research.neuco.scoring import score_tasks
 from sitekin.research.neuco.tasks import Task
 from sitekin.types import Progress
 
-_MOST_BACKBONES = 3  # each takes up to 1 GB
 _RESULTS = TypeAdapter(list[Result])
 
 
 def run_benchmark(settings: BackboneSettings, progress: Progress) -> BackboneReport:
     """Extracts and probes."""
-    started = time.perf_counter()
-    samples = open_samples(settings.dataset, download=settings.download, progress=progress)
+    samples = open_samples(settings.subject, download=settings.download, progress=progress)
     notes = [*settings.notes, *samples.notes]
     tasks = tasks_of(samples, settings, notes)
     labelled = {each for task in tasks for each in task.ids}
@@ -48,7 +52,7 @@ def run_benchmark(settings: BackboneSettings, progress: Progress) -> BackboneRep
         # On a GPU or a single core this worker goes on, as it has torch loaded.
         if not plans[0].is_on_gpu and loky.cpu_count() > 1:
             pools.close()
-            several = start_workers(progress, most=_MOST_BACKBONES, share_cores=True)
+            several = start_workers(progress, most=MOST_LOADED, share_cores=True)
             workers = pools.enter_context(several)
         skipped: dict[str, str] = {}
         for plan in plans:
@@ -72,25 +76,7 @@ def run_benchmark(settings: BackboneSettings, progress: Progress) -> BackboneRep
         results=results,
         skipped=skipped,
         notes=notes,
-        seconds=round(time.perf_counter() - started, 1),
     )
-
-
-def results_of(design: Design, outcomes: Iterable[TaskScores]) -> list[Result]:
-    """An embedding's rows in a report."""
-    return [
-        Result(
-            embedding=design.name,
-            model=design.model,
-            layer=design.layer,
-            pooling=design.pooling,
-            task=outcome.task.name,
-            metric=outcome.metric,
-            **summarise(outcome.best),
-            leak_free=Summary(**summarise(outcome.leak_free)),
-        )
-        for outcome in outcomes
-    ]
 
 
 def _probe_all(

@@ -1,17 +1,16 @@
 """The results of a backbone benchmark, or of scored files, as they are stored and printed."""
 
+from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import Field, computed_field
 
+from sitekin.research.harness import DatasetReport, ReportPart
 from sitekin.research.neuco.config import Config
+from sitekin.research.neuco.scoring import TaskScores, summarise
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Model(_Record):
+class Model(ReportPart):
     """A backbone."""
 
     family: str
@@ -20,7 +19,7 @@ class Model(_Record):
     has_cls: bool
     description: str
     """What it was given."""
-    shards: list[str] = []
+    shards: list[str] = Field(default_factory=list)
     """The names of its embeddings in the cache."""
 
     @property
@@ -29,7 +28,7 @@ class Model(_Record):
         return max(self.widths)
 
 
-class Design(_Record):
+class Design(ReportPart):
     """A way to make an embedding."""
 
     model: str
@@ -47,7 +46,7 @@ class Design(_Record):
         return ", ".join(filter(None, [self.model, layer, self.pooling.replace("_", "-")]))
 
 
-class Summary(_Record):
+class Summary(ReportPart):
     """Scores over the splits."""
 
     mean: float
@@ -73,28 +72,59 @@ class Result(Summary):
         return self.mean if self.metric == "r2" else None
 
 
-class BackboneReport(_Record):
+class BackboneReport(DatasetReport):
     """All of a run."""
 
-    format_version: Literal[1] = 1
-    dataset: str
-    credit: str = ""
     samples: int
     sample_bytes: int | None = None
     """A sample's pixels, without compression."""
     tasks: dict[str, int]
     """Each one's labelled samples."""
     config: Config
-    seed: int
-    models: dict[str, Model] = {}
+    models: dict[str, Model] = Field(default_factory=dict)
     embeddings: list[Design]
     results: list[Result]
-    skipped: dict[str, str] = {}
-    """What is wrong with each sample that was left out."""
-    notes: list[str]
-    seconds: float
+
+    def describe(self) -> list[str]:
+        """The samples, the probe, each model's input, and any task that nothing predicts."""
+        training = self.config.probe_params
+        predicted = {result.task for result in self.results if result.mean > 0}
+        failed = ", ".join(task for task in self.tasks if task not in predicted)
+        labels = ", ".join(f"{name} {count:,}" for name, count in self.tasks.items())
+        lines = [
+            f"{self.dataset}: {self.samples:,} samples, {len(self.tasks)} tasks, "
+            f"{len(self.embeddings)} embeddings.",
+            f"Labels: {labels}.",
+            f"{self.config.k_folds} random splits that test on a tenth; {training.epochs} epochs "
+            f"in batches of {training.batch_size} at a rate of {training.learning_rate:g}.",
+        ]
+        for name, model in self.models.items():
+            layers = f"layers {min(model.widths)} to {model.last}"
+            lines.append(f"{name}: {layers}, given {model.description}.")
+        if failed:
+            lines.append(f"No score on {failed} is above 0, which distorts the averages.")
+        if self.credit:
+            lines.append(f"Data: {self.credit}.")
+        return lines
 
     def without_cache(self) -> "BackboneReport":
         """For printing, and for passing on."""
         models = {n: each.model_copy(update={"shards": []}) for n, each in self.models.items()}
         return self.model_copy(update={"models": models})
+
+
+def results_of(design: Design, outcomes: Iterable[TaskScores]) -> list[Result]:
+    """An embedding's rows in a report."""
+    return [
+        Result(
+            embedding=design.name,
+            model=design.model,
+            layer=design.layer,
+            pooling=design.pooling,
+            task=outcome.task.name,
+            metric=outcome.metric,
+            **summarise(outcome.best),
+            leak_free=Summary(**summarise(outcome.leak_free)),
+        )
+        for outcome in outcomes
+    ]

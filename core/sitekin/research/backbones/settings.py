@@ -17,12 +17,13 @@ from sitekin.research.backbones import DEFAULT_MODELS, POOLING_LABELS
 from sitekin.research.datasets import langtang, ssl4eo
 from sitekin.research.datasets.catalogue import NAMED_SAMPLES, find_dataset, open_samples
 from sitekin.research.datasets.samples import Samples
+from sitekin.research.harness import Names, Settings, split_names
 from sitekin.research.models.catalogue import GEO_MODELS, REMEDY, geo_model
 from sitekin.research.neuco.config import Config, read_config
 from sitekin.research.neuco.scoring import SEED
 from sitekin.research.neuco.tasks import Task, chosen_tasks, scorable
+from sitekin.types import no_progress
 
-Names = str | Iterable[str]
 Part = tuple[str, int | None]
 """A model and a layer, where None is its last."""
 MOST_PAIRED_MODELS = 4
@@ -37,11 +38,10 @@ _IMAGE_FLOP = {"resnet": 1.4e10, "small": 1.9e10, "base": 6e10, "large": 2e11}
 _WEIGHT_FLOP = 35
 
 
-@dataclass(frozen=True)
-class BackboneSettings:
-    """Checked options."""
+@dataclass(frozen=True, kw_only=True)
+class BackboneSettings(Settings):
+    """Which embeddings are made, and on which tasks they are probed."""
 
-    dataset: str
     models: dict[str, str]
     """What to load, by the name to show."""
     layers: list[int] | None
@@ -54,7 +54,6 @@ class BackboneSettings:
     scale: float | None
     offset: float | None
     config: Config
-    seed: int
     download: bool
     notes: list[str]
 
@@ -75,36 +74,35 @@ def check_settings(
     download: bool = False,
 ) -> BackboneSettings:
     """The settings for options as they were typed. Mean pooling is always run."""
-    if not 0 <= seed < 2**32:
-        raise InputError("The seed must be a whole number from 0 to 4,294,967,295.")
     if not ((scale is None or 0 < scale < 1e9) and abs(offset or 0) < 1e9):
         raise InputError("The scale must be above 0, and it and the offset must be under 1e9.")
     found = find_dataset(dataset, NAMED_SAMPLES)
-    loadable = dict(_model(name) for name in _listed(models) or DEFAULT_MODELS)
+    loadable = dict(_model(name) for name in split_names(models) or DEFAULT_MODELS)
     wanted = {"mean", *(choose(poolings, POOLING_LABELS, "pooling") or POOLING_LABELS)}
-    joins = [text for text in _listed(concat) if text.lower() != "none"]
+    typed = split_names(concat)
+    joins = [text for text in typed if text.lower() != "none"]
     pairs = [_pair(text, loadable) for text in joins if text.lower() != "mean+cls"]
-    if not _listed(concat) and len(loadable) <= MOST_PAIRED_MODELS:
+    if not typed and len(loadable) <= MOST_PAIRED_MODELS:
         pairs = [((first, None), (second, None)) for first, second in combinations(loadable, 2)]
     notes: list[str] = []
     probe = read_config(Path(config).expanduser(), notes) if config else Config()
     if probe.embedding_dim:
         notes.append("embedding_dim is not applied: each layer is probed at its own width.")
     return BackboneSettings(
-        found,
-        loadable,
-        _layers(_listed(layers if isinstance(layers, str) else map(str, layers))),
-        [name for name in POOLING_LABELS if name in wanted],
-        pairs,
-        "mean+cls" in map(str.lower, joins) or (not _listed(concat) and "cls" in wanted),
-        _listed(tasks),
-        _listed(bands),
-        scale,
-        offset,
-        probe.model_copy(update={"embedding_dim": None}),
-        seed,
-        download,
-        notes,
+        subject=found,
+        models=loadable,
+        layers=_layers(split_names(layers if isinstance(layers, str) else map(str, layers))),
+        poolings=[name for name in POOLING_LABELS if name in wanted],
+        pairs=pairs,
+        joins_cls="mean+cls" in map(str.lower, joins) if typed else "cls" in wanted,
+        tasks=split_names(tasks),
+        bands=split_names(bands),
+        scale=scale,
+        offset=offset,
+        config=probe.model_copy(update={"embedding_dim": None}),
+        seed=seed,
+        download=download,
+        notes=notes,
     )
 
 
@@ -117,11 +115,6 @@ def tasks_of(samples: Samples, settings: BackboneSettings, notes: list[str]) -> 
         if absent := len(task.ids) - len(tasks[-1].ids):
             notes.append(f"{task.name}: labels without imagery are left out: {absent:,}.")
     return scorable(tasks, notes)
-
-
-def _listed(typed: Names) -> list[str]:
-    text = typed if isinstance(typed, str) else ",".join(typed)
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _model(text: str) -> tuple[str, str]:
@@ -169,7 +162,7 @@ def _pair(text: str, models: Iterable[str]) -> tuple[Part, Part]:
 
 def estimate_seconds(settings: BackboneSettings) -> float:
     """Without downloads, and if nothing is cached. A model's size is guessed from its name."""
-    images, labels = _NAMED.get(settings.dataset) or _counted(settings)
+    images, labels = _NAMED.get(settings.subject) or _counted(settings)
     flop, columns = 0.0, 1500.0 * len(settings.pairs)
     for name in map(str.lower, settings.models):
         is_small = name.startswith(("vit-", "terramind"))
@@ -188,9 +181,9 @@ def estimate_seconds(settings: BackboneSettings) -> float:
 
 
 def _counted(settings: BackboneSettings) -> tuple[int, int]:
-    samples = open_samples(settings.dataset, download=False, progress=lambda *_: None)
+    samples = open_samples(settings.subject, download=False, progress=no_progress)
     tasks = tasks_of(samples, settings, [])
-    seasons = 4 if ssl4eo.is_laid_out(Path(settings.dataset)) else 1
+    seasons = 4 if ssl4eo.is_laid_out(Path(settings.subject)) else 1
     return seasons * sum(map(len, samples.files.values())), sum(len(task.ids) for task in tasks)
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from sitekin.research import documents
 from sitekin.research.backbones import MEASURES, POOLING_LABELS, SIZE_MATCHED
 from sitekin.research.backbones.report import BackboneReport
 from sitekin.research.neuco.scoring import rank
@@ -132,21 +133,11 @@ def decimals(measure: str) -> int:
     return 1 if measure.endswith("q") else 3
 
 
-def describe(report: BackboneReport) -> list[str]:
-    """What was measured on what, in a few sentences."""
-    training = report.config.probe_params
-    predicted = {result.task for result in report.results if result.mean > 0}
-    failed = ", ".join(task for task in report.tasks if task not in predicted)
-    return [
-        f"{report.dataset}: {report.samples:,} samples, {len(report.tasks)} tasks, "
-        f"{len(report.embeddings)} embeddings.",
-        f"Labels: {', '.join(f'{name} {count:,}' for name, count in report.tasks.items())}.",
-        f"{report.config.k_folds} random splits that test on a tenth; {training.epochs} epochs in "
-        f"batches of {training.batch_size} at a rate of {training.learning_rate:g}.",
-        *(
-            f"{name}: layers {min(model.widths)} to {model.last}, given {model.description}."
-            for name, model in report.models.items()
-        ),
-        *([f"No score on {failed} is above 0, which distorts the averages."] if failed else []),
-        *([f"Data: {report.credit}."] if report.credit else []),
-    ]
+def tables_latex(figures: pd.DataFrame, subject: str) -> bytes:
+    """The paper's tables of last layers, for each measure."""
+    parts = [documents.LATEX_NEEDS]
+    for measure, label in measures_of(figures).items():
+        for name, table in paper_tables(figures, measure).items():
+            caption = f"{label}, last layer, {name}. {subject} {documents.SHADING_LEGEND}"
+            parts.append(documents.shaded_latex(table, caption, decimals=decimals(measure)))
+    return "\n".join(parts).encode()

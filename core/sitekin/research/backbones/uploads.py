@@ -1,18 +1,41 @@
 """Scoring uploaded files as a run, whose report is like a backbone benchmark's."""
 
-import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sitekin.research.backbones.pipeline import results_of
-from sitekin.research.backbones.report import BackboneReport, Design
-from sitekin.research.neuco.evaluation import evaluate
+from sitekin.errors import InputError
+from sitekin.jobs.process import execute
+from sitekin.jobs.store import Run, create_run
+from sitekin.research.backbones.report import BackboneReport, Design, results_of
+from sitekin.research.harness import timed
+from sitekin.research.neuco.benchmark import evaluate
 from sitekin.research.neuco.scoring import SEED
 from sitekin.types import Progress
 
+UPLOADS = "probe"
+"""The kind of these runs."""
 
-def score_uploads(folder: Path, progress: Progress) -> BackboneReport:
-    """Scores the files that `create_scoring` put in a run's folder."""
-    started = time.perf_counter()
+
+def create_scoring(uploads: Mapping[str, Sequence[tuple[str, bytes]]]) -> Run:
+    """A run that keeps its files, given as names and contents by role, such as labels."""
+    names = {role: [Path(name).name for name, _ in files] for role, files in uploads.items()}
+    for role, listed in names.items():
+        if len({Path(name).stem.lower() for name in listed}) < len(listed):
+            raise InputError(f"Two files of {role} have one name. Rename or remove one.")
+    run = create_run(UPLOADS, ", ".join(names["embeddings"]), {n: [*v] for n, v in names.items()})
+    for role, files in uploads.items():
+        (run.folder / role).mkdir()
+        for name, (_, content) in zip(names[role], files, strict=True):
+            (run.folder / role / name).write_bytes(content)
+    return run
+
+
+def execute_scoring(run: Run, show: Progress) -> BackboneReport:
+    """Scores the files in a run's folder when its turn has come, and keeps the report."""
+    return execute(run, lambda progress: timed(lambda: _score_uploads(run.folder, progress)), show)
+
+
+def _score_uploads(folder: Path, progress: Progress) -> BackboneReport:
     config, exclude = (next(folder.glob(f"{role}/*"), None) for role in ("config", "exclude"))
     found = {
         file.stem: evaluate(file, folder / "labels", config, exclude, progress=progress)
@@ -37,5 +60,4 @@ def score_uploads(folder: Path, progress: Progress) -> BackboneReport:
         embeddings=list(designs.values()),
         results=[row for n, each in found.items() for row in results_of(designs[n], each.outcomes)],
         notes=list(dict.fromkeys(notes)),
-        seconds=round(time.perf_counter() - started, 1),
     )

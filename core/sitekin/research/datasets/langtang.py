@@ -1,5 +1,6 @@
 """Two datasets that need no network, cut from the Langtang sample: land cover and relief."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import geopandas as gpd
@@ -39,13 +40,7 @@ _SUNS_DEG = (315, 75, 195)
 
 def read_langtang(seed: int, progress: Progress) -> Dataset:
     """Chips of 1 km that one kind of cover dominates. A pixel is the embedding of its cell."""
-    progress("Preparing the sample", 0, 1)
-    atlas = read_atlas(ready_sample(NAME))
-    folder = cache.entry(NAME, atlas.path.name)
-    if not folder.exists():
-        with atomic_write(folder, parents=True) as partial:
-            _cut_land_cover(atlas, partial)
-    progress("Preparing the sample", 1, 1)
+    folder, credit = _cached_chips(NAME, _cut_land_cover, progress)
     index = pd.read_csv(folder / "chips.csv")
     ids, labels = index["id"].tolist(), index["label"].tolist()
     sources = {
@@ -53,7 +48,6 @@ def read_langtang(seed: int, progress: Progress) -> Dataset:
         for name in SOURCES
     }
     splits = own_splits([], labels, {}, index["lon"].to_numpy(), seed, progress)
-    credit = "; ".join(atlas.manifest.credits)
     return Dataset("Langtang land cover", ids, labels, sources, splits, credit)
 
 
@@ -69,30 +63,17 @@ def _cut_land_cover(atlas: AtlasData, folder: Path) -> None:
     for tile in grid.whole.split(_CHIP_PX):
         part = tile.within(grid.whole)
         counts = np.bincount(cover[part].ravel())
-        if (
-            (cells[part] < 0).any()
-            or not (kind := counts.argmax())
-            or counts[kind] <= _CHIP_PX**2 / 2
-        ):
+        kind = counts.argmax()
+        if (cells[part] < 0).any() or not kind or counts[kind] <= _CHIP_PX**2 / 2:
             continue
-        chips.append(
-            (name := f"{_COVERS[kind - 1]}_{tile.name}", _COVERS[kind - 1], lon[part].mean())
-        )
+        label = _COVERS[kind - 1]
+        name = f"{label}_{tile.name}"
+        chips.append((name, label, lon[part].mean()))
         for source in SOURCES:
             codes = np.moveaxis(atlas.features[source].codes[cells[part]], 2, 0)
             (folder / source).mkdir(parents=True, exist_ok=True)
-            with rasterio.open(
-                folder / source / f"{name}.tif",
-                "w",
-                "GTiff",
-                _CHIP_PX,
-                _CHIP_PX,
-                len(codes),
-                grid.crs,
-                grid.transform(tile),
-                "int8",
-                NO_CODE,
-            ) as chip:
+            layout = _CHIP_PX, _CHIP_PX, len(codes), grid.crs, grid.transform(tile), "int8", NO_CODE
+            with rasterio.open(folder / source / f"{name}.tif", "w", "GTiff", *layout) as chip:
                 chip.write(codes)
     pd.DataFrame(chips, columns=["id", "label", "lon"]).to_csv(folder / "chips.csv", index=False)
 
@@ -110,14 +91,9 @@ def _cover(grid: Grid, to_metres: Affine) -> Ints:
 
 def read_relief(progress: Progress) -> Samples:
     """Chips of 1.1 km, lit from three sides as red, green and blue. No target is drawn in them."""
-    progress("Preparing the sample", 0, 1)
-    atlas = read_atlas(ready_sample(NAME))
-    if not (folder := cache.entry("relief", atlas.path.name)).exists():
-        with atomic_write(folder, parents=True) as partial:
-            _cut_relief(atlas, partial)
-    progress("Preparing the sample", 1, 1)
+    folder, credit = _cached_chips("relief", _cut_relief, progress)
     found = read_samples(folder)
-    return Samples("Langtang relief", found.files, found.tasks, "; ".join(atlas.manifest.credits))
+    return Samples("Langtang relief", found.files, found.tasks, credit)
 
 
 def _cut_relief(atlas: AtlasData, folder: Path) -> None:
@@ -143,3 +119,17 @@ def _cut_relief(atlas: AtlasData, folder: Path) -> None:
             rows.append([tile.name, f"{tile.name}.png", *targets])
     index = pd.DataFrame(rows, columns=["id", "path", "elevation", "slope", "tree_cover"])
     index.to_csv(folder / "index.csv", index=False)
+
+
+def _cached_chips(
+    name: str, cut: Callable[[AtlasData, Path], None], progress: Progress
+) -> tuple[Path, str]:
+    """The folder of chips that are cut once from the sample, and the credit for its data."""
+    progress("Preparing the sample", 0, 1)
+    atlas = read_atlas(ready_sample(NAME))
+    folder = cache.entry(name, atlas.path.name)
+    if not folder.exists():
+        with atomic_write(folder, parents=True) as partial:
+            cut(atlas, partial)
+    progress("Preparing the sample", 1, 1)
+    return folder, "; ".join(atlas.manifest.credits)

@@ -67,11 +67,10 @@ def read_samples(folder: Path) -> Samples:
         task for name in sorted(targets) if (task := _task(file, name, rows, ids, read.mark, notes))
     ]
     if not tasks and "label" in columns:  # beside other targets, it would be a class
-        tasks = (
-            [task] if (task := _task(file, columns["label"], rows, ids, read.mark, notes)) else []
-        )
-        if tasks and not tasks[0].is_binary:
-            notes.append(f"{columns['label']} is predicted as an amount, which classes are not.")
+        task = _task(file, columns["label"], rows, ids, read.mark, notes)
+        tasks = [task] if task else []
+        if task and not task.is_binary:
+            notes.append(f"{task.name} is predicted as an amount, which classes are not.")
     if not tasks:
         raise InputError(f"{file.name} has no column of numbers to predict. Add one.")
     used = "", "id", columns["path"], tasks[0].name, *targets

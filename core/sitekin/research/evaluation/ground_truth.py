@@ -62,12 +62,12 @@ class BlockSplit:
 
     def is_training(self, centres: Ints) -> Mask:
         """Which centres lie outside those blocks, and outside the buffer if there is one."""
-        return ~self._is_near(centres[:, 0], centres[:, 1], WINDOW_PX * self.buffered)
+        return ~self._is_near(centres[:, 0], centres[:, 1], WINDOW_PX if self.buffered else 0)
 
     def hides(self, tile: Tile) -> Mask:
         """The pixels that training must not read, although a turned view could reach them."""
         rows, cols = np.ogrid[tile.row : tile.row + tile.height, tile.col : tile.col + tile.width]
-        return self._is_near(rows, cols, _HALF * self.buffered)
+        return self._is_near(rows, cols, _HALF if self.buffered else 0)
 
     def _is_near(self, rows: Ints, cols: Ints, reach: int) -> Mask:
         """The reach is at most half a block, so the corners of a square find all under it."""

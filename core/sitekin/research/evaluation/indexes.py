@@ -1,13 +1,16 @@
-"""The paper's Table 8 on any atlas, with the recall that it leaves out, and Sitekin's index.
+"""CivicEmbed's IVF-PQ index beside Sitekin's: its Table 8 on any atlas, with the recall added.
 
 Each index is asked for the plain top ten, and checked against an exact scan of its own vectors.
 """
 
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import combinations, islice
 
+import faiss
 import numpy as np
 
 from sitekin.atlas import manifest as files
@@ -15,16 +18,51 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError
 from sitekin.geo import s2
 from sitekin.io.raster.windows import Windows
-from sitekin.research.evaluation.methods import unit
-from sitekin.research.evaluation.published_index import PublishedIndex, one_thread
+from sitekin.research.evaluation.metrics import unit
 from sitekin.search.index import SearchIndex, open_index
 from sitekin.search.scorer import Scorer
 from sitekin.search.selection import ExclusionZones, distinct_sites
 from sitekin.search.spec import Similarity
 from sitekin.types import Floats, Ints, Progress
 
+_MOST_LISTS, _TRAINING_ROWS, _BITS = 32_768, 300_000, 8
 _K, _BATCH, _WARM_UPS, _CHECKED, _TOLERANCE = 10, 64, 5, 100, 1e-4
 _LEAST_CELLS = 256  # for the codebooks
+
+
+class PublishedIndex:
+    """IVF-PQ over unit vectors, with 4√N lists, of which the square root are probed."""
+
+    def __init__(self, vectors: Floats, code_bytes: int) -> None:
+        count, width = vectors.shape
+        lists = min(_MOST_LISTS, int(4 * math.sqrt(count)))
+        self._index = faiss.IndexIVFPQ(
+            faiss.IndexFlatIP(width), width, lists, code_bytes, _BITS, faiss.METRIC_INNER_PRODUCT
+        )
+        self._index.cp.min_points_per_centroid = self._index.pq.cp.min_points_per_centroid = 1
+        self._index.train(vectors[np.random.default_rng(0).permutation(count)[:_TRAINING_ROWS]])
+        self._index.add(vectors)
+        self._index.nprobe = round(math.sqrt(lists))
+
+    def search(self, queries: Floats, k: int) -> Ints:
+        """Each query's best rows, with -1 where too few were found."""
+        return self._index.search(queries, k)[1]
+
+    @property
+    def size_bytes(self) -> int:
+        """Its size as a file."""
+        return len(faiss.serialize_index(self._index))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keeps FAISS on one core, as the paper's timings did."""
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
 
 
 @dataclass(frozen=True)

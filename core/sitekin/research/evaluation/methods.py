@@ -1,21 +1,38 @@
-"""The methods that are compared. Each runs in a worker, and saves a vector for each judged cell."""
+"""The methods that are compared. Each saves a vector for each judged cell.
+
+Two baselines take files of the user's: an RGB image, and any embedding of the cells.
+"""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import rasterio
+import rasterio.shutil
+from pyarrow.parquet import ParquetFile
+from rasterio.enums import Resampling
+from rasterio.errors import RasterioError
+from rasterio.vrt import WarpedVRT
 
 from sitekin.atlas.encoders import StoredEncoder
 from sitekin.build.stages.encode import parts_of
 from sitekin.encoders.config import FUSION_CELLS, Training
 from sitekin.encoders.logs import TrainingLog
+from sitekin.errors import InputError
+from sitekin.geo import s2
+from sitekin.geo.grid import Grid
 from sitekin.io.raster.windows import Windows
 from sitekin.research.evaluation.ground_truth import FeatureTruth
+from sitekin.research.evaluation.metrics import unit
 from sitekin.research.evaluation.report import Budget
-from sitekin.types import Codes, Floats
+from sitekin.types import CellIds, Codes, Floats
 
 _PCA_DIMS = 128
+_NOT_DIMENSIONS = ("cell", "lat", "lon")
+_BATCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -139,13 +156,87 @@ def blend_features(
     ]
 
 
-def unit(vectors: Floats | Codes) -> Floats:
-    """Vectors of length 1, whose distances order pairs as their cosines do."""
-    vectors = vectors.astype("f4")
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
-
-
 def _as_searched(codes: Codes | Floats, widths: dict[str, int]) -> Floats:
     """Codes scaled as a search scales them, so that each part counts equally."""
     parts = parts_of(codes, widths)
     return codes / np.repeat([part.spread**0.5 for part in parts], [part.width for part in parts])
+
+
+def warp_image(path: Path, grid: Grid, target: Path) -> float:
+    """Brings an image onto the grid. Returns the brightness that counts as white."""
+    try:
+        with rasterio.open(path) as image:
+            if image.count < 3 or not image.crs:
+                raise InputError(f"{path.name} must have three bands and a coordinate system.")
+            with WarpedVRT(
+                image,
+                crs=grid.crs,
+                transform=grid.transform(grid.whole),
+                width=grid.width,
+                height=grid.height,
+                resampling=Resampling.average,
+                dtype="float32",
+                nodata=np.nan,
+            ) as warped:
+                rasterio.shutil.copy(warped, target, tiled=True, compress="deflate", bigtiff="yes")
+        with rasterio.open(target) as copy:
+            thinned = copy.read([1, 2, 3], out_shape=(3, 512, 512))
+    except RasterioError:
+        raise InputError(
+            f"{path} cannot be read as a raster. Check the path and the file."
+        ) from None
+    if not (thinned > 0).any():
+        raise InputError(f"{path.name} does not cover any of the atlas.")
+    return float(np.nanpercentile(thinned[thinned > 0], 99))
+
+
+def read_embedding(path: Path, cells: CellIds) -> Floats:
+    """These cells' rows from a Parquet or CSV table of `cell` tokens and numbered dimensions."""
+    tokens = [s2.token(cell) for cell in cells]
+    try:
+        table = pd.concat([_rows_of(part, tokens, path) for part in _parts(path)])
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as Parquet or UTF-8 CSV: {error}") from None
+    if table.index.has_duplicates:
+        raise InputError(f"{path.name} has cell {table.index[table.index.duplicated()][0]} twice.")
+    if missing := set(tokens).difference(table.index):
+        raise InputError(
+            f"{path.name} lacks {len(missing):,} of the cells that are judged, such as "
+            f"{min(missing)}. Give a row for each cell of `sitekin cells`."
+        )
+    vectors = table.loc[tokens].apply(pd.to_numeric, errors="coerce").to_numpy("f8")
+    if not np.isfinite(vectors).all():
+        row, column = np.argwhere(~np.isfinite(vectors))[0]
+        raise InputError(
+            f"{path.name}: cell {tokens[row]} has no number in {table.columns[column]}."
+        )
+    return vectors
+
+
+def _parts(path: Path) -> Iterator[pd.DataFrame]:
+    if path.suffix.lower() == ".parquet":
+        yield from (batch.to_pandas() for batch in ParquetFile(path).iter_batches(_BATCH))
+    else:
+        yield from pd.read_csv(path, dtype=str, chunksize=_BATCH)  # 479e12345 is not a number
+
+
+def _rows_of(part: pd.DataFrame, tokens: list[str], path: Path) -> pd.DataFrame:
+    part = part.rename(columns=lambda name: str(name).strip().lower())
+    if part.index.name == "cell":
+        part = part.reset_index()
+    # "Unnamed" is pandas' own row numbers.
+    rest = [
+        name for name in part if name not in _NOT_DIMENSIONS and not name.startswith("unnamed:")
+    ]
+    if "cell" not in part or not rest:
+        raise InputError(
+            f"{path.name} needs a comma-separated header with `cell`, as `sitekin cells` writes "
+            "it, and a column for each dimension."
+        )
+    if stray := [name for name in rest if not name[-1:].isdigit()]:
+        raise InputError(
+            f"{path.name} has columns that are not numbered as dimensions are (d0, d1 and so on): "
+            f"{', '.join(stray[:10])}. Remove or rename them."
+        )
+    part.index = part["cell"].astype(str).str.strip().str.lower()
+    return part.loc[part.index.isin(tokens), rest]

@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeCV
 
-from sitekin.types import Floats, Ints
+from sitekin.types import Codes, Floats, Ints
 
 DESCRIPTORS = ("mean", "gradient", "block_spread", "centre", "coherence")
 """The five of the analog error."""
@@ -149,3 +149,9 @@ def probe(train: Floats, targets: Floats, test: Floats, seed: int) -> tuple[Floa
         slopes = np.linalg.solve(x.T @ x + penalty, x.T @ (targets[rows] - level))
         refits.append((test - centre) @ slopes + level)
     return model.predict(test), np.array(refits)
+
+
+def unit(vectors: Floats | Codes) -> Floats:
+    """Vectors of length 1, whose distances order pairs as their cosines do."""
+    vectors = vectors.astype("f4")
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)

@@ -1,23 +1,23 @@
 """A whole evaluation, stage by stage."""
 
+import operator
 import tempfile
-import time
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from sitekin.atlas.encoders import StoredEncoder, reusable_encoders
-from sitekin.atlas.reader import AtlasData, read_atlas
+from sitekin.atlas.reader import read_atlas
 from sitekin.encoders.config import Training, fusion_epochs
 from sitekin.encoders.logs import epochs_done
 from sitekin.errors import InputError
 from sitekin.io.raster.windows import Windows
 from sitekin.jobs.workers import Workers, start_workers
-from sitekin.research.evaluation import external_baselines, methods, scoring
+from sitekin.research.evaluation import methods, scoring
+from sitekin.research.evaluation import methods as external_baselines
 from sitekin.research.evaluation.ground_truth import (
     QUERIES,
     WINDOW_PX,
@@ -25,16 +25,16 @@ from sitekin.research.evaluation.ground_truth import (
     draw_ground_truth,
 )
 from sitekin.research.evaluation.methods import MethodVectors, Workspace
+from sitekin.research.evaluation.metrics import unit
 from sitekin.research.evaluation.report import EvaluationReport, HoldOut, Scores
 from sitekin.research.evaluation.settings import EvaluationSettings
 from sitekin.types import Progress
 
 
-def evaluate(
-    atlas: AtlasData, settings: EvaluationSettings, progress: Progress
-) -> EvaluationReport:
+def run_benchmark(settings: EvaluationSettings, progress: Progress) -> EvaluationReport:
     """Trains every method outside a spatial hold-out, and judges them all within it."""
-    started, grid = time.monotonic(), atlas.manifest.grid
+    atlas = read_atlas(Path(settings.subject))
+    grid = atlas.manifest.grid
     features = settings.chosen_features(atlas)
     if grid.window_px != WINDOW_PX:
         raise InputError(
@@ -86,7 +86,6 @@ def evaluate(
     return EvaluationReport(
         atlas=atlas.manifest.title,
         seed=settings.seed,
-        seconds=round(time.monotonic() - started, 1),
         split=_hold_out(ground, grid.pixel_m),
         features=scores,
         least_analog_error={
@@ -102,7 +101,7 @@ def _given_embeddings(
     cells = next(iter(ground.truths.values())).cells
     return [
         Workspace(folder, None, f"file-{name}").save(
-            methods.unit(external_baselines.read_embedding(path, cells))
+            unit(external_baselines.read_embedding(path, cells))
         )
         for name, path in settings.embeddings.items()
     ]
@@ -132,36 +131,15 @@ def _embed(
     workers: Workers,
 ) -> list[MethodVectors]:
     truths, seed = ground.truths, settings.seed
-    tasks: list[tuple[Any, ...]] = [
-        (methods.plain_baselines, folder, name, truth, seed) for name, truth in truths.items()
-    ]
-    tasks += [
-        (
-            methods.transfer_encoder,
-            Workspace(folder, name, "transfer"),
-            others[name],
-            truth.windows,
-        )
-        for name, truth in truths.items()
-        if name in others
-    ]
+    tasks = [partial(methods.plain_baselines, folder, *each, seed) for each in truths.items()]
+    for name, truth in truths.items():
+        if name in others:
+            workspace = Workspace(folder, name, "transfer")
+            tasks.append(partial(methods.transfer_encoder, workspace, others[name], truth.windows))
     if len(truths) > 1:
-        epochs = fusion_epochs(settings.own.epochs)
-        tasks.append(
-            (
-                methods.blend_features,
-                Workspace(folder, None, "fusion"),
-                blended,
-                truths,
-                epochs,
-                seed,
-            )
-        )
-    return list(chain(*workers.map("Other methods", _call, tasks)))
-
-
-def _call(function: Callable[..., list[MethodVectors]], *arguments: object) -> list[MethodVectors]:
-    return function(*arguments)
+        workspace, epochs = Workspace(folder, None, "fusion"), fusion_epochs(settings.own.epochs)
+        tasks.append(partial(methods.blend_features, workspace, blended, truths, epochs, seed))
+    return list(chain(*workers.map("Other methods", operator.call, [(task,) for task in tasks])))
 
 
 def _score(
@@ -175,7 +153,8 @@ def _score(
         pairs, workers.map("Scoring", scoring.score, tasks), strict=True
     ):
         scores[name][entry.method] = found
-        fused += [errors] * (entry.method == "fusion")
+        if entry.method == "fusion":
+            fused.append(errors)
     return scores, scoring.correlations(list(scores), fused) if fused else {}
 
 

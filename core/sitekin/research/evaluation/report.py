@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
 
 from sitekin.encoders.config import Training
+from sitekin.research.harness import Report, ReportPart
 
 PAPER_METRICS = {
     "r2": "R²",
@@ -37,11 +37,7 @@ _LABELS = {
 BLENDS = ("fusion", "average", "sliders")
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Uncertainty(_Record):
+class Uncertainty(ReportPart):
     """The paper's bootstrap, which takes cells as independent, and one over whole blocks."""
 
     std: float
@@ -51,7 +47,7 @@ class Uncertainty(_Record):
     """None with fewer than three held-out blocks."""
 
 
-class Budget(_Record):
+class Budget(ReportPart):
     """What a trained method was given."""
 
     training: Training
@@ -59,16 +55,14 @@ class Budget(_Record):
     epochs: list[dict[str, float]]
 
     def __str__(self) -> str:
-        text, recipe = (
-            f"{self.training.epochs} × {self.training.samples:,}",
-            self.training.published,
-        )
+        recipe = self.training.published
+        text = f"{self.training.epochs} × {self.training.samples:,}"
         if recipe and recipe.bins:
             text += ", bins at " + " and ".join(f"{edge:.3g}" for edge in recipe.bins)
         return text
 
 
-class Scores(_Record):
+class Scores(ReportPart):
     """One method on one feature. A figure that the data does not define is None."""
 
     analog_error: float | None
@@ -87,7 +81,7 @@ class Scores(_Record):
     budget: Budget | None
 
 
-class HoldOut(_Record):
+class HoldOut(ReportPart):
     """How the region was split."""
 
     block_km: float
@@ -115,13 +109,10 @@ class HoldOut(_Record):
         )
 
 
-class EvaluationReport(_Record):
+class EvaluationReport(Report):
     """A whole evaluation."""
 
-    format_version: int = 1
     atlas: str
-    seed: int
-    seconds: float
     split: HoldOut
     features: dict[str, dict[str, Scores]]
     """By feature and method."""
@@ -130,16 +121,37 @@ class EvaluationReport(_Record):
     residual_correlation: dict[str, dict[str, float | None]]
     """Between the features' probe errors on the fused embedding; empty without a fusion."""
 
+    @property
+    def title(self) -> str:
+        """The atlas's."""
+        return self.atlas
+
+    def describe(self) -> list[str]:
+        """How the region was split."""
+        return [str(self.split)]
+
+
+def figures_of(evaluation: EvaluationReport) -> pd.DataFrame:
+    """A row for each figure that the data defines, with its interval over blocks if it has one."""
+    rows = []
+    for feature, methods in evaluation.features.items():
+        for method, scores in methods.items():
+            for metric, spread in scores.uncertainty.items():
+                value = getattr(scores, metric)
+                rows.append(
+                    [feature, method, metric, value, *(spread.block_interval or [value] * 2)]
+                )
+    return pd.DataFrame(rows, columns=["feature", "method", "metric", "value", "low", "high"])
+
 
 def label(method: str) -> str:
     """A method's name for people."""
     return _LABELS.get(method, method.replace("file-", "From a file: ", 1))
 
 
-def rivals(evaluation: EvaluationReport, feature: str) -> list[str]:
-    """The methods for one feature, without variants and blends."""
-    variants = ("sitekin-", "published-", *BLENDS)
-    return [method for method in evaluation.features[feature] if not method.startswith(variants)]
+def is_rival(method: str) -> bool:
+    """Whether a method stands on its own, and is neither a variant nor a blend."""
+    return not method.startswith(("sitekin-", "published-", *BLENDS))
 
 
 def metric_table(

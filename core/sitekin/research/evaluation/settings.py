@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sitekin.atlas.catalogue import find_atlas
 from sitekin.atlas.reader import AtlasData
-from sitekin.encoders.config import PAPER, Training, TrainingOptions, check_seed
+from sitekin.encoders.config import PAPER, Training, TrainingOptions
 from sitekin.errors import InputError
 from sitekin.features.registry import built_in
+from sitekin.research.harness import Settings
 
 _EPOCHS = 10
 _TRIPLETS = {"resnet18": 512, "cnn3": 2048}
@@ -21,21 +23,22 @@ _ABLATIONS = {
 }
 
 
-@dataclass(frozen=True)
-class EvaluationSettings:
-    """See `sitekin evaluate --help`."""
+@dataclass(frozen=True, kw_only=True)
+class EvaluationSettings(Settings):
+    """Which features are judged, and against which methods."""
 
-    features: Sequence[str] = ()
-    seed: int = 0
-    own: TrainingOptions = field(default_factory=TrainingOptions)
-    published: TrainingOptions = field(default_factory=lambda: TrainingOptions("published"))
-    ablations: bool = False
-    encoders: Path | None = None
-    rgb: Path | None = None
-    embeddings: Mapping[str, Path] = field(default_factory=dict)
+    features: Sequence[str]
+    """Empty for all that the paper has."""
+    own: TrainingOptions
+    published: TrainingOptions
+    ablations: bool
+    encoders: Path | None
+    """Another region's atlas."""
+    rgb: Path | None
+    embeddings: Mapping[str, Path]
 
     def __post_init__(self) -> None:
-        check_seed(self.seed)
+        super().__post_init__()
         for path in filter(None, [self.rgb, *self.embeddings.values()]):
             if not path.exists():
                 raise InputError(f"{path} does not exist. Check the path.")
@@ -45,9 +48,9 @@ class EvaluationSettings:
 
     def chosen_features(self, atlas: AtlasData) -> list[str]:
         """The features to judge, in the atlas's order."""
-        for name in set(self.features).difference(atlas.features):
+        if unknown := [name for name in self.features if name not in atlas.features]:
             raise InputError(
-                f"This atlas has no feature {name!r}. It has {', '.join(atlas.features)}."
+                f"This atlas has no feature {unknown[0]!r}. It has {', '.join(atlas.features)}."
             )
         chosen = [name for name in atlas.features if name in self.features or not self.features]
         judged = [name for name in chosen if name in PAPER]
@@ -65,8 +68,8 @@ class EvaluationSettings:
         trainings = {"sitekin": _with_budget(own, self.own), "published": published}
         recipe = published.published
         assert recipe
-        for name, (setting, value) in _ABLATIONS.items() if self.ablations else ():
-            if getattr(recipe, setting) != value:
+        for name, (setting, value) in _ABLATIONS.items():
+            if self.ablations and getattr(recipe, setting) != value:
                 changed = replace(recipe, **{setting: value})  # type: ignore[arg-type]
                 trainings[f"published-{name}"] = replace(published, published=changed)
         return trainings
@@ -93,6 +96,37 @@ class EvaluationSettings:
             ),
         )
         return _with_budget(cut, self.published)
+
+
+def check_settings(
+    atlas: str | Path,
+    *,
+    features: Sequence[str] = (),
+    seed: int = 0,
+    epochs: int | None = None,
+    published_epochs: int | None = None,
+    published_samples: int | None = None,
+    bins: Mapping[str, Sequence[float] | str] | None = None,
+    imagenet: bool = False,
+    ablations: bool = False,
+    encoders: str | Path | None = None,
+    rgb: str | Path | None = None,
+    embeddings: Mapping[str, str | Path] | None = None,
+) -> EvaluationSettings:
+    """The settings for options as they were typed."""
+    return EvaluationSettings(
+        subject=str(find_atlas(atlas)),
+        features=[features] if isinstance(features, str) else features,
+        seed=seed,
+        own=TrainingOptions(epochs=epochs),
+        published=TrainingOptions(
+            "published", published_epochs, published_samples, bins=bins or {}, imagenet=imagenet
+        ),
+        ablations=ablations,
+        encoders=find_atlas(encoders) if encoders else None,
+        rgb=Path(rgb).expanduser() if rgb else None,
+        embeddings={name: Path(file).expanduser() for name, file in (embeddings or {}).items()},
+    )
 
 
 def _with_budget(training: Training, method: TrainingOptions) -> Training:

@@ -143,7 +143,8 @@ def load_backbone(name: str, layer: int | None) -> BackboneLayer:
         raise InputError(f"{name} has the layers {min(widths)} to {max(widths)}, and not {layer}.")
     if model.family == "resnet":
         del network.encoder.stages[layer:]  # the later ones would be wasted work
-        stride = 4 * 2 ** max(0, layer - (not network.config.downsample_in_first_stage))
+        halvings = layer if network.config.downsample_in_first_stage else max(0, layer - 1)
+        stride = 4 * 2**halvings
     else:
         stride = network.config.patch_size
     map_px = min(_MAP_PX, math.ceil(IMAGE_PX / stride))

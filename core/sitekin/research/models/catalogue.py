@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MOST_LOADED = 3
+"""How many workers may hold a model at once. Each takes up to 1 GB."""
 RANDOM = "-random"
 """After a name, it gives the architecture with random weights, as a baseline."""
 REMEDY = 'Install the extra that brings TorchGeo and TerraTorch: pip install ".[geo]" in a clone.'

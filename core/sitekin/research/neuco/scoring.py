@@ -59,7 +59,7 @@ def score_tasks(
     submission: Submission, tasks: Sequence[Task], config: Config, seed: int = SEED
 ) -> Iterator[TaskScores]:
     """Each task's outcome. As in NeuCo-Bench, its random numbers depend on the tasks before it."""
-    rows, draws = _design(submission.values, config), RandomStream(seed)
+    rows, stream = _design(submission.values, config), RandomStream(seed)
     places = pd.DataFrame({"id": submission.ids}).reset_index()
     for task in tasks:
         joined = pd.DataFrame({"id": task.ids, "label": task.labels}).merge(places, on="id")
@@ -67,7 +67,7 @@ def score_tasks(
         if config.normalize_labels or task.is_binary:
             labels = (labels - labels.min()) / np.ptp(labels)
         with np.errstate(all="ignore"):
-            outcome = _score(task, rows[joined["index"]], labels.astype("f4"), config, draws)
+            outcome = _score(task, rows[joined["index"]], labels.astype("f4"), config, stream)
         if not np.isfinite(outcome.test_losses).all():
             raise InputError(
                 f"The probe diverged on {task.name}. Standardise the embeddings and the labels, "
@@ -91,7 +91,7 @@ def _design(values: Floats, config: Config) -> Floats:
 
 
 def _score(
-    task: Task, rows: Floats, labels: Floats, config: Config, draws: RandomStream
+    task: Task, rows: Floats, labels: Floats, config: Config, stream: RandomStream
 ) -> TaskScores:
     training, width = config.probe_params, rows.shape[1] - 1
     splits = ShuffleSplit(config.k_folds, test_size=0.1, random_state=SEED).split(rows)
@@ -100,14 +100,14 @@ def _score(
     figures = np.empty((3, training.epochs, config.k_folds))
     for start in range(0, config.k_folds, at_once):
         some = slice(start, start + at_once)
-        weights, orders = draws.for_splits(trains[some], tests.shape[1], width, training.epochs)
+        weights, orders = stream.for_splits(trains[some], tests.shape[1], width, training.epochs)
         epochs = train(rows, labels, task.is_binary, weights, orders, training)
         for epoch, found in enumerate(epochs):
             figures[:, epoch, some] = _judge(found @ rows.T, labels, tests[some], task.is_binary)
     refitted = None
     if config.store_probes:
         in_order = np.broadcast_to(np.arange(len(rows)), (training.epochs, 1, len(rows)))
-        first = draws.for_refit(width, training.epochs)
+        first = stream.for_refit(width, training.epochs)
         *_, (refitted,) = train(rows, labels, task.is_binary, first, in_order, training)
     test_scores, train_losses, test_losses = figures
     return TaskScores(task, len(rows), test_scores, train_losses, test_losses, refitted)

@@ -1,6 +1,8 @@
-"""NeuCo-Bench's CSV of embeddings, and its list of ids to exclude."""
+"""NeuCo-Bench's CSV of embeddings, read and written, with its labels and ids to exclude."""
 
+import re
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from sitekin.errors import InputError
+from sitekin.exports.files import csv_bytes, write_csv
 from sitekin.io.tables.numerals import NO_VALUE
 from sitekin.io.tables.reading import find_header
-from sitekin.research.neuco.tasks import plain_id
+from sitekin.research.neuco.tasks import Task, plain_id
 from sitekin.types import Floats
 
 _LARGEST_GB = 4
@@ -99,26 +102,41 @@ def _read(path: Path) -> tuple[list[str], str, pd.DataFrame]:
             decimal = "," if has_commas else "."
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 warnings.simplefilter("error", pd.errors.ParserWarning)
-                return (
-                    header,
-                    decimal,
-                    pd.read_csv(
-                        file,
-                        sep=separator,
-                        decimal=decimal,
-                        names=range(len(header)),
-                        index_col=False,
-                        dtype={header.index("id"): str},
-                        skipinitialspace=True,
-                        keep_default_na=False,
-                        na_values={
-                            n: [""] if h == "id" else NO_VALUE for n, h in enumerate(header)
-                        },
-                    ),
+                cells = pd.read_csv(
+                    file,
+                    sep=separator,
+                    decimal=decimal,
+                    names=range(len(header)),
+                    index_col=False,
+                    dtype={header.index("id"): str},
+                    skipinitialspace=True,
+                    keep_default_na=False,
+                    na_values={n: [""] if h == "id" else NO_VALUE for n, h in enumerate(header)},
                 )
+            return header, decimal, cells
     except UnicodeDecodeError:
         raise InputError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except (pd.errors.ParserError, pd.errors.ParserWarning):
         raise InputError(
             f"{path.name} has a row with more values than headings, or an unclosed quote."
         ) from None
+
+
+def file_name(text: str) -> str:
+    """A name that is one file's on any system."""
+    return re.sub(r"[^\w.+-]+", "_", text).strip("._") or "unnamed"
+
+
+def submission_csv(submission: Submission) -> bytes:
+    """With every digit that float32 has."""
+    return csv_bytes(pd.DataFrame(submission.values, submission.ids).reset_index(names="id"))
+
+
+def save_labels(tasks: Iterable[Task], folder: Path) -> None:
+    """A file for each task."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for task in tasks:
+        name = re.sub("_+", "_", file_name(task.name)), "cls" if task.is_binary else "regr"
+        labels = pd.DataFrame({"id": task.ids, "label": task.labels})
+        # NeuCo-Bench would take a byte-order mark for part of the first heading.
+        write_csv(labels, folder / "{}__{}.csv".format(*name), encoding="utf-8")

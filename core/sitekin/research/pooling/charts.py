@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-import plotly.graph_objects as go
+from plotly.graph_objects import Figure
 
 from sitekin.render.colours import SERIES
 from sitekin.research.charts import as_label, new_figure
-from sitekin.research.pooling import POOLING_LABELS
-from sitekin.research.pooling.tables import AVERAGE, GAP, select
+from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS
+from sitekin.research.pooling.tables import AVERAGE, GAP, hardest_split, select
 
+HEADLINE_POOLINGS = [POOLING_LABELS[name] for name in ("mean", "stats", "flattened_cov")]
+"""The three that the paper recommends."""
 _FAMILIES = {
     SERIES[0]: ["mean", "max", "gem", "center_weighted_mean"],
     SERIES[1]: [
@@ -33,7 +35,7 @@ _MARKERS = {
 }
 
 
-def split_chart(figures: pd.DataFrame, title: str) -> go.Figure:
+def split_chart(figures: pd.DataFrame, title: str) -> Figure:
     """Random against spatial accuracy, for one source and probe."""
     values = figures.pivot(index="pooling", columns="split", values="value")[["random", "spatial"]]
     figure = _points(values["random"], values["spatial"], title)
@@ -50,7 +52,7 @@ def split_chart(figures: pd.DataFrame, title: str) -> go.Figure:
     return figure.update_yaxes(title="Spatial split (%)", range=[low, high])
 
 
-def size_chart(figures: pd.DataFrame, title: str) -> go.Figure:
+def size_chart(figures: pd.DataFrame, title: str) -> Figure:
     """Accuracy against size, for one source, probe and split, with the best at each budget."""
     rows = figures.set_index("pooling").sort_values(
         ["dimensions", "value"], ascending=[True, False]
@@ -68,14 +70,14 @@ def size_chart(figures: pd.DataFrame, title: str) -> go.Figure:
     return figure.update_yaxes(title="Accuracy (%)")
 
 
-def gap_chart(figures: pd.DataFrame, title: str) -> go.Figure:
+def gap_chart(figures: pd.DataFrame, title: str) -> Figure:
     """Each pooling's gap, the smallest at the top, for one source and probe."""
     rows = select(figures, split=GAP).sort_values("value", ascending=False)
     figure = new_figure(title).add_bar(**_bars(rows, "value", "low", "high"))
     return figure.update_xaxes(title="Random less spatial accuracy (points)")
 
 
-def gain_chart(runs: Mapping[str, pd.DataFrame], title: str) -> go.Figure:
+def gain_chart(runs: Mapping[str, pd.DataFrame], title: str) -> Figure:
     """Each pooling's gain over mean pooling, for one source, probe and split of some runs."""
     figure = new_figure(title, 420 + 100 * (len(runs) - 1))
     for colour, (name, figures) in zip(SERIES, runs.items(), strict=False):
@@ -93,7 +95,7 @@ def source_table(figures: pd.DataFrame) -> pd.DataFrame:
     return rows.pivot(index="pooling", columns="source", values="value").rename(POOLING_LABELS)
 
 
-def _points(x: pd.Series, y: pd.Series, title: str) -> go.Figure:
+def _points(x: pd.Series, y: pd.Series, title: str) -> Figure:
     figure = new_figure(title)
     for pooling, marker in _MARKERS.items():
         if pooling in x.index:
@@ -119,3 +121,25 @@ def _bars(rows: pd.DataFrame, value: str, low: str, high: str) -> dict[str, Any]
         "error_x": {**whiskers, "thickness": 1, "width": 2} if rows[low].notna().any() else None,
         "hovertemplate": "%{y}: %{x:.1f}<extra></extra>",
     }
+
+
+def overview_charts(
+    figures: pd.DataFrame, source: str, probe: str, tag: str = ""
+) -> dict[str, Figure]:
+    """Those of the four main charts that the figures allow, by name. Their titles end in a tag."""
+    rows, split = select(figures, source=source, probe=probe), hardest_split(figures)
+    on_split, subject = select(rows, split=split), f"{source}, {PROBE_LABELS[probe]}{tag}"
+    found = {}
+    if {"random", "spatial"} <= set(rows["split"]):
+        found["splits"] = split_chart(rows, f"Random against spatial split: {subject}")
+    if (rows["split"] == GAP).any():
+        found["gaps"] = gap_chart(rows, f"Gaps: {subject}")
+    if len(on_split) > 1:
+        found["gains"] = gain_chart({source: on_split}, f"Gains, {split} split: {subject}")
+    # An average has no size, so the widest source stands in for it.
+    sized = figures.loc[figures["dimensions"].idxmax(), "source"] if source == AVERAGE else source
+    found["sizes"] = size_chart(
+        select(figures, source=sized, probe=probe, split=split),
+        f"Size, {split} split: {sized}, {PROBE_LABELS[probe]}{tag}",
+    )
+    return found

@@ -3,13 +3,9 @@
 import pandas as pd
 
 from sitekin.pooling import POOLINGS, width_of
+from sitekin.research.harness import Paper
 from sitekin.research.pooling import FITTED
 from sitekin.research.pooling.tables import AVERAGE, COLUMNS, GAP
-
-NOTICE = (
-    "Published figures, from Tables 1 and 2 of “From Pixels to Patches: Pooling Strategies for "
-    "Earth Embeddings”, on the 27,000 chips of EuroSAT-Embed. They were not measured here."
-)
 
 _CHANNELS = {"AlphaEarth": 64, "OlmoEarth-Nano": 128, "Tessera": 128}
 # Each source and their average on the spatial split, the same on the random split, and the gap.
@@ -65,3 +61,15 @@ def _size(source: str, pooling: str) -> int | None:
     if source == AVERAGE:
         return None
     return FITTED.get(pooling) or width_of(POOLINGS[pooling], _CHANNELS[source])
+
+
+PAPER = Paper(
+    title="The paper's Tables 1 and 2",
+    notice=(
+        "Published figures, from Tables 1 and 2 of “From Pixels to Patches: Pooling Strategies "
+        "for Earth Embeddings”, on the 27,000 chips of EuroSAT-Embed. They were not measured "
+        "here."
+    ),
+    figures=published_figures,
+    columns={name: name for name in COLUMNS[:5]} | {"value": "published_pct"},
+)

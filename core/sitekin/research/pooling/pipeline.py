@@ -1,37 +1,52 @@
 """The pooling benchmark, from a dataset to a report. Each stage resumes from the cache."""
 
+import io
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import psutil
+from PIL import Image
 
 from sitekin.errors import InputError
 from sitekin.jobs.workers import Workers, start_workers
-from sitekin.pooling import POOLINGS, statistics_of, width_of
+from sitekin.pca import principal_axes
+from sitekin.pooling import POOLINGS, Patch, statistics_of, width_of
 from sitekin.research.datasets.catalogue import open_dataset
-from sitekin.research.datasets.chips import SPLITS, Dataset, Split, spread
-from sitekin.research.pooling import FITTED, samples, scoring
-from sitekin.research.pooling.features import ChipShard, Features, pool_shards, shards_of
-from sitekin.research.pooling.fitted import PCA, FittedPooling, fit_and_pool
+from sitekin.research.datasets.chips import SPLITS, Dataset, Reader, Split, spread
+from sitekin.research.pooling import FITTED
+from sitekin.research.pooling import probes as scoring
+from sitekin.research.pooling.features import (
+    PCA,
+    ChipShard,
+    Features,
+    FittedPooling,
+    fit_and_pool,
+    pool_shards,
+    shards_of,
+)
 from sitekin.research.pooling.probes import FOLDS, NEIGHBOURS, Trial, memory_bytes, run_trials
-from sitekin.research.pooling.report import PoolingReport, SourceReport, SplitReport
+from sitekin.research.pooling.report import PoolingReport, SourceReport, SplitReport, Timing
 from sitekin.research.pooling.settings import PoolingSettings
-from sitekin.research.pooling.sources import PixelSource, prepare_source
-from sitekin.types import Ints, Mask, Progress
+from sitekin.research.pooling.sources import EmbeddingSource, good_patches, prepare_source
+from sitekin.types import Floats, Ints, Mask, Progress
 
 _MOST_CLASSES = 200
 _COVARIANCE_CHANNELS = 512  # 131,328 numbers a chip
 _MOST_READERS = 16
 _PICTURED_CLASSES, _PICTURES, _TIMED_CHIPS = 20, 4, 20
+_PICTURE_PX = 64
 
 
 @dataclass(frozen=True, eq=False)
-class _Pooled:
+class _PooledSource:
     """A source with the poolings that it can have, and their features by pooling and split."""
 
-    source: PixelSource
+    source: EmbeddingSource
     shards: list[ChipShard]
     poolings: list[str]
     features: dict[tuple[str, str], Features]
@@ -40,10 +55,9 @@ class _Pooled:
 
 def run_benchmark(settings: PoolingSettings, progress: Progress) -> PoolingReport:
     """Pools, probes and scores."""
-    started = time.perf_counter()
-    files = list(dict.fromkeys(choice.files for choice in settings.sources))
+    files = list(dict.fromkeys(spec.files for spec in settings.sources))
     dataset = open_dataset(
-        settings.dataset, files, download=settings.download, seed=settings.seed, progress=progress
+        settings.subject, files, download=settings.download, seed=settings.seed, progress=progress
     )
     classes, labels = dataset.numbered_labels()
     if len(classes) > _MOST_CLASSES:
@@ -54,10 +68,10 @@ def run_benchmark(settings: PoolingSettings, progress: Progress) -> PoolingRepor
     planned = _splits(settings, dataset, np.ones(len(labels), bool), [])  # before the long work
     notes, pooled = list(dataset.notes), []
     problems: dict[int, str] = {}
-    sources = [prepare_source(choice, dataset, progress) for choice in settings.sources]
+    sources = [prepare_source(spec, dataset, progress) for spec in settings.sources]
     with start_workers(progress, most=_MOST_READERS) as workers:
         for source in sources:
-            each = _Pooled(
+            each = _PooledSource(
                 source, shards_of(source), _possible(settings, source, planned, notes), {}, {}
             )
             needed = statistics_of(name for name in each.poolings if name in POOLINGS)
@@ -74,8 +88,8 @@ def run_benchmark(settings: PoolingSettings, progress: Progress) -> PoolingRepor
         described = {e.source.name: _describe(e, dataset, is_good, workers) for e in pooled}
     scores = [
         score
-        for contest in _contests(pooled, settings.probes, splits, labels, progress)
-        for score in scoring.score(contest, len(classes), settings.seed)
+        for predicted in _predict(pooled, settings.probes, splits, labels, progress)
+        for score in scoring.score(predicted, len(classes), settings.seed)
     ]
     return PoolingReport(
         dataset=dataset.title,
@@ -92,7 +106,6 @@ def run_benchmark(settings: PoolingSettings, progress: Progress) -> PoolingRepor
         gaps=scoring.gaps(scores, settings.seed),
         skipped={dataset.ids[row]: problems[row] for row in sorted(problems)},
         notes=list(dict.fromkeys(notes)),
-        seconds=round(time.perf_counter() - started, 1),
     )
 
 
@@ -132,7 +145,10 @@ def _splits(
 
 
 def _possible(
-    settings: PoolingSettings, source: PixelSource, splits: Mapping[str, Split], notes: list[str]
+    settings: PoolingSettings,
+    source: EmbeddingSource,
+    splits: Mapping[str, Split],
+    notes: list[str],
 ) -> list[str]:
     channels, reasons = source.reader.bands, {}
     for name, statistics in POOLINGS.items():
@@ -152,7 +168,7 @@ def _possible(
 
 
 def _add_features(
-    pooled: _Pooled, splits: Mapping[str, Split], workers: Workers, notes: list[str]
+    pooled: _PooledSource, splits: Mapping[str, Split], workers: Workers, notes: list[str]
 ) -> None:
     trains = {name: split.train for name, split in splits.items()}
     for pooling in pooled.poolings:
@@ -168,27 +184,27 @@ def _add_features(
                 pooled.features[pooling, split] = features
 
 
-def _describe(pooled: _Pooled, dataset: Dataset, is_good: Mask, workers: Workers) -> SourceReport:
+def _describe(
+    pooled: _PooledSource, dataset: Dataset, is_good: Mask, workers: Workers
+) -> SourceReport:
     source, (classes, labels) = pooled.source, dataset.numbered_labels()
     by_class = {
         label: spread([source.paths[row] for row in rows], _PICTURES)
         for n, label in enumerate(classes[:_PICTURED_CLASSES])
         if len(rows := np.flatnonzero(is_good & (labels == n)))
     }
-    [pictures] = workers.map(
-        f"Drawing {source.name}", samples.false_colour, [(source.reader, by_class)]
-    )
+    [pictures] = workers.map(f"Drawing {source.name}", false_colour, [(source.reader, by_class)])
     timed = spread([source.paths[row] for row in np.flatnonzero(is_good)], _TIMED_CHIPS)
     poolings = list(dict.fromkeys(pooling for pooling, _ in pooled.features))
     task = source.reader, timed, poolings, pooled.fitted
-    [times] = workers.map(f"Timing {source.name}", samples.time_poolings, [task])
+    [times] = workers.map(f"Timing {source.name}", time_poolings, [task])
     return SourceReport(
         channels=source.reader.bands, description=source.description, times=times, pictures=pictures
     )
 
 
-def _contests(
-    pooled: list[_Pooled],
+def _predict(
+    pooled: list[_PooledSource],
     probes: list[str],
     splits: Mapping[str, Split],
     labels: Ints,
@@ -201,10 +217,63 @@ def _contests(
         for (pooling, split), features in each.features.items()
     }
     predictions = run_trials(list(trials.values()), progress)
-    contests: dict[tuple[str, str, str], scoring.PredictionSet] = {}
+    sets: dict[tuple[str, str, str], scoring.PredictionSet] = {}
     for ((*key, pooling), trial), prediction in zip(trials.items(), predictions, strict=True):
         source, probe, split = key
         new = scoring.PredictionSet(source, probe, split, labels[trial.split.test], {}, {})
-        contest = contests.setdefault((source, probe, split), new)
-        contest.predictions[pooling], contest.dimensions[pooling] = prediction, trial.features.width
-    return list(contests.values())
+        predicted = sets.setdefault((source, probe, split), new)
+        predicted.predictions[pooling], predicted.dimensions[pooling] = (
+            prediction,
+            trial.features.width,
+        )
+    return list(sets.values())
+
+
+def time_poolings(
+    reader: Reader,
+    paths: Sequence[Path],
+    poolings: Sequence[str],
+    fitted: Mapping[str, FittedPooling],
+) -> dict[str, Timing]:
+    """The median time of each pooling on its own. A run shares work among them, and takes less."""
+    methods: dict[str, Callable[[Patch], Floats]] = {
+        name: fitted[name].pool if name in fitted else partial(Patch.pool, pooling=name)
+        for name in poolings
+    }
+    seconds: dict[str, list[float]] = {name: [] for name in poolings}
+    for _, patch in good_patches(reader, paths):
+        for name, method in methods.items():
+            started = time.perf_counter()
+            method(replace(patch))  # a copy that has nothing worked out yet
+            seconds[name].append(time.perf_counter() - started)
+    return {
+        name: Timing(
+            ms_per_chip=round(1000 * np.median(each), 3),
+            fit_seconds=round(fitted[name].seconds, 2) if name in fitted else None,
+        )
+        for name, each in seconds.items()
+    }
+
+
+def false_colour(reader: Reader, chips: Mapping[str, Sequence[Path]]) -> dict[str, list[str]]:
+    """Chips by class as PNGs, in the first three principal components of them all."""
+    images = []
+    for label, paths in chips.items():
+        for values, has_data in map(reader.read, paths):
+            step = -(-max(has_data.shape) // _PICTURE_PX)
+            images.append((label, values[:, ::step, ::step].copy(), has_data[::step, ::step]))
+    pixels = np.hstack([values[:, has_data] for _, values, has_data in images])
+    if pixels.shape[1] < 2:
+        return {}
+    pixels = pixels[:, :: -(-pixels.shape[1] // 20_000)]
+    axes = principal_axes(pixels.T)[0].T
+    axes = axes[:3] if len(axes) >= 3 else axes[[0, 0, 0]]
+    low, high = np.percentile(axes @ pixels, [2, 98], axis=1)
+    pictures: dict[str, list[str]] = {label: [] for label in chips}
+    for label, values, has_data in images:
+        rgba = np.zeros((*has_data.shape, 4), "u1")
+        shares = (values[:, has_data].T @ axes.T - low) / np.where(high > low, high - low, 1)
+        rgba[has_data, :3], rgba[has_data, 3] = 255 * shares.clip(0, 1), 255
+        Image.fromarray(rgba).save(buffer := io.BytesIO(), "PNG")
+        pictures[label].append(b64encode(buffer.getvalue()).decode())
+    return pictures

@@ -1,4 +1,4 @@
-"""The paper's two probes, run as many at a time as memory allows, with their predictions cached.
+"""The paper's two probes, run as many at a time as memory allows, and their scores.
 
 Features with far more columns than there are training chips are never held whole. Both probes
 depend on them only through inner products, which add up block by block.
@@ -8,7 +8,7 @@ import json
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,16 +18,18 @@ import sklearn
 from scipy.linalg import eigh
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from sitekin.io.storage import atomic_write
 from sitekin.jobs.workers import start_workers
-from sitekin.research import cache
+from sitekin.research import cache, statistics
 from sitekin.research.datasets.chips import Split
 from sitekin.research.pooling.features import Features
-from sitekin.types import Floats, Ints, Progress
+from sitekin.research.pooling.report import Comparison, Gap, Score, pack_hits
+from sitekin.types import Floats, Ints, Mask, Progress
 
 NEIGHBOURS, FOLDS = 5, 3
 _CS = (0.001, 0.01, 0.1, 1, 10, 100)
@@ -165,3 +167,84 @@ def _run(trial: Trial, file: Path) -> None:
     prediction = predict(trial.probe, trial.features, trial.labels, trial.split)
     with atomic_write(file, parents=True) as partial:
         partial.write_text(json.dumps(vars(prediction)))
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionSet:
+    """The poolings of one source, under one probe and split."""
+
+    source: str
+    probe: str
+    split: str
+    truth: Ints
+    predictions: dict[str, Prediction]
+    dimensions: dict[str, int]
+
+
+def score(predicted: PredictionSet, classes: int, seed: int) -> list[Score]:
+    """Each pooling's score."""
+    truth = predicted.truth
+    hits = {name: truth == found.classes for name, found in predicted.predictions.items()}
+    comparisons = _against_mean(hits, seed)
+    scores = []
+    for pooling, found in predicted.predictions.items():
+        confusion = confusion_matrix(truth, found.classes, labels=range(classes))
+        precision, recall, f1, support = precision_recall_fscore_support(
+            truth, found.classes, zero_division=0
+        )
+        scores.append(
+            Score(
+                source=predicted.source,
+                pooling=pooling,
+                probe=predicted.probe,
+                split=predicted.split,
+                dimensions=predicted.dimensions[pooling],
+                accuracy=round(hits[pooling].mean(), 6),
+                interval=statistics.interval(statistics.resampled_means(hits[pooling], seed)),
+                versus_mean=comparisons.get(pooling),
+                macro_f1=round(f1.mean(), 6),
+                weighted_f1=round(np.average(f1, weights=support), 6),
+                macro_precision=round(precision.mean(), 6),
+                macro_recall=round(recall.mean(), 6),
+                class_accuracy=[
+                    round(row[n] / row.sum(), 6) if row.any() else None
+                    for n, row in enumerate(confusion)
+                ],
+                confusion=confusion.tolist(),
+                c=found.c,
+                probe_seconds=round(found.seconds, 2),
+                hits=pack_hits(hits[pooling]),
+            )
+        )
+    return scores
+
+
+def gaps(scores: Sequence[Score], seed: int) -> list[Gap]:
+    """The gap of each score that is there for both splits."""
+    spatial = {(s.source, s.pooling, s.probe): s for s in scores if s.split == "spatial"}
+    return [
+        Gap(
+            source=random.source,
+            pooling=random.pooling,
+            probe=random.probe,
+            gap=round(random.accuracy - other.accuracy, 6),
+            interval=statistics.interval_of_gap(random.is_right, other.is_right, seed),
+        )
+        for random in scores
+        if random.split == "random"
+        and (other := spatial.get((random.source, random.pooling, random.probe)))
+    ]
+
+
+def _against_mean(hits: Mapping[str, Mask], seed: int) -> dict[str, Comparison]:
+    others = [name for name in hits if name != "mean"]
+    p_values = statistics.holm([statistics.mcnemar(hits[name], hits["mean"]) for name in others])
+    gains = {name: hits[name].astype(float) - hits["mean"] for name in others}
+    return {
+        name: Comparison(
+            difference=round(gains[name].mean(), 6),
+            interval=statistics.interval(statistics.resampled_means(gains[name], seed)),
+            p_value=p_value,
+        )
+        for name, p_value in zip(others, p_values, strict=True)
+    }

@@ -3,11 +3,11 @@
 from base64 import b64decode, b64encode
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 
+from sitekin.research.harness import DatasetReport, ReportPart
 from sitekin.research.pooling import POOLING_LABELS
 from sitekin.research.statistics import mcnemar
 from sitekin.types import Mask
@@ -16,11 +16,7 @@ Interval = tuple[float, float]
 """95%, from a bootstrap over the test chips."""
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Comparison(_Record):
+class Comparison(ReportPart):
     """A pooling's accuracy less that of mean pooling, on the same chips."""
 
     difference: float
@@ -29,7 +25,7 @@ class Comparison(_Record):
     """McNemar's exact test, with Holm's correction over the poolings."""
 
 
-class Score(_Record):
+class Score(ReportPart):
     """One pooling of one source, under one probe and split. Shares are from 0 to 1."""
 
     source: str
@@ -60,7 +56,7 @@ class Score(_Record):
         return np.unpackbits(bits, count=int(np.sum(self.confusion))).astype(bool)
 
 
-class Gap(_Record):
+class Gap(ReportPart):
     """Accuracy on the random split less that on the spatial."""
 
     source: str
@@ -70,7 +66,7 @@ class Gap(_Record):
     interval: Interval
 
 
-class Timing(_Record):
+class Timing(ReportPart):
     """What a pooling costs on one core."""
 
     ms_per_chip: float
@@ -78,17 +74,17 @@ class Timing(_Record):
     fit_seconds: float | None = None
 
 
-class SourceReport(_Record):
+class SourceReport(ReportPart):
     """A source of pixel embeddings."""
 
     channels: int
     description: str
     times: dict[str, Timing]
-    pictures: dict[str, list[str]] = {}
+    pictures: dict[str, list[str]] = Field(default_factory=dict)
     """A few chips of each class in false colour: PNGs in base64."""
 
 
-class SplitReport(_Record):
+class SplitReport(ReportPart):
     """A split, with its counts of chips."""
 
     description: str
@@ -96,23 +92,29 @@ class SplitReport(_Record):
     test: int
 
 
-class PoolingReport(_Record):
+class PoolingReport(DatasetReport):
     """All of a run."""
 
-    format_version: Literal[1] = 1
-    dataset: str
-    credit: str
     chips: int
     classes: list[str]
-    seed: int
     sources: dict[str, SourceReport]
     splits: dict[str, SplitReport]
     results: list[Score]
     gaps: list[Gap]
-    skipped: dict[str, str]
-    """What is wrong with each chip that was left out."""
-    notes: list[str]
-    seconds: float
+
+    def describe(self) -> list[str]:
+        """The chips, the splits and the sources."""
+        lines = [f"{self.dataset}: {self.chips:,} chips in {len(self.classes)} classes."]
+        for name, split in self.splits.items():
+            lines.append(
+                f"{name.capitalize()} split: {split.train:,} chips to train on and {split.test:,} "
+                f"to test on, by {split.description}."
+            )
+        for name, source in self.sources.items():
+            lines.append(f"{name}: {source.channels} channels; {source.description}.")
+        if self.credit:
+            lines.append(f"Data: {self.credit}.")
+        return lines
 
     def without_pictures(self) -> "PoolingReport":
         """For printing, and for passing on without the imagery."""

@@ -1,6 +1,5 @@
 """What a pooling benchmark is asked to do."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +8,8 @@ from sitekin.io.raster.quantisation import ENCODINGS
 from sitekin.pooling import choose
 from sitekin.research.datasets.catalogue import find_dataset, sources_of
 from sitekin.research.datasets.chips import SPLITS
+from sitekin.research.harness import Names, Settings, split_names
 from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS
-
-Names = str | Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -26,17 +24,15 @@ class SourceSpec:
     layer: int | None = None
 
 
-@dataclass(frozen=True)
-class PoolingSettings:
-    """Checked options."""
+@dataclass(frozen=True, kw_only=True)
+class PoolingSettings(Settings):
+    """Which sources are pooled in which ways, and how they are probed."""
 
-    dataset: str
     sources: list[SourceSpec]
     poolings: list[str]
     probes: list[str]
     splits: list[str]
     """Empty for all that the dataset has."""
-    seed: int
     download: bool
 
 
@@ -52,26 +48,22 @@ def check_settings(
     download: bool = False,
 ) -> PoolingSettings:
     """The settings for options as they were typed. Mean pooling is always run, as the baseline."""
-    if not 0 <= seed < 2**32:
-        raise InputError("The seed must be a whole number from 0 to 4,294,967,295.")
     found = find_dataset(dataset)
     known, defaults = sources_of(found)
-    typed = ",".join([sources] if isinstance(sources, str) else sources).split(",")
-    names = [name.strip() for name in typed if name.strip()] or defaults
-    choices = {choice.name: choice for name in names for choice in [_choice(name, known, raw)]}
+    specs = [_source_spec(name, known, raw) for name in split_names(sources) or defaults]
     wanted = {"mean", *(choose(poolings, POOLING_LABELS, "pooling") or POOLING_LABELS)}
     return PoolingSettings(
-        found,
-        list(choices.values()),
-        [name for name in POOLING_LABELS if name in wanted],
-        choose(probes, PROBE_LABELS, "probe") or list(PROBE_LABELS),
-        choose(splits, SPLITS, "split"),
-        seed,
-        download,
+        subject=found,
+        sources=list({spec.name: spec for spec in specs}.values()),
+        poolings=[name for name in POOLING_LABELS if name in wanted],
+        probes=choose(probes, PROBE_LABELS, "probe") or list(PROBE_LABELS),
+        splits=choose(splits, SPLITS, "split"),
+        seed=seed,
+        download=download,
     )
 
 
-def _choice(text: str, known: list[str], raw: bool) -> SourceSpec:
+def _source_spec(text: str, known: list[str], raw: bool) -> SourceSpec:
     name, _, encoding = text.lower().partition(":")
     if name in known:
         if chosen := choose(encoding or ("raw" if raw else ""), ENCODINGS, "encoding"):

@@ -14,16 +14,16 @@ from sitekin.jobs.workers import start_workers
 from sitekin.pooling import Patch
 from sitekin.research import cache
 from sitekin.research.datasets.chips import Dataset, Reader, survey
+from sitekin.research.models.catalogue import MOST_LOADED
 from sitekin.research.pooling.settings import SourceSpec
 from sitekin.types import Floats, Mask, Progress
 
 _CHIPS_A_TASK = 64
-_MOST_BACKBONES = 3  # each takes up to 1 GB
 _BATCH = 8
 
 
 @dataclass(frozen=True)
-class PixelSource:
+class EmbeddingSource:
     """A file of pixel embeddings for each chip."""
 
     name: str
@@ -34,16 +34,16 @@ class PixelSource:
     """What is known so far to be wrong with chips, by position."""
 
 
-def prepare_source(choice: SourceSpec, dataset: Dataset, progress: Progress) -> PixelSource:
+def prepare_source(spec: SourceSpec, dataset: Dataset, progress: Progress) -> EmbeddingSource:
     """The dataset's own files, or the maps that a backbone makes of them."""
-    files = dataset.sources[choice.files]
-    reader = survey(replace(files, encoding=choice.encoding or files.encoding))
-    if not choice.model:
+    files = dataset.sources[spec.files]
+    reader = survey(replace(files, encoding=spec.encoding or files.encoding))
+    if not spec.model:
         description = describe(reader.dtype, reader.bands, reader.encoding)
-        return PixelSource(choice.name, files.paths, reader, description)
-    with start_workers(progress, most=_MOST_BACKBONES, share_cores=True) as workers:
-        task = choice.model, choice.layer, reader
-        [layer] = workers.map(f"Loading {choice.name}", inspect_layer, [task])
+        return EmbeddingSource(spec.name, files.paths, reader, description)
+    with start_workers(progress, most=MOST_LOADED, share_cores=True) as workers:
+        task = spec.model, spec.layer, reader
+        [layer] = workers.map(f"Loading {spec.name}", inspect_layer, [task])
         maps = [layer.map_of(reader, path) for path in files.paths]
         rows = [row for row, path in enumerate(maps) if not path.exists()]
         cache.require_space(len(rows) * layer.map_px**2 * layer.channels * 2, "take fewer chips")
@@ -51,10 +51,10 @@ def prepare_source(choice: SourceSpec, dataset: Dataset, progress: Progress) -> 
             (layer, reader, {row: files.paths[row] for row in rows[start : start + _CHIPS_A_TASK]})
             for start in range(0, len(rows), _CHIPS_A_TASK)
         ]
-        found = workers.map(f"Running {choice.name}", make_maps, tasks)
+        found = workers.map(f"Running {spec.name}", make_maps, tasks)
     problems = {row: problem for each in found for row, problem in each.items()}
     maps_reader = Reader(layer.channels, "float16", "raw")
-    return PixelSource(choice.name, maps, maps_reader, layer.description, problems)
+    return EmbeddingSource(spec.name, maps, maps_reader, layer.description, problems)
 
 
 def good_patches(reader: Reader, paths: Sequence[Path]) -> Iterator[tuple[int, Patch]]:

@@ -1,18 +1,25 @@
 """A report's figures as tables."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
-from sitekin.research import statistics
-from sitekin.research.pooling import FITTED, POOLING_LABELS
+from sitekin.research import documents, statistics
+from sitekin.research.pooling import FITTED, POOLING_LABELS, PROBE_LABELS
 from sitekin.research.pooling.report import PoolingReport
 from sitekin.types import Floats
 
 AVERAGE, GAP = "Average", "gap"
 """They stand in the place of a source and of a split."""
+_PLAIN_FIELDS = {"macro_f1", "weighted_f1", "macro_precision", "macro_recall", "c", "probe_seconds"}
 _KEY = ["source", "pooling", "probe", "split"]
 COLUMNS = [*_KEY, "dimensions", "value", "low", "high", "gain", "gain_low", "gain_high"]
 """Of a frame of figures. Values are in percent, and gains over mean pooling in points."""
+LEGEND = (
+    f"Accuracy in %. {documents.SHADING_LEGEND} "
+    "The gap is the random split's accuracy less the spatial split's."
+)
 
 
 def figures_of(report: PoolingReport) -> pd.DataFrame:
@@ -21,10 +28,10 @@ def figures_of(report: PoolingReport) -> pd.DataFrame:
     sizes = {(score.source, score.pooling): score.dimensions for score in report.results}
     for score in report.results:
         hits[score.source, score.pooling, score.probe, score.split] = score.is_right.astype(float)
-    for _, pooling, probe, split in list(hits) if len(report.sources) > 1 else []:
-        each = [hits.get((source, pooling, probe, split)) for source in report.sources]
-        if len(known := [found for found in each if found is not None]) == len(each):
-            hits[AVERAGE, pooling, probe, split] = np.mean(known, axis=0)
+    for _, pooling, probe, split in list(hits):
+        keys = [(source, pooling, probe, split) for source in report.sources]
+        if len(keys) > 1 and all(key in hits for key in keys):
+            hits[AVERAGE, pooling, probe, split] = np.mean([hits[key] for key in keys], axis=0)
 
     def estimate(values: Floats) -> list[float]:
         return [
@@ -51,6 +58,11 @@ def overall_source(figures: pd.DataFrame) -> str:
     return AVERAGE if (figures["source"] == AVERAGE).any() else figures["source"].iloc[0]
 
 
+def sources_of(figures: pd.DataFrame) -> list[str]:
+    """All sources, after the average if there is one."""
+    return list(dict.fromkeys([overall_source(figures), *figures["source"]]))
+
+
 def hardest_split(figures: pd.DataFrame) -> str:
     """The spatial split, if there is one."""
     return "spatial" if (figures["split"] == "spatial").any() else "random"
@@ -67,12 +79,13 @@ def paper_table(figures: pd.DataFrame, probe: str) -> pd.DataFrame:
         index="pooling", columns=["split", "source"], values="value"
     )
     overall = overall_source(figures)
-    sources = sorted(figures["source"].unique(), key=AVERAGE.__eq__)
+    sources = sorted(figures["source"].unique(), key=lambda source: source == AVERAGE)
     wanted = [(split, source) for split in ("spatial", "random") for source in sources]
     table = table[[column for column in [*wanted, (GAP, overall)] if column in table]]
     table = table.sort_values((hardest_split(figures), overall), kind="stable")
     table = table.sort_index(key=lambda names: names.isin(FITTED), kind="stable")
-    table.index = [POOLING_LABELS[name] + " (fitted)" * (name in FITTED) for name in table.index]
+    labels = POOLING_LABELS | {name: f"{POOLING_LABELS[name]} (fitted)" for name in FITTED}
+    table.index = [labels[name] for name in table.index]
     table.columns = pd.MultiIndex.from_tuples(
         ("Gap" if split == GAP else f"{split.capitalize()} split", source)
         for split, source in table
@@ -104,9 +117,8 @@ def detail_table(
         row[f"Over mean, {split}"] = "" if pooling == "mean" else gain
         if score := scores.get(pooling):
             time = report.sources[source].times[pooling]
-            p_value = score.versus_mean.p_value if score.versus_mean else None
             row |= {
-                "p": "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
+                "p": _p_value(score.versus_mean.p_value) if score.versus_mean else "",
                 "Macro F1": f"{100 * score.macro_f1:.1f}",
                 "Size": f"{score.dimensions:,}",
                 "ms a chip": f"{time.ms_per_chip:.2f}",
@@ -115,6 +127,10 @@ def detail_table(
             }
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def _p_value(chance: float) -> str:
+    return "<0.001" if chance < 0.001 else f"{chance:.3f}"
 
 
 def class_table(report: PoolingReport, source: str, probe: str, split: str) -> pd.DataFrame:
@@ -160,31 +176,41 @@ def flat_table(report: PoolingReport) -> pd.DataFrame:
         )
         if gap:
             row["gap"], row["gap_low"], row["gap_high"] = gap.gap, *gap.interval
-        row |= score.model_dump(
-            include={
-                "macro_f1",
-                "weighted_f1",
-                "macro_precision",
-                "macro_recall",
-                "c",
-                "probe_seconds",
-            }
-        )
+        row |= score.model_dump(include=_PLAIN_FIELDS)
         row |= report.sources[score.source].times[score.pooling].model_dump()
         row |= {f"class_{c}": a for c, a in zip(report.classes, score.class_accuracy, strict=True)}
         rows.append(row)
     return pd.DataFrame(rows)
 
 
-def describe(report: PoolingReport) -> list[str]:
-    """What was measured on what, in a few sentences."""
-    return [
-        f"{report.dataset}: {report.chips:,} chips in {len(report.classes)} classes.",
-        *(
-            f"{name.capitalize()} split: {split.train:,} chips to train on and {split.test:,} to "
-            f"test on, by {split.description}."
-            for name, split in report.splits.items()
-        ),
-        *(f"{name}: {s.channels} channels; {s.description}." for name, s in report.sources.items()),
-        *([f"Data: {report.credit}."] if report.credit else []),
-    ]
+def table_html(figures: pd.DataFrame, probe: str) -> str:
+    """One of the paper's two shaded tables."""
+    table = paper_table(figures, probe)
+    return documents.shaded_html(table, _gap_columns(table))
+
+
+def comparison_html(runs: Mapping[str, pd.DataFrame]) -> str:
+    """One source and probe of each of some runs, side by side."""
+    parts = {
+        name: rows.pivot(index="pooling", columns="split", values="value")
+        .filter(["spatial", "random", GAP])
+        .rename(columns=str.capitalize)
+        .rename_axis(columns=None)
+        for name, rows in runs.items()
+    }
+    table = pd.concat(parts, axis=1).filter(POOLING_LABELS, axis=0).rename(POOLING_LABELS)
+    return documents.shaded_html(table.rename_axis(None), _gap_columns(table))
+
+
+def tables_latex(figures: pd.DataFrame, subject: str) -> bytes:
+    """The paper's shaded table for each probe."""
+    parts = [documents.LATEX_NEEDS]
+    for probe in figures["probe"].unique():
+        table = paper_table(figures, probe)
+        caption = f"{PROBE_LABELS[probe]}. {subject} {LEGEND}"
+        parts.append(documents.shaded_latex(table, caption, _gap_columns(table)))
+    return "\n".join(parts).encode()
+
+
+def _gap_columns(table: pd.DataFrame) -> list[tuple[str, str]]:
+    return [column for column in table if "Gap" in column]

@@ -1,26 +1,19 @@
-"""The research pages' charts."""
+"""The charts of an evaluation, and of an encoder's training."""
 
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
 import plotly.express as px
-import streamlit as st
 from plotly.graph_objects import Figure
 
 from sitekin.render.colours import SERIES
-from sitekin.research.charts import as_label, svg_button
+from sitekin.research.charts import as_label
 from sitekin.research.evaluation import report
-from sitekin.research.evaluation.report import EvaluationReport
 
 Curves = Mapping[str, Sequence[Mapping[str, float]]]
 """Each encoder's figures by epoch."""
 
 CURVES = {"loss": "Loss", "positive": "Positive similarity", "negative": "Negative similarity"}
-
-
-def show_exportable(figure: Figure, key: str) -> None:
-    """Draws a chart with a button that saves it as SVG."""
-    st.plotly_chart(figure, key=key, config=svg_button(key))
 
 
 def training_chart(curves: Curves) -> Figure:
@@ -46,20 +39,18 @@ def training_chart(curves: Curves) -> Figure:
     return figure.for_each_annotation(lambda label: label.update(text=label.text.partition("=")[2]))
 
 
-def analog_error_chart(evaluation: EvaluationReport) -> Figure:
+def analog_error_chart(figures: pd.DataFrame) -> Figure:
     """Each method's analog error by feature, with its block bootstrap's interval."""
-    bars = []
-    for feature, methods in evaluation.features.items():
-        for method in report.rivals(evaluation, feature):
-            if (error := methods[method].analog_error) is not None:
-                low, high = (
-                    methods[method].uncertainty["analog_error"].block_interval or [error] * 2
-                )
-                bars.append(
-                    (feature.capitalize(), report.label(method), error, high - error, error - low)
-                )
+    rows = figures[(figures["metric"] == "analog_error") & figures["method"].map(report.is_rival)]
+    bars = {
+        "Feature": rows["feature"].str.capitalize(),
+        "Method": rows["method"].map(report.label),
+        "Analog error": rows["value"],
+        "above": rows["high"] - rows["value"],
+        "below": rows["value"] - rows["low"],
+    }
     figure = px.bar(
-        pd.DataFrame(bars, columns=["Feature", "Method", "Analog error", "above", "below"]),
+        pd.DataFrame(bars),
         "Feature",
         "Analog error",
         color="Method",
