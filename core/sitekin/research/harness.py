@@ -5,7 +5,7 @@ function, its command, the process of a stored run and its page all work from th
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -19,6 +19,7 @@ from sitekin.encoders.config import check_seed
 from sitekin.errors import RunError
 from sitekin.jobs.process import execute
 from sitekin.jobs.store import Run, create_run, list_runs
+from sitekin.pooling import choose
 from sitekin.types import Progress, no_progress
 
 if TYPE_CHECKING:  # workers load this module for the reports' base classes
@@ -34,6 +35,12 @@ def split_names(typed: Names) -> list[str]:
     """Each name on its own."""
     text = typed if isinstance(typed, str) else ",".join(typed)
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def choose_poolings(typed: Names, known: Collection[str]) -> list[str]:
+    """Those that were typed, or else all, in their usual order. Mean is always the baseline."""
+    wanted = {"mean", *(choose(typed, known, "pooling") or known)}
+    return [name for name in known if name in wanted]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,12 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from sitekin.errors import InputError
-from sitekin.pooling import choose
 from sitekin.research.backbones import DEFAULT_MODELS, POOLING_LABELS
 from sitekin.research.datasets import langtang, ssl4eo
 from sitekin.research.datasets.catalogue import NAMED_SAMPLES, find_dataset, open_samples
 from sitekin.research.datasets.samples import Samples
-from sitekin.research.harness import Names, Settings, split_names
+from sitekin.research.harness import Names, Settings, choose_poolings, split_names
 from sitekin.research.models.catalogue import GEO_MODELS, REMEDY, geo_model
 from sitekin.research.neuco.config import Config, read_config
 from sitekin.research.neuco.scoring import SEED
@@ -78,7 +77,7 @@ def check_settings(
         raise InputError("The scale must be above 0, and it and the offset must be under 1e9.")
     found = find_dataset(dataset, NAMED_SAMPLES)
     loadable = dict(_model(name) for name in split_names(models) or DEFAULT_MODELS)
-    wanted = {"mean", *(choose(poolings, POOLING_LABELS, "pooling") or POOLING_LABELS)}
+    wanted = choose_poolings(poolings, POOLING_LABELS)
     typed = split_names(concat)
     joins = [text for text in typed if text.lower() != "none"]
     pairs = [_pair(text, loadable) for text in joins if text.lower() != "mean+cls"]
@@ -92,7 +91,7 @@ def check_settings(
         subject=found,
         models=loadable,
         layers=_layers(split_names(layers if isinstance(layers, str) else map(str, layers))),
-        poolings=[name for name in POOLING_LABELS if name in wanted],
+        poolings=wanted,
         pairs=pairs,
         joins_cls="mean+cls" in map(str.lower, joins) if typed else "cls" in wanted,
         tasks=split_names(tasks),

@@ -5,7 +5,7 @@ Two baselines take files of the user's: an RGB image, and any embedding of the c
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -36,78 +36,64 @@ _BATCH = 10_000
 
 
 @dataclass(frozen=True)
-class MethodVectors:
-    """One method's vectors."""
-
-    method: str
-    feature: str | None
-    """None for a method that is judged on every feature."""
-    file: Path
-    budget: Budget | None = None
-
-
-@dataclass(frozen=True)
-class Workspace:
-    """Where a task leaves its files."""
+class Method:
+    """One method on one feature, and where its task leaves its files."""
 
     folder: Path
     feature: str | None
-    method: str
+    """None for a method that is judged on every feature."""
+    name: str
+    budget: Budget | None = None
 
     @property
     def log(self) -> TrainingLog:
         """Its training log."""
         return TrainingLog(self.file(".jsonl"))
 
-    def file(self, ending: str) -> Path:
-        """One of its files."""
-        return self.folder / f"{self.feature} {self.method}{ending}"
+    def file(self, ending: str = ".npy") -> Path:
+        """One of its files. By default, that of its vectors."""
+        return self.folder / f"{self.feature} {self.name}{ending}"
 
-    def save(
-        self, vectors: Floats, variant: str = "", budget: Budget | None = None
-    ) -> MethodVectors:
-        """Saves vectors under the method's name, or under that of a variant of it."""
-        np.save(file := self.file(f"{variant}.npy"), vectors)
-        return MethodVectors(self.method + variant, self.feature, file, budget)
+    def save(self, vectors: Floats, variant: str = "", budget: Budget | None = None) -> "Method":
+        """Saves its vectors, or those of a variant, and gives the method that has them."""
+        saved = replace(self, name=self.name + variant, budget=budget)
+        np.save(saved.file(), vectors)
+        return saved
 
 
 def train_encoder(
-    workspace: Workspace, windows: Windows, training: Training, judged: Windows
-) -> list[MethodVectors]:
+    method: Method, windows: Windows, training: Training, judged: Windows
+) -> list[Method]:
     """An encoder of either recipe, trained outside the held-out blocks."""
     from sitekin.encoders.fitting import encode, fit, stored_parts
 
     started = time.monotonic()
-    encoder, training = fit(windows, training, (log := workspace.log).add)
+    encoder, training = fit(windows, training, (log := method.log).add)
     budget = Budget(
         training=training, seconds=round(time.monotonic() - started, 1), epochs=log.epochs
     )
     codes, whole = encode(encoder, judged)
-    np.save(workspace.file(".codes.npy"), codes)
+    np.save(method.file(".codes.npy"), codes)
     if training.published:
-        return [workspace.save(whole, budget=budget)]
+        return [method.save(whole, budget=budget)]
 
     widths = stored_parts(encoder)
     amount, pattern = np.hsplit(stored := _as_searched(codes, widths), [widths["amount"]])
     full = _as_searched(whole * 127, widths | {"pattern": whole.shape[1] - widths["amount"]})
     variants = {"": stored, "-amount": amount, "-pattern": pattern, "-full": full}
-    return [workspace.save(vectors, variant, budget) for variant, vectors in variants.items()]
+    return [method.save(vectors, variant, budget) for variant, vectors in variants.items()]
 
 
-def transfer_encoder(
-    workspace: Workspace, stored: StoredEncoder, judged: Windows
-) -> list[MethodVectors]:
+def transfer_encoder(method: Method, stored: StoredEncoder, judged: Windows) -> list[Method]:
     """Another atlas's encoder, as it is."""
     from sitekin.encoders.fitting import encode, stored_parts
     from sitekin.encoders.weights import load_encoder
 
     encoder = load_encoder(stored.weights, stored.record.training, stored.record.window_px)
-    return [workspace.save(_as_searched(encode(encoder, judged)[0], stored_parts(encoder)))]
+    return [method.save(_as_searched(encode(encoder, judged)[0], stored_parts(encoder)))]
 
 
-def plain_baselines(
-    folder: Path, feature: str, truth: FeatureTruth, seed: int
-) -> list[MethodVectors]:
+def plain_baselines(folder: Path, feature: str, truth: FeatureTruth, seed: int) -> list[Method]:
     """The raw pixels, their principal components, and the window's mean alone."""
     from sklearn.decomposition import PCA
 
@@ -116,22 +102,22 @@ def plain_baselines(
     pixels = (pixels - train.mean(axis=0)) / train.std(axis=0).clip(1e-6)
     pca = PCA(min(_PCA_DIMS, len(train)), random_state=seed).fit(pixels[truth.tests :])
     means = truth.descriptors[:, :1]
-    methods = {
+    baselines = {
         "raw": unit(pixels),
         "pca": unit(pca.transform(pixels)),
         "mean": (means - means.mean()) / max(means.std(), 1e-9),
     }
-    return [Workspace(folder, feature, name).save(vectors) for name, vectors in methods.items()]
+    return [Method(folder, feature, name).save(vectors) for name, vectors in baselines.items()]
 
 
 def blend_features(
-    workspace: Workspace, method: str, truths: dict[str, FeatureTruth], epochs: int, seed: int
-) -> list[MethodVectors]:
+    method: Method, blended: str, truths: dict[str, FeatureTruth], epochs: int, seed: int
+) -> list[Method]:
     """A method's features combined by the fusion, by the paper's average, and by the sliders."""
     from sitekin.encoders.civicembed.fusion import train
 
-    workspaces = [Workspace(workspace.folder, name, method) for name in truths]
-    codes = [np.load(each.file(".codes.npy")) for each in workspaces]
+    parts = [Method(method.folder, name, blended) for name in truths]
+    codes = [np.load(each.file(".codes.npy")) for each in parts]
     means = np.column_stack([truth.descriptors[:, 0] for truth in truths.values()])
     rows = np.arange(next(iter(truths.values())).tests, len(means))[:FUSION_CELLS]
     started = time.monotonic()
@@ -140,7 +126,7 @@ def blend_features(
         means[rows],
         epochs=epochs,
         seed=seed,
-        on_epoch=(log := workspace.log).add,
+        on_epoch=(log := method.log).add,
     )
     budget = Budget(
         training=Training(epochs, len(rows), seed),
@@ -148,11 +134,11 @@ def blend_features(
         epochs=log.epochs,
     )
     average = unit(np.mean([unit(each) for each in codes], axis=0))
-    sliders = np.hstack([np.load(each.file(".npy")) for each in workspaces])
+    sliders = np.hstack([np.load(each.file()) for each in parts])
     return [
-        workspace.save(unit(fusion.codes(codes)), budget=budget),
-        Workspace(workspace.folder, None, "average").save(average),
-        Workspace(workspace.folder, None, "sliders").save(sliders),
+        method.save(unit(fusion.codes(codes)), budget=budget),
+        Method(method.folder, None, "average").save(average),
+        Method(method.folder, None, "sliders").save(sliders),
     ]
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,18 +18,26 @@ from sitekin.errors import InputError
 from sitekin.io.raster.windows import Windows
 from sitekin.jobs.workers import Workers, start_workers
 from sitekin.research.evaluation import methods, scoring
-from sitekin.research.evaluation import methods as external_baselines
 from sitekin.research.evaluation.ground_truth import (
     QUERIES,
     WINDOW_PX,
     GroundTruth,
     draw_ground_truth,
 )
-from sitekin.research.evaluation.methods import MethodVectors, Workspace
+from sitekin.research.evaluation.methods import Method
 from sitekin.research.evaluation.metrics import unit
 from sitekin.research.evaluation.report import EvaluationReport, HoldOut, Scores
 from sitekin.research.evaluation.settings import EvaluationSettings
 from sitekin.types import Progress
+
+
+class _TrainingJob(NamedTuple):
+    """The arguments of `train_encoder`."""
+
+    method: Method
+    windows: Windows
+    training: Training
+    judged: Windows
 
 
 def run_benchmark(settings: EvaluationSettings, progress: Progress) -> EvaluationReport:
@@ -53,35 +62,26 @@ def run_benchmark(settings: EvaluationSettings, progress: Progress) -> Evaluatio
     blended = "published" if is_published else "sitekin"
 
     with tempfile.TemporaryDirectory() as scratch, start_workers(progress) as workers:
-        folder, image, rgb = Path(scratch), None, None
+        folder, image = Path(scratch), None
         if settings.rgb:
-            task = settings.rgb, grid, folder / "image.tif"
-            rgb = settings.rgb_training(
-                *workers.map("Reading the image", external_baselines.warp_image, [task])
-            )
             image = folder / "image.tif"
+            task = settings.rgb, grid, image
+            [white] = workers.map("Reading the image", methods.warp_image, [task])
         ground = draw_ground_truth(atlas, features, image, settings.seed, workers)
         given = _given_embeddings(settings, ground, folder)
         jobs = [
-            (
-                Workspace(folder, name, method),
-                ground.training[name],
-                training,
-                ground.truths[name].windows,
-            )
-            for name in features
-            for method, training in settings.trainings(atlas, name).items()
+            _TrainingJob(Method(folder, name, key), ground.training[name], training, truth.windows)
+            for name, truth in ground.truths.items()
+            for key, training in settings.trainings(atlas, name).items()
         ]
-        if image and rgb:
-            _, windows, _, judged = jobs[0]
-            windows, judged = (replace(each, layer=image, bands=3) for each in (windows, judged))
-            jobs.append((Workspace(folder, None, "rgb"), windows, rgb, judged))
-        entries = (
-            _train(jobs, workers)
-            + _embed(ground, others, blended, settings, folder, workers)
-            + given
-        )
-        scores, correlation = _score(entries, ground, settings.seed, workers)
+        if image:
+            windows = replace(jobs[0].windows, layer=image, bands=3)
+            judged = replace(jobs[0].judged, layer=image, bands=3)
+            training = settings.rgb_training(white)
+            jobs.append(_TrainingJob(Method(folder, None, "rgb"), windows, training, judged))
+        compared = _train(jobs, workers)
+        compared += _embed(ground, others, blended, settings, folder, workers) + given
+        scores, correlation = _score(compared, ground, settings.seed, workers)
 
     return EvaluationReport(
         atlas=atlas.manifest.title,
@@ -97,29 +97,26 @@ def run_benchmark(settings: EvaluationSettings, progress: Progress) -> Evaluatio
 
 def _given_embeddings(
     settings: EvaluationSettings, ground: GroundTruth, folder: Path
-) -> list[MethodVectors]:
+) -> list[Method]:
     cells = next(iter(ground.truths.values())).cells
     return [
-        Workspace(folder, None, f"file-{name}").save(
-            unit(external_baselines.read_embedding(path, cells))
-        )
+        Method(folder, None, f"file-{name}").save(unit(methods.read_embedding(path, cells)))
         for name, path in settings.embeddings.items()
     ]
 
 
-def _train(
-    jobs: list[tuple[Workspace, Windows, Training, Windows]], workers: Workers
-) -> list[MethodVectors]:
+def _train(jobs: list[_TrainingJob], workers: Workers) -> list[Method]:
     def epochs() -> tuple[int, int]:
-        return epochs_done(job[0].log for job in jobs), sum(job[2].epochs for job in jobs)
+        done = epochs_done(job.method.log for job in jobs)
+        return done, sum(job.training.epochs for job in jobs)
 
     def is_quick(n: int) -> bool:
-        recipe = jobs[n][2].published
+        recipe = jobs[n].training.published
         return not (recipe and recipe.backbone == "resnet18")
 
     order = sorted(range(len(jobs)), key=is_quick)  # so that no long job is left running alone
     done = workers.map("Training encoders", methods.train_encoder, [jobs[n] for n in order], epochs)
-    return [entry for n in np.argsort(order) for entry in done[n]]
+    return [method for n in np.argsort(order) for method in done[n]]
 
 
 def _embed(
@@ -129,31 +126,31 @@ def _embed(
     settings: EvaluationSettings,
     folder: Path,
     workers: Workers,
-) -> list[MethodVectors]:
+) -> list[Method]:
     truths, seed = ground.truths, settings.seed
     tasks = [partial(methods.plain_baselines, folder, *each, seed) for each in truths.items()]
     for name, truth in truths.items():
         if name in others:
-            workspace = Workspace(folder, name, "transfer")
-            tasks.append(partial(methods.transfer_encoder, workspace, others[name], truth.windows))
+            method = Method(folder, name, "transfer")
+            tasks.append(partial(methods.transfer_encoder, method, others[name], truth.windows))
     if len(truths) > 1:
-        workspace, epochs = Workspace(folder, None, "fusion"), fusion_epochs(settings.own.epochs)
-        tasks.append(partial(methods.blend_features, workspace, blended, truths, epochs, seed))
+        method, epochs = Method(folder, None, "fusion"), fusion_epochs(settings.own.epochs)
+        tasks.append(partial(methods.blend_features, method, blended, truths, epochs, seed))
     return list(chain(*workers.map("Other methods", operator.call, [(task,) for task in tasks])))
 
 
 def _score(
-    entries: list[MethodVectors], ground: GroundTruth, seed: int, workers: Workers
+    compared: list[Method], ground: GroundTruth, seed: int, workers: Workers
 ) -> tuple[dict[str, dict[str, Scores]], dict[str, dict[str, float | None]]]:
-    pairs = [(name, e) for name in ground.truths for e in entries if e.feature in (name, None)]
-    tasks = [(ground.truths[name], entry.file, entry.budget, seed) for name, entry in pairs]
+    pairs = [(name, m) for name in ground.truths for m in compared if m.feature in (name, None)]
+    tasks = [(ground.truths[name], method.file(), method.budget, seed) for name, method in pairs]
     scores: dict[str, dict[str, Scores]] = {name: {} for name in ground.truths}
     fused = []
-    for (name, entry), (found, errors) in zip(
+    for (name, method), (found, errors) in zip(
         pairs, workers.map("Scoring", scoring.score, tasks), strict=True
     ):
-        scores[name][entry.method] = found
-        if entry.method == "fusion":
+        scores[name][method.name] = found
+        if method.name == "fusion":
             fused.append(errors)
     return scores, scoring.correlations(list(scores), fused) if fused else {}
 

@@ -4,7 +4,7 @@ import io
 import time
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -18,8 +18,7 @@ from sitekin.pca import principal_axes
 from sitekin.pooling import POOLINGS, Patch, statistics_of, width_of
 from sitekin.research.datasets.catalogue import open_dataset
 from sitekin.research.datasets.chips import SPLITS, Dataset, Reader, Split, spread
-from sitekin.research.pooling import FITTED
-from sitekin.research.pooling import probes as scoring
+from sitekin.research.pooling import FITTED, probes
 from sitekin.research.pooling.features import (
     PCA,
     ChipShard,
@@ -29,11 +28,11 @@ from sitekin.research.pooling.features import (
     pool_shards,
     shards_of,
 )
-from sitekin.research.pooling.probes import FOLDS, NEIGHBOURS, Trial, memory_bytes, run_trials
+from sitekin.research.pooling.probes import FOLDS, NEIGHBOURS, Trial, memory_bytes
 from sitekin.research.pooling.report import PoolingReport, SourceReport, SplitReport, Timing
 from sitekin.research.pooling.settings import PoolingSettings
 from sitekin.research.pooling.sources import EmbeddingSource, good_patches, prepare_source
-from sitekin.types import Floats, Ints, Mask, Progress
+from sitekin.types import Floats, Mask, Progress
 
 _MOST_CLASSES = 200
 _COVARIANCE_CHANNELS = 512  # 131,328 numbers a chip
@@ -49,8 +48,8 @@ class _PooledSource:
     source: EmbeddingSource
     shards: list[ChipShard]
     poolings: list[str]
-    features: dict[tuple[str, str], Features]
-    fitted: dict[str, FittedPooling]
+    features: dict[tuple[str, str], Features] = field(default_factory=dict)
+    fitted: dict[str, FittedPooling] = field(default_factory=dict)
 
 
 def run_benchmark(settings: PoolingSettings, progress: Progress) -> PoolingReport:
@@ -71,9 +70,8 @@ def run_benchmark(settings: PoolingSettings, progress: Progress) -> PoolingRepor
     sources = [prepare_source(spec, dataset, progress) for spec in settings.sources]
     with start_workers(progress, most=_MOST_READERS) as workers:
         for source in sources:
-            each = _PooledSource(
-                source, shards_of(source), _possible(settings, source, planned, notes), {}, {}
-            )
+            possible = _possible(settings, source, planned, notes)
+            each = _PooledSource(source, shards_of(source), possible)
             needed = statistics_of(name for name in each.poolings if name in POOLINGS)
             found = pool_shards(source.name, each.shards, needed, workers)
             problems = found | source.problems | problems
@@ -86,11 +84,13 @@ def run_benchmark(settings: PoolingSettings, progress: Progress) -> PoolingRepor
         for each in pooled:
             _add_features(each, splits, workers, notes)
         described = {e.source.name: _describe(e, dataset, is_good, workers) for e in pooled}
-    scores = [
-        score
-        for predicted in _predict(pooled, settings.probes, splits, labels, progress)
-        for score in scoring.score(predicted, len(classes), settings.seed)
+    trials = [
+        Trial(each.source.name, pooling, probe, split, features, labels, splits[split])
+        for each in pooled
+        for probe in settings.probes
+        for (pooling, split), features in each.features.items()
     ]
+    scores = probes.score_trials(trials, len(classes), settings.seed, progress)
     return PoolingReport(
         dataset=dataset.title,
         credit=dataset.credit,
@@ -103,7 +103,7 @@ def run_benchmark(settings: PoolingSettings, progress: Progress) -> PoolingRepor
             for name, s in splits.items()
         },
         results=scores,
-        gaps=scoring.gaps(scores, settings.seed),
+        gaps=probes.gaps(scores, settings.seed),
         skipped={dataset.ids[row]: problems[row] for row in sorted(problems)},
         notes=list(dict.fromkeys(notes)),
     )
@@ -193,43 +193,17 @@ def _describe(
         for n, label in enumerate(classes[:_PICTURED_CLASSES])
         if len(rows := np.flatnonzero(is_good & (labels == n)))
     }
-    [pictures] = workers.map(f"Drawing {source.name}", false_colour, [(source.reader, by_class)])
+    [pictures] = workers.map(f"Drawing {source.name}", _false_colour, [(source.reader, by_class)])
     timed = spread([source.paths[row] for row in np.flatnonzero(is_good)], _TIMED_CHIPS)
     poolings = list(dict.fromkeys(pooling for pooling, _ in pooled.features))
     task = source.reader, timed, poolings, pooled.fitted
-    [times] = workers.map(f"Timing {source.name}", time_poolings, [task])
+    [times] = workers.map(f"Timing {source.name}", _time_poolings, [task])
     return SourceReport(
         channels=source.reader.bands, description=source.description, times=times, pictures=pictures
     )
 
 
-def _predict(
-    pooled: list[_PooledSource],
-    probes: list[str],
-    splits: Mapping[str, Split],
-    labels: Ints,
-    progress: Progress,
-) -> list[scoring.PredictionSet]:
-    trials = {
-        (each.source.name, probe, split, pooling): Trial(probe, features, labels, splits[split])
-        for each in pooled
-        for probe in probes
-        for (pooling, split), features in each.features.items()
-    }
-    predictions = run_trials(list(trials.values()), progress)
-    sets: dict[tuple[str, str, str], scoring.PredictionSet] = {}
-    for ((*key, pooling), trial), prediction in zip(trials.items(), predictions, strict=True):
-        source, probe, split = key
-        new = scoring.PredictionSet(source, probe, split, labels[trial.split.test], {}, {})
-        predicted = sets.setdefault((source, probe, split), new)
-        predicted.predictions[pooling], predicted.dimensions[pooling] = (
-            prediction,
-            trial.features.width,
-        )
-    return list(sets.values())
-
-
-def time_poolings(
+def _time_poolings(
     reader: Reader,
     paths: Sequence[Path],
     poolings: Sequence[str],
@@ -255,7 +229,7 @@ def time_poolings(
     }
 
 
-def false_colour(reader: Reader, chips: Mapping[str, Sequence[Path]]) -> dict[str, list[str]]:
+def _false_colour(reader: Reader, chips: Mapping[str, Sequence[Path]]) -> dict[str, list[str]]:
     """Chips by class as PNGs, in the first three principal components of them all."""
     images = []
     for label, paths in chips.items():

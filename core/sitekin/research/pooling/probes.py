@@ -135,15 +135,23 @@ def _in_training_span(blocks: Iterable[Floats], train: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One probe on one matrix of features."""
+    """One probe on one pooling of a source, under one split."""
 
+    source: str
+    pooling: str
     probe: str
+    split_name: str
     features: Features
     labels: Ints
     split: Split
 
+    @property
+    def truth(self) -> Ints:
+        """The test chips' classes."""
+        return self.labels[self.split.test]
 
-def run_trials(trials: Sequence[Trial], progress: Progress) -> list[Prediction]:
+
+def _run_trials(trials: Sequence[Trial], progress: Progress) -> list[Prediction]:
     """Each trial's prediction."""
     files = [_file(trial) for trial in trials]
     rounds: dict[int, list[tuple[Trial, Path]]] = defaultdict(list)
@@ -169,54 +177,51 @@ def _run(trial: Trial, file: Path) -> None:
         partial.write_text(json.dumps(vars(prediction)))
 
 
-@dataclass(frozen=True, eq=False)
-class PredictionSet:
-    """The poolings of one source, under one probe and split."""
-
-    source: str
-    probe: str
-    split: str
-    truth: Ints
-    predictions: dict[str, Prediction]
-    dimensions: dict[str, int]
-
-
-def score(predicted: PredictionSet, classes: int, seed: int) -> list[Score]:
-    """Each pooling's score."""
-    truth = predicted.truth
-    hits = {name: truth == found.classes for name, found in predicted.predictions.items()}
-    comparisons = _against_mean(hits, seed)
+def score_trials(
+    trials: Sequence[Trial], classes: int, seed: int, progress: Progress
+) -> list[Score]:
+    """Runs the trials, and compares those that differ only in their pooling."""
+    groups: dict[tuple[str, str, str], dict[Trial, Prediction]] = defaultdict(dict)
+    for trial, prediction in zip(trials, _run_trials(trials, progress), strict=True):
+        groups[trial.source, trial.probe, trial.split_name][trial] = prediction
     scores = []
-    for pooling, found in predicted.predictions.items():
-        confusion = confusion_matrix(truth, found.classes, labels=range(classes))
-        precision, recall, f1, support = precision_recall_fscore_support(
-            truth, found.classes, zero_division=0
-        )
-        scores.append(
-            Score(
-                source=predicted.source,
-                pooling=pooling,
-                probe=predicted.probe,
-                split=predicted.split,
-                dimensions=predicted.dimensions[pooling],
-                accuracy=round(hits[pooling].mean(), 6),
-                interval=statistics.interval(statistics.resampled_means(hits[pooling], seed)),
-                versus_mean=comparisons.get(pooling),
-                macro_f1=round(f1.mean(), 6),
-                weighted_f1=round(np.average(f1, weights=support), 6),
-                macro_precision=round(precision.mean(), 6),
-                macro_recall=round(recall.mean(), 6),
-                class_accuracy=[
-                    round(row[n] / row.sum(), 6) if row.any() else None
-                    for n, row in enumerate(confusion)
-                ],
-                confusion=confusion.tolist(),
-                c=found.c,
-                probe_seconds=round(found.seconds, 2),
-                hits=pack_hits(hits[pooling]),
-            )
-        )
+    for group in groups.values():
+        hits = {trial.pooling: trial.truth == found.classes for trial, found in group.items()}
+        comparisons = _against_mean(hits, seed)
+        for trial, found in group.items():
+            scores.append(_score(trial, found, comparisons.get(trial.pooling), classes, seed))
     return scores
+
+
+def _score(
+    trial: Trial, found: Prediction, versus_mean: Comparison | None, classes: int, seed: int
+) -> Score:
+    hits = trial.truth == found.classes
+    confusion = confusion_matrix(trial.truth, found.classes, labels=range(classes))
+    precision, recall, f1, support = precision_recall_fscore_support(
+        trial.truth, found.classes, zero_division=0
+    )
+    return Score(
+        source=trial.source,
+        pooling=trial.pooling,
+        probe=trial.probe,
+        split=trial.split_name,
+        dimensions=trial.features.width,
+        accuracy=round(hits.mean(), 6),
+        interval=statistics.interval(statistics.resampled_means(hits, seed)),
+        versus_mean=versus_mean,
+        macro_f1=round(f1.mean(), 6),
+        weighted_f1=round(np.average(f1, weights=support), 6),
+        macro_precision=round(precision.mean(), 6),
+        macro_recall=round(recall.mean(), 6),
+        class_accuracy=[
+            round(row[n] / row.sum(), 6) if row.any() else None for n, row in enumerate(confusion)
+        ],
+        confusion=confusion.tolist(),
+        c=found.c,
+        probe_seconds=round(found.seconds, 2),
+        hits=pack_hits(hits),
+    )
 
 
 def gaps(scores: Sequence[Score], seed: int) -> list[Gap]:

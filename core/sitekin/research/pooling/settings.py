@@ -8,7 +8,7 @@ from sitekin.io.raster.quantisation import ENCODINGS
 from sitekin.pooling import choose
 from sitekin.research.datasets.catalogue import find_dataset, sources_of
 from sitekin.research.datasets.chips import SPLITS
-from sitekin.research.harness import Names, Settings, split_names
+from sitekin.research.harness import Names, Settings, choose_poolings, split_names
 from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS
 
 
@@ -51,11 +51,11 @@ def check_settings(
     found = find_dataset(dataset)
     known, defaults = sources_of(found)
     specs = [_source_spec(name, known, raw) for name in split_names(sources) or defaults]
-    wanted = {"mean", *(choose(poolings, POOLING_LABELS, "pooling") or POOLING_LABELS)}
+    wanted = choose_poolings(poolings, POOLING_LABELS)
     return PoolingSettings(
         subject=found,
         sources=list({spec.name: spec for spec in specs}.values()),
-        poolings=[name for name in POOLING_LABELS if name in wanted],
+        poolings=wanted,
         probes=choose(probes, PROBE_LABELS, "probe") or list(PROBE_LABELS),
         splits=choose(splits, SPLITS, "split"),
         seed=seed,
