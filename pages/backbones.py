@@ -3,9 +3,7 @@
 import streamlit as st
 
 from sitekin.app.research.backbones import new_benchmark, new_scoring, show_results
-from sitekin.app.research.frame import (
-    benchmark_frame,
-)
+from sitekin.app.research.frame import benchmark_frame
 from sitekin.research.backbones.benchmark import BACKBONES
 
 st.header("Backbone benchmark", anchor=False)

@@ -2,9 +2,7 @@
 
 import streamlit as st
 
-from sitekin.app.research.frame import (
-    benchmark_frame,
-)
+from sitekin.app.research.frame import benchmark_frame
 from sitekin.app.research.pooling import new_benchmark, show_results
 from sitekin.research.pooling.benchmark import POOLING
 

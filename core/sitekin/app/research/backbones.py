@@ -8,14 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from sitekin.app.components.session import as_text
-from sitekin.app.research.frame import (
-    Results,
-    choose_dataset,
-    grid,
-    pills,
-    start_button,
-    tabs,
-)
+from sitekin.app.research.frame import Results, choose_dataset, grid, pills, start_button, tabs
 from sitekin.app.server.access import is_private
 from sitekin.errors import SitekinError
 from sitekin.research import documents

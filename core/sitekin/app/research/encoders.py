@@ -11,11 +11,7 @@ import streamlit as st
 from sitekin.app.components.charts import show_chart
 from sitekin.app.components.runs import run_label
 from sitekin.app.components.session import as_text
-from sitekin.app.research.frame import (
-    benchmark_frame,
-    pills,
-    start_button,
-)
+from sitekin.app.research.frame import benchmark_frame, pills, start_button
 from sitekin.atlas.reader import AtlasData
 from sitekin.encoders.config import PAPER
 from sitekin.jobs.store import Run

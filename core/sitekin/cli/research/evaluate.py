@@ -7,11 +7,7 @@ import click
 
 from sitekin.cli.console import json_option
 from sitekin.cli.options import bins_option, imagenet_option, seed_option
-from sitekin.cli.research.reporting import (
-    print_frame,
-    print_report,
-    run_benchmark,
-)
+from sitekin.cli.research.reporting import print_frame, print_report, run_benchmark
 
 if TYPE_CHECKING:
     from sitekin.research.evaluation.report import EvaluationReport

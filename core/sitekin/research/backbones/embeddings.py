@@ -95,14 +95,14 @@ def are_cached(report: BackboneReport) -> bool:
 
 
 def embedding_csv(report: BackboneReport, design: Design) -> bytes:
-    """One of them."""
+    """One embedding as NeuCo-Bench's CSV."""
     return submission_csv(embeddings_of(design, report.models, report.skipped))
 
 
 def save_embeddings(
     report: BackboneReport, settings: BackboneSettings, folder: Path, progress: Progress
 ) -> None:
-    """All of them, with the labels in a folder beside them."""
+    """Writes each embedding as NeuCo-Bench's CSV, with the labels in a folder beside them."""
     samples = open_samples(settings.subject, download=False, progress=progress)
     save_labels(tasks_of(samples, settings, []), folder / "labels")
     for done, design in enumerate(report.embeddings, 1):

@@ -14,13 +14,7 @@ from sitekin.research import cache
 from sitekin.research.backbones.embeddings import embeddings_of, list_designs
 from sitekin.research.backbones.extraction import extract, plan_extraction
 from sitekin.research.backbones.imagery import survey_imagery
-from sitekin.research.backbones.report import (
-    BackboneReport,
-    Design,
-    Model,
-    Result,
-    results_of,
-)
+from sitekin.research.backbones.report import BackboneReport, Design, Model, Result, results_of
 from sitekin.research.backbones.settings import BackboneSettings, tasks_of
 from sitekin.research.datasets.catalogue import open_samples
 from sitekin.research.models.catalogue import MOST_LOADED
