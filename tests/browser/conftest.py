@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 import socket
 import subprocess
@@ -12,8 +11,18 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.dashboard import Dashboard
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1:|file:)")
+SWITCHES = [
+    # No request leaves this computer. A route would do that too, but it turns the cache off.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    # Without a graphics card, Chromium would imitate one.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+]
+LOCAL = ("http://127.0.0.1:", "blob:http://127.0.0.1:", "file:", "data:")
 expect.set_options(timeout=30_000)
 
 
@@ -51,7 +60,8 @@ def fresh_server(langtang, tmp_path):
 
 
 @pytest.fixture(scope="package")
-def browser():
+def context():
+    """One for all tests, so that Streamlit's scripts are fetched once."""
     names = [
         os.environ.get("SITEKIN_TEST_BROWSER", "chromium"),
         "chromium-browser",
@@ -60,34 +70,41 @@ def browser():
     if not (path := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("Chromium is not on PATH, and SITEKIN_TEST_BROWSER does not name it")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=path, args=SWITCHES)
+        yield browser.new_context(viewport={"width": 1440, "height": 900})
 
 
 @pytest.fixture
-def faults():
-    """Outside requests, script errors, alerts and failed routes. Any of them fails the test."""
-    found = []
-    yield found
-    assert found == []
+def new_page(context):
+    """Opens tabs. An outside request, a script's error, an alert or a failed route is a failure."""
+    faults = []
 
+    def note_request(request):
+        if not request.url.startswith(LOCAL):
+            faults.append(request.url)
 
-@pytest.fixture
-def new_page(browser, faults):
-    def refuse(route):
-        faults.append(route.request.url)
-        route.abort()
-
-    def note_failure(response):
+    def note_response(response):
         if "/sitekin/" in response.url and response.status >= 400:
             faults.append(f"{response.status} {response.url}")
 
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-        context.route(OUTSIDE, refuse)
-        context.on("weberror", lambda error: faults.append(str(error.error)))
-        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        context.on("response", note_failure)
-        yield context.new_page
-        context.unroute_all(behavior="ignoreErrors")
+    def note_dialog(dialog):
+        faults.append(dialog.message)
+        dialog.dismiss()
+
+    listeners = {
+        "request": note_request,
+        "response": note_response,
+        "dialog": note_dialog,
+        "weberror": lambda error: faults.append(str(error.error)),
+    }
+    for event, listener in listeners.items():
+        context.on(event, listener)
+    yield context.new_page
+    for page in context.pages:
+        page.close()
+    for event, listener in listeners.items():
+        context.remove_listener(event, listener)
+    assert faults == []
 
 
 @pytest.fixture
