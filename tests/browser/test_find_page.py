@@ -8,11 +8,14 @@ from affine import Affine
 from playwright.sync_api import expect
 
 import sitekin
+from sitekin.sources.services import OPENTOPOMAP
 from tests import landscape
 from tests.browser.dashboard import Dashboard
 from tests.landscape import MARKUP, TWINS, at, write_raster
 
 A, B = at(4300, 5200), at(10_600, 1300)
+ZOOMED_BEYOND = """zoom => document.querySelector('.sk-map').leaflet.getZoom() > zoom
+  && !document.querySelector('.leaflet-zoom-anim')"""
 
 
 def clicked(dashboard, atlas, point, **options):
@@ -143,13 +146,20 @@ def test_going_to_a_result_centres_it_every_time(dashboard, atlas):
 def test_zooming_and_dragging_run_no_search(dashboard, atlas):
     page, zoom = dashboard.page, dashboard.view()[2]
     page.mouse.dblclick(*dashboard.on_screen(**A), delay=40)
-    page.wait_for_timeout(600)
+    page.wait_for_function(ZOOMED_BEYOND, arg=zoom + 0.9)
     dashboard.drag(100, 60)
     page.mouse.wheel(0, -200)
-    page.wait_for_timeout(1500)
-    assert dashboard.view()[2] > zoom + 1
+    page.wait_for_function(ZOOMED_BEYOND, arg=zoom + 1)
+    # Timers fire in order, so a click's wait for a second click is over before this one.
+    page.evaluate("new Promise(done => setTimeout(done, 500))")
     dashboard.expect_search(atlas.search(**at(*TWINS[0])))
     assert "lat=" not in page.url
+    # The server answers in order too, so this answer would be for the site of any such search.
+    dashboard.set_weight("Roads", 0)
+    weights = {"topography": 1, "water": 1, "vegetation": 1}
+    found = atlas.search(**at(*TWINS[0]), weights=weights)
+    assert found.results[1].cell != atlas.search(**at(*TWINS[0])).results[1].cell
+    dashboard.expect_search(found)
 
 
 def test_a_deep_link_draws_on_a_fresh_server_and_in_a_second_tab(new_page, fresh_server, atlas):
@@ -220,16 +230,15 @@ def test_names_stay_text_on_the_page_and_in_the_saved_map(dashboard, new_page, t
     expect(saved.locator(".leaflet-tooltip")).to_contain_text(MARKUP)
 
 
-def test_an_online_base_map_is_asked_for_only_when_chosen(dashboard, faults):
-    page = dashboard.page
+def test_an_online_base_map_is_asked_for_only_when_chosen(new_page, server):
+    asked = []
+    (page := new_page()).on("request", lambda request: asked.append(request.url))
+    Dashboard(page, server).wait_for_pictures()
     page.get_by_role("combobox", name="Base map").click()
-    assert not faults
-    with page.expect_event("requestfailed"):  # the guard stops it within the browser
-        page.get_by_role("option", name="OpenTopoMap").click()
+    assert not [url for url in asked if url.startswith(OPENTOPOMAP.url)]
+    with page.expect_request(lambda request: request.url.startswith(OPENTOPOMAP.url)):
+        page.get_by_role("option", name="OpenTopoMap").click()  # in the tests, a closed port
     expect(page.locator(".leaflet-control-attribution")).to_contain_text("OpenTopoMap")
-    page.close()
-    assert faults
-    faults[:] = [url for url in faults if "opentopomap.org" not in url]
 
 
 def test_one_bright_cell_in_a_tall_layer_lies_under_its_marker(new_page, server, tmp_path):

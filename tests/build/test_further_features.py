@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import shapely
+from PIL import Image
 
 import sitekin
 from sitekin import InputError
@@ -14,6 +15,7 @@ from sitekin.encoders.projection import Projection
 from sitekin.geo import s2
 from sitekin.io.raster.embedding_mosaic import inspect_embeddings
 from sitekin.io.source import AS_IS
+from sitekin.render import colours
 from tests import landscape
 from tests.commands import call
 from tests.landscape import TWINS, at, write_raster, write_shapes
@@ -78,8 +80,11 @@ def test_they_have_values_maps_town_scores_and_columns(grown, districts, tmp_pat
     assert {"score_noise", "window_schools_km", "cell_use_here"} <= set(found.to_geodataframe())
     [mixed] = grown.search(**at(6000, 500), weights={"use": 1}, k=1).results
     assert mixed.lon == pytest.approx(at(6000, 500)["lon"], abs=0.002)
-    grown.embedding_map(weights={"tessera": 1}, kind="types").save(tmp_path / "a.png")
-    assert (tmp_path / "a.png").stat().st_size > 10_000
+    (drawn := grown.embedding_map(weights={"tessera": 1}, kind="types")).save(tmp_path / "a.png")
+    with Image.open(tmp_path / "a.png") as picture:
+        counts = picture.convert("RGB").getcolors(2**24)
+    common = {colours.to_hex(np.array(colour)) for count, colour in counts if count > 2000}
+    assert common >= {entry.colour for entry in drawn.legend} != set()
     [peer] = grown.compare_towns("Ännes", boundaries=districts, k=1).results
     assert (peer.name, set(peer.scores)) == (landscape.MARKUP, set(grown.features))
 

@@ -65,9 +65,10 @@ def test_a_shard_may_lack_a_feature(patchy, monkeypatch, tmp_path):
 def test_a_damaged_index_is_made_again(indexed):
     before = indexed.search(**SITE).results
     file = next(indexed.path.glob("*/index-*"))
+    whole = dict(np.load(file))
     file.write_bytes(file.read_bytes()[:1000])
     assert sitekin.open_atlas(indexed.path).search(**SITE).results == before
-    assert file.stat().st_size > 1000
+    np.testing.assert_equal(dict(np.load(file)), whole)
 
 
 @pytest.mark.parametrize(

@@ -236,9 +236,10 @@ def test_a_stored_survey_gives_the_same_answer_and_a_damaged_one_is_remade(
     first = answer()
     (stored,) = copy.glob("*/towns-2-*.npz")
     assert answer() == first
+    whole = dict(np.load(stored))
     stored.write_bytes(stored.read_bytes()[:500])
     assert answer() == first
-    assert stored.stat().st_size > 500
+    np.testing.assert_equal(dict(np.load(stored)), whole)
 
 
 def test_saving_into_the_file_of_boundaries_keeps_them(compare, districts, tmp_path):

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import maximum_filter
 from scipy.spatial import KDTree
 
 from sitekin.geo.grid import Tile
@@ -20,7 +23,16 @@ def test_training_never_sees_held_out_ground(seed, side):
     assert (KDTree(test).query(train, p=np.inf)[0].min() >= 64) == split.buffered
     for row, col in test[:20].tolist():
         assert split.hides(Tile(row, col, 1, 1)).all()
-        assert not split.buffered or split.hides(Tile(row, col, 0, 0).grown(32)).all()
+
+
+@pytest.mark.parametrize("buffered", [False, True])
+def test_held_out_blocks_are_hidden_and_with_a_buffer_their_whole_windows(buffered):
+    rng, tile = np.random.default_rng(0), Tile(0, 0, 1000, 1000)
+    split = replace(Split.draw(rng.integers(64, 900, (6000, 2)), rng), buffered=buffered)
+    held_out = split.is_test(np.argwhere(np.ones((1000, 1000)))).reshape(1000, 1000)
+    assert 0.1 < held_out.mean() < 0.3
+    expected = maximum_filter(held_out, 2 * 32 + 1) if buffered else held_out
+    np.testing.assert_array_equal(split.hides(tile), expected)
 
 
 @pytest.mark.parametrize(("side", "buffered"), [(700, False), (6000, True)])

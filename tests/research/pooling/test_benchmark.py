@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -134,7 +135,20 @@ def test_the_command_prints_json_saves_files_and_keeps_a_run(folder, report, tmp
     assert pd.read_csv(tmp_path / "results.csv")["accuracy"].tolist() == [
         score.accuracy for score in report.results
     ]
-    assert all(file.stat().st_size > 1000 for file in tmp_path.iterdir())
+    latex, html, stored = (
+        (tmp_path / f"results{suffix}").read_text("utf-8") for suffix in (".tex", ".html", ".json")
+    )
+    assert accuracies(json.loads(stored)) == accuracies(printed)
+    found = accuracies(printed)
+    means = [
+        {f"{100 * found['mean', probe, split]:.1f}" for split in ("spatial", "random")}
+        for probe in dict.fromkeys(probe for _, probe, _ in found)
+    ]
+    for text, row in [(latex, r"(?m)^Mean &(.*)"), (html, r"(?s)>Mean</th>(.*?)</tr>")]:
+        rows = re.findall(row, text)  # one in each probe's table
+        for cells, expected in zip(rows, means, strict=True):
+            assert expected <= set(re.findall(r"\d+\.\d", cells))
+    assert "Random against spatial split" in html
     assert printed["run"] in call("runs", "--json").stdout
 
 
