@@ -155,10 +155,9 @@ def test_zooming_and_dragging_run_no_search(dashboard, atlas):
     dashboard.expect_search(atlas.search(**at(*TWINS[0])))
     assert "lat=" not in page.url
     # The server answers in order too, so this answer would be for the site of any such search.
+    found = atlas.search(**at(*TWINS[0]), weights={"topography": 1, "water": 1, "vegetation": 1})
+    assert [site.cell for site in found.results] != dashboard.cells(".sk-card")
     dashboard.set_weight("Roads", 0)
-    weights = {"topography": 1, "water": 1, "vegetation": 1}
-    found = atlas.search(**at(*TWINS[0]), weights=weights)
-    assert found.results[1].cell != atlas.search(**at(*TWINS[0])).results[1].cell
     dashboard.expect_search(found)
 
 

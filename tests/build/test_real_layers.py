@@ -35,7 +35,8 @@ def test_alphaearth_gives_the_same_sites_from_integers_and_floats(real_data, tmp
         file = real_data / f"imagery/alphaearth_tile/wisconsin_2024_{form}.tif"
         atlas = sitekin.build_atlas(tmp_path / form, layers={"alphaearth": file}, pixel_m=5)
         west, south, east, north = atlas.info()["bounds"]
-        found.append(atlas.search(lat=(south + north) / 2, lon=(west + east) / 2, k=5).results)
+        middle = {"lat": (south + north) / 2, "lon": (west + east) / 2}
+        found.append(atlas.search(**middle, k=5, min_distance_km=0.1, spacing_km=0.1).results)
     integers, floats = found
     assert len(integers) == 5
     assert [site.cell for site in integers] == [site.cell for site in floats]
