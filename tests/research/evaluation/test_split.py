@@ -28,7 +28,7 @@ def test_training_never_sees_held_out_ground(seed, side):
 @pytest.mark.parametrize("buffered", [False, True])
 def test_held_out_blocks_are_hidden_and_with_a_buffer_their_whole_windows(buffered):
     rng, tile = np.random.default_rng(0), Tile(0, 0, 1000, 1000)
-    split = replace(Split.draw(rng.integers(64, 900, (6000, 2)), rng), buffered=buffered)
+    split = replace(BlockSplit.draw(rng.integers(64, 900, (6000, 2)), rng), buffered=buffered)
     held_out = split.is_test(np.argwhere(np.ones((1000, 1000)))).reshape(1000, 1000)
     assert 0.1 < held_out.mean() < 0.3
     expected = maximum_filter(held_out, 2 * 32 + 1) if buffered else held_out
