@@ -1,22 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL = $(@D)/bin/pip install
+ONE_CORE := LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1
+PYTEST := $(ONE_CORE) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test test-geo test-live lint
+.PHONY: run test test-slow test-all test-geo test-live lint
 
 run: .venv/installed
 	$(BIN)/sitekin app $(ARGS)
 
-# Two runs, because torch and FAISS must not share a process. Each half of the second has one core.
-# In the order of their names, the slow files come early and the halves end together.
-test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest tests/encoders
-	LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 \
-		$(BIN)/pytest --ignore tests/encoders --numprocesses 2 --dist loadfile --no-loadscope-reorder
+# The quick tests, the others, or both. There are two runs, because torch and FAISS must not share
+# a process. In the order of their names, the long files come early and the two cores end together.
+test: MARKS = not slow
+test-slow: MARKS = slow
+test test-slow test-all: .venv/installed-dev
+	$(PYTEST) -m "$(MARKS)" tests/encoders
+	$(PYTEST) -m "$(MARKS)" --ignore tests/encoders
 
 # The extra geo needs torchvision, so it is tested in an environment of its own.
 test-geo: .venv-geo/installed
-	LOKY_MAX_CPU_COUNT=1 OMP_NUM_THREADS=1 .venv-geo/bin/pytest tests/extra_geo
+	$(ONE_CORE) .venv-geo/bin/pytest tests/extra_geo
 
 # Asks the real services. Its file is so named that no other run collects it, and it goes without
 # tests/conftest.py, which shuts the network off.

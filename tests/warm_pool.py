@@ -4,6 +4,9 @@ import os
 from concurrent.futures import Executor
 from pathlib import Path
 
+# Dask changes how the errors known at its import are pickled, and GDAL's cannot be read back
+# after that. So a worker that serves benchmarks too loads it first, as a build's own worker does.
+import dask  # noqa: F401
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 _MOST_IDLE = 2

@@ -5,6 +5,7 @@ import pytest
 import sitekin
 
 
+@pytest.mark.slow
 def test_visitors_who_open_a_new_sample_together_share_one_build(tmp_path, monkeypatch):
     monkeypatch.setenv("SITEKIN_HOME", str(tmp_path))
     with ThreadPoolExecutor() as visitors:

@@ -50,6 +50,7 @@ def test_an_atlas_of_format_1_opens_whole(tmp_path):
     assert [site.cell for site in blended.results] == expected["blended"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_build_leaves_the_earlier_atlas_and_its_tiles(copy, inputs, stop):
     before, files = answer(copy), entries(copy)

@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.dashboard import choose, wait_for_rerun
@@ -6,6 +7,7 @@ from tests.research.backbones.samples import write_folder
 from tests.research.neuco.conftest import GOLDEN
 
 
+@pytest.mark.slow
 def test_a_benchmark_is_launched_and_shows_its_radars_and_layers(new_page, server, tmp_path):
     page = new_page()
     page.goto(f"{server}/backbones")

@@ -1,5 +1,6 @@
 """The online base maps, from a stand-in. A request to their real servers would fail the test."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import serving
@@ -10,6 +11,7 @@ from tests.sources.world import add_base_map, write
 LOADED = "all => all.length > 0 && all.every(tile => tile.naturalWidth === 256)"
 
 
+@pytest.mark.slow
 def test_each_base_map_and_each_page_asks_the_address_that_is_set(
     new_page, atlas, tmp_path, monkeypatch
 ):

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 
@@ -8,6 +9,7 @@ def start_quick_try(page):
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_an_evaluation_is_launched_survives_a_reload_and_shows_its_charts(new_page, server):
     page = new_page()
     page.goto(f"{server}/encoders?atlas=patchy")

@@ -71,6 +71,7 @@ def test_a_click_and_a_weight_redraw_all_but_the_view(dashboard, atlas):
     expect(dashboard.cards.first.locator("img")).to_have_js_property("naturalWidth", 160)
 
 
+@pytest.mark.slow
 def test_weak_matches_look_weak_and_the_list_says_why_it_ends(dashboard, atlas):
     weak = [site.cell for site in atlas.search(**at(*TWINS[0])).results if site.weak]
     assert dashboard.cells(".sk-card.sk-weak") == dashboard.cells(".sk-pin.sk-weak") == weak != []
@@ -78,6 +79,7 @@ def test_weak_matches_look_weak_and_the_list_says_why_it_ends(dashboard, atlas):
     expect(dashboard.page.locator(".sk-note")).to_contain_text("no better than chance")
 
 
+@pytest.mark.slow
 def test_after_a_and_then_b_everything_is_b(dashboard, atlas):
     clicked(dashboard, atlas, A)
     dashboard.download("(CSV)")
@@ -86,6 +88,7 @@ def test_after_a_and_then_b_everything_is_b(dashboard, atlas):
     assert table["cell"].tolist() == [site.cell for site in (found.query, *found.results)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["Reject", "More like this", "Less like this", "Draw an area"])
 def test_a_click_after_refining_searches_anew_and_offers_the_way_back(dashboard, atlas, step):
     page = dashboard.page
@@ -110,6 +113,7 @@ def test_a_click_after_refining_searches_anew_and_offers_the_way_back(dashboard,
     expect(page.get_by_role("button", name="Back to the earlier site")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_the_map_and_the_cards_leave_the_browser_its_keys(dashboard):
     page, card = dashboard.page, dashboard.cards.first
     for node in (dashboard.map, card):
@@ -124,6 +128,7 @@ def test_the_map_and_the_cards_leave_the_browser_its_keys(dashboard):
     expect(card).not_to_contain_class("sk-selected")
 
 
+@pytest.mark.slow
 def test_a_result_can_be_selected_again_after_clearing(dashboard):
     pin, selected = dashboard.page.locator(".sk-result-pin").first, ".sk-card.sk-selected"
     for _ in range(2):
@@ -133,6 +138,7 @@ def test_a_result_can_be_selected_again_after_clearing(dashboard):
         assert dashboard.cells(selected) == []
 
 
+@pytest.mark.slow
 def test_going_to_a_result_centres_it_every_time(dashboard, atlas):
     third = atlas.search(**at(*TWINS[0])).results[2]
     centred = pytest.approx([third.lat, third.lon], abs=2e-4)
@@ -143,6 +149,7 @@ def test_going_to_a_result_centres_it_every_time(dashboard, atlas):
         assert dashboard.view()[:2] == centred
 
 
+@pytest.mark.slow
 def test_zooming_and_dragging_run_no_search(dashboard, atlas):
     page, zoom = dashboard.page, dashboard.view()[2]
     page.mouse.dblclick(*dashboard.on_screen(**A), delay=40)
@@ -161,6 +168,7 @@ def test_zooming_and_dragging_run_no_search(dashboard, atlas):
     dashboard.expect_search(found)
 
 
+@pytest.mark.slow
 def test_a_deep_link_draws_on_a_fresh_server_and_in_a_second_tab(new_page, fresh_server, atlas):
     link = f"?atlas=twins&lat={B['lat']}&lon={B['lon']}&weights=topography=2,water=1&k=4"
     about = new_page()
@@ -174,6 +182,7 @@ def test_a_deep_link_draws_on_a_fresh_server_and_in_a_second_tab(new_page, fresh
     expect(about.locator(".sk-heading")).to_have_text("Ännes")
 
 
+@pytest.mark.slow
 def test_the_search_and_the_view_survive_another_page(dashboard, atlas):
     dashboard.set_weight("Roads", 0)
     found = clicked(dashboard, atlas, A, weights={"topography": 1, "water": 1, "vegetation": 1})
@@ -204,6 +213,7 @@ def test_a_click_outside_says_so_and_keeps_the_results(dashboard, atlas):
     dashboard.expect_search(atlas.search(**at(*TWINS[0])))
 
 
+@pytest.mark.slow
 def test_in_another_atlas_a_click_says_which_feature_has_no_data(dashboard, patchy):
     page = dashboard.page
     page.get_by_role("combobox", name="Atlas").click()
@@ -229,6 +239,7 @@ def test_names_stay_text_on_the_page_and_in_the_saved_map(dashboard, new_page, t
     expect(saved.locator(".leaflet-tooltip")).to_contain_text(MARKUP)
 
 
+@pytest.mark.slow
 def test_an_online_base_map_is_asked_for_only_when_chosen(new_page, server):
     asked = []
     (page := new_page()).on("request", lambda request: asked.append(request.url))
@@ -240,6 +251,7 @@ def test_an_online_base_map_is_asked_for_only_when_chosen(new_page, server):
     expect(page.locator(".leaflet-control-attribution")).to_contain_text("OpenTopoMap")
 
 
+@pytest.mark.slow
 def test_one_bright_cell_in_a_tall_layer_lies_under_its_marker(new_page, server, tmp_path):
     trees = np.zeros((2000, 40), "u1")
     trees[699, 20] = 1
@@ -262,6 +274,7 @@ def test_one_bright_cell_in_a_tall_layer_lies_under_its_marker(new_page, server,
     assert 0 < y - cell["y"] < cell["height"]
 
 
+@pytest.mark.slow
 def test_the_pattern_control_and_the_learned_blend_search_anew(dashboard, atlas):
     page = dashboard.page
     clicked(dashboard, atlas, A)
@@ -275,6 +288,7 @@ def test_the_pattern_control_and_the_learned_blend_search_anew(dashboard, atlas)
     dashboard.wait_for_pictures()
 
 
+@pytest.mark.slow
 def test_an_open_page_goes_on_in_the_rebuilt_atlas(new_page, server, atlas, inputs):
     before = sitekin.open_atlas(shutil.copytree(atlas.path, atlas.path.with_name("rebuilt")))
     dashboard = Dashboard(new_page(), f"{server}/?atlas=rebuilt")

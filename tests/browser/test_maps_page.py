@@ -27,6 +27,7 @@ def colour_at(maps, point, tiles):
     return maps.picture()[round(y), round(x)].tolist()
 
 
+@pytest.mark.slow
 def test_the_divider_swipes_between_the_input_and_the_embedding(maps, atlas, data):
     drawn, hilltop = atlas.embedding_map(weights={"topography": 1}), TWINS[1]
     expect(maps.page.locator(".sk-caption")).to_contain_text(f"{drawn.explained_variance[0]:.0%}")
@@ -46,6 +47,7 @@ def test_the_divider_swipes_between_the_input_and_the_embedding(maps, atlas, dat
     assert maps.view() == view
 
 
+@pytest.mark.slow
 def test_the_map_and_the_legend_leave_the_browser_its_keys(maps):
     for node in (maps.map, maps.cards.first, maps.page.locator(".sk-divider")):
         assert maps.cancelled_keys(node) == []
@@ -67,6 +69,7 @@ def test_a_click_shows_a_cells_values_and_leads_to_its_analogs(maps, atlas):
     maps.expect_search(found)
 
 
+@pytest.mark.slow
 def test_finding_analogs_stays_in_the_atlas(new_page, server, patchy):
     maps = Dashboard(new_page(), f"{server}/maps?atlas=patchy")
     maps.choose("Map of", "Topography")

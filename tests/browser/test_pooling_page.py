@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.dashboard import choose, wait_for_rerun
@@ -15,6 +16,7 @@ def start(page, folder):
     page.get_by_role("button", name="Start").click()
 
 
+@pytest.mark.slow
 def test_a_benchmark_is_launched_cancelled_run_again_and_shows_its_charts(
     new_page, fresh_server, tmp_path
 ):

@@ -3,6 +3,7 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
+import requests
 from playwright.sync_api import expect
 
 import sitekin
@@ -76,6 +77,7 @@ def test_a_drawn_box_is_checked_and_its_build_cancelled(regions_page, tmp_path):
     assert [folder.name for folder in (tmp_path / "home/atlases").iterdir()] == ["twins"]
 
 
+@pytest.mark.slow
 def test_layers_are_added_and_removed_and_the_atlas_is_deleted_on_confirming(
     regions_page, tmp_path
 ):
@@ -121,6 +123,7 @@ def test_layers_are_added_and_removed_and_the_atlas_is_deleted_on_confirming(
     assert not [*(tmp_path / "home").glob("atlases/*"), *(tmp_path / "home").glob("uploads/*")]
 
 
+@pytest.mark.slow
 def test_a_read_only_dashboard_offers_nothing_to_start_or_delete(regions_page, tmp_path):
     page, _ = regions_page(tmp_path, "--read-only")
     expect(page.locator(".st-key-atlas-twins")).to_contain_text("Topography: dem.tif")
@@ -150,4 +153,4 @@ def test_a_visitor_behind_a_proxy_reads_the_named_atlas_and_nothing_else(new_pag
 
     assert [status("twins", forwarded), status("patchy", forwarded)] == [200, 404]
     assert status("patchy", {}) == 200
-    assert page.request.put(server, headers=forwarded, data=bytes(51 * 10**6)).status == 413
+    assert requests.put(server, bytes(51 * 10**6), headers=forwarded).status_code == 413

@@ -42,6 +42,7 @@ def test_a_click_picks_the_town_and_a_weight_changes_the_ranking(towns, atlas):
     assert table["similarity"][1] == found.results[0].similarity
 
 
+@pytest.mark.slow
 def test_uploaded_boundaries_are_compared_and_their_names_stay_text(
     towns, atlas, districts, tmp_path
 ):
@@ -64,6 +65,7 @@ def test_uploaded_boundaries_are_compared_and_their_names_stay_text(
     expect(page.get_by_text("Speck is too small to judge")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_file_that_is_no_map_gets_a_message(towns):
     upload(towns, [{"name": "towns.gpkg", "mimeType": "text/plain", "buffer": b"nothing"}])
     expect(towns.page.get_by_test_id("stAlert")).to_contain_text("towns.gpkg")

@@ -5,12 +5,14 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from tests.browser.conftest import serving
 from tests.browser.dashboard import Dashboard
 
 
+@pytest.mark.slow
 def test_the_wheel_builds_its_sample_and_serves_the_dashboard(new_page, tmp_path, monkeypatch):
     (wheel,) = WheelBuilder(str(Path(__file__).parents[2])).build(
         directory=str(tmp_path), versions=["standard"]

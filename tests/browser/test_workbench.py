@@ -32,7 +32,7 @@ REGIONS = {
 }
 
 
-@pytest.fixture(params=REGIONS)
+@pytest.fixture(params=["langtang", pytest.param("li", marks=pytest.mark.slow)])
 def region(request):
     atlas = request.getfixturevalue({"li": "liechtenstein"}.get(request.param, request.param))
     return SimpleNamespace(**vars(REGIONS[request.param]), atlas=atlas)
@@ -184,6 +184,7 @@ def test_controls_are_matched_balanced_exported_and_repeated(new_page, server, r
     )
 
 
+@pytest.mark.slow
 def test_an_area_is_drawn_or_uploaded_and_examples_refine_it(dashboard, atlas, tmp_path):
     page, (x, y) = dashboard.page, TWINS[0]
     press(page, "Draw an area")
@@ -214,6 +215,7 @@ def test_an_area_is_drawn_or_uploaded_and_examples_refine_it(dashboard, atlas, t
     dashboard.expect_search(found)
 
 
+@pytest.mark.slow
 def test_a_site_is_taken_to_another_atlas_or_refused(dashboard, atlas, patchy, langtang):
     page = dashboard.page
     page.set_viewport_size({"width": 1440, "height": 1500})  # a scrolling sidebar closes its lists
@@ -228,6 +230,7 @@ def test_a_site_is_taken_to_another_atlas_or_refused(dashboard, atlas, patchy, l
     expect(page.locator(".sk-lead")).to_have_text("Your site, in twins")
 
 
+@pytest.mark.slow
 def test_two_tabs_keep_their_own_searches_and_names_stay_text(new_page, server, atlas, tmp_path):
     first, second = (Dashboard(new_page(), server) for _ in range(2))
     first.type_site(FORMULA)

@@ -149,6 +149,7 @@ def test_a_folder_with_a_quality_mask_beside_the_heights_is_refused(tmp_path):
         sitekin.build_atlas("stacked", dem=tmp_path)
 
 
+@pytest.mark.slow
 def test_the_published_recipe_builds_an_atlas_that_can_be_searched(inputs, tmp_path):
     done = call(
         *("build", tmp_path, "--dem", inputs["dem"], "--water", inputs["water"], "--json"),

@@ -113,6 +113,7 @@ def cluster(folder, workers):
         yield address, scheduler, started
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_builds_the_same_atlas(config, undisturbed, tmp_path):
     with cluster(tmp_path, workers=2) as (address, _, workers):
         spent = []
@@ -136,6 +137,7 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_atlas(config, undisturbed
     assert content(built.path) == content(undisturbed)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_cannot_do_the_work_says_why(config, tmp_path, monkeypatch):
     def build(address, **options):
         sitekin.build_atlas(tmp_path / "out", config=config, scheduler=address, **options)
@@ -163,6 +165,7 @@ def test_a_cluster_that_cannot_do_the_work_says_why(config, tmp_path, monkeypatc
             build(address, on_progress=lambda *_: scheduler.kill())
 
 
+@pytest.mark.slow
 def test_a_killed_build_goes_on_from_its_finished_tiles(config, undisturbed, tmp_path):
     command = "build", tmp_path, "--config", config
     with process("sitekin", *command, stderr=subprocess.PIPE, text=True) as build:
@@ -191,6 +194,7 @@ def test_other_files_or_settings_make_another_job(tmp_path):
     assert job() != first
 
 
+@pytest.mark.slow
 def test_only_the_same_unpublished_job_is_resumed(undisturbed, tmp_path):
     def interrupted(job):
         with pytest.raises(KeyboardInterrupt), drafting(atlas, job) as draft:
@@ -231,6 +235,7 @@ def test_what_the_system_leaves_in_a_draft_is_no_part_of_it(tmp_path):
         assert draft.sizes() == {"cells.npy": 3}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("most_bytes", [50_000, 600_000])
 def test_a_write_that_fails_harms_nothing(config, undisturbed, tmp_path, most_bytes):
     """A limit on file sizes fails writes as a full disk does: first of shapes, then of a layer."""

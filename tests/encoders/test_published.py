@@ -36,6 +36,7 @@ def test_the_backbones_have_the_usual_sizes():
     assert (vectors.shape, means.shape) == ((2, 128), (2,))
 
 
+@pytest.mark.slow
 def test_imagenet_weights_fit_and_are_averaged_to_one_band(monkeypatch):
     fetch = "from sitekin.encoders.civicembed.networks import ResNet18; ResNet18(1).load_imagenet()"
     if subprocess.run([sys.executable, "-c", fetch], capture_output=True, check=False).returncode:

@@ -41,6 +41,7 @@ def test_baselines_and_concatenations_are_made_of_their_parts(report, models):
     np.testing.assert_array_equal(list(values.values())[-1], np.hstack([last, vit]))
 
 
+@pytest.mark.slow
 def test_the_command_resumes_and_its_exported_embeddings_score_the_same(
     report, folder, models, tmp_path, monkeypatch
 ):
@@ -64,6 +65,7 @@ def test_the_command_resumes_and_its_exported_embeddings_score_the_same(
     assert {r["task"]: r["r2"] for r in rows} == {n: t["mean"] for n, t in scored["tasks"].items()}
 
 
+@pytest.mark.slow
 def test_the_published_layout_runs_its_papers_tasks_and_skips_a_bad_cube(models, tmp_path):
     write_ssl4eo(tmp_path)
     (tmp_path / "data/s2l1c/part-000001/id21.zarr.zip").write_bytes(b"cut")

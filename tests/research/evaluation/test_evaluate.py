@@ -51,6 +51,7 @@ def found(atlas, data, langtang, tmp_path_factory):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_every_method_has_every_metric_with_its_intervals(found):
     assert list(found["features"]) == ["topography", "roads"]
     for methods in found["features"].values():
@@ -66,6 +67,7 @@ def test_every_method_has_every_metric_with_its_intervals(found):
     assert (training["epochs"], training["samples"]) == (2, 32)
 
 
+@pytest.mark.slow
 def test_the_mean_wins_the_papers_metrics_and_noise_is_chance(found):
     methods = found["features"]["topography"]
     for method in ("mean", "file-oracle"):
@@ -76,6 +78,7 @@ def test_the_mean_wins_the_papers_metrics_and_noise_is_chance(found):
     assert methods["sitekin"]["analog_error"] < methods["mean"]["analog_error"] < 1
 
 
+@pytest.mark.slow
 def test_two_blocks_give_no_block_interval(found):
     spread = found["features"]["topography"]["sitekin"]["uncertainty"]["analog_error"]
     assert (found["split"]["held_out_blocks"], spread["block_interval"]) == (2, None)
@@ -90,12 +93,14 @@ def test_blocks_give_wider_intervals_than_cells(langtang, tmp_path):
     assert np.ptp(spread.block_interval) > 2 * np.ptp(spread.interval)
 
 
+@pytest.mark.slow
 def test_empty_windows_are_reported_apart(found):
     assert found["split"]["empty_queries"]["topography"] == 0
     assert found["split"]["empty_queries"]["roads"] > 100
     assert found["features"]["roads"]["mean"]["analog_error_empty"] == 0
 
 
+@pytest.mark.slow
 def test_the_command_keeps_its_result_as_a_run(found):
     (stored,) = (
         r for r in json.loads(call("runs", "--json").stdout)["runs"] if r["id"] == found["run"]
