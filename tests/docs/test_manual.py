@@ -20,6 +20,8 @@ PAGES += sorted((ROOT / "docs").rglob("*.md"))
 CODE_BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!\w+:)([^)#]*)(?:#([^)]*))?\)")
 OPTION = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
+# Members that take or give internal types. Any other new member must be documented.
+INTERNAL = re.compile(r"Atlas\.(run_\w+|check|towns|read_towns)")
 
 
 def read(page):
@@ -85,7 +87,7 @@ def public_members():
             yield name, found
         elif not issubclass(found, Exception):
             for member, value in vars(found).items():
-                if not member.startswith("_"):
+                if not (member.startswith("_") or INTERNAL.fullmatch(f"{name}.{member}")):
                     yield f"{name}.{member}", value
 
 
