@@ -15,7 +15,7 @@ from typing import Any, Protocol, TypeVar
 
 import loky
 
-from sitekin.errors import WorkersLostError
+from sitekin.errors import SitekinError, WorkersLostError
 from sitekin.sources.connection import worker_environment
 from sitekin.types import Progress
 
@@ -68,7 +68,7 @@ class Workers:
         steps: Callable[[], tuple[int, int]] | None = None,
     ) -> list[Result]:
         """Each task's result, in order. Progress is reported five times a second."""
-        futures = [self.pool.submit(function, *task) for task in tasks]
+        futures = [self.pool.submit(_call, function, *task) for task in tasks]
         while futures:
             done, pending = wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION)
             for future in done:
@@ -107,6 +107,15 @@ def start_workers(
         ) from None
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _call(function: Callable[..., Result], *arguments: object) -> Result:
+    try:
+        return function(*arguments)
+    except SitekinError as error:
+        # Once Dask is imported, an error travels with its context, and GDAL's cannot be unpickled.
+        error.__context__ = None
+        raise
 
 
 def _follow_parent() -> None:
