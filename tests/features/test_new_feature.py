@@ -77,6 +77,7 @@ def test_it_is_built_from_an_extract_and_searched(town):
     assert town.features == ["roads", "benches"]
     found = town.search(**landscape.at(*PARK), weights={"benches": 1})
     assert found.query.values["benches"] == pytest.approx(36 * 5 / WINDOW_KM2, abs=0.01)
+    assert found.query.values["bench_pixels"] == pytest.approx(100 * 25 / 64**2, abs=0.3)
     assert found.query.cell_values["seated"] > 20
     twin = landscape.at(*OTHER_PARK)
     assert (found.results[0].lat, found.results[0].lon) == pytest.approx(
@@ -85,9 +86,16 @@ def test_it_is_built_from_an_extract_and_searched(town):
     assert found.results[0].score > 0.99
 
 
+def test_an_area_has_all_of_its_measures(town):
+    square = landscape.frame([shapely.Point(PARK).buffer(1300, cap_style="square")])
+    found = town.search(area=square, weights={"benches": 1}, min_distance_km=3)
+    assert found.query.values["bench_pixels"] > 0.1
+    assert found.results[0].values["bench_pixels"] > 0.1
+
+
 def test_it_is_filtered_by_each_of_its_measures(town, toy):
     usual = 36 * toy.USUAL_SEATS / WINDOW_KM2
-    filters = {"benches": (usual - 1, usual + 1), "seated": (20, None)}
+    filters = {"benches": (usual - 1, usual + 1), "bench_pixels": (0.3, None), "seated": (20, None)}
     [site] = town.search(**landscape.at(*SQUARE), filters=filters, min_distance_km=0).results
     assert site.distance_km < 0.2
 
@@ -110,6 +118,7 @@ def test_it_is_exported(town, tmp_path):
     table = gpd.read_file(tmp_path / "sites.geojson")
     assert table["cell_seats_here"].notna().all()
     assert table["window_benches"].max() == pytest.approx(36 * 5 / WINDOW_KM2, rel=0.01)
+    assert table["window_bench_pixels_pct"].max() > 0.3
     assert "With a bench" in (tmp_path / "sites.report.html").read_text()
 
 

@@ -71,6 +71,15 @@ def test_the_list_ends_where_sites_are_no_better_than_chance(atlas):
     assert "Even the best match is poor" in atlas.search(**at(*TWINS[0]), rejected=good).notes[-1]
 
 
+def test_the_feature_that_ends_a_list_is_named(atlas):
+    weights = {"roads": 1, "vegetation": 1}
+    village = atlas.search(**at(*TWINS[0]), k=100, weights=weights)
+    assert any("unusual for this region in Roads" in note for note in village.notes)
+    open_land = atlas.search(**at(3000, 6000), k=100, weights=weights)
+    assert "no better than chance" in open_land.notes[0]
+    assert not any("unusual" in note for note in open_land.notes)
+
+
 def test_distances_hold_for_the_point_that_was_given(atlas):
     geod, (x, y) = Geod(ellps="WGS84"), ROADLESS
     for point in (at(x + step, y + step) for step in range(0, 120, 20)):

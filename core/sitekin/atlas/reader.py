@@ -103,11 +103,12 @@ class AtlasData:
     @cached_property
     def measures(self) -> dict[Measure, Floats]:
         """All values: the cells' own, and then the windows' means."""
-        features = [(data.record.feature, data.values) for data in self.features.values()]
-        own = {
-            measure: values[measure.name] for feature, values in features for measure in feature.own
+        features = self.features.values()
+        own = {m: data.values[m.name] for data in features for m in data.record.feature.own}
+        around = {
+            m: data.values[m.name] for data in features for m in data.record.feature.of_window
         }
-        return own | {feature.window: values[feature.name] for feature, values in features}
+        return own | around
 
     def class_codes(self, measure: Measure) -> list[int]:
         """Those that a measure can have, if it is of classes."""

@@ -166,7 +166,7 @@ def _reserved_names() -> set[str]:
     names = {*NAMED_FILES, NAMES, "fusion", "geometry"}
     for spec in built_in().values():
         more = spec.provider.more_measures if spec.provider else ()
-        names |= {measure.name for measure in (*spec.feature.own, *more)}
+        names |= {measure.name for measure in (*spec.feature.around, *spec.feature.own, *more)}
     return names
 
 

@@ -26,7 +26,11 @@ def site_table(atlas: AtlasData, rows: Sequence[Row]) -> gpd.GeoDataFrame:
     table = pd.DataFrame(
         {
             **leading,
-            **{column_name("window", f.window): site.values.get(f.name) for f in features},
+            **{
+                column_name("window", m): site.values.get(m.name)
+                for f in features
+                for m in f.of_window
+            },
             **{
                 column_name("cell", m): site.cell_values.get(m.name)
                 for f in features

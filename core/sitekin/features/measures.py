@@ -65,11 +65,18 @@ class Feature:
     """Values of the cell itself."""
     is_distance: bool = False
     """The layer is the distance to the feature in kilometres, so a low value is more of it."""
+    around: tuple[Measure, ...] = ()
+    """Further values of the window."""
 
     @property
     def measures(self) -> tuple[Measure, ...]:
         """All of them, in the order in which they are stored."""
-        return self.window, *self.own
+        return *self.of_window, *self.own
+
+    @property
+    def of_window(self) -> tuple[Measure, ...]:
+        """Those that describe the window, the main one first."""
+        return self.window, *self.around
 
     @property
     def is_classes(self) -> bool:
@@ -79,9 +86,9 @@ class Feature:
     @property
     def labels(self) -> dict[Measure, str]:
         """Labels that tell the window's mean from the cell's own value of the same thing."""
-        labels = {self.window: f"{self.window.label} (mean around)"}
+        labels = {measure: f"{measure.label} (mean around)" for measure in self.of_window}
         for own in self.own:
-            is_shared = own.label in (self.label, self.window.label)
+            is_shared = own.label in (self.label, *(each.label for each in self.of_window))
             labels[own] = f"{own.label} (in the cell)" if is_shared else own.label
         return labels
 

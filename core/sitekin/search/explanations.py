@@ -70,8 +70,9 @@ def explain(found: RankedSites, matches: list[Match]) -> list[Explanation]:
         Explanation(
             _sentence(found, match),
             [
-                _difference(f.window, site.values.get(f.name), match.values[f.name])
-                for f in features
+                _difference(each, site.values.get(each.name), match.values[each.name])
+                for feature in features
+                for each in feature.of_window
             ],
             [
                 _difference(own, site.cell_values.get(own.name), match.cell_values[own.name])

@@ -4,17 +4,21 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import shapely
 
 from sitekin.atlas.reader import AtlasData
 from sitekin.geo import s2
 from sitekin.search.prepared import PreparedSearch
+from sitekin.search.scorer import even_sample
 from sitekin.search.selection import Pick
 from sitekin.search.sites import Site
 from sitekin.search.spec import POOR_SCORE, Search
 
 _MANY_TIES = 50
 _MUCH_MISSING = 0.15
+_FAR_BELOW = -1
+"""The score of a cell twice as far from the site as two at random are from each other."""
 
 
 @dataclass(frozen=True)
@@ -152,12 +156,30 @@ def remarks(
             f"About {ties:,} cells tie under these weights, so their order here means nothing. "
             "Give another feature some weight to tell them apart."
         )
+    if ends_at_chance and (unusual := _unusual_in(prepared)):
+        said.append(
+            f"Your site is unusual for this region in {unusual}, which pulls every score down. "
+            "Give that less weight to find the places that are alike in the rest."
+        )
     if picks and picks[0].score < POOR_SCORE:
         said.append(
             f"Even the best match is poor, at {math.floor(100 * picks[0].score)} of 100. "
             "Nothing that this search allows is much like your site."
         )
     return said
+
+
+def _unusual_in(prepared: PreparedSearch) -> str | None:
+    """The feature in which most of the region scores far below chance, if others count too."""
+    scorer = prepared.scorer
+    if len(scorer.shares) < 2:
+        return None
+    rows = even_sample(len(scorer.atlas.cells))
+    far_below = {
+        name: np.mean(scorer.feature_scores(name, rows) < _FAR_BELOW) for name in scorer.shares
+    }
+    worst = max(far_below, key=far_below.__getitem__)
+    return scorer.atlas.features[worst].record.feature.label if far_below[worst] > 0.5 else None
 
 
 def _why_none(prepared: PreparedSearch, land: SearchedArea) -> str | None:

@@ -70,9 +70,9 @@ def at_scale(atlas: AtlasData, side_km: float) -> Scale:
         embeddings[name] = Embedding(codes, parts)
         if feature := atlas.features.get(name):
             values = feature.values[centres]
-            values[name] = lattice.means(np.nan_to_num(feature.values[name])[:, None], has_data)[
-                :, 0
-            ]
+            for measure in feature.record.feature.of_window:
+                column = np.nan_to_num(feature.values[measure.name])[:, None]
+                values[measure.name] = lattice.means(column, has_data)[:, 0]
             embeddings[name] = features[name] = replace(
                 feature, codes=codes, parts=parts, values=values
             )

@@ -30,7 +30,7 @@ class Site:
     place: str
     town: str | None
     values: dict[str, float | None]
-    """By feature, the mean over the window around the cell, in real units."""
+    """Those of the window around the cell, in real units. A feature's main one has its name."""
     cell_values: dict[str, float | None]
     """The values of the cell itself, such as its slope."""
 
@@ -77,10 +77,10 @@ def sites_at(atlas: AtlasData, gazetteer: Gazetteer, rows: Sequence[int]) -> lis
     for row, own_row, cell, lat, lon in zip(rows, own_rows, ids, lats, lons, strict=True):
         values: dict[str, float | None] = {}
         own: dict[str, float | None] = {}
-        for name, data in atlas.features.items():
+        for data in atlas.features.values():
             stored, feature = data.values[row], data.record.feature
             decimals = max(3, feature.window.decimals + 1)
-            values[name] = plain_number(stored[name], decimals)
+            values |= {m.name: plain_number(stored[m.name], decimals) for m in feature.of_window}
             own |= {m.name: plain_number(stored[m.name], decimals) for m in feature.own}
         place, town = gazetteer.describe(lat=lat, lon=lon, row=own_row), gazetteer.town_at(own_row)
         sites.append(Site(s2.token(cell), lat, lon, place, town, values, own))
@@ -107,5 +107,9 @@ def filtered_cell_values(atlas: AtlasData, filters: Filters) -> list[Measure]:
 
 def listed_values(atlas: AtlasData, filters: Filters) -> dict[Measure, str]:
     """The columns of a list of sites: each feature's mean, and what else the filters test."""
-    labels, windows = value_labels(atlas), [each.feature.window for each in atlas.manifest.features]
+    labels, features = value_labels(atlas), [each.feature for each in atlas.manifest.features]
+    windows = [feature.window for feature in features]
+    windows += [
+        each for feature in features for each in feature.around if each.name in filters.ranges
+    ]
     return {each: labels[each] for each in (*windows, *filtered_cell_values(atlas, filters))}

@@ -208,14 +208,11 @@ def _area_target(atlas: AtlasData, gazetteer: Gazetteer, area: shapely.Geometry)
         point = within.representative_point()
         rows = np.array([middle := row_at(atlas, lat=point.y, lon=point.x)])
     [site], vectors = sites_at(atlas, gazetteer, [middle]), vectors_at(atlas, rows)
-    means = {
-        name: plain_number(
-            np.nanmean(data.values[name][rows]), max(3, data.record.feature.window.decimals)
-        )
-        if name in vectors
-        else None
-        for name, data in atlas.features.items()
-    }
+    means = dict.fromkeys(site.values)
+    for data in (atlas.features[name] for name in vectors if name in atlas.features):
+        for measure in data.record.feature.of_window:
+            mean = np.nanmean(data.values[measure.name][rows])
+            means[measure.name] = plain_number(mean, max(3, measure.decimals))
     km2 = area_km2(within)
     size = f"{km2:,.1f} km²" if km2 >= 1 else f"{100 * km2:.2g} ha"
     site = replace(site, place=f"{site.place} (area of {size})", values=means)

@@ -29,7 +29,7 @@ def two_bands(shapes, grid, tile):
 
 
 def window_values(bands, cells):
-    return [cells.window_mean(bands[0])]
+    return [cells.window_mean(band) for band in bands]
 
 
 def cell_values(bands, cells):
@@ -46,6 +46,7 @@ SPEC = FeatureSpec(
         "Benches",
         "How many places there are to sit.",
         window=Measure("benches", "Seats", "per km²", 1),
+        around=(Measure("bench_pixels", "Ground with a bench", "%", 2),),
         own=(Measure("seats_here", "Seats", "per km²"), Measure("seated", "With a bench", "%")),
     ),
     kind="density",

@@ -6,7 +6,7 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
-from sitekin.errors import InputError
+from sitekin.errors import InputError, OptionNeededError
 from sitekin.io.crs import file_crs
 from sitekin.io.source import ReadOptions, options_after
 from sitekin.io.vector.files import GeometryKind, inspect_vector
@@ -37,8 +37,11 @@ def read_shapes(path: Path, kinds: list[GeometryKind], crs: str | None = None) -
     """All of a file's shapes of some kinds, as `as_wkt` gives them."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    file = inspect_vector(path, kinds, crs)
-    file.first_batch()
+    try:
+        file = inspect_vector(path, kinds, crs)
+        file.first_batch()
+    except OptionNeededError as error:  # a search has no options for reading a file
+        raise InputError(f"{error} Save just these shapes as GeoJSON, and give that.") from None
     return as_wkt(file.read().union_all())
 
 
