@@ -18,6 +18,7 @@ def small(inputs, tmp_path_factory):
 
 
 def test_values_scores_and_distances_go_by_the_window(small):
+    assert small.info()["window_px"] == 16
     manifest = json.loads((small.path / "manifest.json").read_text())
     assert manifest["grid"]["window_px"] == manifest["features"][0]["encoder"]["window_px"] == 16
     found = small.search(**landscape.at(*landscape.TWINS[0]))

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitekin import SearchError
+from sitekin import InputError, SearchError
 from sitekin.atlas.reader import read_atlas
 from sitekin.atlas.water import open_water
 from sitekin.cli.search import command
@@ -142,6 +142,13 @@ def test_doubtful_filters_are_refused(atlas, options, said):
 def test_bearings_go_round(atlas, typed, meant):
     found, expected = (atlas.search(**SITE, filters={"aspect": each}) for each in (typed, meant))
     assert found.passing.cells == expected.passing.cells > 0
+
+
+def test_a_zone_from_a_file_of_several_layers_is_refused_with_a_remedy(atlas, tmp_path):
+    for layer in ("parks", "estates"):
+        EAST.to_file(tmp_path / "plan.gpkg", layer=layer)
+    with pytest.raises(InputError, match=r"parks, estates\. Save just these shapes"):
+        atlas.search(**SITE, outside=tmp_path / "plan.gpkg")
 
 
 def test_a_sliver_does_not_spoil_a_zone(atlas):

@@ -28,6 +28,7 @@ def summarise(atlas: AtlasData) -> dict[str, Any]:
         "towns": manifest.towns,
         "places": manifest.places,
         "pixel_m": manifest.grid.pixel_m,
+        "window_px": manifest.grid.window_px,
         "seed": manifest.seed,
         "size_bytes": size_bytes(atlas.path, manifest),
         "coverage": {name: round(record.coverage, 4) for name, record in stored.items()},
