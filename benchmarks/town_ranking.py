@@ -12,8 +12,7 @@ import shapely
 
 import sitekin
 from sitekin.analysis.spec import PRESETS, TownComparison
-from sitekin.analysis.towns.land import LEAST_CELLS
-from sitekin.analysis.towns.outlines import Towns
+from sitekin.analysis.towns.outlines import LEAST_CELLS, Towns
 from sitekin.analysis.towns.ranking import TownRanker
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.geo import s2

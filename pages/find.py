@@ -7,8 +7,7 @@ from sitekin.app.components import controls, session
 from sitekin.app.components.map import show_map
 from sitekin.app.components.search_state import current_state
 from sitekin.app.find import controls as find_controls
-from sitekin.app.find import dialogs
-from sitekin.app.find.view import map_content
+from sitekin.app.find import view
 from sitekin.exports.searches import FORMATS
 
 opened = session.open_atlas()
@@ -34,10 +33,10 @@ def results() -> None:
     with st.sidebar:
         if isinstance(found, SearchResult):
             files = controls.downloads_of(FORMATS, f"sites-like-{found.query.cell}", found)
-            dialogs.open_dialog(opened, state, found)
+            view.open_dialog(opened, state, found)
         controls.download_menu(files)
     st.query_params.from_dict({"atlas": opened.key, **state.as_link()})
-    content = map_content(opened, state, found)
+    content = view.map_content(opened, state, found)
     show_map(opened, "find", base_map=base_map, content=content, on_message=state.act)
 
 

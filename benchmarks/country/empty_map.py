@@ -7,8 +7,7 @@ import os
 
 import streamlit as st
 
-from sitekin.app.components import base_maps
-from sitekin.app.components.map import show_map
+from sitekin.app.components.map import OWN_BASE_MAP, show_map
 from sitekin.app.components.session import OpenAtlas
 from sitekin.app.server.library import Library
 from sitekin.app.server.routes import routes
@@ -27,7 +26,7 @@ def page() -> None:
     def move(to: dict[str, float]) -> None:
         st.session_state["point"] = to
 
-    show_map(opened, "find", base_map=base_maps.OWN, content=content, on_message=move)
+    show_map(opened, "find", base_map=OWN_BASE_MAP, content=content, on_message=move)
 
 
 app = st.App(page, routes=routes(library))

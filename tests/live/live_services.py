@@ -8,7 +8,7 @@ import requests
 from PIL import Image
 
 import sitekin
-from sitekin.app.components.base_maps import ONLINE, online_layer
+from sitekin.app.components.map import ONLINE, online_layer
 from sitekin.sources import nominatim
 from sitekin.sources.connection import ca_bundle
 from sitekin.sources.requesting import user_agent

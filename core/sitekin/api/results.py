@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sitekin.analysis.matching.results import MatchedControls
-from sitekin.analysis.towns.pairs import contrasts, sentence
-from sitekin.analysis.towns.results import RankedTowns
+from sitekin.analysis.towns.results import RankedTowns, contrasts, sentence
 from sitekin.errors import SearchError
 from sitekin.exports import embedding_maps, matches, searches, tables
 from sitekin.exports import towns as town_files

@@ -2,34 +2,113 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
 from pathlib import Path
 
 import jinja2
+import numpy as np
+import shapely
+from PIL import Image
 
 from sitekin.analysis.matching.results import BALANCED_BELOW, Control, MatchedControls
 from sitekin.analysis.spec import Matching
 from sitekin.atlas.reader import AtlasData
 from sitekin.exports.files import data_url
-from sitekin.exports.map_picture import Mark, map_picture
+from sitekin.geo.grid import DEGREES, reproject, transformer
 from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
 from sitekin.render.heat import HeatMap
 from sitekin.render.thumbnails import draw_squares
 from sitekin.search.explanations import explain
-from sitekin.search.filters import describe_filters
+from sitekin.search.filters import describe_filters, zone_outlines
 from sitekin.search.prepared import Distances
 from sitekin.search.results import Match, RankedSites
 from sitekin.search.scorer import as_shares, weights_in
 from sitekin.search.sites import Site, listed_values
-from sitekin.search.spec import BALANCED, Search
+from sitekin.search.spec import BALANCED, Filters, Search
 
+_WIDTH_PX, _HEIGHT_PX = 1200, 900
+_MOST_LABELS, _LABEL_GAP_PX = 40, (110, 26)
 TABLE_STYLES = Path(__file__).parent / "templates" / "tables.css"
 """What `comparison_html` and `shortlist_html` need around them."""
 _PICTURE_PX = 256
 _COMPARED = 3
 """Without a shortlist, this many results stand beside the site."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A site's pin, and the outline in degrees of its ground."""
+
+    text: str
+    ground: shapely.Geometry
+    is_subject: bool = False
+
+
+def _map_picture(
+    atlas: AtlasData, marks: Sequence[Mark], filters: Filters, heat: HeatMap | None = None
+) -> dict[str, object]:
+    """What the template `map.html` draws: the marks' surroundings, in pixels."""
+    grid = atlas.manifest.grid
+    shapes = [reproject(mark.ground, DEGREES, grid.crs) for mark in marks]
+    border = reproject(atlas.outline, DEGREES, grid.crs)
+    west, south, east, north = shapely.total_bounds(shapes or [border])
+    scale = 1.1 * max((east - west) / _WIDTH_PX, (north - south) / _HEIGHT_PX, 5)
+    x, y = (west + east) / 2, (south + north) / 2
+    half_x, half_y = scale * _WIDTH_PX / 2, scale * _HEIGHT_PX / 2
+    view = View(
+        grid, grid.crs, (x - half_x, y - half_y, x + half_x, y + half_y), (_HEIGHT_PX, _WIDTH_PX)
+    )
+    picture = Image.new("RGBA", (_WIDTH_PX, _HEIGHT_PX), "white")
+    picture.alpha_composite(draw_base(atlas, view))
+    if heat:
+        picture.alpha_composite(heat.draw(view))
+
+    def path(shape: shapely.Geometry) -> str:
+        rings = shapely.get_rings(shapely.get_parts(shape.simplify(scale / 2)))
+        points = (view.to_pixels(shapely.get_coordinates(ring)).round(1) for ring in rings)
+        return " ".join(
+            "M" + " ".join(f"{x},{y}" for x, y in ring.tolist()) + "Z" for ring in points
+        )
+
+    middles = view.to_pixels(shapely.get_coordinates(shapely.point_on_surface(shapes))).round(1)
+    power = 10 ** math.floor(math.log10(most := scale * _WIDTH_PX / 5000))
+    km = max(step * power for step in (1, 2, 5) if step * power <= most)
+    return {
+        "width": _WIDTH_PX,
+        "height": _HEIGHT_PX,
+        "picture": data_url("image/png", to_png(picture.convert("RGB").quantize())),
+        "border": path(border),
+        "zones": [path(reproject(z, DEGREES, grid.crs)) for z in zone_outlines(atlas, filters)],
+        "marks": list(zip(marks, map(path, shapes), middles.tolist(), strict=True)),
+        "labels": _labels(atlas, view, middles.tolist()),
+        "bar": (f"{km:g} km", 1000 * km / scale),
+    }
+
+
+def _labels(
+    atlas: AtlasData, view: View, pins: list[list[float]]
+) -> list[tuple[str, float, float]]:
+    """The most prominent names that leave each other room."""
+    places, labels = atlas.labels, list[tuple[str, float, float]]()
+    metres = transformer(DEGREES, view.crs).transform(
+        places["lon"].to_numpy(), places["lat"].to_numpy()
+    )
+    for name, (x, y) in zip(
+        places["name"], view.to_pixels(np.column_stack(metres)).tolist(), strict=True
+    ):
+        if any(abs(x - at[0]) < 50 and abs(y - at[1]) < 24 for at in pins):
+            y += 30  # below the pin that would cover it
+        is_free = all(
+            abs(x - at) > _LABEL_GAP_PX[0] or abs(y - up) > _LABEL_GAP_PX[1] for _, at, up in labels
+        )
+        if 0 < x < _WIDTH_PX and 0 < y < _HEIGHT_PX and is_free:
+            labels.append((name, round(x), round(y)))
+        if len(labels) == _MOST_LABELS:
+            break
+    return labels
 
 
 def search_report(found: RankedSites) -> bytes:
@@ -50,7 +129,7 @@ def search_report(found: RankedSites) -> bytes:
         title=f"Sites like {found.query.place}",
         found=found,
         heat=(heat := HeatMap.of(found.prepared)),
-        map=map_picture(atlas, marks, filters, heat),
+        map=_map_picture(atlas, marks, filters, heat),
         ranks=ranks,
         values=listed_values(atlas, filters),
         is_filtered=bool(filters),
@@ -98,7 +177,7 @@ def matching_report(found: MatchedControls) -> bytes:
         values=listed_values(atlas, filters),
         treated_count=len(asked.sites),
         limit=BALANCED_BELOW,
-        map=map_picture(atlas, marks, filters),
+        map=_map_picture(atlas, marks, filters),
         settings=wanted + _settings(atlas, asked, found.distances, str(found.passing)),
         owed=atlas.manifest.credits,
     ).encode()

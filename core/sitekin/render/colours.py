@@ -20,7 +20,7 @@ CLASSES = np.array(
 )
 """Okabe and Ito's."""
 SERIES = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#999999", "#cc79a7", "#56b4e9", "#000000"]
-"""The same for a chart's series, with grey in place of yellow."""
+"""The classes' colours for a chart's series, with grey in place of yellow."""
 _FALSE_AXES = np.array([(190, 190, 190), (120, 60, -210), (190, -100, 20)])
 
 

@@ -1,20 +1,31 @@
-"""Pictures of one layer in the squares around sites, all on one scale."""
+"""Small pictures on one scale: of a layer in the squares around sites, and of towns."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import geopandas as gpd
 import numpy as np
-from PIL import Image
+import shapely
+from PIL import Image, ImageDraw
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import AtlasData
 from sitekin.geo import s2
+from sitekin.geo.grid import DEGREES, transformer
 from sitekin.rasterize.views import Cutout, View
 from sitekin.render import colours
+from sitekin.render.basemap import draw_base
+from sitekin.types import Ints
 
-_SIDE_PX = 128
+_SQUARE_PX = 128
 Spot = tuple[AtlasData, float, float]
 """An atlas, a latitude and a longitude."""
+_TOWN_PX = 400
+_VEIL, _INK = (255, 255, 255), (20, 57, 91)
+_MARGIN = 1.4
+_ROAD_LINES_M = 12  # a picture of a larger town would hold tens of thousands
+_FRAMED_PERCENT = (2, 98)  # so that one outlying farm does not shrink every town
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ def draw_squares(feature: str, spots: Sequence[Spot], side_km: float = 0) -> Str
     record, squares = spots[-1][0].features[feature].record, []
     for atlas, lat, lon in spots:
         view = View.of_window(
-            atlas.manifest.grid, lat=lat, lon=lon, side_px=_SIDE_PX, side_km=side_km
+            atlas.manifest.grid, lat=lat, lon=lon, side_px=_SQUARE_PX, side_km=side_km
         )
         cutout = Cutout.read(atlas.features[feature].folder / files.LAYER, view)
         squares.append(cutout.show(smooth=not record.feature.is_classes))
@@ -52,7 +63,49 @@ def draw_squares(feature: str, spots: Sequence[Spot], side_km: float = 0) -> Str
 
 
 def draw_windows(atlas: AtlasData, feature: str, cells: Sequence[str]) -> dict[str, Image.Image]:
-    """The same for the windows of cells, by their tokens."""
+    """A picture of one layer in each cell's window, by the cells' tokens."""
     lats, lons = s2.cell_centres(np.array([s2.from_token(cell) for cell in cells]))
     spots = [(atlas, lat, lon) for lat, lon in zip(lats, lons, strict=True)]
     return dict(zip(cells, draw_squares(feature, spots).pictures, strict=True))
+
+
+def draw_towns(
+    atlas: AtlasData, outlines: Sequence[shapely.Geometry], lands: Sequence[Ints]
+) -> list[Image.Image]:
+    """A picture of each town's land, given as its rows, with its outline and a scale bar."""
+    grid = atlas.manifest.grid
+    boxes = []
+    for rows in lands:
+        lat, lon = s2.cell_centres(atlas.cells[rows])
+        points = np.transpose(transformer(DEGREES, grid.crs).transform(lon, lat))
+        boxes.append(np.percentile(points, _FRAMED_PERCENT, axis=0))
+    corners = np.array(boxes)
+    half_m = max(_MARGIN * np.ptp(corners, axis=1).max() / 2, 1000)
+    shapes = gpd.GeoSeries(list(outlines), crs=DEGREES).to_crs(grid.crs)
+    pictures = []
+    for (x, y), shape, rows in zip(corners.mean(axis=1), shapes, lands, strict=True):
+        box = x - half_m, y - half_m, x + half_m, y + half_m
+        pictures.append(
+            _draw_town(atlas, View(grid, grid.crs, box, (_TOWN_PX, _TOWN_PX)), shape, rows)
+        )
+    return pictures
+
+
+def _draw_town(atlas: AtlasData, view: View, outline: shapely.Geometry, rows: Ints) -> Image.Image:
+    lat, lon = view.degrees()
+    is_compared = np.isin(s2.cell_ids(lat=lat, lon=lon), atlas.cells[rows])
+    picture, base = Image.new("RGB", view.shape, _VEIL), draw_base(atlas, view, _ROAD_LINES_M)
+    opacity = np.asarray(base)[..., 3] * np.where(is_compared, 1, 0.45)
+    picture.paste(base, mask=Image.fromarray(opacity.astype("u1")))
+
+    pen = ImageDraw.Draw(picture)
+    for ring in shapely.get_rings(shapely.get_parts(outline)):
+        points = view.to_pixels(shapely.get_coordinates(ring))
+        pen.line(points.ravel().tolist(), _INK, width=2, joint="curve")
+    km_per_px = view.metres_per_px / 1000
+    power = 10 ** math.floor(math.log10(most := km_per_px * _TOWN_PX / 3))
+    km = max(step * power for step in (1, 2, 5) if step * power <= most)
+    pen.line([12, _TOWN_PX - 12, 12 + km / km_per_px, _TOWN_PX - 12], _INK, width=4)
+    label = f"{km:g} km"
+    pen.text((12, _TOWN_PX - 38), label, _INK, font_size=18, stroke_width=2, stroke_fill=_VEIL)
+    return picture

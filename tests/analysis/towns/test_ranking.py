@@ -9,8 +9,7 @@ import shapely
 import sitekin
 from sitekin.analysis.spec import TownComparison
 from sitekin.analysis.towns import survey
-from sitekin.analysis.towns.land import on_lattice
-from sitekin.analysis.towns.outlines import Towns
+from sitekin.analysis.towns.outlines import Towns, on_lattice
 from sitekin.analysis.towns.ranking import TownRanker
 from sitekin.atlas.reader import BLEND, read_atlas
 from sitekin.geo import s2

@@ -1,4 +1,4 @@
-"""What is worked out once for all towns, so that ranking any of them is quick."""
+"""What is worked out once for all towns: the vectors and the kernel, and each town's features."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -6,18 +6,58 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from sitekin.analysis.spec import DEFAULT_PRESET
-from sitekin.analysis.towns import land as lands
-from sitekin.analysis.towns.land import LEAST_CELLS, TownLand
-from sitekin.analysis.towns.mmd import Cloud, mean_features
-from sitekin.analysis.towns.outlines import Towns
-from sitekin.analysis.towns.spaces import PAPER_STEP_M, Space
+from sitekin.analysis.spec import DEFAULT_PRESET, PAPER_PCA
+from sitekin.analysis.towns.mmd import Cloud, mean_features, median_gamma
+from sitekin.analysis.towns.outlines import LEAST_CELLS, TownLand, Towns, blocks_of, on_lattice
 from sitekin.atlas.arrays import Arrays, cached
+from sitekin.atlas.reader import BLEND, AtlasData, Embedding
 from sitekin.errors import SearchError
+from sitekin.pca import principal_axes
+from sitekin.search.scorer import column_weights, even_sample
 from sitekin.types import Floats, Ints, Mask
 
+PAPER_STEP_M = 150
+_PAPER_GAMMA, _PAPER_FUSED_GAMMA, _PAPER_PCA_DIMS = 20.0, 5.0, 32
+_WIDTH_CELLS, _PCA_CELLS = 1000, 20_000
 _DRAWS, _LANDMARKS = 400, 250
 STORED_FROM_TOWNS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """One embedding under one preset."""
+
+    data: Embedding
+    centre: Floats
+    """Taken off the codes, so that single precision suffices for their distances."""
+    axes: Floats
+    gamma: float
+    typical: Ints
+    """Rows from all over the towns' land."""
+
+    @classmethod
+    def of(cls, atlas: AtlasData, name: str, land: TownLand, preset: str) -> "Space":
+        """Fits the space to the land that is compared. Some town must have data."""
+        data = atlas.embeddings[name]
+        rows = np.concatenate(land.samples)
+        rows = rows[data.has_data(rows)]
+        typical = rows[even_sample(len(rows), _WIDTH_CELLS)]
+        centre = data.codes[typical].mean(axis=0).astype("f4")
+        if preset == DEFAULT_PRESET:
+            axes = np.diag(np.sqrt(column_weights(data)))
+            return cls(data, centre, axes, median_gamma(data.codes[typical] @ axes), typical)
+
+        axes = np.eye(len(centre), dtype="f4")
+        if preset == PAPER_PCA:
+            axes, _ = principal_axes(data.codes[rows[even_sample(len(rows), _PCA_CELLS)]])
+            axes = axes[:, :_PAPER_PCA_DIMS]
+        length = 127 * len(data.parts) ** 0.5  # of a code, whose embedding is a unit vector
+        gamma = _PAPER_FUSED_GAMMA if name == BLEND else _PAPER_GAMMA
+        return cls(data, centre, (axes / length).astype("f4"), gamma, typical)
+
+    def vectors(self, rows: Ints) -> Floats:
+        """For those of the rows that have data."""
+        return (self.data.codes[rows[self.data.has_data(rows)]] - self.centre) @ self.axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +121,7 @@ class Survey:
         """The rows by which a town is judged."""
         if self.preset == DEFAULT_PRESET:
             return self.land.samples[town]
-        return lands.on_lattice(self.towns.atlas, self.towns.members[town], PAPER_STEP_M)
+        return on_lattice(self.towns.atlas, self.towns.members[town], PAPER_STEP_M)
 
     def clouds(self, town: int, names: list[str]) -> dict[str, Cloud]:
         """A town's cloud in each of the embeddings that it can be judged by.
@@ -90,7 +130,7 @@ class Survey:
         which are the same in every embedding, and which never leaves a small town without cells.
         """
         rows = self.rows(town)
-        block = lands.blocks_of(self.towns.atlas, rows)
+        block = blocks_of(self.towns.atlas, rows)
         rng = np.random.default_rng(rows)  # by its land, so other towns do not shift its draws
         draws = rng.exponential(size=(1 + _DRAWS, block.max() + 1))
         draws[0] = 1

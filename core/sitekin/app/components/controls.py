@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 
 from sitekin.analysis.spec import Matching
-from sitekin.app.components import base_maps
+from sitekin.app.components.map import ONLINE, OWN_BASE_MAP
 from sitekin.app.components.search_state import MOST_WEIGHT, PATTERNS, SearchState
 from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.exports.files import Format, Subject
@@ -105,7 +105,7 @@ def base_map_choice() -> str:
     """The chosen base map's label."""
     return st.selectbox(
         "Base map",
-        [base_maps.OWN, *base_maps.ONLINE],
+        [OWN_BASE_MAP, *ONLINE],
         help="An online map needs the internet, and its provider sees which area you look at.",
         key="base_map",
         persist_state="session",

@@ -1,14 +1,25 @@
 """The map widget. It lives in the browser across reruns, so it never reloads or loses its view."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
+from urllib.parse import urlsplit
 
 import streamlit as st
 
-from sitekin.app.components import base_maps
 from sitekin.app.components.session import OpenAtlas
 from sitekin.app.server.routes import MOST_ZOOM, root
+from sitekin.sources.services import BASE_MAP, ESRI, OPENTOPOMAP, SWISSTOPO
 
+OWN_BASE_MAP = "From the atlas (offline)"
+# Those that need no key, with their names in the catalogue.
+_CATALOGUE = {
+    BASE_MAP: "OpenStreetMap.Mapnik",
+    OPENTOPOMAP: "OpenTopoMap",
+    ESRI: "Esri.WorldImagery",
+    SWISSTOPO: "SwissFederalGeoportal.NationalMapColor",
+}
+ONLINE = {service.name: service for service in _CATALOGUE}
 _LOADER = """
 export default function (component) {
   const { root, widget } = component.data;
@@ -16,6 +27,20 @@ export default function (component) {
   import(address).then(({ render }) => render(component));
 }
 """
+
+
+@cache
+def online_layer(label: str) -> dict[str, object]:
+    """A base map's tile template at its service's address, its credit as HTML and its last zoom."""
+    from leafmap.basemaps import get_xyz_dict  # takes seconds, so only when one is chosen
+
+    service = ONLINE[label]
+    provider = get_xyz_dict()[_CATALOGUE[service]]
+    return {
+        "url": service.url + urlsplit(provider.build_url()).path,
+        "credit": provider.html_attribution,
+        "maxZoom": provider.get("max_zoom", 18),
+    }
 
 
 def show_map(
@@ -31,7 +56,7 @@ def show_map(
     Args:
         opened: The atlas.
         widget: Which of the scripts `assets/*-widget.js` draws it.
-        base_map: A label from `base_maps`.
+        base_map: OWN_BASE_MAP, or one of ONLINE.
         content: What to draw on and beside the map; that script lists its keys.
         on_message: Called before the page reruns with what it sends: for a click, lat and lon.
     """
@@ -47,7 +72,7 @@ def show_map(
             "credits": manifest.credits,
             "maxZoom": MOST_ZOOM,
         },
-        "online": None if base_map == base_maps.OWN else base_maps.online_layer(base_map),
+        "online": None if base_map == OWN_BASE_MAP else online_layer(base_map),
         **content,
     }
     return draw_widget(widget, data, on_message)

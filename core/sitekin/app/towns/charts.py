@@ -9,7 +9,7 @@ from plotly.subplots import make_subplots
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from sitekin.analysis.towns.pairs import Contrast
+from sitekin.analysis.towns.results import Contrast
 from sitekin.analysis.towns.survey import Survey
 from sitekin.render.colours import SERIES
 from sitekin.types import Floats

@@ -7,9 +7,8 @@ import pandas as pd
 import streamlit as st
 from PIL.Image import Image
 
-from sitekin.analysis.towns.land import rows_of
-from sitekin.analysis.towns.pairs import contrasts, sentence
-from sitekin.analysis.towns.results import Town
+from sitekin.analysis.towns.outlines import rows_of
+from sitekin.analysis.towns.results import Town, contrasts, sentence
 from sitekin.analysis.towns.survey import Survey
 from sitekin.api.results import TownRanking
 from sitekin.app.components.charts import show_chart
@@ -17,7 +16,7 @@ from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.app.towns import charts as town_charts
 from sitekin.app.towns.controls import TownSource
 from sitekin.render import colours
-from sitekin.render.town_thumbnails import draw_towns
+from sitekin.render.thumbnails import draw_towns
 
 _PICTURED, _IN_MATRIX = 3, 11
 _CHOSEN = "#d9480f"
