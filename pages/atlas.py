@@ -4,10 +4,9 @@ import streamlit as st
 
 from sitekin.app.components import session
 from sitekin.app.server.access import discreet
-from sitekin.atlas.summary import summarise
 
-atlas = session.open_atlas().data
-manifest, info = atlas.manifest, summarise(atlas)
+atlas = session.open_atlas().atlas
+manifest, info = atlas.data.manifest, atlas.info()
 
 st.header(session.as_text(manifest.title), anchor=False)
 facts = {

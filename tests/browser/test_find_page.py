@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 
@@ -301,3 +302,25 @@ def test_an_open_page_goes_on_in_the_rebuilt_atlas(new_page, server, atlas, inpu
     clicked(dashboard, after, B)
     expect(dashboard.page.get_by_role("slider", name="Water")).to_have_count(0)
     dashboard.wait_for_pictures()
+
+
+def test_weights_between_the_sliders_steps_hold_until_a_slider_moves(new_page, server, atlas):
+    weights = {"topography": 1, "water": 0.04, "roads": 0.37}
+    link = f"lat={A['lat']}&lon={A['lon']}&weights=topography=1,water=0.04,roads=0.37&pattern=0.37"
+    dashboard = Dashboard(page := new_page(), f"{server}/?atlas=twins&{link}")
+    exact = atlas.search(**A, weights=weights, pattern=0.37)
+    dashboard.expect_search(exact)
+    expect(page.get_by_text("until you move a slider")).to_be_visible()
+
+    page.get_by_text("Learned blend").click()
+    dashboard.expect_search(atlas.search(**A, learned_blend=True))
+    page.get_by_text("Learned blend").click()
+    dashboard.expect_search(exact)
+    assert (
+        json.loads(dashboard.download(re.compile("^JSON")).path().read_bytes()) == exact.to_dict()
+    )
+
+    page.get_by_role("slider", name="Water").press("End")
+    slid = {"topography": 10, "water": 10, "roads": 4}
+    dashboard.expect_search(atlas.search(**A, weights=slid, pattern=0.37))
+    expect(page.get_by_text("until you move a slider")).to_have_count(0)

@@ -5,10 +5,10 @@ They share the search's `Similarity` and `Constraints`, and like those import no
 
 import math
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 from sitekin.errors import SearchError
-from sitekin.search.options import Option, Spec, is_finite
+from sitekin.search.options import Spec, is_finite, option
 from sitekin.search.spec import BALANCED, POOR_SCORE, Constraints, Similarity
 
 MOST_CONTROLS = 3000
@@ -53,24 +53,21 @@ class Matching(Spec):
 
     sites: tuple[TreatedSite, ...] = ()
     unreadable: tuple[Unreadable, ...] = ()
-    k: Annotated[
-        int,
-        Option(
-            "Controls for each site",
-            "How many controls each site gets.",
-            (1, 20),
-            rule="Ask for 1 to 20 controls a site",
-        ),
-    ] = 3
-    min_score: Annotated[
-        float,
-        Option(
-            "Least match",
-            "The tolerance: 1 is identical, and 0 is no more alike than two places at random.",
-            (-1, 1),
-            rule="The least score must be from -1 to 1",
-        ),
-    ] = field(default=POOR_SCORE, metadata={"if_not_stored": 0})
+    k: int = option(
+        3,
+        "Controls for each site",
+        "How many controls each site gets.",
+        (1, 20),
+        rule="Ask for 1 to 20 controls a site",
+    )
+    min_score: float = option(
+        POOR_SCORE,
+        "Least match",
+        "The tolerance: 1 is identical, and 0 is no more alike than two places at random.",
+        (-1, 1),
+        rule="The least score must be from -1 to 1",
+        if_not_stored=0,
+    )
     constraints: Constraints = field(default_factory=Constraints)
     similarity: Similarity = field(default_factory=Similarity)
 
@@ -89,56 +86,44 @@ class TownComparison(Spec):
     similarity: Similarity = field(default_factory=Similarity)
     among: tuple[str, ...] | None = None
     """The names of the towns to rank, or lists of them. None for all."""
-    whole_area: Annotated[
-        bool,
-        Option(
-            "Whole area",
-            "Compare all of each town's land, glaciers and forests too, not only settled land.",
-        ),
-    ] = False
-    min_km2: Annotated[
-        float,
-        Option(
-            "At least (km² compared)",
-            "Leave out towns with less of the land that is compared.",
-            (0, math.inf),
-            rule=_SIZE_RULE,
-        ),
-    ] = 0
-    max_km2: Annotated[
-        float | None,
-        Option(
-            "At most (km² compared)",
-            "Leave out towns with more of the land that is compared.",
-            (0, math.inf),
-            rule=_SIZE_RULE,
-        ),
-    ] = None
-    preset: Annotated[
-        str,
-        Option(
-            "Method",
-            "Sitekin's method, or that of the CivicEmbed paper, without or with its PCA.",
-            choices={
-                DEFAULT_PRESET: "Sitekin's",
-                PAPER: "CivicEmbed's",
-                PAPER_PCA: "CivicEmbed's, 32-D PCA",
-            },
-            rule="The preset must be one of",
-        ),
-    ] = DEFAULT_PRESET
-    k: Annotated[
-        int,
-        Option(
-            "Number of towns",
-            "How many towns to list.",
-            (1, math.inf),
-            rule="The number of towns must be 1 or more",
-        ),
-    ] = 5
-    exact: Annotated[bool, Option("Exact", "Score every town exactly, not only a shortlist.")] = (
-        False
+    whole_area: bool = option(
+        False,
+        "Whole area",
+        "Compare all of each town's land, glaciers and forests too, not only settled land.",
     )
+    min_km2: float = option(
+        0,
+        "At least (km² compared)",
+        "Leave out towns with less of the land that is compared.",
+        (0, math.inf),
+        rule=_SIZE_RULE,
+    )
+    max_km2: float | None = option(
+        None,
+        "At most (km² compared)",
+        "Leave out towns with more of the land that is compared.",
+        (0, math.inf),
+        rule=_SIZE_RULE,
+    )
+    preset: str = option(
+        DEFAULT_PRESET,
+        "Method",
+        "Sitekin's method, or that of the CivicEmbed paper, without or with its PCA.",
+        choices={
+            DEFAULT_PRESET: "Sitekin's",
+            PAPER: "CivicEmbed's",
+            PAPER_PCA: "CivicEmbed's, 32-D PCA",
+        },
+        rule="The preset must be one of",
+    )
+    k: int = option(
+        5,
+        "Number of towns",
+        "How many towns to list.",
+        (1, math.inf),
+        rule="The number of towns must be 1 or more",
+    )
+    exact: bool = option(False, "Exact", "Score every town exactly, not only a shortlist.")
 
     def __post_init__(self) -> None:
         if self.max_km2 == math.inf:
@@ -155,24 +140,20 @@ class MapSpec(Spec):
     """An embedding, and how a map shows it."""
 
     similarity: Similarity = field(default_factory=Similarity)
-    kind: Annotated[
-        str,
-        Option(
-            "Show",
-            "The first principal component, three in false colour, or landscape types.",
-            choices={PCA: "One gradient", PCA3: "False colour", TYPES: "Landscape types"},
-            rule="The kind of map must be one of",
-        ),
-    ] = PCA
-    types: Annotated[
-        int | None,
-        Option(
-            "Types",
-            f"How many landscape types k-means finds. By default {DEFAULT_TYPES}.",
-            (2, MOST_TYPES),
-            rule=f"The number of types must be from 2 to {MOST_TYPES}",
-        ),
-    ] = None
+    kind: str = option(
+        PCA,
+        "Show",
+        "The first principal component, three in false colour, or landscape types.",
+        choices={PCA: "One gradient", PCA3: "False colour", TYPES: "Landscape types"},
+        rule="The kind of map must be one of",
+    )
+    types: int | None = option(
+        None,
+        "Types",
+        f"How many landscape types k-means finds. By default {DEFAULT_TYPES}.",
+        (2, MOST_TYPES),
+        rule=f"The number of types must be from 2 to {MOST_TYPES}",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

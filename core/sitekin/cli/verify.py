@@ -10,11 +10,10 @@ from sitekin.cli.console import json_option, print_json, print_note, progress_ba
 @json_option
 def command(atlas: str, as_json: bool) -> None:
     """Read all of an atlas's data, and name any file that is damaged."""
-    from sitekin.atlas.catalogue import find_atlas
-    from sitekin.atlas.verification import verify
+    from sitekin.api.build import verify_atlas
 
     with progress_bars() as progress:
-        found = verify(find_atlas(atlas), progress)
+        found = verify_atlas(atlas, on_progress=progress)
     for note in found["notes"]:
         print_note(note)
     if as_json:

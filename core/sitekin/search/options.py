@@ -7,19 +7,20 @@ documentation are all made from that declaration.
 import math
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, TypeVar, get_args
 
 from sitekin.errors import SearchError
 
+Value = TypeVar("Value")
 _LONGEST_TEXT, _MOST_ITEMS = 60, 5
 
 
 @dataclass(frozen=True, eq=False)
 class Option:
-    """What users are told of a field, and what they may give: `Annotated[int, Option(...)]`."""
+    """What users are told of a field, and what they may give."""
 
     label: str
     help: str
@@ -52,6 +53,22 @@ class Option:
         return bool(value) if self.kind is bool else value
 
 
+def option(
+    default: Value,
+    label: str,
+    explanation: str,
+    bounds: tuple[float, float] | None = None,
+    *,
+    choices: Mapping[str, str] | None = None,
+    rule: str = "",
+    **metadata: object,
+) -> Value:
+    """Declares a field of a `Spec` that users set."""
+    metadata["option"] = Option(label, explanation, bounds, choices, rule)
+    # A mapping has no hash, so only numbers and choices count towards that of the whole.
+    return field(default=default, hash=bool(bounds or choices), metadata=metadata)
+
+
 @dataclass(frozen=True)
 class Spec:
     """A value that refuses, with a `SearchError`, to be made with an option out of range."""
@@ -61,8 +78,8 @@ class Spec:
 
     def __post_init__(self) -> None:
         spec: type = type(self)
-        for name, option in options_of(spec).items():
-            self._set(name, option.checked(getattr(self, name)))
+        for name, declared in options_of(spec).items():
+            self._set(name, declared.checked(getattr(self, name)))
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
@@ -72,11 +89,10 @@ class Spec:
 def options_of(spec: type) -> dict[str, Option]:
     """Its own options by name, without those of its parts."""
     options = {}
-    for field in fields(spec):
-        match get_args(field.type):
-            case (annotation, Option() as option):
-                kind, *_ = get_args(annotation) or [annotation]  # the X of `X | None`
-                options[field.name] = replace(option, kind=kind, default=field.default)
+    for each in fields(spec):
+        if declared := each.metadata.get("option"):
+            kind, *_ = get_args(each.type) or [each.type]  # the X of `X | None`
+            options[each.name] = replace(declared, kind=kind, default=each.default)
     return options
 
 

@@ -90,6 +90,7 @@ def from_plain(kind: type[Asked], plain: Mapping[str, object]) -> Asked:
 
 
 def _assumed(field: Field[Any]) -> object:
+    """What a file means by leaving it out, which stays so when its default changes."""
     default = field.default if field.default_factory is MISSING else field.default_factory()
     return field.metadata.get("if_not_stored", default)
 

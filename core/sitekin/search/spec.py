@@ -8,10 +8,10 @@ imports nothing heavy.
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 from sitekin.errors import SearchError
-from sitekin.search.options import Option, Spec, is_finite, quoted
+from sitekin.search.options import Spec, is_finite, option, quoted
 
 CHANCE = 0
 """The mean score of two cells picked at random. A result scores more."""
@@ -30,9 +30,9 @@ Range = tuple[float | None, float | None]
 _TOO_MANY_POINTS = f"Examples, rejected sites and the shortlist take {MOST_POINTS} each."
 
 
-def _distance(label: str, explanation: str) -> Option:
+def _distance(label: str, explanation: str) -> float | None:
     rule = "A distance must be 0 km or more, up to 20,000 km"
-    return Option(label, explanation, (0, 20_000), rule=rule)
+    return option(None, label, explanation, (0, 20_000), rule=rule)
 
 
 @dataclass(frozen=True)
@@ -79,39 +79,31 @@ class Target(Spec):
 class Similarity(Spec):
     """What "alike" means."""
 
-    weights: Annotated[
-        dict[str, float] | None,
-        Option(
-            "What should be alike?",
-            "How much each feature counts. One left out counts 0. By default all are equal.",
-        ),
-    ] = field(default=None, hash=False)
-    pattern: Annotated[
-        float,
-        Option(
-            "Amount or pattern",
-            "From amount (0): the same elevation, the same tree cover. "
-            "To pattern (1): the same landform at any altitude, the same street layout.",
-            (0, 1),
-            rule="The pattern's share must be from 0 to 1",
-        ),
-    ] = BALANCED
-    learned_blend: Annotated[
-        bool,
-        Option(
-            "Learned blend",
-            "Instead of weights, use a mix of all features that was learned from the region.",
-        ),
-    ] = False
-    window_m: Annotated[
-        float | None,
-        Option(
-            "Window (m)",
-            "The side of the square of ground that is compared. By default the atlas's own.",
-            (1, 1e6),
-            rule="A window must be from 1 to 1,000,000 m",
-        ),
-    ] = None
+    weights: Mapping[str, float] | None = option(
+        None,
+        "What should be alike?",
+        "How much each feature counts. One left out counts 0. By default all are equal.",
+    )
+    pattern: float = option(
+        BALANCED,
+        "Amount or pattern",
+        "From amount (0): the same elevation, the same tree cover. "
+        "To pattern (1): the same landform at any altitude, the same street layout.",
+        (0, 1),
+        rule="The pattern's share must be from 0 to 1",
+    )
+    learned_blend: bool = option(
+        False,
+        "Learned blend",
+        "Instead of weights, use a mix of all features that was learned from the region.",
+    )
+    window_m: float | None = option(
+        None,
+        "Window (m)",
+        "The side of the square of ground that is compared. By default the atlas's own.",
+        (1, 1e6),
+        rule="A window must be from 1 to 1,000,000 m",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -137,15 +129,13 @@ class Zone(Spec):
     towns: tuple[str, ...] = ()
     shape: str | None = None
     """WKT in degrees."""
-    buffer_km: Annotated[
-        float,
-        Option(
-            "Buffer {side} (km)",
-            "Widens the ground to stay {side}.",
-            (0, 500),
-            rule="A buffer must be 0 to 500 km",
-        ),
-    ] = 0
+    buffer_km: float = option(
+        0,
+        "Buffer {side} (km)",
+        "Widens the ground to stay {side}.",
+        (0, 500),
+        rule="A buffer must be 0 to 500 km",
+    )
 
     def __bool__(self) -> bool:
         return bool(self.towns or self.shape)
@@ -158,9 +148,7 @@ class Filters(Spec):
     ranges: dict[str, Range] = field(default_factory=dict, hash=False)
     """By a feature's name, for its window's mean, or by one of the cell's own values."""
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
-    settled: Annotated[bool, Option("Settled land only", "Leave out land that is not settled.")] = (
-        False
-    )
+    settled: bool = option(False, "Settled land only", "Leave out land that is not settled.")
     inside: Zone = field(default_factory=Zone)
     outside: Zone = field(default_factory=Zone)
 
@@ -180,20 +168,14 @@ class Filters(Spec):
 class Constraints(Spec):
     """Where results may lie. A distance that is None suits the ground that is compared."""
 
-    min_distance_km: Annotated[
-        float | None,
-        _distance(
-            "Least distance from {site} (km)",
-            "The least distance from {site}. By default 2, which scales with the ground compared.",
-        ),
-    ] = None
-    spacing_km: Annotated[
-        float | None,
-        _distance(
-            "Least distance between {results} (km)",
-            "The least distance between two {results}. By default 1.6, which scales likewise.",
-        ),
-    ] = None
+    min_distance_km: float | None = _distance(
+        "Least distance from {site} (km)",
+        "The least distance from {site}. By default 2, which scales with the ground compared.",
+    )
+    spacing_km: float | None = _distance(
+        "Least distance between {results} (km)",
+        "The least distance between two {results}. By default 1.6, which scales likewise.",
+    )
     filters: Filters = field(default_factory=Filters)
 
 
@@ -226,15 +208,13 @@ class Search(Spec):
 
     target: Target = field(default_factory=Target)
     similarity: Similarity = field(default_factory=Similarity)
-    k: Annotated[
-        int,
-        Option(
-            "Number of sites",
-            "How many sites to find. The list ends sooner if the rest are no better than chance.",
-            (1, 1000),
-            rule="Ask for 1 to 1,000 sites",
-        ),
-    ] = 10
+    k: int = option(
+        10,
+        "Number of sites",
+        "How many sites to find. The list ends sooner if the rest are no better than chance.",
+        (1, 1000),
+        rule="Ask for 1 to 1,000 sites",
+    )
     constraints: Constraints = field(default_factory=Constraints)
     shortlist: tuple[ShortlistEntry, ...] = ()
 

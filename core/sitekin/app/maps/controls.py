@@ -55,8 +55,9 @@ def choose_map(opened: OpenAtlas, state: SearchState) -> tuple[MapSpec, str]:
         show.label, list(kinds), format_func=kinds.__getitem__, key="kind", persist_state="session"
     )
     if kind == TYPES:
-        types = controls.option_widget(
-            count, value=DEFAULT_TYPES, key="types", persist_state="session"
+        least, most = map(int, count.bounds or ())
+        types = st.slider(
+            count.label, least, most, DEFAULT_TYPES, key="types", persist_state="session"
         )
     others = {name: f"Input: {label.lower()}" for name, label in features.items()}
     others |= {BASE_MAP: "The base map", NOTHING: "Nothing"}

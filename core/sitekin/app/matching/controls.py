@@ -70,10 +70,11 @@ def choose_options(opened: OpenAtlas, work: MatchingState, state: SearchState) -
     """All but the weights."""
     matching, options = work.matching, options_of(Matching)
     k = option_widget(options["k"], key=restored_key(opened, "controls", matching.k))
-    points = option_widget(  # the pages show scores out of 100
+    before = 100 * matching.min_score  # the pages show scores out of 100
+    points = option_widget(
         replace(options["min_score"], bounds=(-100, 100)),
         step=5.0,
-        key=restored_key(opened, "tolerance", 100 * matching.min_score),
+        key=restored_key(opened, "tolerance", before),
         help="The tolerance. 100 is identical, and 0 is no more alike than two places at random.",
     )
     with st.expander("Filter and exclude"):
@@ -83,7 +84,7 @@ def choose_options(opened: OpenAtlas, work: MatchingState, state: SearchState) -
     work.matching = replace(
         matching,
         k=k,
-        min_score=points / 100,
+        min_score=matching.min_score if points == before else points / 100,
         constraints=constraints,
         similarity=state.search.similarity,
     )
