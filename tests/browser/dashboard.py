@@ -96,6 +96,15 @@ def wait_for_rerun(page):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
 
+def expand(page, label):
+    """While an expander opens, a click inside it can miss."""
+    page.get_by_text(label, exact=True).click()
+    page.wait_for_function(
+        """[...document.querySelectorAll('details[open]')].every(
+          box => !box.getAnimations().length && box.scrollHeight <= box.clientHeight + 1)"""
+    )
+
+
 def choose(page, label, option):
     """A list closes when the page moves under it, as while an expander opens."""
     for is_last in (False, False, True):

@@ -10,7 +10,7 @@ import pytest
 import shapely
 from playwright.sync_api import expect
 
-from tests.browser.dashboard import Dashboard, choose, wait_for_rerun
+from tests.browser.dashboard import Dashboard, choose, expand, wait_for_rerun
 from tests.commands import call
 from tests.landscape import FORMULA, MARKUP, PLACES, TWINS, at, write_shapes
 
@@ -61,7 +61,7 @@ def test_precedents_are_found_kept_exported_and_opened_by_a_colleague(
     dashboard.type_site(region.site)
     dashboard.set_weight("Topography", 10)
     dashboard.set_weight("Water", 8)
-    page.get_by_text("Filter", exact=True).click()
+    expand(page, "Filter")
     if region.is_settled:
         page.get_by_text("Settled land only").click()
     for label, most in [("Slope", 25), ("To water (in the cell)", 0.5)]:
@@ -70,7 +70,7 @@ def test_precedents_are_found_kept_exported_and_opened_by_a_colleague(
         page.keyboard.press("Escape")
         enter(page, f"{label} to", most)
     enter(page, "Slope from", 10)
-    page.get_by_text("Number and spacing").click()
+    expand(page, "Number and spacing")
     enter(page, "Least distance from your site", 5)
     enter(page, "Least distance between sites", 1)
     lat, lon = region.atlas.locate(region.site)
@@ -125,7 +125,7 @@ def test_precedents_are_found_kept_exported_and_opened_by_a_colleague(
     by_link, by_file = (
         Dashboard(new_page(), url) for url in (page.url, f"{server}/?atlas={region.key}")
     )
-    by_file.page.get_by_text("More ways to ask").click()
+    expand(by_file.page, "More ways to ask")
     upload(by_file.page, "Load a saved search", saved)
     for colleague in (by_link, by_file):
         colleague.expect_search(found)
@@ -148,7 +148,8 @@ def test_controls_are_matched_balanced_exported_and_repeated(new_page, server, r
     )
     upload(page, "Treated sites", sites)
     expect(page.locator(".sk-example-pin")).to_have_count(3)
-    page.get_by_text("Filter and exclude").click()
+    wait_for_rerun(page)
+    expand(page, "Filter and exclude")
     page.get_by_text("Outside an area").click()
     enter(page, "Buffer outside", 3)
     upload(page, "Shapes to stay outside", schemes)
@@ -195,7 +196,7 @@ def test_an_area_is_drawn_or_uploaded_and_examples_refine_it(dashboard, atlas, t
     expect(dashboard.cards.first.locator(".sk-place")).to_contain_text(MARKUP)
 
     parcel = write_shapes(tmp_path / "parcel.gpkg", [shapely.box(4000, 5000, 4200, 5300)])
-    page.get_by_text("More ways to ask").click()
+    expand(page, "More ways to ask")
     upload(page, "Upload an area", parcel)
     dashboard.expect_search(found := atlas.search(area=parcel))
     for button, name in [("More like this", "like"), ("Less like this", "unlike")]:
@@ -219,7 +220,7 @@ def test_an_area_is_drawn_or_uploaded_and_examples_refine_it(dashboard, atlas, t
 def test_a_site_is_taken_to_another_atlas_or_refused(dashboard, atlas, patchy, langtang):
     page = dashboard.page
     page.set_viewport_size({"width": 1440, "height": 1500})  # a scrolling sidebar closes its lists
-    page.get_by_text("More ways to ask").click()
+    expand(page, "More ways to ask")
     choose(page, "Look for it in another atlas", "Langtang")
     expect(page.locator(".sk-message")).to_contain_text("do not share their encoders")
     choose(page, "Look for it in another atlas", "patchy")
