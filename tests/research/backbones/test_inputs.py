@@ -6,6 +6,7 @@ from sitekin import InputError
 from sitekin.research.backbones.extraction import cut_shards
 from sitekin.research.backbones.imagery import preprocessing_for, survey_imagery
 from sitekin.research.datasets.catalogue import open_samples
+from sitekin.research.datasets.langtang import RELIEF_CHIPS
 from sitekin.research.datasets.samples import read_samples
 from tests.research.backbones.samples import write_ssl4eo
 from tests.research.pooling.chips import write_tif
@@ -93,7 +94,7 @@ def test_the_sample_has_real_targets_and_needs_no_other_data(langtang):
     found = open_samples("langtang", download=False, progress=print)
     labels = {task.name: np.array(task.labels) for task in found.tasks}
     assert (len(found.files), list(labels)) == (
-        langtang.RELIEF_CHIPS,
+        RELIEF_CHIPS,
         ["elevation", "slope", "tree_cover"],
     )
     assert labels["elevation"].max() > 5000
