@@ -93,7 +93,8 @@ def test_the_hub_is_asked_as_its_own_client_is_set_up(tmp_path, monkeypatch):
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
         with pytest.raises(DownloadError, match="HF_HUB_OFFLINE"):
             open_dataset("eurosat-embed", ["aef"], download=True)
-    [request] = services.requests
+    # The client makes a request of its own, the first time that a process asks it for headers.
+    [request] = [each for each in services.requests if "/datasets/" in each.path]
     assert request.path == "/mirror/datasets/torchgeo/eurosat/resolve/main/eurosat-train.txt"
     assert request.headers["Authorization"] == "Bearer hf_generated"
 
