@@ -13,10 +13,12 @@ from sitekin.api.catalogue import AtlasEntry, delete_atlas, new_upload_folder
 from sitekin.app.regions.naming import label_from, name_for
 from sitekin.build.settings import layer_name
 from sitekin.build.settings_files import read_settings
-from sitekin.features.measures import WATER
+from sitekin.features.registry import built_in
 from sitekin.io.uploads import store_uploads
 from sitekin.jobs.builds import BUILD, BuildRequest
 from sitekin.jobs.store import State, create_run
+
+WATER = built_in()["water"].feature
 
 
 @pytest.fixture

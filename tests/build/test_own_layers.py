@@ -6,12 +6,14 @@ import rasterio
 import rasterio.shutil
 import shapely
 from affine import Affine
+from rasterio.enums import Resampling
 
 from sitekin import InputError, inspect_file
 from sitekin.build.settings_files import read_settings
 from sitekin.geo.grid import DEGREES, Grid
 from sitekin.io.raster.files import inspect_rasters
-from sitekin.io.raster.units import as_numbers
+from sitekin.io.raster.mosaic import Mosaic
+from sitekin.io.raster.units import unchanged
 from sitekin.io.source import AS_IS
 from tests import landscape
 from tests.landscape import CRS, GRID, HEIGHT_M, SOUTH, WEST, frame, write_raster, write_shapes
@@ -173,7 +175,8 @@ def test_a_global_raster_up_to_360_serves_both_sides_of_greenwich(tmp_path):
     lon = np.tile(np.arange(0.5, 360, dtype="f4"), (180, 1))
     at = Affine(1, 0, 0, 0, -1, 90)
     path = write_raster(tmp_path / "a.tif", np.sin(np.radians(lon)), transform=at, crs=DEGREES)
-    mosaic = as_numbers(files := inspect_rasters(path, None, AS_IS), print)
+    files = inspect_rasters(path, None, AS_IS)
+    mosaic = Mosaic(tuple(files), unchanged, Resampling.bilinear)
     assert files[0].pixel_m == pytest.approx(111_000, rel=0.01)
     for lon in (-43, 0, 100):
         grid = Grid.around(shapely.Point(lon, 20).buffer(0.02), 25)
