@@ -8,12 +8,13 @@ from pathlib import Path
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
+import sitekin
 from tests.browser.conftest import serving
 from tests.browser.dashboard import Dashboard
 
 
 @pytest.mark.slow
-def test_the_wheel_builds_its_sample_and_serves_the_dashboard(new_page, tmp_path, monkeypatch):
+def test_the_wheel_builds_its_sample_and_its_dashboard_searches(new_page, tmp_path, monkeypatch):
     (wheel,) = WheelBuilder(str(Path(__file__).parents[2])).build(
         directory=str(tmp_path), versions=["standard"]
     )
@@ -28,6 +29,8 @@ def test_the_wheel_builds_its_sample_and_serves_the_dashboard(new_page, tmp_path
         dashboard = Dashboard(new_page(), address)
         dashboard.wait_for_pictures()
         assert dashboard.cards.count() == 10
+        dashboard.type_site("47.2176, 9.543")
+        dashboard.expect_search(sitekin.open_atlas("liechtenstein").search(lat=47.2176, lon=9.543))
         dashboard.page.close()
     assert list(tmp_path.glob("home/samples/liechtenstein-*/manifest.json"))
     assert not list(tmp_path.glob("home/samples/langtang*"))
