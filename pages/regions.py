@@ -6,7 +6,7 @@ from sitekin.app.components import session
 from sitekin.app.regions.form import build_form
 from sitekin.app.regions.listing import show_atlases, show_builds
 from sitekin.app.server.access import may_start
-from sitekin.limits import LONGEST_SIDE_KM, MOST_PIXELS
+from sitekin.config import LONGEST_SIDE_KM, MOST_PIXELS
 
 library = session.open_atlas().library
 

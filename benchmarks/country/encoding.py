@@ -14,8 +14,8 @@ from sitekin.atlas.reader import AtlasData, FeatureData, read_atlas
 from sitekin.encoders.civicembed.networks import PatchEncoder
 from sitekin.encoders.config import PAPER
 from sitekin.encoders.dense import embed, narrow
+from sitekin.encoders.fitting import load_encoder
 from sitekin.encoders.model import Encoder
-from sitekin.encoders.weights import load_encoder
 from sitekin.geo import s2
 from sitekin.geo.grid import Tile
 from sitekin.io.raster.geotiff import read_tile

@@ -1,4 +1,4 @@
-"""Defaults, and where Sitekin keeps its files."""
+"""Defaults, limits, and where Sitekin keeps its files."""
 
 import os
 from pathlib import Path
@@ -15,6 +15,15 @@ READ_ONLY = "SITEKIN_READ_ONLY"
 """The environment variable that makes a dashboard read-only or, with 0, writable."""
 LEAFLET = Path(__file__).parent / "vendor" / "leaflet"
 """Leaflet 1.9.4, which ships with Sitekin so that maps need no network."""
+
+LONGEST_SIDE_KM, MOST_PIXELS = 2_000, 2e9
+"""Of one atlas."""
+UPLOAD_MB = 1_000
+"""Of one file. `maxUploadSize` in app/server/streamlit.toml says the same."""
+VISITOR_UPLOAD_MB = 50
+"""Of one file, packed or not, on a read-only dashboard."""
+UNPACKED_MB, UNPACKED_FILES = 4_000, 2_000
+"""Of all that is uploaded for one input."""
 
 
 def data_home() -> Path:

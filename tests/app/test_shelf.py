@@ -10,7 +10,7 @@ import pytest
 import sitekin
 from sitekin.api.build_runs import execute_build
 from sitekin.api.catalogue import AtlasEntry, delete_atlas, new_upload_folder
-from sitekin.app.regions.naming import label_from, name_for
+from sitekin.app.regions.files import label_from, name_for
 from sitekin.build.settings import layer_name
 from sitekin.build.settings_files import read_settings
 from sitekin.features.registry import built_in

@@ -10,7 +10,7 @@ import rasterio
 import shapely
 from openpyxl import Workbook
 
-from sitekin import InputError, inspect_file, limits
+from sitekin import InputError, config, inspect_file
 from sitekin.analysis.matching.reading import read_sites
 from sitekin.config import bundled
 from sitekin.io import uploads
@@ -105,7 +105,7 @@ def test_kml_loses_its_links(store):
 
 def test_the_limits_on_size_are_enforced(store, monkeypatch):
     settings = tomllib.loads((bundled(".streamlit") / "config.toml").read_text())
-    assert settings["server"]["maxUploadSize"] == limits.UPLOAD_MB
+    assert settings["server"]["maxUploadSize"] == config.UPLOAD_MB
     with pytest.raises(InputError, match="2,000 files"):
         store({"a.zip": zipped({f"{n}.tif": b"" for n in range(2001)})})
     monkeypatch.setattr(uploads, "UNPACKED_MB", 1)

@@ -6,12 +6,12 @@ import torch
 from scipy.ndimage import gaussian_filter
 
 from sitekin.config import WINDOWS_PX
-from sitekin.encoders.channels import STRIDE, to_channels
 from sitekin.encoders.config import Training
 from sitekin.encoders.dense import embed, narrow
 from sitekin.encoders.device import best_device
+from sitekin.encoders.fitting import load_encoder, save_weights
+from sitekin.encoders.model import STRIDE, to_channels
 from sitekin.encoders.training import patch_px, train
-from sitekin.encoders.weights import load_encoder, save_weights
 from sitekin.errors import AtlasError
 
 RNG = np.random.default_rng(0)

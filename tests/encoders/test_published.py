@@ -12,7 +12,7 @@ from sitekin.encoders.civicembed.networks import PatchEncoder, ResNet18
 from sitekin.encoders.civicembed.training import triplet_loss
 from sitekin.encoders.config import PAPER, Training
 from sitekin.encoders.fitting import encode, fit
-from sitekin.io.raster.windows import Windows
+from sitekin.io.raster.geotiff import Windows
 from tests.landscape import GRID, hills, write_raster
 
 

@@ -129,7 +129,7 @@ class Manifest(_Record):
     fusion: StoredFusion | None = None
     credits: list[str]
     options: dict[str, JsonValue] = {}
-    """The files and options that it was built from. See `build/provenance.py`."""
+    """The files and options that it was built from. See `build/settings_files.py`."""
     uploads: list[Folder] = []
     """The folders in the atlas that hold the uploads among those files."""
     settled_by: str | None = None

@@ -14,8 +14,8 @@ from sitekin.build.inputs.preflight import CheckedBuild
 from sitekin.build.job import removal_digest
 from sitekin.build.pipeline import BuildContext, building, now, publish, working, writing_to
 from sitekin.build.plan import make_plan
-from sitekin.build.provenance import recorded, recorded_settings
 from sitekin.build.settings import ALPHAEARTH, BuildSettings
+from sitekin.build.settings_files import recorded, recorded_settings
 from sitekin.build.stages.cells import measure_known_cells
 from sitekin.build.stages.features import encode_features, with_fusion
 from sitekin.build.stages.rasterize import draw_layers

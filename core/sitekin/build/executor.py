@@ -41,14 +41,7 @@ class StageRunner:
         tasks: Sequence[tuple[Any, ...]],
         steps: Callable[[], tuple[int, int]] | None = None,
     ) -> list[Result]:
-        """Calls a function with each task's arguments, and stops at the first failure.
-
-        Args:
-            stage: The name to report progress under, which a build uses once.
-            function: From files to files. It returns a little that JSON can hold.
-            tasks: The arguments of each call.
-            steps: Gives the steps done and in all, where they are finer than the tasks.
-        """
+        """As an `Executor` does. A build names each stage once, and results must suit JSON."""
         prefix = hashlib.sha256(stage.encode()).hexdigest()[:12]
         receipts = [self.receipts / f"{prefix}-{n}.json" for n in range(len(tasks))]
         results = {file: file.read_text() for file in self.receipts.glob(f"{prefix}-*.json")}

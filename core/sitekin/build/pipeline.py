@@ -24,9 +24,9 @@ from sitekin.build.inputs.names import read_names
 from sitekin.build.inputs.preflight import CheckedBuild
 from sitekin.build.job import input_files, job_digest
 from sitekin.build.plan import BuildPlan, make_plan
-from sitekin.build.provenance import recorded
 from sitekin.build.schedulers import RESUME, Compute, on_cluster, on_this_computer
 from sitekin.build.settings import BuildSettings
+from sitekin.build.settings_files import recorded
 from sitekin.build.stages.cells import survey_cells
 from sitekin.build.stages.features import encode_features, with_fusion
 from sitekin.build.stages.rasterize import draw_layers

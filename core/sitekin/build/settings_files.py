@@ -1,22 +1,29 @@
-"""Settings from a TOML file, an example or an atlas, with a command's options laid over them."""
+"""Settings on disk: in a TOML file, an example or an atlas, with a command's options over them.
 
+A manifest gives away no path. An upload has no other home, so the atlas takes it in and names it
+from its own folder. Any other file is named by an alias.
+"""
+
+import hashlib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from sitekin.atlas.aliases import foreign_alias
+from sitekin.atlas.aliases import alias_of, foreign_alias, path_of
 from sitekin.atlas.catalogue import find_atlas
-from sitekin.atlas.manifest import read_manifest
-from sitekin.build.provenance import recorded_settings, with_paths
+from sitekin.atlas.manifest import Manifest, read_manifest
+from sitekin.atlas.writer import UPLOAD, Draft
 from sitekin.build.settings import NAMED_FILES, REGION_FIELDS, BuildSettings, layer_name
-from sitekin.config import bundled
+from sitekin.config import bundled, uploads_folder
 from sitekin.errors import AtlasError, InputError
 from sitekin.io.source import validated
+from sitekin.io.storage import link_or_copy
 
 Fields = dict[str, Any]
+Record = dict[str, Any]
 
 
 def read_settings(config: str | Path) -> BuildSettings:
@@ -91,3 +98,59 @@ def _from_toml(file: Path, folder: Path) -> BuildSettings:
         ) from None
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
+
+
+def recorded(settings: BuildSettings, draft: Draft) -> Record:
+    """A manifest's `options` and `uploads`. The uploads are put in the draft's atlas."""
+    uploads: dict[Path, str] = {}
+
+    def portable(text: str) -> str:
+        path = Path(text)
+        if not _is_upload(path):
+            return foreign_alias(path) or alias_of(path)
+        if path.parent not in uploads:
+            uploads[path.parent] = _take_in(path.parent, draft.atlas)
+        return f"{uploads[path.parent]}/{path.name}"
+
+    options = with_paths(settings.as_record(), portable)
+    return {"options": options, "uploads": list(uploads.values())}
+
+
+def recorded_settings(atlas: Path, manifest: Manifest) -> BuildSettings:
+    """Those that an atlas was built with. An alias from another computer stays as it is."""
+    located = with_paths(manifest.options, lambda text: str(path_of(text) or text))
+    return validated(BuildSettings, located, atlas)
+
+
+def with_paths(record: Mapping[str, Any], change: Callable[[str], str]) -> Record:
+    """The record of some settings, with each path changed."""
+
+    def source(fields: Record) -> Record:
+        return fields | {"files": [change(file) for file in fields["files"]]}
+
+    changed = dict(record)
+    for name, value in record.items():
+        if name in ("osm", "encoders"):
+            changed[name] = change(value)
+        elif name in NAMED_FILES:
+            changed[name] = source(value)
+        elif name == "layers":
+            changed[name] = {feature: source(fields) for feature, fields in value.items()}
+    return changed
+
+
+def _is_upload(file: Path) -> bool:
+    folder = file.parent
+    is_waiting = folder.parent.parent == uploads_folder()
+    return bool(is_waiting or UPLOAD.fullmatch(folder.name)) and file.is_file()
+
+
+def _take_in(folder: Path, atlas: Path) -> str:
+    """Gives an atlas one input's folder, and returns its name there."""
+    if folder.parent == atlas:
+        return folder.name
+    name = f"upload-{hashlib.sha256(bytes(folder)).hexdigest()[:12]}"
+    (atlas / name).mkdir(exist_ok=True)
+    for file in filter(Path.is_file, folder.iterdir()):
+        link_or_copy(file, atlas / name / file.name)
+    return name

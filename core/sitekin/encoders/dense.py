@@ -8,10 +8,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from sitekin.encoders import model
-from sitekin.encoders.channels import STRIDE, to_channels
 from sitekin.encoders.device import exact_arithmetic
-from sitekin.encoders.model import Encoder, Pool
-from sitekin.io.raster.windows import Windows
+from sitekin.encoders.model import STRIDE, Encoder, Pool, to_channels
+from sitekin.io.raster.geotiff import Windows
 from sitekin.types import Codes, Floats, Ints
 
 STORED_PARTS = {"amount": model.AMOUNT_DIMS, "pattern": model.STORED_PATTERN_DIMS}

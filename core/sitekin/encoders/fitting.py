@@ -1,10 +1,15 @@
-"""Training and running an encoder of either recipe."""
+"""An encoder of either recipe: training it, running it, and its weights on disk."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import nn
 
 from sitekin.encoders import dense
 from sitekin.encoders import training as own
@@ -15,11 +20,14 @@ from sitekin.encoders.config import Training
 from sitekin.encoders.device import best_device, exact_arithmetic
 from sitekin.encoders.model import Encoder
 from sitekin.encoders.training import Epoch, patch_px
-from sitekin.io.raster.windows import Windows
+from sitekin.errors import AtlasError
+from sitekin.io.raster.geotiff import Windows
+from sitekin.io.storage import atomic_write
 from sitekin.types import Codes, Floats
 
 AnyEncoder = Encoder | PatchEncoder
 _MOST_EMPTY = 64  # windows without a road or a tree are all alike, and would crowd out the rest
+Model = TypeVar("Model", bound=nn.Module)
 
 
 def fit(
@@ -65,3 +73,30 @@ def encode(encoder: AnyEncoder, windows: Windows) -> tuple[Codes, Floats]:
         batches = (torch.from_numpy(batch).to(best_device()) for batch in windows.batches())
         whole = torch.cat([encoder(batch)[0] for batch in batches]).cpu().numpy()
     return np.rint(whole * 127).astype(np.int8), whole
+
+
+def save_weights(model: nn.Module, path: Path) -> None:
+    """Writes the weights."""
+    state = model.state_dict()
+    with atomic_write(path, durable=True) as partial:
+        partial.write_bytes(save({name: each.cpu().contiguous() for name, each in state.items()}))
+
+
+def load_weights(model: Model, path: Path) -> Model:
+    """Reads the weights into a model, ready to encode."""
+    try:
+        model.load_state_dict(load_file(path))
+    except (SafetensorError, RuntimeError):
+        raise AtlasError(
+            f"The {path.parent.name} encoder is damaged, or of another kind than Sitekin's. "
+            "Go without --encoders."
+        ) from None
+    return model.eval()
+
+
+def load_encoder(path: Path, training: Training, window_px: int) -> Encoder | PatchEncoder:
+    """Reads an encoder onto the best device."""
+    if training.published:
+        return load_weights(PatchEncoder(training.published), path).to(best_device())
+    encoder = Encoder(relative=training.relative, skewed=training.skewed, window_px=window_px)
+    return load_weights(encoder, path).to(best_device())

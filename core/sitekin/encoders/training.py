@@ -9,10 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, cross_entropy, grid_sample
 
-from sitekin.encoders import channels, model
-from sitekin.encoders.channels import LEVEL, PLAIN, STRIDE, VALID, crop, to_channels
+from sitekin.encoders import model
 from sitekin.encoders.device import best_device, exact_arithmetic
-from sitekin.encoders.model import Encoder
+from sitekin.encoders.model import LEVEL, MARGIN, PLAIN, STRIDE, VALID, Encoder, crop, to_channels
 from sitekin.types import Floats
 
 _BATCH = 128
@@ -33,7 +32,7 @@ class Epoch:
 def patch_px(window_px: int) -> int:
     """The side of the patches that training reads, with room for a view at any angle and shift."""
     rim_steps = math.ceil(3 / 8 * window_px / STRIDE)
-    return window_px + 2 * (rim_steps + channels.MARGIN) * STRIDE
+    return window_px + 2 * (rim_steps + MARGIN) * STRIDE
 
 
 def train(

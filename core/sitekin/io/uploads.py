@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from sitekin.config import UNPACKED_FILES, UNPACKED_MB
 from sitekin.errors import InputError
 from sitekin.io.upload_formats import MAIN_SUFFIXES, SIDECAR_SUFFIXES, made_safe
-from sitekin.limits import UNPACKED_FILES, UNPACKED_MB
 
 SUFFIXES = (*MAIN_SUFFIXES, *SIDECAR_SUFFIXES, ".zip")
 """What may be uploaded."""

@@ -15,9 +15,8 @@ from sitekin.errors import InputError
 from sitekin.geo.coordinates import from_grid, parse_degrees, parse_metres, parse_point
 from sitekin.geo.grid import DEGREES
 from sitekin.io.source import AS_IS, ReadOptions
-from sitekin.io.tables.headings import BOTH_COORDINATES
 from sitekin.io.tables.numerals import are_numbers
-from sitekin.io.tables.reading import OVERLONG, TABLE_SUFFIXES, read_table
+from sitekin.io.tables.reading import BOTH_COORDINATES, OVERLONG, TABLE_SUFFIXES, read_table
 from sitekin.io.vector.areas import as_wkt
 from sitekin.io.vector.files import GeometryKind, inspect_vector
 from sitekin.io.vector.names import NAME_COLUMNS

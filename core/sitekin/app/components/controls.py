@@ -1,4 +1,4 @@
-"""Controls that several pages have."""
+"""Controls and charts that several pages have."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
+from plotly.graph_objects import Figure
 
 from sitekin.analysis.spec import Matching
 from sitekin.app.components.map import ONLINE, OWN_BASE_MAP
@@ -153,3 +154,8 @@ def restored_key(opened: OpenAtlas, name: str, value: object) -> str:
     key = f"{name} {opened.key} {st.session_state.get('loads', 0)}"
     st.session_state.setdefault(key, value)
     return key
+
+
+def show_chart(figure: Figure, key: str) -> None:
+    """Draws a chart without Plotly's toolbar."""
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})

@@ -10,11 +10,11 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from sitekin.app.components.session import as_text
 from sitekin.app.server.access import is_read_only
+from sitekin.config import VISITOR_UPLOAD_MB
 from sitekin.errors import InputError, SitekinError
 from sitekin.io.uploads import store_uploads
 from sitekin.io.vector.areas import read_shapes
 from sitekin.io.vector.files import GeometryKind
-from sitekin.limits import VISITOR_UPLOAD_MB
 
 Content = TypeVar("Content")
 VECTOR_FORMATS = "GeoPackage, GeoJSON, KML, or a shapefile: zipped, or all of its parts at once."

@@ -1,15 +1,20 @@
-"""Uploading an input's files, with the options for reading them."""
+"""Uploading an input's files, with the options for reading them and a name for their layer."""
 
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import count
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from sitekin.config import UNPACKED_MB, UPLOAD_MB
+from sitekin.features.measures import Feature
+from sitekin.features.registry import built_in
 from sitekin.io.source import LAYER_KINDS
-from sitekin.io.uploads import store_uploads
-from sitekin.limits import UNPACKED_MB, UPLOAD_MB
+from sitekin.io.uploads import SUFFIXES, store_uploads
 
 _OPTIONS = {
     "layer": ("Layer", "If the file has several"),
@@ -25,6 +30,8 @@ _OPTIONS = {
 }
 _OF_NAMES = ("layer", "attribute", "crs", "encoding")
 _APPLY = {"osm": (), "towns": _OF_NAMES, "places": _OF_NAMES, "boundary": (*_OF_NAMES, "classes")}
+LONGEST_LABEL = 40
+_LONGEST_NAME = 30
 
 
 @dataclass(frozen=True)
@@ -74,3 +81,31 @@ def upload_control(key: str, label: str, hint: str, *, has_kind: bool = False) -
                 )
                 options["kind"] = kind or ""
     return Upload(files, {name: value for name, value in options.items() if value})
+
+
+def label_from(file: str) -> str:
+    """A file's name without its endings. If that is too long, the middle goes."""
+    path = PurePosixPath(PurePosixPath(file).name)
+    while path.suffix.lower() in SUFFIXES:
+        path = PurePosixPath(path.stem)
+    if len(label := path.name) <= LONGEST_LABEL:
+        return label
+    return f"{label[: LONGEST_LABEL // 2 - 1]}…{label[-LONGEST_LABEL // 2 :]}"
+
+
+def name_for(label: str, features: Iterable[Feature], taken: Collection[str]) -> str:
+    """The name of the atlas's further feature with this label, or else one that nothing has."""
+    keywords = (spec.keyword for spec in built_in().values())
+    reserved = {*taken, *built_in(), *keywords, "osm", "towns", "places", "boundary"}
+    used = set(reserved)
+    for feature in features:
+        is_same = label.casefold() == feature.label.casefold()
+        if is_same and feature.name not in reserved:
+            return feature.name
+        used.add(feature.name)
+    stem = re.sub(r"\W+", "_", label.lower()).strip("_")
+    if not stem[:1].isalpha():
+        stem = f"layer_{stem}".rstrip("_")
+    endings = (f"_{n}" if n > 1 else "" for n in count(1))
+    names = (stem[: _LONGEST_NAME - len(ending)] + ending for ending in endings)
+    return next(name for name in names if name not in used)

@@ -15,8 +15,7 @@ from sitekin.api.catalogue import new_upload_folder
 from sitekin.api.estimates import describe_estimate
 from sitekin.app.components.session import as_text, for_the_page
 from sitekin.app.regions.choice import choose_region
-from sitekin.app.regions.files import Upload, upload_control
-from sitekin.app.regions.naming import LONGEST_LABEL, label_from, name_for
+from sitekin.app.regions.files import LONGEST_LABEL, Upload, label_from, name_for, upload_control
 from sitekin.app.server.library import Library
 from sitekin.atlas.catalogue import own_copy
 from sitekin.atlas.manifest import read_manifest

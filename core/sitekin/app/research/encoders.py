@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from sitekin.app.components.charts import show_chart
+from sitekin.app.components.controls import show_chart
 from sitekin.app.components.runs import run_label
 from sitekin.app.components.session import as_text
 from sitekin.app.research.frame import benchmark_frame, pills, start_button

@@ -10,8 +10,7 @@ from starlette.datastructures import Headers as RequestHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sitekin.config import READ_ONLY
-from sitekin.limits import VISITOR_UPLOAD_MB
+from sitekin.config import READ_ONLY, VISITOR_UPLOAD_MB
 
 Headers = Mapping[str, str]
 """Those of a request. Without them, the functions below judge the visitor of the page."""

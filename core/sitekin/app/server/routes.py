@@ -23,10 +23,9 @@ from sitekin.app.server.access import discreet
 from sitekin.app.server.cache import embedding_map_of, heat_of, input_layer_of, ranker_of, row_of
 from sitekin.app.server.library import Library
 from sitekin.atlas.reader import AtlasData
-from sitekin.config import LEAFLET
+from sitekin.config import LEAFLET, LONGEST_SIDE_KM
 from sitekin.errors import SitekinError
 from sitekin.geo import s2
-from sitekin.limits import LONGEST_SIDE_KM
 from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
 from sitekin.search.saved import from_link, similarity_link

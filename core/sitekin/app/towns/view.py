@@ -11,7 +11,7 @@ from sitekin.analysis.towns.outlines import rows_of
 from sitekin.analysis.towns.results import Town, contrasts, sentence
 from sitekin.analysis.towns.survey import Survey
 from sitekin.api.results import TownRanking
-from sitekin.app.components.charts import show_chart
+from sitekin.app.components.controls import show_chart
 from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.app.towns import charts as town_charts
 from sitekin.app.towns.controls import TownSource

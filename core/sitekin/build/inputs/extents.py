@@ -13,8 +13,7 @@ import shapely
 
 from sitekin.build.inputs.files import FeatureInput
 from sitekin.errors import OptionNeededError
-from sitekin.io.vector.cuts import within_cuts
-from sitekin.io.vector.spread import Spread
+from sitekin.io.vector.spread import Spread, within_cuts
 from sitekin.types import Note
 
 _FEW_SHAPES = 20

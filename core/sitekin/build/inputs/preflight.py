@@ -1,5 +1,8 @@
-"""A build's first seconds: every input is checked before any long work begins."""
+"""A build's first seconds: every input is checked and its size judged, before any long work."""
 
+import math
+import os
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,17 +12,96 @@ from sitekin.atlas.encoders import StoredEncoder, reusable_encoders
 from sitekin.atlas.writer import unfinished_bytes
 from sitekin.build.inputs import region as regions
 from sitekin.build.inputs.downloads import Downloads, plan_downloads
-from sitekin.build.inputs.estimate import Estimate, estimate
 from sitekin.build.inputs.files import FeatureInput, inspect_files
 from sitekin.build.inputs.names import read_names
 from sitekin.build.settings import ALPHAEARTH, NAMES, BuildSettings
+from sitekin.encoders.config import BUDGETS
 from sitekin.errors import InputError
 from sitekin.features.registry import in_order, osm_selectors
+from sitekin.geo import s2
+from sitekin.geo.globe import area_km2
 from sitekin.geo.grid import Grid
 from sitekin.io.osm.extract import stated_box
 from sitekin.io.storage import require_space
+from sitekin.io.vector.files import VectorFile
 from sitekin.sources.connection import downloads_folder
 from sitekin.types import Note
+
+_START_S, _TRAINING_S, _PUBLISHED_FACTOR = 12, 9, 250
+_LAYER_S_PER_MEGAPIXEL, _EMBEDDINGS_S_PER_CELL, _EXTRACT_S_PER_MB = 0.75, 6e-4, 0.5
+_SHAPES_S_PER_MB, _SAVING_AND_INDEX_S_PER_CELL = 0.3, 9e-6
+_BYTES_PER_S = 5e6
+_BYTES_PER_PIXEL, _BYTES_PER_CELL, _SHAPE_BYTES_PER_KM2 = 1.6, 75, 25_000
+_SCRATCH_FACTOR = 3
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A build's size."""
+
+    features: list[str]
+    bounds: list[float]
+    area_km2: float
+    cells: int
+    downloads: dict[str, int]
+    """The bytes that are not in the cache, by service."""
+    seconds: int
+    atlas_bytes: int
+    peak_bytes: int
+    """On disk while it runs, without the downloads."""
+
+
+def estimate(
+    settings: BuildSettings,
+    features: list[str],
+    region: shapely.Geometry,
+    grid: Grid,
+    fetched: Downloads,
+    shapes: list[VectorFile],
+) -> Estimate:
+    """From rates measured on a laptop-like machine, and a connection of 40 Mbit/s."""
+    km2, centre = area_km2(region), region.centroid
+    cells = km2 / s2.cell_km2(s2.cell_ids(lat=[centre.y], lon=[centre.x])[0])
+    pixels = min(math.prod(grid.whole.shape), 1.5 * km2 * 1e6 / grid.pixel_m**2 + 1e6)
+    missing = Counter[str]()
+    for plan in fetched.all:
+        missing[plan.service.name] += plan.missing_bytes
+    extract_bytes = sum(plan.whole_bytes for plan in fetched.extracts)
+    extract_bytes += settings.osm.stat().st_size if settings.osm else 0
+    box = region.envelope.area  # a file is read only near the region
+    shape_bytes = sum(f.path.stat().st_size * box / max(f.footprint.area, box) for f in shapes)
+
+    method, cores = settings.method, min(os.cpu_count() or 1, 8)
+    epochs, samples = BUDGETS[method.recipe]
+    training = (
+        _TRAINING_S * (method.epochs or epochs) / epochs * (method.samples or samples) / samples
+    )
+    if settings.encoders:
+        training = 0
+    elif method.recipe == "published":
+        training *= _PUBLISHED_FACTOR
+    shared = len(features) * pixels / 1e6 * _LAYER_S_PER_MEGAPIXEL
+    if settings.alphaearth:
+        shared += cells * _EMBEDDINGS_S_PER_CELL
+    seconds = _START_S + training * math.ceil(len(features) / cores) + shared / cores
+    seconds += extract_bytes / 1e6 * _EXTRACT_S_PER_MB + missing.total() / _BYTES_PER_S
+    seconds += shape_bytes / 1e6 * _SHAPES_S_PER_MB
+    seconds += len(features) * cells * _SAVING_AND_INDEX_S_PER_CELL
+
+    size = len(features) * (pixels * _BYTES_PER_PIXEL + cells * _BYTES_PER_CELL)
+    size += shape_bytes
+    if extract_bytes:
+        size += km2 * _SHAPE_BYTES_PER_KM2
+    return Estimate(
+        features,
+        [round(edge, 6) for edge in region.bounds],
+        round(km2, 1),
+        round(cells),
+        dict(missing),
+        round(seconds),
+        round(size),
+        round(_SCRATCH_FACTOR * size + 2 * extract_bytes),
+    )
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import shapely
 
 from sitekin.build.inputs.files import FeatureInput
 from sitekin.build.settings import BuildSettings
+from sitekin.config import LONGEST_SIDE_KM, MOST_PIXELS
 from sitekin.errors import InputError
 from sitekin.geo.globe import area_km2, bearing_and_km
 from sitekin.io.raster.mosaic import Mosaic
@@ -13,7 +14,6 @@ from sitekin.io.source import options_after
 from sitekin.io.vector.attributes import present_classes
 from sitekin.io.vector.classes import class_names
 from sitekin.io.vector.files import GeometryKind, column_of, inspect_vector
-from sitekin.limits import LONGEST_SIDE_KM, MOST_PIXELS
 from sitekin.sources.nominatim import find_place
 from sitekin.types import Note
 

@@ -25,8 +25,7 @@ from sitekin.encoders.config import MOST_SAMPLES, Training
 from sitekin.encoders.logs import TrainingLog, epochs_done
 from sitekin.geo import s2
 from sitekin.geo.grid import Tile
-from sitekin.io.raster.geotiff import read_tile
-from sitekin.io.raster.windows import Windows
+from sitekin.io.raster.geotiff import Windows, read_tile
 from sitekin.types import CellIds, Codes, Floats
 
 _SPREAD_CELLS = 50_000
@@ -120,8 +119,7 @@ def _train_network(
     layer: LayerPlan, windows: Windows, training: Training, title: str
 ) -> EncoderRecord:
     from sitekin.encoders.device import alone
-    from sitekin.encoders.fitting import fit
-    from sitekin.encoders.weights import save_weights
+    from sitekin.encoders.fitting import fit, save_weights
 
     with alone():
         encoder, training = fit(windows, training, (log := _log(layer)).add)
@@ -164,9 +162,8 @@ def _run_network(
     layer: LayerPlan, record: EncoderRecord, tile: Tile, windows: Windows
 ) -> tuple[Codes, dict[str, int]]:
     from sitekin.encoders import dense, fitting
-    from sitekin.encoders.channels import STRIDE
-    from sitekin.encoders.model import Encoder
-    from sitekin.encoders.weights import load_encoder
+    from sitekin.encoders.fitting import load_encoder
+    from sitekin.encoders.model import STRIDE, Encoder
 
     encoder = load_encoder(layer.folder / files.WEIGHTS, record.training, record.window_px)
     widths = fitting.stored_parts(encoder)

@@ -80,7 +80,7 @@ def _train(
 ) -> list[dict[str, float]]:
     from sitekin.encoders.civicembed.fusion import train
     from sitekin.encoders.device import alone
-    from sitekin.encoders.weights import save_weights
+    from sitekin.encoders.fitting import save_weights
 
     codes = [each[rows] for each in _open_codes(folders)]
     means = [np.load(folders[name] / files.VALUES, mmap_mode="r")[name][rows] for name in folders]
@@ -93,7 +93,7 @@ def _train(
 def _encode(folders: dict[str, Path], rows: slice, piece: Path, folder: Path) -> int:
     from sitekin.encoders.civicembed.fusion import STORED_DIMS, Fusion
     from sitekin.encoders.device import alone
-    from sitekin.encoders.weights import load_weights
+    from sitekin.encoders.fitting import load_weights
 
     codes = [each[rows] for each in _open_codes(folders)]
     complete = np.flatnonzero(_have_all(codes, slice(None)))

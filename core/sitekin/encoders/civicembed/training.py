@@ -12,7 +12,7 @@ from sitekin.encoders.civicembed.networks import PatchEncoder, ResNet18
 from sitekin.encoders.config import Training
 from sitekin.encoders.device import best_device, exact_arithmetic
 from sitekin.encoders.training import Epoch
-from sitekin.io.raster.windows import Windows
+from sitekin.io.raster.geotiff import Windows
 
 _BATCH, _LEARNING_RATE, _TEMPERATURE = 32, 1e-3, 0.07
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from sitekin.io.raster.windows import Windows
+from sitekin.io.raster.geotiff import Windows
 from sitekin.types import Floats, Ints
 
 Sampler = Callable[[Ints], tuple[Ints, Ints]]

@@ -9,13 +9,11 @@ from sitekin.geo.grid import Grid, Tile
 from sitekin.geo.s2 import CELL_M
 from sitekin.io.osm.objects import Selector
 from sitekin.io.raster import units
-from sitekin.io.vector.classes import Legend
+from sitekin.io.vector.classes import BURIAL_KEYS, Legend, Tags, is_buried, values_in
 from sitekin.io.vector.files import GeometryKind
 from sitekin.io.vector.shapes import Shapes
-from sitekin.io.vector.tags import BURIAL_KEYS, Tags, is_buried, values_in
 from sitekin.rasterize.canvas import Canvas
-from sitekin.rasterize.segments import Segments
-from sitekin.rasterize.shapes import line_pixels
+from sitekin.rasterize.shapes import Segments, line_pixels
 from sitekin.types import Floats
 
 _MAIN_ROAD, _STREET, _LEAST_ROAD, _TRACK = 1.5, 1.0, 0.5, 0.25

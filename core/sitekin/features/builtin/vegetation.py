@@ -13,9 +13,8 @@ from sitekin.io.osm.objects import Selector
 from sitekin.io.raster import units
 from sitekin.io.raster.files import RasterFile
 from sitekin.io.raster.mosaic import Mosaic
-from sitekin.io.vector.classes import OPEN_LAND, RIVERS, STREAMS, WATER_BODIES, WOODS, Legend
+from sitekin.io.vector.classes import OPEN_LAND, RIVERS, STREAMS, WATER_BODIES, WOODS, Legend, Tags
 from sitekin.io.vector.files import GeometryKind
-from sitekin.io.vector.tags import Tags
 from sitekin.rasterize.canvas import Canvas
 from sitekin.rasterize.shapes import cover_percent
 from sitekin.sources import worldcover

@@ -13,6 +13,7 @@ from sitekin.io.raster import units
 from sitekin.io.raster.files import RasterFile
 from sitekin.io.raster.mosaic import Mosaic
 from sitekin.io.vector.classes import (
+    BURIAL_KEYS,
     COASTLINE,
     OPEN_LAND,
     RIVERS,
@@ -20,9 +21,13 @@ from sitekin.io.vector.classes import (
     WATER_BODIES,
     WOODS,
     Legend,
+    Tags,
+    has_any,
+    is_buried,
+    is_set,
+    values_in,
 )
 from sitekin.io.vector.files import GeometryKind
-from sitekin.io.vector.tags import BURIAL_KEYS, Tags, has_any, is_buried, is_set, values_in
 from sitekin.rasterize.canvas import Canvas
 from sitekin.rasterize.shapes import presence
 from sitekin.sources import surface_water

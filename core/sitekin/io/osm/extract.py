@@ -18,13 +18,12 @@ from sitekin.errors import InputError
 from sitekin.geo.grid import DEGREES
 from sitekin.io.osm.boundaries import coverage_of, municipalities, outline_of
 from sitekin.io.osm.objects import CutArea, Row, Selector, read_rows
-from sitekin.io.vector.classes import COASTLINE
+from sitekin.io.vector.classes import COASTLINE, Tags
 from sitekin.io.vector.files import GeometryKind, inspect_vector, tidy
 from sitekin.io.vector.names import PLACE_KINDS
 from sitekin.io.vector.shapes import append_shapes
 from sitekin.io.vector.shores import MappedArea, area_within, sea_within
 from sitekin.io.vector.spread import Spread
-from sitekin.io.vector.tags import Tags
 from sitekin.types import Floats, Note
 
 CREDIT = "© OpenStreetMap contributors (ODbL)"

@@ -8,7 +8,7 @@ import osmium
 import shapely
 from osmium.osm import Area, Node, Relation, TagList, Way
 
-from sitekin.io.vector.tags import Tags
+from sitekin.io.vector.classes import Tags
 
 Classify = Callable[[Tags], str]
 """Gives an object's class, or "" for one that does not belong."""

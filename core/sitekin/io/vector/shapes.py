@@ -14,10 +14,9 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from sitekin.errors import InputError
 from sitekin.geo.grid import DEGREES, Grid
-from sitekin.io.vector.classes import COASTLINE, Legend
+from sitekin.io.vector.classes import COASTLINE, Legend, tag_columns
 from sitekin.io.vector.files import GeometryKind, VectorFile
 from sitekin.io.vector.shores import MappedArea, sea_within
-from sitekin.io.vector.tags import tag_columns
 from sitekin.types import Bounds, Floats, Geometries, Note
 
 Amounts = Callable[[gpd.GeoDataFrame, VectorFile], pd.Series]

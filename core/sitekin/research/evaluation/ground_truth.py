@@ -12,7 +12,7 @@ from sitekin.encoders.config import MOST_SAMPLES
 from sitekin.errors import InputError
 from sitekin.geo import s2
 from sitekin.geo.grid import Tile
-from sitekin.io.raster.windows import Windows
+from sitekin.io.raster.geotiff import Windows
 from sitekin.jobs.workers import Workers
 from sitekin.research.evaluation.metrics import describe
 from sitekin.types import CellIds, Floats, Ints, Mask

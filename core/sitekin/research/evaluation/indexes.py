@@ -17,7 +17,7 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import InputError
 from sitekin.geo import s2
-from sitekin.io.raster.windows import Windows
+from sitekin.io.raster.geotiff import Windows
 from sitekin.research.evaluation.metrics import unit
 from sitekin.search.index import SearchIndex, open_index
 from sitekin.search.scorer import Scorer

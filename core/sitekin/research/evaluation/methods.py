@@ -24,7 +24,7 @@ from sitekin.encoders.logs import TrainingLog
 from sitekin.errors import InputError
 from sitekin.geo import s2
 from sitekin.geo.grid import Grid
-from sitekin.io.raster.windows import Windows
+from sitekin.io.raster.geotiff import Windows
 from sitekin.research.evaluation.ground_truth import FeatureTruth
 from sitekin.research.evaluation.metrics import unit
 from sitekin.research.evaluation.report import Budget
@@ -86,8 +86,7 @@ def train_encoder(
 
 def transfer_encoder(method: Method, stored: StoredEncoder, judged: Windows) -> list[Method]:
     """Another atlas's encoder, as it is."""
-    from sitekin.encoders.fitting import encode, stored_parts
-    from sitekin.encoders.weights import load_encoder
+    from sitekin.encoders.fitting import encode, load_encoder, stored_parts
 
     encoder = load_encoder(stored.weights, stored.record.training, stored.record.window_px)
     return [method.save(_as_searched(encode(encoder, judged)[0], stored_parts(encoder)))]

@@ -15,7 +15,7 @@ from sitekin.atlas.reader import read_atlas
 from sitekin.encoders.config import Training, fusion_epochs
 from sitekin.encoders.logs import epochs_done
 from sitekin.errors import InputError
-from sitekin.io.raster.windows import Windows
+from sitekin.io.raster.geotiff import Windows
 from sitekin.jobs.workers import Workers, start_workers
 from sitekin.research.evaluation import methods, scoring
 from sitekin.research.evaluation.ground_truth import (
