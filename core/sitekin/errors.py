@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class SitekinError(Exception):
@@ -51,6 +52,19 @@ class SearchError(SitekinError):
 
 class RunError(SitekinError):
     """A run cannot be found, or was cancelled."""
+
+
+@contextmanager
+def across_processes() -> Iterator[None]:
+    """Lets an error reach the process that waits for this one.
+
+    Once Dask is imported, an error is pickled with its causes, and GDAL's cannot be unpickled.
+    """
+    try:
+        yield
+    except (SitekinError, OSError) as error:
+        error.__cause__ = error.__context__ = None
+        raise
 
 
 def reason(error: BaseException) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from loky.process_executor import BrokenProcessPool, ProcessPoolExecutor
 
-from sitekin.errors import WorkersLostError
+from sitekin.errors import WorkersLostError, across_processes
 
 _IDLE_S = 10
 """After so long, a process whose caller was killed ends by itself."""
@@ -29,5 +29,6 @@ def call_isolated(function: str, *arguments: object) -> Any:  # noqa: ANN401
             ) from None
 
 
+@across_processes()
 def _call(function: str, arguments: tuple[object, ...]) -> object:
     return pkgutil.resolve_name(function)(*arguments)

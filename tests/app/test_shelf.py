@@ -99,3 +99,10 @@ def test_the_same_label_means_the_same_layer():
     earlier = [replace(WATER, name="layer_1", label="2023_noise")]
     assert name_for("2023_Noise", earlier, ()) == "layer_1"
     assert name_for("2023_noise", earlier, ["layer_1"]) == "layer_2023_noise"
+
+
+def test_a_check_in_another_process_names_the_file_that_gdal_cannot_read(tmp_path):
+    (junk := tmp_path / "junk.tif").write_bytes(b"II*\0junk" * 20)
+    request = BuildRequest(BUILD, tmp_path / "atlas", {"layers": {"topography": str(junk)}})
+    with pytest.raises(sitekin.InputError, match=r"junk\.tif cannot be read as a raster"):
+        request.check()

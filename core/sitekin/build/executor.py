@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from sitekin.build.job import code_digest
 from sitekin.build.schedulers import Compute
-from sitekin.errors import WorkersLostError
+from sitekin.errors import WorkersLostError, across_processes
 from sitekin.io.storage import atomic_write
 from sitekin.types import Progress
 
@@ -41,7 +41,7 @@ class StageRunner:
         tasks: Sequence[tuple[Any, ...]],
         steps: Callable[[], tuple[int, int]] | None = None,
     ) -> list[Result]:
-        """As an `Executor` does. A build names each stage once, and results must suit JSON."""
+        """Like `Workers.map`. A build names each stage once, and results must suit JSON."""
         prefix = hashlib.sha256(stage.encode()).hexdigest()[:12]
         receipts = [self.receipts / f"{prefix}-{n}.json" for n in range(len(tasks))]
         results = {file: file.read_text() for file in self.receipts.glob(f"{prefix}-*.json")}
@@ -71,7 +71,8 @@ def _run(
     if not receipt.exists():  # a cluster repeats a finished task whose worker it has lost
         set_gdal_config("GDAL_CACHEMAX", _GDAL_CACHE_BYTES)
         threadpool_limits(1)  # or the last bits of a sum would depend on the worker's cores
-        result = json.dumps(function(*arguments))
+        with across_processes():
+            result = json.dumps(function(*arguments))
         with atomic_write(receipt, durable=True) as file:
             file.write_text(result)
     return receipt.read_text()

@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import loky
 
-from sitekin.errors import SitekinError, WorkersLostError
+from sitekin.errors import WorkersLostError, across_processes
 from sitekin.sources.connection import worker_environment
 from sitekin.types import Progress
 
@@ -33,8 +33,12 @@ _ENVIRONMENT = {
 }
 
 
-class Executor(Protocol):
-    """Runs the tasks of a stage side by side, wherever that is."""
+@dataclass(frozen=True)
+class Workers:
+    """A pool of this computer's processes."""
+
+    pool: loky.ProcessPoolExecutor
+    progress: Progress
 
     def map(
         self,
@@ -51,23 +55,6 @@ class Executor(Protocol):
             tasks: The arguments of each call.
             steps: Gives the steps done and in all, where they are finer than the tasks.
         """
-
-
-@dataclass(frozen=True)
-class Workers:
-    """An `Executor` on a pool of this computer's processes."""
-
-    pool: loky.ProcessPoolExecutor
-    progress: Progress
-
-    def map(
-        self,
-        stage: str,
-        function: Callable[..., Result],
-        tasks: Sequence[tuple[Any, ...]],
-        steps: Callable[[], tuple[int, int]] | None = None,
-    ) -> list[Result]:
-        """Each task's result, in order. Progress is reported five times a second."""
         futures = [self.pool.submit(_call, function, *task) for task in tasks]
         while futures:
             done, pending = wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION)
@@ -109,13 +96,9 @@ def start_workers(
         pool.shutdown(kill_workers=True)
 
 
+@across_processes()
 def _call(function: Callable[..., Result], *arguments: object) -> Result:
-    try:
-        return function(*arguments)
-    except SitekinError as error:
-        # Once Dask is imported, an error travels with its context, and GDAL's cannot be unpickled.
-        error.__context__ = None
-        raise
+    return function(*arguments)
 
 
 def _follow_parent() -> None:
