@@ -3,9 +3,9 @@
 import streamlit as st
 
 from sitekin.app.components import session
-from sitekin.app.server.access import discreet
+from sitekin.app.server.access import redact_paths
 
-atlas = session.open_atlas().atlas
+atlas = session.current_atlas().atlas
 manifest, info = atlas.data.manifest, atlas.info()
 
 st.header(session.as_text(manifest.title), anchor=False)
@@ -33,4 +33,4 @@ st.dataframe(
     hide_index=True,
 )
 for line in (*manifest.notes, *manifest.credits):
-    st.text(discreet(line))
+    st.text(redact_paths(line))

@@ -6,7 +6,7 @@ from sitekin.app.components import session
 from sitekin.app.research.encoders import evaluations, show_training
 from sitekin.research.evaluation.paper import published_tables
 
-opened = session.open_atlas()
+opened = session.current_atlas()
 atlas = opened.data
 manifest = atlas.manifest
 

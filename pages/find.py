@@ -10,7 +10,7 @@ from sitekin.app.find import controls as find_controls
 from sitekin.app.find import view
 from sitekin.exports.searches import FORMATS
 
-opened = session.open_atlas()
+opened = session.current_atlas()
 state = current_state(opened)
 
 with st.sidebar:

@@ -11,7 +11,7 @@ from sitekin.app.server.cache import embedding_map_of
 from sitekin.errors import SearchError
 from sitekin.types import Point
 
-opened = session.open_atlas()
+opened = session.current_atlas()
 state = current_state(opened)
 clicks: dict[str, Point] = st.session_state.setdefault("map_clicks", {})
 

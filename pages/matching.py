@@ -11,8 +11,8 @@ from sitekin.app.matching import view
 from sitekin.errors import SitekinError
 from sitekin.exports.matches import FORMATS
 
-opened = session.open_atlas()
-state, work = current_state(opened), match_controls.current_work(opened)
+opened = session.current_atlas()
+state, work = current_state(opened), match_controls.current_matching(opened)
 
 st.header("Match controls", anchor=False)
 st.caption(f"Each treated site gets places like it, and none is used twice. {CAVEAT}")

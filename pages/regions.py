@@ -8,7 +8,7 @@ from sitekin.app.regions.listing import show_atlases, show_builds
 from sitekin.app.server.access import may_start
 from sitekin.config import LONGEST_SIDE_KM, MOST_PIXELS
 
-library = session.open_atlas().library
+library = session.current_atlas().library
 
 st.header("Regions", anchor=False)
 if may_start("regions cannot be built, changed or deleted here"):

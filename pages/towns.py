@@ -9,7 +9,7 @@ from sitekin.app.towns import controls as towns_controls
 from sitekin.app.towns import view
 from sitekin.errors import SitekinError
 
-opened = session.open_atlas()
+opened = session.current_atlas()
 state = current_state(opened)
 choices, upload, rest = (st.sidebar.container() for _ in range(3))
 

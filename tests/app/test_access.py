@@ -91,5 +91,5 @@ def test_visitors_get_only_the_named_atlases(atlas, patchy, tmp_path):
     ],
 )
 def test_only_the_owner_sees_paths(text, shown):
-    assert access.discreet(text, {"Host": "atlas.example.org"}) == shown
-    assert access.discreet(text, DIRECT) == text
+    assert access.redact_paths(text, {"Host": "atlas.example.org"}) == shown
+    assert access.redact_paths(text, DIRECT) == text

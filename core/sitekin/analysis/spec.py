@@ -49,7 +49,7 @@ class Matching(Spec):
     """Treated sites, and all that decides their controls."""
 
     STORED_AS: ClassVar[str] = "matching"
-    WORDS: ClassVar[dict[str, str]] = {"site": "any treated site", "results": "controls"}
+    TERMS: ClassVar[dict[str, str]] = {"site": "any treated site", "results": "controls"}
 
     sites: tuple[TreatedSite, ...] = ()
     unreadable: tuple[Unreadable, ...] = ()

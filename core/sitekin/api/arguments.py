@@ -55,12 +55,12 @@ class SearchKeywords(SimilarityKeywords, total=False):
     outside_buffer_km: float
 
 
-def spelled_out(
-    **words: str,
+def expand_options(
+    **terms: str,
 ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Lists a method's `**options: Unpack[...]` in its signature and docstring, and refuses others.
 
-    Their defaults and help are those of their declarations, whose blanks `words` fill.
+    Their defaults and help are those of their declarations, whose blanks `terms` fill.
     """
     declared = {
         **options_of(Similarity),
@@ -70,14 +70,14 @@ def spelled_out(
     }
     for side in ("inside", "outside"):
         declared[side] = Option("", f"Towns' names, files, shapes or frames to stay {side}.")
-        declared[f"{side}_buffer_km"] = options_of(Zone)["buffer_km"].worded(side=side)
+        declared[f"{side}_buffer_km"] = options_of(Zone)["buffer_km"].with_terms(side=side)
 
     def decorate(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         signature = inspect.signature(method)
         *parameters, options = signature.parameters.values()
         text = f"{inspect.getdoc(method)}\n\nKeyword Args:"
         for name, kind in get_type_hints(get_args(options.annotation)[0]).items():
-            option = declared[name].worded(**words)
+            option = declared[name].with_terms(**terms)
             parameters.append(
                 inspect.Parameter(
                     name, options.KEYWORD_ONLY, default=option.default, annotation=kind

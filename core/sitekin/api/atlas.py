@@ -10,7 +10,7 @@ import geopandas as gpd
 import numpy as np
 
 from sitekin.analysis.matching.matcher import check_matching, match
-from sitekin.analysis.matching.reading import frame_rows, read_sites, sorted_out
+from sitekin.analysis.matching.reading import frame_rows, read_sites, split_rows
 from sitekin.analysis.spec import MapSpec, Matching, TownComparison
 from sitekin.analysis.towns.outlines import Towns
 from sitekin.analysis.towns.ranking import TownRanker
@@ -20,9 +20,9 @@ from sitekin.api.arguments import (
     SimilarityKeywords,
     WeightKeywords,
     constraints_of,
+    expand_options,
     shapes_as_wkt,
     similarity_of,
-    spelled_out,
 )
 from sitekin.api.results import EmbeddingMap, MatchResult, SearchResult, TownRanking
 from sitekin.atlas.catalogue import find_atlas, name_of
@@ -75,7 +75,7 @@ class Atlas:
             raise SearchError(f'"{text}" could be: {options}. Give the coordinates of one.')
         return found[0].lat, found[0].lon
 
-    @spelled_out(site="the point or the area's outline", results="results")
+    @expand_options(site="the point or the area's outline", results="results")
     def search(
         self,
         *,
@@ -142,12 +142,12 @@ class Atlas:
         prepared = replace(prepared, notes=[*notes, *prepared.notes])
         return SearchResult(**vars(self._engine.rank(prepared, exact=exact)))
 
-    def check(self, asked: Search | Matching, *, source: "Atlas | None" = None) -> None:
+    def check(self, spec: Search | Matching, *, source: "Atlas | None" = None) -> None:
         """Raises the error that running it would, without the work of running it."""
-        if isinstance(asked, Search):
-            self._engine.prepare(asked, source._engine if source else None)
+        if isinstance(spec, Search):
+            self._engine.prepare(spec, source._engine if source else None)
         else:
-            check_matching(self._engine, asked)
+            check_matching(self._engine, spec)
 
     def load_search(self, path: str | Path, *, exact: bool = False) -> SearchResult:
         """Runs a search that was saved as .search.json or .json, here or in the dashboard."""
@@ -155,7 +155,7 @@ class Atlas:
         source = open_atlas(search.target.source) if search.target.source else None
         return self.run_search(search, source=source, exact=exact, notes=notes)
 
-    @spelled_out(**Matching.WORDS)
+    @expand_options(**Matching.TERMS)
     def match(
         self,
         sites: str | Path | gpd.GeoDataFrame,
@@ -189,7 +189,7 @@ class Atlas:
         notes, system = list[str](), crs and parse_crs(crs)
         if isinstance(sites, gpd.GeoDataFrame):
             frame = placed(sites, Path("The frame"), system)
-            read = sorted_out(
+            read = split_rows(
                 list(frame_rows(frame, notes.append, reading)), "The frame", notes.append
             )
         else:
@@ -208,7 +208,7 @@ class Atlas:
         matching, notes = load_saved(Matching, Path(path).expanduser(), self.data)
         return self.run_matching(matching, notes=notes)
 
-    @spelled_out()
+    @expand_options()
     def embedding_map(
         self,
         *,
@@ -231,7 +231,7 @@ class Atlas:
         """Fits an embedding map."""
         return EmbeddingMap.of(self.data, spec)
 
-    @spelled_out()
+    @expand_options()
     def compare_towns(
         self,
         query: str,

@@ -15,7 +15,7 @@ from sitekin.search.spec import Filters, Zone, parse_weights
 def flags(spec: type, *, without: str = "", **words: str) -> Callable[[Command], Command]:
     """Gives a command a flag for each of a value's own options. `words` fill in their help."""
     options = {name: each for name, each in options_of(spec).items() if name != without}
-    return _all_of([_flag(name, option.worded(**words)) for name, option in options.items()])
+    return _all_of([_flag(name, option.with_terms(**words)) for name, option in options.items()])
 
 
 def _flag(name: str, option: Option) -> Callable[[Command], Command]:
@@ -71,7 +71,7 @@ def filter_flags(command: Command) -> Command:
             click.option(
                 f"--{side}", metavar="TOWN|FILE", multiple=True, help=f"Stay {side} these."
             ),
-            _flag(f"{side}_buffer_km", options_of(Zone)["buffer_km"].worded(side=side)),
+            _flag(f"{side}_buffer_km", options_of(Zone)["buffer_km"].with_terms(side=side)),
         ]
     options += [
         click.option(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.argument("atlas")
 @click.argument("sites")
 @flags(Matching)
-@flags(Constraints, **Matching.WORDS)
+@flags(Constraints, **Matching.TERMS)
 @click.option(
     "--name-column", metavar="NAME", help="The sites' names, if not under a usual heading."
 )

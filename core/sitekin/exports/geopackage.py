@@ -45,7 +45,7 @@ def add_layers(layers: Mapping[str, gpd.GeoDataFrame], path: Path) -> list[str]:
             with _in_memory(package_bytes(layers)) as source:
                 if all(_rows(package, name) == _rows(source, name) for name in layers):
                     return []
-                renamed = _set_aside(package, list(layers))
+                renamed = _rename_layers(package, list(layers))
                 for name in layers:
                     _copy_layer(name, source, package)
         return renamed
@@ -82,7 +82,7 @@ def _copy_layer(name: str, source: sqlite3.Connection, target: sqlite3.Connectio
         )
 
 
-def _set_aside(package: sqlite3.Connection, names: list[str]) -> list[str]:
+def _rename_layers(package: sqlite3.Connection, names: list[str]) -> list[str]:
     """Gives the layers of these names the first number that is free for all of them."""
     taken = _names(package)
     number = next(n for n in count(1) if not any(f"{name}_{n}" in taken for name in names))

@@ -21,7 +21,7 @@ def cells_geotiff(
     values_at: Callable[[Floats, Floats], Floats],
     bands: Sequence[str],
     description: str,
-    owed: Sequence[str],
+    attributions: Sequence[str],
     palette: Ints | None = None,
 ) -> bytes:
     """In the atlas's projection.
@@ -31,7 +31,7 @@ def cells_geotiff(
         values_at: From latitudes and longitudes to a value for each band, or NaN.
         bands: Their names.
         description: Of the whole.
-        owed: The credits.
+        attributions: The credits.
         palette: The colours of the values 1, 2 and so on, if they are classes.
     """
     manifest = atlas.manifest
@@ -48,7 +48,7 @@ def cells_geotiff(
                 dataset.write_colormap(1, dict(enumerate(palette.tolist(), 1)))
             dataset.descriptions = bands
             dataset.update_tags(
-                TIFFTAG_IMAGEDESCRIPTION=description, TIFFTAG_COPYRIGHT="; ".join(owed)
+                TIFFTAG_IMAGEDESCRIPTION=description, TIFFTAG_COPYRIGHT="; ".join(attributions)
             )
             for tile in grid.whole.split(_BLOCK_PX):
                 values = values_at(*View(grid, grid.crs, grid.bounds(tile), tile.shape).degrees())

@@ -135,9 +135,9 @@ def search_report(found: RankedSites) -> bytes:
         is_filtered=bool(filters),
         kept={site.cell for site in found.shortlist},
         comparisons=_comparisons(found, compared),
-        settings=_asked_with(found)
+        settings=_target_rows(found)
         + _settings(atlas, found.search, found.prepared.distances, land),
-        owed=found.credits,
+        attributions=found.credits,
     ).encode()
 
 
@@ -157,7 +157,7 @@ def shortlist_html(found: RankedSites) -> str:
 
 def matching_report(found: MatchedControls) -> bytes:
     """The map, the controls, the balance, what went unmatched, and the settings."""
-    atlas, asked, filters = found.atlas, found.matching, found.matching.constraints.filters
+    atlas, spec, filters = found.atlas, found.matching, found.matching.constraints.filters
     grid, numbers = atlas.manifest.grid, {s.site: str(n) for n, s in enumerate(found.sites, 1)}
     marks = [
         Mark(
@@ -167,7 +167,7 @@ def matching_report(found: MatchedControls) -> bytes:
         )
         for site in (*found.matches, *found.sites)
     ]
-    wanted = [("Controls", f"{asked.k} a site, scoring at least {100 * asked.min_score:g} of 100")]
+    wanted = [("Controls", f"{spec.k} a site, scoring at least {100 * spec.min_score:g} of 100")]
     return _render(
         "matching.html",
         atlas,
@@ -175,11 +175,11 @@ def matching_report(found: MatchedControls) -> bytes:
         found=found,
         numbers=numbers,
         values=listed_values(atlas, filters),
-        treated_count=len(asked.sites),
+        treated_count=len(spec.sites),
         limit=BALANCED_BELOW,
         map=_map_picture(atlas, marks, filters),
-        settings=wanted + _settings(atlas, asked, found.distances, str(found.passing)),
-        owed=atlas.manifest.credits,
+        settings=wanted + _settings(atlas, spec, found.distances, str(found.passing)),
+        attributions=atlas.manifest.credits,
     ).encode()
 
 
@@ -209,7 +209,7 @@ def _base_picture(found: RankedSites, site: Site) -> str:
     return data_url("image/png", to_png(draw_base(atlas, view).quantize()))
 
 
-def _asked_with(found: RankedSites) -> list[tuple[str, str]]:
+def _target_rows(found: RankedSites) -> list[tuple[str, str]]:
     target, site = found.search.target, found.query
     home = found.prepared.target.atlas.manifest.title
     where = f"{site.place}, at {site.lat:.5f}, {site.lon:.5f} in {home}"
@@ -225,9 +225,9 @@ def _asked_with(found: RankedSites) -> list[tuple[str, str]]:
 
 
 def _settings(
-    atlas: AtlasData, asked: Search | Matching, distances: Distances, land: str
+    atlas: AtlasData, spec: Search | Matching, distances: Distances, land: str
 ) -> list[tuple[str, str]]:
-    shares, pattern = as_shares(weights_in(atlas, asked.similarity)), asked.similarity.pattern
+    shares, pattern = as_shares(weights_in(atlas, spec.similarity)), spec.similarity.pattern
     labels = {name: data.record.feature.label for name, data in atlas.features.items()}
     weights = ", ".join(f"{labels.get(name, name)} {share:.0%}" for name, share in shares.items())
     if pattern != BALANCED:
@@ -237,7 +237,7 @@ def _settings(
         ("Weights", weights),
         ("Distances", f"{least_km:g} km from the site, {spacing_km:g} km from each other"),
         ("Land searched", land),
-        ("Filters", "; ".join(describe_filters(atlas, asked.constraints.filters)) or "None"),
+        ("Filters", "; ".join(describe_filters(atlas, spec.constraints.filters)) or "None"),
         ("Atlas", f"{atlas.manifest.title}, built {atlas.manifest.built[:10]}"),
         *((stored.feature.label, ", ".join(stored.sources)) for stored in atlas.manifest.features),
     ]

@@ -45,10 +45,13 @@ def site_table(atlas: AtlasData, rows: Sequence[Row]) -> gpd.GeoDataFrame:
 
 
 def site_layers(
-    prefix: str, table: gpd.GeoDataFrame, windows: Sequence[shapely.Geometry], owed: list[str]
+    prefix: str,
+    table: gpd.GeoDataFrame,
+    windows: Sequence[shapely.Geometry],
+    attributions: list[str],
 ) -> Layers:
     """The table three times, with the credits."""
-    table = table.assign(credit="; ".join(owed))
+    table = table.assign(credit="; ".join(attributions))
     cells = [shapely.Polygon(s2.cell_corners(s2.from_token(cell))) for cell in table["cell"]]
     return {
         f"{prefix}_sites": table,

@@ -34,9 +34,9 @@ class Option:
     default: Any = None
     """`options_of` fills in these two from the field."""
 
-    def worded(self, **words: str) -> "Option":
+    def with_terms(self, **terms: str) -> "Option":
         """With the blanks of its label and help, such as {site}, filled in."""
-        return replace(self, label=self.label.format(**words), help=self.help.format(**words))
+        return replace(self, label=self.label.format(**terms), help=self.help.format(**terms))
 
     def checked(self, value: Any) -> object:  # noqa: ANN401
         """The value as a plain Python one, unless it is out of range."""

@@ -41,7 +41,7 @@ class Distances(NamedTuple):
     spacing_km: float
 
     @classmethod
-    def of(cls, atlas: AtlasData, asked: Constraints, square_km: float = 0) -> "Distances":
+    def of(cls, atlas: AtlasData, given: Constraints, square_km: float = 0) -> "Distances":
         """Those that are asked for, or else such that what is compared hardly overlaps, given room.
 
         `square_km` is that of an area's `Scale`. No result's ground then reaches into the area.
@@ -54,8 +54,8 @@ class Distances(NamedTuple):
             to_corner = (square_km + window_km) / math.sqrt(2)
             least, spacing = max(least, math.ceil(10 * to_corner) / 10), max(spacing, square_km)
         return cls(
-            least if asked.min_distance_km is None else asked.min_distance_km,
-            spacing if asked.spacing_km is None else asked.spacing_km,
+            least if given.min_distance_km is None else given.min_distance_km,
+            spacing if given.spacing_km is None else given.spacing_km,
         )
 
 

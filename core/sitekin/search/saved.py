@@ -36,7 +36,7 @@ from sitekin.search.spec import (
     parse_weights,
 )
 
-Asked = TypeVar("Asked", bound=Spec)
+SpecT = TypeVar("SpecT", bound=Spec)
 FORMAT_VERSION = 1
 LARGEST_MB = 20
 _FLATTENED = (Target, Similarity, Constraints)
@@ -68,7 +68,7 @@ def as_plain(spec: Spec) -> dict[str, Any]:
     return dict(sorted(plain.items(), key=lambda item: item[0] in _LAST))
 
 
-def from_plain(kind: type[Asked], plain: Mapping[str, object]) -> Asked:
+def from_plain(kind: type[SpecT], plain: Mapping[str, object]) -> SpecT:
     """The value that `as_plain` wrote. A key that would be ignored is refused."""
     unread = dict(plain)
 
@@ -110,18 +110,18 @@ def _adapter(field: Field[Any]) -> TypeAdapter[Any]:
     return TypeAdapter(annotation)
 
 
-def to_document(asked: Spec, atlas: AtlasData) -> dict[str, Any]:
+def to_document(spec: Spec, atlas: AtlasData) -> dict[str, Any]:
     """The keys that make a file a saved search or matching."""
     return {
         "format_version": FORMAT_VERSION,
         "atlas": {"title": atlas.manifest.title, "fingerprint": fingerprint(atlas)},
-        asked.STORED_AS: as_plain(asked),
+        spec.STORED_AS: as_plain(spec),
     }
 
 
 def read_saved(
-    kind: type[Asked], content: bytes, name: str, atlas: AtlasData
-) -> tuple[Asked, list[str]]:
+    kind: type[SpecT], content: bytes, name: str, atlas: AtlasData
+) -> tuple[SpecT, list[str]]:
     """A file's search or matching, and a note if it was saved with another atlas than this."""
     key = kind.STORED_AS
     try:
@@ -137,7 +137,7 @@ def read_saved(
     return from_plain(kind, plain), [] if mark in (None, fingerprint(atlas)) else [note]
 
 
-def load_saved(kind: type[Asked], path: Path, atlas: AtlasData) -> tuple[Asked, list[str]]:
+def load_saved(kind: type[SpecT], path: Path, atlas: AtlasData) -> tuple[SpecT, list[str]]:
     """Reads a saved search or matching from the disk, with any note on it."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")

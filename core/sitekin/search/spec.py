@@ -203,7 +203,7 @@ class Search(Spec):
     """All that decides a search's results, and the sites that were kept from them."""
 
     STORED_AS: ClassVar[str] = "search"
-    WORDS: ClassVar[dict[str, str]] = {"site": "your site", "results": "sites"}
+    TERMS: ClassVar[dict[str, str]] = {"site": "your site", "results": "sites"}
     """What the constraints' labels call things here."""
 
     target: Target = field(default_factory=Target)

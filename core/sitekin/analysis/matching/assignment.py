@@ -27,7 +27,7 @@ class _Candidates:
         self, candidates: Sequence[Ints], metres: Sequence[Floats], spacing_m: float
     ) -> None:
         self.rows = np.unique(np.concatenate(candidates))
-        self.wishes = [np.searchsorted(self.rows, each).astype("i4") for each in candidates]
+        self.ranked = [np.searchsorted(self.rows, each).astype("i4") for each in candidates]
         self.tree = KDTree(np.column_stack([axis[self.rows] for axis in metres]))
         self.radius = max(spacing_m, 1)
         self.crowding = np.zeros(len(self.rows), int)
@@ -40,15 +40,15 @@ class _Candidates:
 
     def take_best(self, site: int) -> list[int]:
         """Its best free candidate, or nothing."""
-        is_free = self.crowding[self.wishes[site]] == 0
+        is_free = self.crowding[self.ranked[site]] == 0
         if not is_free.any():
             return []
-        self.mark(place := int(self.wishes[site][is_free.argmax()]))
+        self.mark(place := int(self.ranked[site][is_free.argmax()]))
         return [place]
 
     def nearly_free(self, site: int) -> list[tuple[int, int]]:
         """Its best candidates that only one control is in the way of, each with that control."""
-        places = self.wishes[site][self.crowding[self.wishes[site]] == 1]
+        places = self.ranked[site][self.crowding[self.ranked[site]] == 1]
         firsts = np.sort(np.unique(self.blockers[places], return_index=True)[1])
         return [(int(place), int(self.blockers[place])) for place in places[firsts]]
 
@@ -83,7 +83,7 @@ def assign(
             ground.mark(place, -1)
         for site in turns:
             for n, place in enumerate(own := chosen[site]):
-                if place in ground.wishes[site]:
+                if place in ground.ranked[site]:
                     ground.mark(place, -1)
                     [own[n]] = ground.take_best(site)
         for site in sorted(turns, key=lambda site: len(chosen[site])):

@@ -137,18 +137,18 @@ def _controls(
         return rows[good].astype("i4"), scores.max(initial=-np.inf)
 
     count, sites = _FIRST_CANDIDATES, range(len(prepared))
-    wishes = [candidates(site, count) for site in sites]
+    ranked = [candidates(site, count) for site in sites]
     while True:
         chosen = assign(
-            [rows for rows, _ in wishes], score, engine.atlas.metres, matching.k, 1000 * spacing_km
+            [rows for rows, _ in ranked], score, engine.atlas.metres, matching.k, 1000 * spacing_km
         )
         # A site that is short of controls may have more candidates than were looked at.
-        short = [n for n in sites if len(chosen[n]) < matching.k and len(wishes[n][0]) == count]
+        short = [n for n in sites if len(chosen[n]) < matching.k and len(ranked[n][0]) == count]
         count *= _WIDENING
         if not short or len(short) * min(count, len(land.rows)) > _MOST_CANDIDATES:
-            return chosen, [best for _, best in wishes]
+            return chosen, [best for _, best in ranked]
         for site in short:
-            wishes[site] = candidates(site, count)
+            ranked[site] = candidates(site, count)
 
 
 def _described(

@@ -58,10 +58,10 @@ def read_sites(
         rows = frame_rows(
             inspect_vector(path, list(GeometryKind), crs, reading).as_stored(), note, reading
         )
-    return sorted_out(list(rows), path.name, note)
+    return split_rows(list(rows), path.name, note)
 
 
-def sorted_out(
+def split_rows(
     rows: list[Row], source: str, note: Note
 ) -> tuple[tuple[TreatedSite, ...], tuple[Unreadable, ...]]:
     """Sites with names that tell them apart, and the other rows."""

@@ -54,10 +54,12 @@ class TownRanker:
         survey.require_size(query)
         notes = [note for note in (*towns.notes, _land_note(survey, comparison)) if note]
         shares = _shares(survey, query, comparison, notes)
-        asked = np.arange(len(towns)) if comparison.among is None else self._named(comparison.among)
-        asked = asked[asked != query]
-        too_small = np.setdiff1d(asked, survey.land.large_enough())
-        others = _comparable(survey, asked, too_small, shares, comparison, notes)
+        others = np.arange(len(towns))
+        if comparison.among is not None:
+            others = self._named(comparison.among)
+        others = others[others != query]
+        too_small = np.setdiff1d(others, survey.land.large_enough())
+        others = _comparable(survey, others, too_small, shares, comparison, notes)
 
         similarities = np.full(len(towns), np.nan)
         for feature, share in shares.items():
@@ -132,7 +134,7 @@ def _shares(
 
 def _comparable(
     survey: Survey,
-    asked: Ints,
+    candidates: Ints,
     too_small: Ints,
     shares: Mapping[str, float],
     comparison: TownComparison,
@@ -146,7 +148,7 @@ def _comparable(
             more = len(left_out) - _MOST_NAMED
             notes.append(f"{reason}: {names}" + (f" and {more:,} more." if more > 0 else "."))
 
-    others = np.setdiff1d(asked, too_small)
+    others = np.setdiff1d(candidates, too_small)
     is_inside = survey.inside[others] >= _LEAST_INSIDE
     note("Left out, as mostly outside this atlas", others[~is_inside])
     others = others[is_inside]

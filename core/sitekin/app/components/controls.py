@@ -141,7 +141,7 @@ def distance_inputs(opened: OpenAtlas, page: str, before: Search | Matching) -> 
     """Its constraints, with the distances as the widgets have them."""
     chosen = {
         name: option_widget(
-            option.worded(**before.WORDS),
+            option.with_terms(**before.TERMS),
             key=restored_key(opened, f"{page} {name}", getattr(before.constraints, name)),
         )
         for name, option in options_of(Constraints).items()

@@ -95,5 +95,5 @@ def _zone(opened: OpenAtlas, page: str, side: str, before: Zone) -> Zone:
         st.session_state[shape_key] = shape
         st.rerun()
     key = restored_key(opened, f"{page} {side} buffer", before.buffer_km)
-    km = option_widget(options_of(Zone)["buffer_km"].worded(side=side), key=key)
+    km = option_widget(options_of(Zone)["buffer_km"].with_terms(side=side), key=key)
     return zone if (zone := Zone(tuple(towns), st.session_state[shape_key], km)) else Zone()

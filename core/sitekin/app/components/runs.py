@@ -7,7 +7,7 @@ import streamlit as st
 from pydantic import JsonValue
 
 from sitekin.app.components.session import as_text
-from sitekin.app.server.access import discreet, is_owner, is_read_only
+from sitekin.app.server.access import is_owner, is_read_only, redact_paths
 from sitekin.jobs.store import Run
 
 _LOG_CHARACTERS = 4000
@@ -52,14 +52,14 @@ def run_details(run: Run) -> None:
     with st.expander("Settings and log"):
         st.json(_without_paths(run.record.model_dump(mode="json")), expanded=2)
         if run.log.exists():
-            st.code(discreet(run.log.read_text("utf-8", "replace"))[-_LOG_CHARACTERS:], None)
+            st.code(redact_paths(run.log.read_text("utf-8", "replace"))[-_LOG_CHARACTERS:], None)
 
 
 def _without_paths(value: JsonValue) -> JsonValue:
     if isinstance(value, dict):
-        return {discreet(key): _without_paths(each) for key, each in value.items()}
+        return {redact_paths(key): _without_paths(each) for key, each in value.items()}
     if isinstance(value, list):
         return list(map(_without_paths, value))
     if isinstance(value, str) and Path(value).is_absolute() and not is_owner():
         return Path(value).name
-    return discreet(value) if isinstance(value, str) else value
+    return redact_paths(value) if isinstance(value, str) else value

@@ -45,7 +45,7 @@ class SearchState:
     atlas: Atlas
     library: Library
     search: Search
-    set_aside: Similarity = field(default_factory=Similarity)
+    unblended: Similarity = field(default_factory=Similarity)
     """What the sliders go on showing while the learned blend is on."""
     is_example: bool = True
     adds_examples: bool = False
@@ -68,7 +68,7 @@ class SearchState:
     @property
     def sliders(self) -> Similarity:
         """The similarity that the sliders stand for."""
-        return self.set_aside if self.search.similarity.learned_blend else self.search.similarity
+        return self.unblended if self.search.similarity.learned_blend else self.search.similarity
 
     def slider_weights(self) -> dict[str, int]:
         """Where the weights' sliders stand. Loaded weights may lie between their steps."""
@@ -82,13 +82,13 @@ class SearchState:
     def slide(self, **changes: Any) -> None:  # noqa: ANN401
         """Takes over a slider that the visitor has moved."""
         if self.search.similarity.learned_blend:
-            self.set_aside = replace(self.set_aside, **changes)
+            self.unblended = replace(self.unblended, **changes)
         else:
             self.compare_by(replace(self.sliders, **changes))
 
     def compare_by(self, similarity: Similarity) -> None:
         """Changes what "alike" means."""
-        self.set_aside = self.sliders
+        self.unblended = self.sliders
         self.change(similarity=similarity)
 
     def change(self, **fields: Any) -> None:  # noqa: ANN401

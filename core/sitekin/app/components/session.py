@@ -8,7 +8,7 @@ from pathlib import Path
 import streamlit as st
 
 from sitekin.api.atlas import Atlas
-from sitekin.app.server.access import discreet
+from sitekin.app.server.access import redact_paths
 from sitekin.app.server.library import Library, sample_key
 from sitekin.app.server.routes import Addresses
 from sitekin.atlas.reader import AtlasData
@@ -64,15 +64,15 @@ def choose_atlas(library: Library) -> None:
         others = {
             titles[k]: folder for k, folder in library.built().items() if k in titles and k != key
         }
-        st.session_state["open_atlas"] = OpenAtlas(key, library.open(key), others, library)
+        st.session_state["current_atlas"] = OpenAtlas(key, library.open(key), others, library)
     except AtlasError as error:
         st.error(as_text(str(error)))
         st.stop()
 
 
-def open_atlas() -> OpenAtlas:
+def current_atlas() -> OpenAtlas:
     """The atlas that `choose_atlas` opened."""
-    return st.session_state["open_atlas"]
+    return st.session_state["current_atlas"]
 
 
 def follow_rebuild(opened: OpenAtlas) -> None:
@@ -85,7 +85,7 @@ def follow_rebuild(opened: OpenAtlas) -> None:
 
 def open_search_page(key: str | None = None) -> None:
     """Leaves this page for the search. A switch resets the chooser, so the link names the atlas."""
-    st.switch_page(bundled("pages") / "find.py", query_params={"atlas": key or open_atlas().key})
+    st.switch_page(bundled("pages") / "find.py", query_params={"atlas": key or current_atlas().key})
 
 
 def forget_widgets() -> None:
@@ -103,4 +103,4 @@ def for_the_page(message: str) -> str:
 
 def as_text(text: str) -> str:
     """Text that Streamlit's Markdown shows as it is, but for paths that are not the visitor's."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", discreet(text))
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", redact_paths(text))

@@ -143,12 +143,12 @@ def _card(addresses: Addresses, site: Site, found: SearchResult) -> dict[str, ob
 
 def open_dialog(opened: OpenAtlas, state: SearchState, found: SearchResult) -> None:
     """If the list of results has just asked for one."""
-    asked, state.dialog = state.dialog, None
-    if asked:
+    dialog, state.dialog = state.dialog, None
+    if dialog:
         st.html(TABLE_STYLES)
-    if asked == SHORTLIST:
+    if dialog == SHORTLIST:
         _shortlist(opened, state, found, shortlist_html(found))
-    if match := next((each for each in found.results if each.cell == asked), None):
+    if match := next((each for each in found.results if each.cell == dialog), None):
         title = as_text(f"{match.place} beside your site")
         st.dialog(title, width="large")(_show)(comparison_html(found, match))
 

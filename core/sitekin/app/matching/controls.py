@@ -39,7 +39,7 @@ class MatchingState:
         return self.found
 
 
-def current_work(opened: OpenAtlas) -> MatchingState:
+def current_matching(opened: OpenAtlas) -> MatchingState:
     """That of the open atlas."""
     return st.session_state.setdefault("matchings", {}).setdefault(opened.key, MatchingState())
 

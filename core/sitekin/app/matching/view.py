@@ -40,10 +40,10 @@ def map_content(found: MatchResult) -> dict[str, object]:
 
 def show_summary(found: MatchResult) -> None:
     """How many were matched, and all that needs attention."""
-    asked = found.matching
-    whole = len(asked.sites) - len(found.unmatched)
+    matching = found.matching
+    whole = len(matching.sites) - len(found.unmatched)
     st.markdown(
-        f"**{whole} of {len(asked.sites)} sites have all their controls.** "
+        f"**{whole} of {len(matching.sites)} sites have all their controls.** "
         + as_text(f"They were chosen from {found.passing}.")
         + (f" Rows that could not be read: {len(found.unreadable)}." if found.unreadable else "")
     )

@@ -58,7 +58,7 @@ def may_start(what: str) -> bool:
     return not is_read_only()
 
 
-def discreet(text: str, headers: Headers | None = None) -> str:
+def redact_paths(text: str, headers: Headers | None = None) -> str:
     """A message as the visitor may see it: for all but the owner, paths lose their folders."""
     plain = _FOLDERS.sub("", text)
     return text if plain == text or is_owner(headers) else plain

@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 
 from sitekin.analysis.spec import MapSpec
 from sitekin.api.atlas import Atlas
-from sitekin.app.server.access import discreet
+from sitekin.app.server.access import redact_paths
 from sitekin.app.server.cache import embedding_map_of, heat_of, input_layer_of, ranker_of, row_of
 from sitekin.app.server.library import Library
 from sitekin.atlas.reader import AtlasData
@@ -73,7 +73,7 @@ def routes(library: Library) -> list[BaseRoute]:
                 atlas = library.for_visitor(request.headers).open(request.path_params["key"])
                 response = answer(atlas, request)
             except (SitekinError, OSError) as error:  # OSError: a rebuild took the files just now
-                return PlainTextResponse(discreet(str(error), request.headers), 404)
+                return PlainTextResponse(redact_paths(str(error), request.headers), 404)
             except (ValueError, KeyError, OverflowError):
                 return PlainTextResponse("The address is not well formed.", 400)
             if request.path_params["build"] == atlas.data.manifest.folder:
