@@ -11,8 +11,8 @@ from filelock import FileLock
 from hypothesis import settings
 
 import sitekin
-from sitekin.sources.services import SERVICES
 from tests import landscape
+from tests.sources.standin import SERVICES
 from tests.warm_pool import WarmPools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

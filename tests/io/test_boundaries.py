@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import shapely
 
-from sitekin.io.osm.boundaries import coverage_of, municipalities, outline_of
+from sitekin.io.osm.extract import coverage_of, municipalities, outline_of
 
 BOX = shapely.box(0, 0, 1, 1)
 ALL_OVER = np.random.default_rng(0).random((4000, 2))

@@ -11,8 +11,9 @@ from pathlib import Path
 from time import monotonic
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from sitekin.sources import requesting
-from sitekin.sources.services import SERVICES
+from sitekin.sources import requesting, services
+
+SERVICES = [each for each in vars(services).values() if isinstance(each, services.Service)]
 
 
 @dataclass

@@ -17,7 +17,7 @@ import trustme
 from sitekin import DownloadError
 from sitekin.jobs.workers import start_workers
 from sitekin.sources.connection import CA_VARIABLES, ca_bundle, proxy_for
-from sitekin.sources.services import SERVICES
+from sitekin.sources.services import NOMINATIM
 from tests.sources.fetching import expected_window, fetch_extract, fetch_window
 from tests.sources.standin import Handler, using
 
@@ -127,7 +127,7 @@ def test_a_proxy_counts_for_files_and_rasters_under_any_name(
         monkeypatch.setenv(name, value.format(proxy))
     assert_both_arrive(secured)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    assert proxy_for(SERVICES[0].url) is None
+    assert proxy_for(NOMINATIM.url) is None
 
 
 @pytest.mark.parametrize(

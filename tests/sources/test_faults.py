@@ -8,8 +8,8 @@ import pytest
 from sitekin import DownloadError
 from sitekin.sources import copernicus, nominatim
 from sitekin.sources.connection import downloads_folder
-from sitekin.sources.files import read_file
 from sitekin.sources.services import COPERNICUS_30, GEOFABRIK, WORLDCOVER
+from sitekin.sources.transfers import read_file
 from sitekin.sources.windows import Remote
 from tests.commands import run
 from tests.sources.fetching import LAND, expected_window, fetch_extract, fetch_window

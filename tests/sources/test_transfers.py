@@ -11,8 +11,8 @@ from affine import Affine
 
 from sitekin import DownloadError
 from sitekin.sources.connection import downloads_folder
-from sitekin.sources.files import plan_file
 from sitekin.sources.services import GEOFABRIK
+from sitekin.sources.transfers import plan_file
 from sitekin.sources.windows import Remote
 from tests.sources.standin import using
 

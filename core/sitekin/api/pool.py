@@ -137,7 +137,7 @@ def _extent(crs: str, bounds: Bounds, path: Path) -> str:
     return ", ".join(f"{edge:.3f}" for edge in bounds_in_degrees(path, crs, bounds).bounds)
 
 
-def _notes(zones: zonal.Zones, raster: EmbeddingRaster, encoding: str) -> list[str]:
+def _notes(zones: zonal.ZonalStatistics, raster: EmbeddingRaster, encoding: str) -> list[str]:
     bands = len(raster.bands)
     notes = [f"{raster.path.name}: {bands} × {describe(raster.dtype, bands, encoding)}."]
     has_data = zones.pixels > 0

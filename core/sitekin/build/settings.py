@@ -10,7 +10,7 @@ from sitekin.config import DEFAULT_WINDOW_PX, WINDOWS_PX
 from sitekin.encoders.config import TrainingOptions, check_seed
 from sitekin.errors import InputError
 from sitekin.features.registry import built_in, downloadable, osm_selectors
-from sitekin.io.source import Crs, File, OneOrMore, Source
+from sitekin.io.source import Crs, InputPath, OneOrMore, Source
 from sitekin.pooling import choose
 from sitekin.types import Bounds
 
@@ -35,8 +35,8 @@ class BuildSettings(BaseModel):
     """All of `open_data`, or some. None is all if there is a place, and else nothing."""
     alphaearth: Annotated[int, Field(ge=2017, le=2100)] | None = None
     refresh: bool = Field(default=False, exclude=True)
-    osm: File | None = None
-    encoders: File | None = None
+    osm: InputPath | None = None
+    encoders: InputPath | None = None
     crs: Crs | None = None
     pixel_m: float = 25
     window_px: int = DEFAULT_WINDOW_PX

@@ -19,7 +19,7 @@ from sitekin.rasterize.layers import Rasterizer
 
 if TYPE_CHECKING:
     from sitekin.io.osm.objects import Selector
-    from sitekin.sources.files import DownloadPlan
+    from sitekin.sources.transfers import DownloadPlan
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,7 +45,7 @@ def _checked_crs(text: str) -> str:
     return text
 
 
-File = Annotated[Path, AfterValidator(_located)]
+InputPath = Annotated[Path, AfterValidator(_located)]
 Crs = Annotated[str, AfterValidator(_checked_crs)]
 OneOrMore = BeforeValidator(_as_list)
 
@@ -137,7 +137,7 @@ AS_IS = ReadOptions()
 class Source(ReadOptions):
     """Files or folders with their reading. A path, or a list of them, is short for this."""
 
-    files: Annotated[tuple[File, ...], OneOrMore, Field(min_length=1)]
+    files: Annotated[tuple[InputPath, ...], OneOrMore, Field(min_length=1)]
 
     @model_validator(mode="before")
     @classmethod

@@ -7,9 +7,8 @@ import shapely
 
 from sitekin.errors import InputError
 from sitekin.geo.grid import DEGREES, Grid, reproject
-from sitekin.sources.files import DownloadPlan, cache_path, plan_file, read_file
 from sitekin.sources.services import ALPHAEARTH
-from sitekin.sources.transfers import Advance
+from sitekin.sources.transfers import Advance, DownloadPlan, cache_path, plan_file, read_file
 from sitekin.sources.windows import Remote
 
 _EDGES = [f"wgs84_{edge}" for edge in ("west", "south", "east", "north")]

@@ -6,8 +6,8 @@ from pathlib import Path
 import shapely
 
 from sitekin.errors import InputError
-from sitekin.sources.files import DownloadPlan, read_file
 from sitekin.sources.services import COPERNICUS_30, COPERNICUS_90, Service
+from sitekin.sources.transfers import DownloadPlan, read_file
 from sitekin.sources.windows import Remote, corner_name, degree_tiles, plan_sea
 
 _ARC_TENTHS = {COPERNICUS_30: 10, COPERNICUS_90: 30}

@@ -11,9 +11,9 @@ from shapely.geometry import shape
 from sitekin.errors import InputError
 from sitekin.geo.globe import area_km2, format_point
 from sitekin.sources import worldcover
-from sitekin.sources.files import DownloadPlan, plan_file, read_file, read_json
 from sitekin.sources.requesting import ServiceError, file_name
 from sitekin.sources.services import GEOFABRIK
+from sitekin.sources.transfers import DownloadPlan, plan_file, read_file, read_json
 from sitekin.types import Note
 
 _MOST_ENCLAVES = 2

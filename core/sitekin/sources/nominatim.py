@@ -10,8 +10,8 @@ from shapely.geometry import shape
 
 from sitekin.errors import InputError
 from sitekin.geo.globe import area_km2
-from sitekin.sources.files import read_file, read_json
 from sitekin.sources.services import NOMINATIM
+from sitekin.sources.transfers import read_file, read_json
 
 _DETAIL_DEG = 0.0001
 _LONGEST_NAME = 200

@@ -94,17 +94,3 @@ BASE_MAP = Service("base_map", "OpenStreetMap", "https://tile.openstreetmap.org"
 OPENTOPOMAP = Service("opentopomap", "OpenTopoMap", "https://a.tile.opentopomap.org", "")
 ESRI = Service("esri", "Aerial photos (Esri)", "https://server.arcgisonline.com", "")
 SWISSTOPO = Service("swisstopo", "Swiss national map", "https://wmts.geo.admin.ch", "")
-SERVICES = [
-    NOMINATIM,
-    COPERNICUS_30,
-    COPERNICUS_90,
-    WORLDCOVER,
-    SURFACE_WATER,
-    GEOFABRIK,
-    ALPHAEARTH,
-    HUGGING_FACE,
-    BASE_MAP,
-    OPENTOPOMAP,
-    ESRI,
-    SWISSTOPO,
-]

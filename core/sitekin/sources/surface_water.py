@@ -4,8 +4,8 @@ import numpy as np
 import shapely
 
 from sitekin.io.raster.files import RasterFile
-from sitekin.sources.files import DownloadPlan
 from sitekin.sources.services import SURFACE_WATER
+from sitekin.sources.transfers import DownloadPlan
 from sitekin.sources.windows import Remote, degree_tiles
 from sitekin.types import Floats
 

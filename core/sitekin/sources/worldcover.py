@@ -8,8 +8,8 @@ import shapely
 from rasterio.features import geometry_mask, shapes
 from shapely.geometry import shape
 
-from sitekin.sources.files import DownloadPlan, read_file, read_json
 from sitekin.sources.services import WORLDCOVER
+from sitekin.sources.transfers import DownloadPlan, read_file, read_json
 from sitekin.sources.windows import Remote, corner_name, degree_tiles, plan_sea
 
 TREES, BUILT_UP = (10, 95), (50,)

@@ -51,7 +51,7 @@ SPEC = FeatureSpec(
     ),
     kind="density",
     files_hint="Benches as points",
-    osm=Selector(("amenity",), points=bench, tags=("seats",), is_ground=False),
+    osm=Selector(("amenity",), points=bench, tags=("seats",), marks_coverage=False),
     shapes=(GeometryKind.POINTS,),
     amounts=seats,
     rasterize=two_bands,

@@ -20,7 +20,7 @@ from sitekin.io.raster.embedding_mosaic import inspect_embeddings
 from sitekin.io.raster.files import inspect_raster
 from sitekin.io.source import ReadOptions
 from sitekin.sources import alphaearth, geofabrik, services
-from sitekin.sources.files import DownloadPlan
+from sitekin.sources.transfers import DownloadPlan
 from sitekin.types import Note, Progress
 
 _OSM, _DOWNLOADING = "OpenStreetMap", "Downloading (MB)"

@@ -128,7 +128,7 @@ SPEC = FeatureSpec(
     kind="distance",
     position=20,
     files_hint="Rivers and lakes as lines and polygons, or as a raster",
-    osm=Selector(LEGEND.keys, lines=_watercourse, areas=_water_body, takes_sea=True),
+    osm=Selector(LEGEND.keys, lines=_watercourse, areas=_water_body, sea_from_coastline=True),
     provider=Provider(
         plan=surface_water.plan,
         read=_read_surface_water,

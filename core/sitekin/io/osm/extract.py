@@ -1,4 +1,7 @@
-"""Streaming an OpenStreetMap extract into plain vector files."""
+"""Streaming an OpenStreetMap extract into plain vector files, and finding where it is complete.
+
+An extract's header gives a box, although most are cut to a polygon within it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +19,6 @@ import shapely
 
 from sitekin.errors import InputError
 from sitekin.geo.grid import DEGREES
-from sitekin.io.osm.boundaries import coverage_of, municipalities, outline_of
 from sitekin.io.osm.objects import CutArea, Row, Selector, read_rows
 from sitekin.io.vector.classes import COASTLINE, Tags
 from sitekin.io.vector.files import GeometryKind, inspect_vector, tidy
@@ -31,6 +33,10 @@ CREDIT = "© OpenStreetMap contributors (ODbL)"
 _BATCH, _SAMPLED, _LEAST_STREETS = 20_000, 2_000, 10
 _LEVELS = tuple("23456789")
 Themes = Mapping[str, Selector]
+_COUNTRY = 2
+_TOWN_LEVELS = (8, 7, 6)
+"""Municipalities are level 8 in most countries, and cities outside any district 7 or 6."""
+_RIM_DEG = 0.005
 
 
 @dataclass(frozen=True)
@@ -113,13 +119,15 @@ def _boundary(tags: Tags) -> str:
 
 
 _NAMES = {
-    "places": Selector(("place",), points=_place, tags=("name", "population"), is_ground=False),
-    "boundaries": Selector(("boundary",), areas=_boundary, tags=("name",), is_ground=False),
+    "places": Selector(
+        ("place",), points=_place, tags=("name", "population"), marks_coverage=False
+    ),
+    "boundaries": Selector(("boundary",), areas=_boundary, tags=("name",), marks_coverage=False),
 }
 
 
 def _mapped_part(folder: Path, themes: Themes, box: shapely.Geometry) -> shapely.Geometry:
-    ground = (folder / f"{theme}.gpkg" for theme, its in themes.items() if its.is_ground)
+    ground = (folder / f"{theme}.gpkg" for theme, its in themes.items() if its.marks_coverage)
     files = filter(Path.exists, ground)
     spread = Spread.of([inspect_vector(file, list(GeometryKind), None) for file in files], box)
     return box if spread.spans(box) else spread.outline & box
@@ -143,7 +151,7 @@ def _close_outlines(
 ) -> tuple[shapely.Geometry, shapely.Geometry]:
     """Adds the sea and the cut areas to their themes. Returns the sea, and those areas."""
     sea, rows = shapely.Polygon(), defaultdict[str, list[Row]](list)
-    water = next(theme for theme, its in themes.items() if its.takes_sea)
+    water = next(theme for theme, its in themes.items() if its.sea_from_coastline)
     if (file := folder / f"{water}.gpkg").exists():
         coast = pyogrio.read_dataframe(file, where=f"class = '{COASTLINE}'")
         sea = sea_within(coast.geometry.to_numpy(), ground)
@@ -187,7 +195,7 @@ def _split(
             written[theme].append(frame.index)
             frame = _write(frame, folder / f"{theme}.gpkg")
             sample = frame[:: len(frame) // _SAMPLED + 1]
-            if selector.is_ground:
+            if selector.marks_coverage:
                 bounds.append(sample.bounds.to_numpy())
             if selector.is_street:
                 middles = shapely.line_interpolate_point(sample.geometry, 0.5, normalized=True)
@@ -239,3 +247,37 @@ def _frame(rows: list[Row], selector: Selector) -> gpd.GeoDataFrame:
 def _write(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
     append_shapes(frame := tidy(frame.reset_index(drop=True), list(GeometryKind)), path)
     return frame
+
+
+def outline_of(
+    areas: gpd.GeoDataFrame, contents: Floats, box: shapely.Geometry
+) -> shapely.Geometry | None:
+    """The countries, or else the lesser areas, that the extract is of, and not merely holds.
+
+    Args:
+        areas: Whole administrative areas, with their `level`.
+        contents: Shape (n, 2): a sample of the places where something is mapped.
+        box: The extract's box.
+    """
+    for chosen, least_share in [(areas[areas["level"] == _COUNTRY], 0.5), (areas, 0.9)]:
+        outline = chosen.union_all()
+        if shapely.contains_xy(outline, *contents.T).mean() > least_share:
+            return outline & box.buffer(0.001, join_style="mitre")
+    return None
+
+
+def coverage_of(mapped: shapely.Geometry, box: shapely.Geometry) -> shapely.Geometry:
+    """What is mapped with all that it encloses, or the box itself if only a thin rim is left."""
+    parts = shapely.get_parts(mapped.buffer(0))
+    filled = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(parts))) & box
+    return filled if (box - filled.buffer(_RIM_DEG)).area > box.area / 1000 else box
+
+
+def municipalities(areas: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """The areas of the likeliest level, and those of the levels above that hold none of them."""
+    towns = areas[:0]
+    for level in _TOWN_LEVELS:
+        larger = areas[areas["level"] == level]
+        _, holding = larger.sindex.query(towns.representative_point(), predicate="within")
+        towns = gpd.pd.concat([towns, larger.iloc[np.setdiff1d(np.arange(len(larger)), holding)]])
+    return (towns if len(towns) else areas[areas["level"] == 9])[["name", "geometry"]]

@@ -30,9 +30,9 @@ class Selector:
     areas: Classify | None = None
     tags: tuple[str, ...] = ()
     """Further keys, each of which becomes a column."""
-    is_ground: bool = True
+    marks_coverage: bool = True
     """Its shapes show what the extract has mapped, and areas that it cuts are closed again."""
-    takes_sea: bool = False
+    sea_from_coastline: bool = False
     """Its lines include the coastline, and the sea beyond that joins its areas."""
     is_street: Callable[[str], bool] | None = None
     """Tells the classes of its ways that run on open land, and so not in a lake or a forest."""
@@ -64,7 +64,7 @@ def read_rows(
     of_points = {theme: its.points for theme, its in themes.items() if its.points}
     of_lines = {theme: its.lines for theme, its in themes.items() if its.lines}
     of_areas = {theme: its.areas for theme, its in themes.items() if its.areas}
-    of_ground = {theme: of_areas[theme] for theme in of_areas if themes[theme].is_ground}
+    of_ground = {theme: of_areas[theme] for theme in of_areas if themes[theme].marks_coverage}
 
     def select(classifiers: Mapping[str, Classify], tags: TagList) -> dict[str, Row]:
         return {

@@ -26,7 +26,7 @@ _CENTRE_X, _CENTRE_Y = 0.5 + 1e-6, 0.5 + 3e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Zones:
+class ZonalStatistics:
     """A row for each polygon."""
 
     pooled: Floats
@@ -63,7 +63,7 @@ def pool_zones(
     outlines: Geometries,
     statistics: Sequence[str],
     progress: Progress,
-) -> Zones:
+) -> ZonalStatistics:
     """The statistics of the pixels whose centres lie in each polygon."""
     count, bands = len(outlines), len(raster.bands)
     width = width_of(statistics, bands)
@@ -79,7 +79,7 @@ def pool_zones(
             f"Polygon {areas.argmax() + 1:,} covers {areas.max():,.0f} pixels, and at most "
             f"{_MOST_VALUES // bands:,} of {bands} bands can be pooled. Split it."
         )
-    zones = Zones(
+    zones = ZonalStatistics(
         np.full((count, width), np.nan, "f4"),
         np.zeros(count, int),
         np.zeros(count),

@@ -1,15 +1,20 @@
-"""Tables as people type them or save them from a spreadsheet."""
+"""Tables as people type them or save them from a spreadsheet: CSV files and Excel workbooks."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
+from xml.etree.ElementTree import ParseError
+from zlib import error as ZlibError  # noqa: N812
 
 import geopandas as gpd
 import pandas as pd
@@ -20,8 +25,12 @@ from sitekin.geo.coordinates import half_width, parse_degrees
 from sitekin.geo.grid import DEGREES
 from sitekin.io.source import AS_IS, ReadOptions
 from sitekin.io.tables.numerals import Mark, mark_of_table, read_numbers
-from sitekin.io.tables.workbooks import OTHER_SPREADSHEETS, WORKBOOK_SUFFIXES, open_sheets
 
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, *OTHER_SPREADSHEETS)
 IsHeader = Callable[[list[str]], bool]
 """Tells the header from any title above it."""
@@ -30,6 +39,8 @@ OVERLONG = "more values than headings. Put quotes around values that hold the se
 _AXES = {"lat": "latitude", "lon": "longitude"}
 _HEADER_WITHIN = 50
 _LARGEST_MB = 200
+_LARGEST_UNPACKED_MB = 200
+_MOST_COLUMNS = 1024
 _PREFIX = r"(?:.*[_ .])?"
 _PAIRS = (
     (
@@ -53,6 +64,9 @@ _LAST_RESORTS = (
 """These may as well be a count, or a plot's width and length."""
 BOTH_COORDINATES = ("coordinates", "coords", "koordinaten")
 """The headings of one column that holds both."""
+
+Rows = Iterator[tuple[int, list[object]]]
+"""Each row's number and its values."""
 
 
 @dataclass(frozen=True)
@@ -256,3 +270,34 @@ def headings(fields: list[str]) -> list[str]:
             ]
     # A dataset's index may have a longitude alone.
     return ["lon" if re.fullmatch(_PAIRS[0][1], name) else name for name in plain]
+
+
+@contextmanager
+def open_sheets(path: Path) -> Iterator[dict[str, Rows]]:
+    """The visible sheets by name. A formula gives the value that was saved with it."""
+    from openpyxl import load_workbook  # slow to import, and seldom needed
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _LARGEST_UNPACKED_MB * 1e6:
+                raise InputError(
+                    f"{path.name} unpacks to over {_LARGEST_UNPACKED_MB} MB, the most that a "
+                    "workbook may have. Save the one sheet as a CSV."
+                )
+        with (
+            warnings.catch_warnings(action="ignore"),  # of styles and extensions that it drops
+            closing(load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book,
+        ):
+            visible = (sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible")
+            yield {name: _rows(book, name) for name in visible}
+    except (zipfile.BadZipFile, ZlibError, ParseError, OSError, LookupError, ValueError, TypeError):
+        raise InputError(
+            f"{path.name} cannot be read as a workbook. Save it again as .xlsx, without a password."
+        ) from None
+
+
+def _rows(book: "Workbook", name: str) -> Rows:
+    sheet = book[name]
+    sheet.reset_dimensions()  # some programs state a wrong size
+    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        yield number, list(row[:_MOST_COLUMNS])
