@@ -8,7 +8,7 @@ from platformdirs import user_data_path
 SAMPLES = ("langtang", "liechtenstein")
 """The first is the one that the dashboard opens on."""
 DEFAULT_WINDOW_PX = 64
-"""Of a build that names none. It must stay: manifests that record no window mean this one."""
+"""This must never change, since a manifest that records no window means this one."""
 WINDOWS_PX = (16, 32, 64, 128)
 """The encoder pools by doubling, and needs at least four of its steps."""
 READ_ONLY = "SITEKIN_READ_ONLY"
@@ -17,13 +17,13 @@ LEAFLET = Path(__file__).parent / "vendor" / "leaflet"
 """Leaflet 1.9.4, which ships with Sitekin so that maps need no network."""
 
 LONGEST_SIDE_KM, MOST_PIXELS = 2_000, 2e9
-"""Of one atlas."""
+"""The largest atlas."""
 UPLOAD_MB = 1_000
-"""Of one file. `maxUploadSize` in app/server/streamlit.toml says the same."""
+"""The largest upload. `maxUploadSize` in app/server/streamlit.toml says the same."""
 VISITOR_UPLOAD_MB = 50
-"""Of one file, packed or not, on a read-only dashboard."""
+"""The largest file, packed or not, on a read-only dashboard."""
 UNPACKED_MB, UNPACKED_FILES = 4_000, 2_000
-"""Of all that is uploaded for one input."""
+"""The most that may be uploaded for one input."""
 
 
 def data_home() -> Path:

@@ -56,10 +56,7 @@ class RunError(SitekinError):
 
 @contextmanager
 def across_processes() -> Iterator[None]:
-    """Lets an error reach the process that waits for this one.
-
-    Once Dask is imported, an error is pickled with its causes, and GDAL's cannot be unpickled.
-    """
+    """Drops an error's causes. Dask has them pickled with it, and GDAL's cannot be unpickled."""
     try:
         yield
     except (SitekinError, OSError) as error:

@@ -1,34 +1,39 @@
-"""Calling a function in a process of its own."""
+"""Calling a function in a process of its own. Unlike a pool, this works in a daemon process too."""
 
+import pickle
 import pkgutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 from typing import Any
 
-from loky.process_executor import BrokenProcessPool, ProcessPoolExecutor
-
-from sitekin.errors import WorkersLostError, across_processes
-
-_IDLE_S = 10
-"""After so long, a process whose caller was killed ends by itself."""
+from sitekin.errors import InputError, SitekinError
 
 
 def call_isolated(function: str, *arguments: object) -> Any:  # noqa: ANN401
-    """Returns what a function returns, or raises what it raises.
+    """Calls "package.module:name". The caller never imports it, and outlives its crash.
 
-    The caller never imports it, and outlives a library that crashes on a file.
-
-    Args:
-        function: Its module and its name, as in "package.module:name".
-        arguments: Anything that can be pickled.
+    Raises:
+        InputError: With the words of the error that the function raised.
     """
-    with ProcessPoolExecutor(1, timeout=_IDLE_S) as pool:
-        try:
-            return pool.submit(_call, function, arguments).result()
-        except BrokenProcessPool:
-            raise WorkersLostError(
-                "The work stopped without a reason, as when a file is damaged or memory runs out."
-            ) from None
+    with tempfile.TemporaryDirectory() as folder:
+        answer = Path(folder) / "answer"
+        command = [sys.executable, "-P", "-m", __name__, function, str(answer)]
+        subprocess.run(command, input=pickle.dumps(arguments), stdout=subprocess.PIPE, check=False)
+        if not answer.exists():
+            raise InputError("The work broke off, as when a file is damaged or memory runs out.")
+        value, problem = pickle.loads(answer.read_bytes())
+    if problem:
+        raise InputError(problem)
+    return value
 
 
-@across_processes()
-def _call(function: str, arguments: tuple[object, ...]) -> object:
-    return pkgutil.resolve_name(function)(*arguments)
+if __name__ == "__main__":
+    try:
+        outcome = pkgutil.resolve_name(sys.argv[1])(*pickle.load(sys.stdin.buffer)), ""
+    except (SitekinError, OSError) as error:
+        outcome = None, str(error)
+    except KeyboardInterrupt:  # it reaches the caller too
+        sys.exit(1)
+    Path(sys.argv[2]).write_bytes(pickle.dumps(outcome))

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import sitekin
+from sitekin.isolation import call_isolated
 
 
 @pytest.mark.slow
@@ -19,3 +20,9 @@ def test_a_data_folder_that_cannot_be_made_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("SITEKIN_HOME", str(home))
     with pytest.raises(sitekin.AtlasError, match=r"could not be prepared.*a file"):
         sitekin.open_atlas("liechtenstein")
+
+
+def test_a_call_that_crashes_its_process_is_an_error():
+    with pytest.raises(sitekin.InputError, match="broke off"):
+        call_isolated("os:_exit", 9)
+    assert call_isolated("operator:add", 2, 3) == 5

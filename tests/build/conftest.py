@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 from sitekin.atlas.writer import Draft
-from sitekin.build.executor import StageRunner
+from sitekin.build.executor import BuildJob
 from sitekin.build.inputs.preflight import preflight
 from sitekin.build.plan import make_plan
 from sitekin.build.settings import BuildSettings
@@ -19,8 +19,9 @@ def plan_of(tmp_path):
     def plan_of(settings, region=None, grid=None):
         (folder := tmp_path / f"draft-{len(list(tmp_path.iterdir()))}" / "data").mkdir(parents=True)
         checked = preflight(tmp_path, validated(BuildSettings, settings), print, region, grid)
-        here = StageRunner(lambda tasks, _: dask.compute(*tasks, scheduler="sync"), folder, print)
-        return make_plan(checked, Draft(tmp_path, folder, folder.parent), here, print)
+        draft = Draft(tmp_path, folder, folder.parent)
+        job = BuildJob(draft, lambda tasks, _: dask.compute(*tasks, scheduler="sync"), print, print)
+        return make_plan(checked, job)
 
     return plan_of
 

@@ -27,8 +27,8 @@ from sitekin.atlas import arrays
 from sitekin.atlas.reader import read_atlas
 from sitekin.atlas.writer import drafting
 from sitekin.build import schedulers
+from sitekin.build.digests import input_files, job_digest
 from sitekin.build.inputs.preflight import preflight
-from sitekin.build.job import input_files, job_digest
 from sitekin.build.settings import BuildSettings
 from sitekin.build.stages import merge
 from sitekin.geo import s2

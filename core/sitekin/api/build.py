@@ -28,7 +28,7 @@ from sitekin.pooling import choose
 from sitekin.search.index import store_index
 from sitekin.search.selection import SCANNED_UP_TO
 from sitekin.sources.nominatim import find_place
-from sitekin.types import Bounds, Note, Progress
+from sitekin.types import Bounds, Note, Progress, no_progress
 
 File = str | Path
 Source = File | Sequence[File] | Mapping[str, Any]
@@ -84,9 +84,8 @@ def build_atlas(
     `download` is True or what `--only` takes. `files` are those of the built-in features, under
     their flags' names, such as `dem` and `water`.
 
-    A build that was stopped goes on from its finished
-    tiles, if the settings and the files are the same. Without `replace`, a build is refused if an
-    earlier atlas would lose a feature.
+    A build that was stopped goes on from its finished tiles, if the settings and the files are the
+    same. Without `replace`, a build is refused if an earlier atlas would lose a feature.
 
     There are three callbacks. `on_progress` gets a stage's name, its steps done and its steps in
     all. `on_note` gets each remark on how an input was read. `on_estimate` gets what `--dry-run`
@@ -115,7 +114,7 @@ def build_atlas(
         "layers": _layers(files, layers),
         **_shared(download, alphaearth, refresh, encoders, crs, credit),
     }
-    folder, notes = destination(out), Notes(on_note or _ignore)
+    folder, notes = destination(out), Notes(on_note) if on_note else Notes()
     settings = overlaid(read_settings(config) if config else BuildSettings(), given, options or {})
     settings.check()
     if not replace:
@@ -156,13 +155,10 @@ def add_layers(
     features that the atlas lacks, and `replace` allows a feature that it has. A sample is not
     changed: its copy in the user's data folder is.
     """
-    base, notes = _base(atlas), Notes(on_note or _ignore)
+    base, notes = _base(atlas), Notes(on_note) if on_note else Notes()
     features = [stored.feature.name for stored in base.manifest.features]
     given = _shared(download, alphaearth, refresh, encoders, crs, credit)
-    given |= {
-        "layers": _layers(files, layers),
-        "method": {"epochs": epochs},
-    }
+    given |= {"layers": _layers(files, layers), "method": {"epochs": epochs}}
     settings = overlaid(read_settings(config) if config else BuildSettings(), given, options or {})
     for name in (*REGION_FIELDS, *NAMED_FILES, "osm", "without", "settled_by"):
         if getattr(settings, name):
@@ -206,7 +202,7 @@ def remove_layers(
         InputError: The atlas has no such feature, or would have none left.
         AtlasError: The folder cannot be written.
     """
-    base, notes = _base(atlas), Notes(on_note or _ignore)
+    base, notes = _base(atlas), Notes(on_note) if on_note else Notes()
     has = [stored.feature.name for stored in base.manifest.features]
     typed = [features] if isinstance(features, str) else features
     if not (names := choose(typed, has, "feature")):
@@ -225,7 +221,7 @@ def verify_atlas(atlas: File, *, on_progress: Progress | None = None) -> dict[st
         What `sitekin verify --json` prints: whether it is `intact`, the `damaged` files, how many
         `checksums` there are, and `notes`.
     """
-    return verify(find_atlas(atlas), on_progress or _ignore)
+    return verify(find_atlas(atlas), on_progress or no_progress)
 
 
 def build_sample(
@@ -240,7 +236,7 @@ def build_sample(
             with suppress(AtlasError):  # it is not built yet, or is damaged
                 read_atlas(sample.atlas)
                 return
-        notes = Notes(_ignore)
+        notes = Notes()
         checked = preflight(sample.atlas, settings, notes)
         build(sample.atlas, checked, _context(on_progress, notes), replace=True)
 
@@ -260,9 +256,7 @@ def _layers(
     """All files by feature, from the built-in features' keywords and from `layers`."""
     features = {spec.keyword: spec.name for spec in built_in().values()}
     if unknown := sorted(files.keys() - features.keys()):
-        raise TypeError(
-            f"There is no keyword {unknown[0]!r}. Files go under {', '.join(features)} or layers."
-        )
+        raise TypeError(f"Unexpected keyword argument {unknown[0]!r}.")
     layers = {features[keyword]: source for keyword, source in files.items() if source}
     for name, source in (others or {}).items():
         if layer_name(name) in layers:
@@ -301,7 +295,7 @@ def _announce(checked: CheckedBuild, notes: Notes, on_estimate: OnEstimate | Non
 def _context(
     on_progress: Progress | None, notes: Notes, scheduler: str | None = None
 ) -> BuildContext:
-    progress = on_progress or _ignore
+    progress = on_progress or no_progress
 
     def index(data: AtlasData) -> None:
         progress("Indexing", 0, 1)
@@ -313,7 +307,3 @@ def _context(
         progress("Indexing", 1, 1)
 
     return BuildContext(progress, notes, scheduler, index)
-
-
-def _ignore(*_: object) -> None:
-    pass

@@ -11,7 +11,8 @@ from sitekin.atlas.aliases import alias_of, name_in, path_of
 from sitekin.atlas.manifest import FORMAT_VERSION, MANIFEST
 from sitekin.atlas.writer import can_hold_atlas
 from sitekin.config import SAMPLES, bundled, data_home
-from sitekin.errors import AtlasError, SitekinError
+from sitekin.errors import AtlasError, InputError
+from sitekin.isolation import call_isolated
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,9 @@ def ready_sample(name: str) -> Path:
     """A sample's atlas. Another process builds it, so that the caller never loads the build."""
     atlas = Sample(name).atlas
     if not (atlas / MANIFEST).exists():
-        from sitekin.isolation import call_isolated  # most searches never need its imports
-
         try:
             call_isolated("sitekin.api.build:build_sample", Sample(name))
-        except (SitekinError, OSError) as error:
+        except InputError as error:
             raise AtlasError(f"The sample {name} could not be prepared. {error}") from None
     return atlas
 

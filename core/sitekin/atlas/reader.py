@@ -97,7 +97,7 @@ class AtlasData:
             measure: data.values[measure.name]
             for data in map(self.features.__getitem__, features)
             for feature in [data.record.feature]
-            for measure in (feature.window, *(own for own in feature.own if own.unit == "°"))
+            for measure in (*feature.of_window, *(own for own in feature.own if own.unit == "°"))
         }
 
     @cached_property

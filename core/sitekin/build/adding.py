@@ -8,10 +8,10 @@ from sitekin.atlas.checksums import is_intact
 from sitekin.atlas.manifest import CACHE, Manifest, StoredFeature, damaged
 from sitekin.atlas.water import WATER
 from sitekin.atlas.writer import Draft
-from sitekin.build.executor import StageRunner
+from sitekin.build.digests import removal_digest
+from sitekin.build.executor import BuildJob
 from sitekin.build.inputs.files import inspect_source
 from sitekin.build.inputs.preflight import CheckedBuild
-from sitekin.build.job import removal_digest
 from sitekin.build.pipeline import BuildContext, building, now, publish, working, writing_to
 from sitekin.build.plan import make_plan
 from sitekin.build.settings import ALPHAEARTH, BuildSettings
@@ -35,22 +35,22 @@ class BaseAtlas:
 
     @property
     def settings(self) -> BuildSettings:
-        """Those that would build it again."""
+        """The settings that would build it again."""
         return recorded_settings(self.path, self.manifest)
 
 
 def add(base: BaseAtlas, atlas: Path, checked: CheckedBuild, context: BuildContext) -> None:
     """Writes `base` with more layers to a folder, which may be its own."""
     settings, old, notes = checked.settings, base.manifest, context.notes
-    with building(atlas, checked, context, old.folder) as (draft, stages):
-        plan = make_plan(checked, draft, stages, notes)
-        kept = _carry_over(base, [layer.name for layer in plan.layers], draft)
-        draw_layers(plan, settings.tile_px, stages)
-        cells = measure_known_cells(plan, draft, stages)
-        added = encode_features(plan.layers, cells, checked, draft, stages, notes)
+    with building(atlas, checked, context, old.folder) as job:
+        plan = make_plan(checked, job)
+        kept = _carry_over(base, [layer.name for layer in plan.layers], job.draft)
+        draw_layers(plan, settings.tile_px, job)
+        cells = measure_known_cells(plan, job)
+        added = encode_features(plan.layers, cells, checked, job)
         features, rule = keep_rule(base.path, old, kept, added, atlas, notes)
         whole = _joined(base.settings, settings).model_copy(update={"settled_by": rule})
-        _finish(base, features, settings, whole, plan.credits, draft, stages, context)
+        _finish(base, features, settings, whole, plan.credits, job, context)
 
 
 def remove(
@@ -58,11 +58,8 @@ def remove(
 ) -> None:
     """Writes `base` without some features to a folder, which may be its own."""
     old = base.manifest
-    with (
-        writing_to(atlas),
-        working(atlas, removal_digest(names, old.folder), [], context) as (draft, stages),
-    ):
-        kept = _carry_over(base, names, draft)
+    with writing_to(atlas), working(atlas, removal_digest(names, old.folder), [], context) as job:
+        kept = _carry_over(base, names, job.draft)
         if WATER in names:
             context.notes.tell(
                 "Without water, the atlas knows no lakes, so a result may lie on one."
@@ -71,7 +68,7 @@ def remove(
         changes = {"title": title, "settled_by": rule}
         whole = _without(base.settings, names).model_copy(update=changes)
         training = whole.model_copy(update={"encoders": None})  # theirs blends other features
-        _finish(base, features, training, whole, [], draft, stages, context)
+        _finish(base, features, training, whole, [], job, context)
 
 
 def _carry_over(base: BaseAtlas, dropped: Collection[str], draft: Draft) -> list[StoredFeature]:
@@ -102,29 +99,28 @@ def _finish(
     features: list[StoredFeature],
     training: BuildSettings,
     whole: BuildSettings,
-    owed: list[str],
-    draft: Draft,
-    stages: StageRunner,
+    new_credits: list[str],
+    job: BuildJob,
     context: BuildContext,
 ) -> None:
     """Blends the features and publishes. `whole` would build them all in one go."""
     old = base.manifest
-    features, fusion = with_fusion(features, training, draft, stages)
+    features, fusion = with_fusion(features, training, job)
     gone = {name for stored in old.features for name in stored.sources}
     gone -= {name for stored in features for name in stored.sources}
     notes = [note for note in old.notes if not note.startswith((*gone, "Settled land"))]
     changes = {
         "title": whole.title,
         "built": now(),
-        "folder": draft.folder.name,
+        "folder": job.draft.folder.name,
         "features": features,
         "fusion": fusion,
         "settled_by": whole.settled_by,
-        "credits": list(dict.fromkeys(old.credits + owed)),
+        "credits": list(dict.fromkeys(old.credits + new_credits)),
         "notes": list(dict.fromkeys(notes + context.notes.kept)),
-        **recorded(whole, draft),
+        **recorded(whole, job.draft),
     }
-    publish(draft, old.model_copy(update=changes), context)
+    publish(job.draft, old.model_copy(update=changes), context)
 
 
 def _without(old: BuildSettings, names: Collection[str]) -> BuildSettings:

@@ -16,23 +16,30 @@ import dask
 from rasterio.env import set_gdal_config
 from threadpoolctl import threadpool_limits
 
-from sitekin.build.job import code_digest
+from sitekin.atlas.writer import Draft
+from sitekin.build.digests import code_digest
 from sitekin.build.schedulers import Compute
 from sitekin.errors import WorkersLostError, across_processes
 from sitekin.io.storage import atomic_write
-from sitekin.types import Progress
+from sitekin.types import Note, Progress
 
 Result = TypeVar("Result")
 _GDAL_CACHE_BYTES = 2**27  # its default grows with the machine, not with a worker's share of it
 
 
 @dataclass(frozen=True)
-class StageRunner:
-    """A scheduler, and the folder in which each finished task leaves a receipt with its result."""
+class BuildJob:
+    """A build at work: the draft that it fills, its scheduler, and whom it reports to."""
 
+    draft: Draft
     compute: Compute
-    receipts: Path
     progress: Progress
+    note: Note
+
+    @property
+    def receipts(self) -> Path:
+        """The folder in which each finished task leaves its result."""
+        return self.draft.scratch / "task-receipts"
 
     def map(
         self,
@@ -42,6 +49,7 @@ class StageRunner:
         steps: Callable[[], tuple[int, int]] | None = None,
     ) -> list[Result]:
         """Like `Workers.map`. A build names each stage once, and results must suit JSON."""
+        self.receipts.mkdir(exist_ok=True)
         prefix = hashlib.sha256(stage.encode()).hexdigest()[:12]
         receipts = [self.receipts / f"{prefix}-{n}.json" for n in range(len(tasks))]
         results = {file: file.read_text() for file in self.receipts.glob(f"{prefix}-*.json")}

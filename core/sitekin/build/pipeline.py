@@ -4,7 +4,7 @@ import dataclasses
 import shlex
 import shutil
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,12 +19,12 @@ from sitekin.atlas.checksums import checksum
 from sitekin.atlas.manifest import Manifest
 from sitekin.atlas.reader import AtlasData, open_files
 from sitekin.atlas.writer import Draft, claimed, drafting, feature_names, unfinished_bytes
-from sitekin.build.executor import StageRunner
+from sitekin.build.digests import input_files, job_digest
+from sitekin.build.executor import BuildJob
 from sitekin.build.inputs.names import read_names
 from sitekin.build.inputs.preflight import CheckedBuild
-from sitekin.build.job import input_files, job_digest
 from sitekin.build.plan import BuildPlan, make_plan
-from sitekin.build.schedulers import RESUME, Compute, on_cluster, on_this_computer
+from sitekin.build.schedulers import RESUME, on_cluster, on_this_computer
 from sitekin.build.settings import BuildSettings
 from sitekin.build.settings_files import recorded
 from sitekin.build.stages.cells import survey_cells
@@ -39,7 +39,7 @@ from sitekin.types import Note, Progress
 class Notes:
     """Remarks on how the inputs were read, each told once and kept for the manifest."""
 
-    tell: Note
+    tell: Note = lambda _: None
     kept: list[str] = field(default_factory=list)
 
     def __call__(self, text: str) -> None:
@@ -64,13 +64,13 @@ class BuildContext:
 @contextmanager
 def building(
     atlas: Path, checked: CheckedBuild, context: BuildContext, base: str = ""
-) -> Iterator[tuple[Draft, StageRunner]]:
+) -> Iterator[BuildJob]:
     """The folder and the workers. An earlier atlas there stays whole until the new one is."""
     with writing_to(atlas):
         checked.downloads.fetch(context.progress)
         inputs = input_files(checked)
-        with working(atlas, job_digest(checked, inputs, base), inputs, context) as work:
-            yield work
+        with working(atlas, job_digest(checked, inputs, base), inputs, context) as job:
+            yield job
 
 
 @contextmanager
@@ -90,20 +90,21 @@ def writing_to(atlas: Path) -> Iterator[None]:
 
 @contextmanager
 def working(
-    atlas: Path, job: str, inputs: list[Path], context: BuildContext
-) -> Iterator[tuple[Draft, StageRunner]]:
+    atlas: Path, digest: str, inputs: list[Path], context: BuildContext
+) -> Iterator[BuildJob]:
     """A job's draft in a locked folder, and workers that can see it and the inputs."""
     is_unfinished = unfinished_bytes(atlas) > 0
-    with (
-        drafting(atlas, job) as draft,
-        _scheduler(context.scheduler, [draft.scratch, *inputs]) as compute,
-    ):
-        (receipts := draft.scratch / "task-receipts").mkdir(exist_ok=True)
-        if done := len(list(receipts.glob("*.json"))):
+    with drafting(atlas, digest) as draft, ExitStack() as stack:
+        if context.scheduler:
+            compute = stack.enter_context(on_cluster(context.scheduler, [draft.scratch, *inputs]))
+        else:
+            compute = stack.enter_context(on_this_computer())
+        job = BuildJob(draft, compute, context.progress, context.notes)
+        if done := len(list(job.receipts.glob("*.json"))):
             context.notes.tell(f"An earlier try finished {done:,} tasks, which are kept.")
         elif is_unfinished:
             context.notes.tell("Nothing of an earlier try fits these settings and files.")
-        yield draft, StageRunner(compute, receipts, context.progress)
+        yield job
 
 
 def refuse_loss(atlas: Path, features: Collection[str]) -> None:
@@ -121,8 +122,8 @@ def build(
 ) -> None:
     """Builds an atlas in a folder. Only with `replace` may an earlier one there lose a feature."""
     settings, notes = checked.settings, context.notes
-    with building(atlas, checked, context) as (draft, stages):
-        plan = _wanted(make_plan(checked, draft, stages, notes), settings)
+    with building(atlas, checked, context) as job:
+        plan = _wanted(make_plan(checked, job), settings)
         if not replace:  # only now is it known what the extract holds
             refuse_loss(atlas, [layer.name for layer in plan.layers])
         towns, places = read_names(settings, plan.extract, plan.region, notes)
@@ -130,16 +131,16 @@ def build(
             notes(
                 "There are no place names, so sites are named by their coordinates. See --places."
             )
-        draw_layers(plan, settings.tile_px, stages)
-        cells, towns = survey_cells(plan, towns, draft, stages)
-        features = encode_features(plan.layers, cells, checked, draft, stages, notes)
+        draw_layers(plan, settings.tile_px, job)
+        cells, towns = survey_cells(plan, towns, job)
+        features = encode_features(plan.layers, cells, checked, job)
         features, settled_by = choose_rule(features, settings.settled_by, notes)
-        features, fusion = with_fusion(features, settings, draft, stages)
-        _write_names(plan.region, towns, places, draft)
+        features, fusion = with_fusion(features, settings, job)
+        _write_names(plan.region, towns, places, job.draft)
         manifest = Manifest(
             title=settings.title,
             built=now(),
-            folder=draft.folder.name,
+            folder=job.draft.folder.name,
             seed=settings.seed,
             grid=plan.grid,
             bounds=plan.region.bounds,
@@ -151,9 +152,9 @@ def build(
             credits=plan.credits,
             settled_by=settled_by,
             notes=notes.kept,
-            **recorded(settings, draft),
+            **recorded(settings, job.draft),
         )
-        publish(draft, manifest, context)
+        publish(job.draft, manifest, context)
 
 
 def publish(draft: Draft, manifest: Manifest, context: BuildContext) -> None:
@@ -177,12 +178,8 @@ def _wanted(plan: BuildPlan, settings: BuildSettings) -> BuildPlan:
     return dataclasses.replace(plan, layers=layers)
 
 
-def _scheduler(address: str | None, shared: list[Path]) -> AbstractContextManager[Compute]:
-    return on_cluster(address, shared) if address else on_this_computer()
-
-
 def now() -> str:
-    """As a manifest writes it."""
+    """The time as a manifest writes it."""
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 

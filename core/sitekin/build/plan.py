@@ -11,7 +11,7 @@ import shapely
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.writer import Draft
-from sitekin.build.executor import StageRunner
+from sitekin.build.executor import BuildJob
 from sitekin.build.inputs import region as regions
 from sitekin.build.inputs.extents import Extent, extent_of
 from sitekin.build.inputs.files import FeatureInput, from_extract
@@ -55,7 +55,7 @@ class LayerPlan:
         return self.scratch / f"{stage}_{tile.name}.npy"
 
     def load(self, stage: str, tile: Tile) -> np.ndarray:
-        """What it holds."""
+        """The array that a stage wrote for a tile."""
         return np.load(self.piece(stage, tile))
 
 
@@ -67,25 +67,25 @@ class BuildPlan:
     """In degrees."""
     grid: Grid
     tiles: list[Tile]
-    """Those in or near the region."""
+    """The tiles in or near the region."""
     layers: list[LayerPlan]
     extract: Extract | None
     credits: list[str]
 
 
-def make_plan(checked: CheckedBuild, draft: Draft, stages: StageRunner, note: Note) -> BuildPlan:
+def make_plan(checked: CheckedBuild, job: BuildJob) -> BuildPlan:
     """Splits the extracts, and brings the vectors into the grid's CRS."""
     settings, downloads, region = checked.settings, checked.downloads, checked.region
-    extract = None
+    draft, note, extract = job.draft, job.note, None
     if downloads.extracts:
         read = downloads.extract_reader()
-        extract = split_extracts("Reading OpenStreetMap", read, draft.scratch, stages, note)
+        extract = split_extracts("Reading OpenStreetMap", read, job)
     inputs = checked.inputs | downloads.inputs(extract, note)
     if extract and region and not checked.grid:
         region = _land_of(region, extract)
     if settings.osm:
         read = partial(read_extract, settings.osm, osm_selectors())
-        extract = split_extracts("Reading the extract", read, draft.scratch, stages, note)
+        extract = split_extracts("Reading the extract", read, job)
         missing = [name for name in osm_selectors() if name not in inputs]
         inputs |= from_extract(extract, settings.osm.name, missing, note)
         if not checked.grid:
@@ -108,12 +108,12 @@ def make_plan(checked: CheckedBuild, draft: Draft, stages: StageRunner, note: No
     sources = [inputs[name] for name in in_order(inputs)]
     for name, parent in product(inputs, (draft.folder, draft.scratch)):
         (parent / name).mkdir(exist_ok=True)
-    extents = _prepare_all_vectors(sources, region, grid, draft, stages, note)
+    extents = _prepare_all_vectors(sources, region, grid, job)
     layers = [_plan_layer(each, extents.get(each.name), region, grid, draft) for each in sources]
-    owed = [plan.service.credit for plan in downloads.all] + list(settings.credits)
+    all_credits = [plan.service.credit for plan in downloads.all] + list(settings.credits)
     if extract or settings.place:
-        owed.insert(0, CREDIT)
-    return BuildPlan(region, grid, tiles, layers, extract, list(dict.fromkeys(owed)))
+        all_credits.insert(0, CREDIT)
+    return BuildPlan(region, grid, tiles, layers, extract, list(dict.fromkeys(all_credits)))
 
 
 def _land_of(region: shapely.Geometry, extract: Extract) -> shapely.Geometry:
@@ -166,21 +166,14 @@ def _drawn(file: Path, spec: FeatureSpec, extent: Extent, grid: Grid) -> PixelSo
 
 
 def _prepare_all_vectors(
-    sources: list[FeatureInput],
-    region: shapely.Geometry,
-    grid: Grid,
-    draft: Draft,
-    stages: StageRunner,
-    note: Note,
+    sources: list[FeatureInput], region: shapely.Geometry, grid: Grid, job: BuildJob
 ) -> dict[str, Extent]:
     sources = [source for source in sources if source.vectors]
-    tasks = [(source, region, grid, draft) for source in sources]
-    extents = {}
-    for source, found in zip(
-        sources, stages.map("Reading shapes", _prepare_vectors, tasks), strict=True
-    ):
+    tasks = [(source, region, grid, job.draft) for source in sources]
+    results, extents = job.map("Reading shapes", _prepare_vectors, tasks), {}
+    for source, found in zip(sources, results, strict=True):
         for text in found["notes"]:
-            note(text)
+            job.note(text)
         extents[source.name] = Extent(found["is_zero"], shapely.from_wkb(found["area"]))
     return extents
 

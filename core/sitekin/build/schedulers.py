@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import dask
 from dask.delayed import Delayed
 
-from sitekin.build.job import code_digest, first_missing
+from sitekin.build.digests import code_digest, first_missing
 from sitekin.errors import WorkersLostError
 from sitekin.jobs.workers import start_workers
 

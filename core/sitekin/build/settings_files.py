@@ -27,7 +27,7 @@ Record = dict[str, Any]
 
 
 def read_settings(config: str | Path) -> BuildSettings:
-    """Those of a file, of an atlas or of a shipped example, whose paths start in this folder."""
+    """The settings of a file, an atlas or a shipped example. An example's paths start here."""
     examples = {file.stem: file for file in sorted(bundled("data").glob("examples/*.toml"))}
     if (file := Path(config).expanduser()).is_file():
         return _from_toml(file, file.absolute().parent)
@@ -117,7 +117,7 @@ def recorded(settings: BuildSettings, draft: Draft) -> Record:
 
 
 def recorded_settings(atlas: Path, manifest: Manifest) -> BuildSettings:
-    """Those that an atlas was built with. An alias from another computer stays as it is."""
+    """An atlas's settings. An alias from another computer stays as it is."""
     located = with_paths(manifest.options, lambda text: str(path_of(text) or text))
     return validated(BuildSettings, located, atlas)
 

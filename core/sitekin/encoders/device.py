@@ -20,7 +20,7 @@ def exact_arithmetic() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def alone() -> Iterator[None]:
+def single_threaded() -> Iterator[None]:
     """Makes results the same on any worker, whose threads would share torch's random numbers."""
     with _TURN:
         torch.set_num_threads(1)

@@ -13,7 +13,7 @@ class TrainingLog:
 
     path: Path
     epochs: list[dict[str, float]] = field(default_factory=list)
-    """Those added here. The file may also be written by another try at the same training."""
+    """The epochs logged here. The file may also be written by another try at the same training."""
 
     def add(self, epoch: Any) -> None:  # noqa: ANN401 (its class would bring torch with it)
         """Appends an `Epoch`."""

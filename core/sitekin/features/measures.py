@@ -70,12 +70,12 @@ class Feature:
 
     @property
     def measures(self) -> tuple[Measure, ...]:
-        """All of them, in the order in which they are stored."""
+        """All of its measures, in the order in which they are stored."""
         return *self.of_window, *self.own
 
     @property
     def of_window(self) -> tuple[Measure, ...]:
-        """Those that describe the window, the main one first."""
+        """The measures that describe the window, the main one first."""
         return self.window, *self.around
 
     @property
@@ -94,6 +94,6 @@ class Feature:
 
 
 SETTLED = Measure("settled", "Settled", "yes/no")
-"""Several features can tell this, each by its own rule. In an atlas, one does."""
+"""Several features have a rule for this. An atlas uses one of them."""
 SETTLED_ACROSS_M = 400
 """The side of the square around a cell by which it is judged."""

@@ -43,7 +43,7 @@ class Provider:
     read: Callable[[tuple[RasterFile, ...]], tuple[Mosaic, ...]]
     """From the fetched files to a mosaic for each band."""
     extent: shapely.Geometry = field(default_factory=lambda: shapely.box(-180, -90, 180, 90))
-    out_of_reach: str = ""
+    out_of_reach: str = "A service does not reach this region, so its rasters are left out."
     """The note for a region that it does not reach, where OpenStreetMap takes its place."""
     adds_to_osm: bool = False
     """OpenStreetMap's shapes count beside its rasters."""
@@ -81,7 +81,7 @@ class FeatureSpec:
     osm: "Selector | None" = None
     provider: Provider | None = None
     sets_region: bool = False
-    """Its files show which region is meant. Others may be of a whole continent."""
+    """The extent of its files is the default region. Other files may span a continent."""
 
     # How files become its layer.
     read_rasters: Callable[..., Mosaic] | None = None
@@ -100,7 +100,7 @@ class FeatureSpec:
     is_height: bool = False
     """A column of its values may be in feet, and below 0."""
     is_network: bool = False
-    """It is found wherever people live, so where a dense file of it stops, the file has ended."""
+    """It is found wherever people live, so land beyond a dense file of it has no data."""
 
     # What is made of the layer.
     window_values: Sampler = window_mean
@@ -110,7 +110,7 @@ class FeatureSpec:
     fits_decimals: bool = False
     """The measures' decimals are chosen by their spread in the region."""
     settled_rule: str = ""
-    """In words, if one of its measures can tell settled land."""
+    """If it has the measure SETTLED: what that goes by, such as "built-up land"."""
     encoder: EncoderKind = field(default_factory=EncoderKind)
     painter: Painter | None = None
 

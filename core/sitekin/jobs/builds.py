@@ -33,11 +33,11 @@ class BuildRequest:
     settings: dict[str, Any]
 
     def check(self) -> dict[str, Any]:
-        """Its estimate, as `--dry-run --json` prints it."""
+        """Checks the inputs, and gives the estimate as `--dry-run --json` prints it."""
         return call_isolated("sitekin.api.build_runs:estimate_build", self)
 
     def create(self) -> Run:
-        """Its run."""
+        """Stores the run that will carry it out."""
         if self.kind == BUILD and _is_taken(self.atlas):
             raise InputError(f"There is an atlas {self.atlas.name} by now. Choose another name.")
         return create_run(self.kind, str(self.atlas), self.settings)

@@ -53,7 +53,7 @@ class Extent:
 
 
 def extent_of(source: FeatureInput, region: shapely.Geometry, note: Note) -> Extent:
-    """That of a feature's vector files, for a region in degrees."""
+    """The extent of a feature's vector files, for a region in degrees."""
     if source.spec.is_zones:
         return _of_zones(source, region, note)
     is_backed = source.rasters and source.rasters[0].footprint.contains(region)

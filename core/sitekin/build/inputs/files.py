@@ -129,7 +129,7 @@ def holds_shapes(path: Path) -> bool:
 def from_extract(
     extract: Extract, name: str, features: Sequence[str], note: Note
 ) -> dict[str, FeatureInput]:
-    """Those of some features that an OpenStreetMap extract has."""
+    """The inputs for those of some features that an OpenStreetMap extract has."""
     inputs = {}
     for feature in features:
         spec = built_in()[feature]
@@ -145,7 +145,7 @@ def from_extract(
 
 def _raster_options(spec: FeatureSpec) -> set[str]:
     options = {*_ANY_FILE, "band"}
-    if not spec.read_rasters:  # their subject says nothing of their holes
+    if not spec.read_rasters:  # in plain numbers, a gap may mean 0 or unknown
         options.add("complete")
     elif spec.legend:
         options.add("classes")

@@ -18,7 +18,7 @@ _PLACE_REACH_DEG = 0.05
 def read_names(
     settings: BuildSettings, extract: Extract | None, region: shapely.Geometry, note: Note
 ) -> tuple[gpd.GeoDataFrame, pd.DataFrame]:
-    """Those in or near the region."""
+    """The towns and the places in or near the region."""
     mapped = (
         {name: Source(files=(file,)) for name, file in extract.files.items()} if extract else {}
     )

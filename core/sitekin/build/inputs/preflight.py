@@ -110,11 +110,11 @@ class CheckedBuild:
 
     settings: BuildSettings
     inputs: dict[str, FeatureInput]
-    """Those of the user's files."""
+    """The features that come from the user's files."""
     region: shapely.Geometry | None
-    """None if it takes the extract to tell."""
+    """None until the extract is read, if that decides it."""
     grid: Grid | None
-    """That of the atlas that is added to."""
+    """The grid of the atlas that is added to."""
     downloads: Downloads
     reused: dict[str, StoredEncoder]
     estimate: Estimate | None
@@ -157,7 +157,7 @@ def preflight(
 
 
 def planned_features(settings: BuildSettings) -> list[str]:
-    """Those that the atlas gets, if the extract has all of its own."""
+    """The features that the atlas gets, if its extract has every one that an extract can have."""
     names = [*settings.layers, *settings.downloads]
     if settings.alphaearth:
         names.append(ALPHAEARTH)

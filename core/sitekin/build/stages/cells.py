@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.arrays import save_array
-from sitekin.atlas.writer import Draft
-from sitekin.build.executor import StageRunner
+from sitekin.build.executor import BuildJob
 from sitekin.build.plan import BuildPlan, LayerPlan
 from sitekin.build.stages.merge import Tally, TiledCells, ids_piece, join_pieces, save_ids
 from sitekin.errors import InputError
@@ -26,7 +25,7 @@ from sitekin.types import CellIds, Floats, Geometries, Ints
 
 
 def survey_cells(
-    plan: BuildPlan, towns: gpd.GeoDataFrame, draft: Draft, stages: StageRunner
+    plan: BuildPlan, towns: gpd.GeoDataFrame, job: BuildJob
 ) -> tuple[TiledCells, gpd.GeoDataFrame]:
     """Writes the cell table. Returns the cells, and the towns that have any."""
     tasks = []
@@ -34,9 +33,9 @@ def survey_cells(
         outline = plan.grid.outline(tile.grown(1))
         near = np.sort(towns.sindex.query(outline))
         shapes = towns.geometry.to_numpy()[near]
-        tasks.append((plan.layers, tile, plan.region & outline, near, shapes, draft.scratch))
-    tallies, seen = zip(*stages.map("Measuring cells", _survey_tile, tasks), strict=True)
-    cells = TiledCells.of(draft.scratch, zip(plan.tiles, tallies, strict=True))
+        tasks.append((plan.layers, tile, plan.region & outline, near, shapes, job.draft.scratch))
+    tallies, seen = zip(*job.map("Measuring cells", _survey_tile, tasks), strict=True)
+    cells = TiledCells.of(job.draft.scratch, zip(plan.tiles, tallies, strict=True))
     if not cells.count:
         raise InputError(
             f"No cell of the region has data in half of its {plan.grid.window_km:g} km window. "
@@ -46,19 +45,22 @@ def survey_cells(
     # A neighbour that only touches the region has no cells, and is not one of its towns.
     kept = np.array(sorted(set(chain(*seen)) - {-1}), int)
     joins = [
-        (cells, partial(_load_ids, draft.scratch), draft.folder / files.CELLS),
-        (cells, partial(_load_towns, draft.scratch, kept), draft.folder / files.CELL_TOWNS),
+        (cells, partial(_load_ids, job.draft.scratch), job.draft.folder / files.CELLS),
+        (cells, partial(_load_towns, job.draft.scratch, kept), job.draft.folder / files.CELL_TOWNS),
     ]
-    stages.map("Saving cells", join_pieces, joins + _value_joins(plan.layers, cells))
+    job.map("Saving cells", join_pieces, joins + _value_joins(plan.layers, cells))
     return cells, towns.iloc[kept].reset_index(drop=True)
 
 
-def measure_known_cells(plan: BuildPlan, draft: Draft, stages: StageRunner) -> TiledCells:
+def measure_known_cells(plan: BuildPlan, job: BuildJob) -> TiledCells:
     """Writes the layers' values for the cells that the draft has."""
-    tasks = [(plan.layers, tile, draft.folder / files.CELLS, draft.scratch) for tile in plan.tiles]
-    tallies = stages.map("Measuring cells", _measure_known, tasks)
-    cells = TiledCells.of(draft.scratch, zip(plan.tiles, tallies, strict=True))
-    stages.map("Saving cells", join_pieces, _value_joins(plan.layers, cells))
+    tasks = [
+        (plan.layers, tile, job.draft.folder / files.CELLS, job.draft.scratch)
+        for tile in plan.tiles
+    ]
+    tallies = job.map("Measuring cells", _measure_known, tasks)
+    cells = TiledCells.of(job.draft.scratch, zip(plan.tiles, tallies, strict=True))
+    job.map("Saving cells", join_pieces, _value_joins(plan.layers, cells))
     return cells
 
 

@@ -15,8 +15,7 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.arrays import save_array, thinned_rows
 from sitekin.atlas.encoders import StoredEncoder
 from sitekin.atlas.manifest import EncoderRecord, Part
-from sitekin.atlas.writer import Draft
-from sitekin.build.executor import StageRunner
+from sitekin.build.executor import BuildJob
 from sitekin.build.plan import LayerPlan
 from sitekin.build.settings import BuildSettings
 from sitekin.build.stages import pooled
@@ -37,8 +36,7 @@ def make_encoders(
     layers: list[LayerPlan],
     reused: dict[str, StoredEncoder],
     settings: BuildSettings,
-    draft: Draft,
-    stages: StageRunner,
+    job: BuildJob,
 ) -> list[EncoderRecord]:
     """Puts an encoder's weights in each layer's folder."""
     records = {}
@@ -54,27 +52,24 @@ def make_encoders(
         done = epochs_done(_log(layer) for layer, _ in untrained)
         return done, sum(t.epochs for layer, t in untrained if not layer.spec.is_pooled) or 1
 
-    tasks = [(*pair, settings.title, draft.folder / files.CELLS) for pair in untrained]
-    trained = stages.map("Training encoders", _train, tasks, epochs)
+    tasks = [(*pair, settings.title, job.draft.folder / files.CELLS) for pair in untrained]
+    trained = job.map("Training encoders", _train, tasks, epochs)
     for (layer, _), fields in zip(untrained, trained, strict=True):
         records[layer.folder] = EncoderRecord.model_validate(fields)
     return [records[layer.folder] for layer in layers]
 
 
 def encode_cells(
-    layers: list[LayerPlan],
-    encoders: list[EncoderRecord],
-    cells: TiledCells,
-    stages: StageRunner,
+    layers: list[LayerPlan], encoders: list[EncoderRecord], cells: TiledCells, job: BuildJob
 ) -> list[list[Part]]:
     """Writes each layer's codes. Returns the parts that they are made of."""
     pairs = list(zip(layers, encoders, strict=True))
     tasks = [
         (*pair, tile, ids_piece(cells.scratch, tile)) for pair in pairs for tile in cells.tiles
     ]
-    widths = stages.map("Encoding cells", _encode_tile, tasks)[:: len(cells.tiles)]
+    widths = job.map("Encoding cells", _encode_tile, tasks)[:: len(cells.tiles)]
     joins = [(cells, partial(layer.load, "codes"), layer.folder / files.CODES) for layer in layers]
-    stages.map("Saving codes", join_pieces, joins)
+    job.map("Saving codes", join_pieces, joins)
     return [measure_parts(file, own) for (*_, file), own in zip(joins, widths, strict=True)]
 
 
@@ -118,10 +113,10 @@ def _train(layer: LayerPlan, training: Training, title: str, cells_file: Path) -
 def _train_network(
     layer: LayerPlan, windows: Windows, training: Training, title: str
 ) -> EncoderRecord:
-    from sitekin.encoders.device import alone
+    from sitekin.encoders.device import single_threaded
     from sitekin.encoders.fitting import fit, save_weights
 
-    with alone():
+    with single_threaded():
         encoder, training = fit(windows, training, (log := _log(layer)).add)
     save_weights(encoder, layer.folder / files.WEIGHTS)
     return EncoderRecord(
@@ -148,9 +143,9 @@ def _encode_tile(
         found = pooled.encode(layer, record, windows.centres)
         widths = {"whole": found.shape[1]}
     else:
-        from sitekin.encoders.device import alone
+        from sitekin.encoders.device import single_threaded
 
-        with alone():
+        with single_threaded():
             found, widths = _run_network(layer, record, tile, windows)
     codes = np.full((len(means), found.shape[1]), files.NO_CODE, "i1")
     codes[valid] = found

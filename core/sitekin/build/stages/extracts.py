@@ -7,7 +7,7 @@ from typing import Any
 
 import shapely
 
-from sitekin.build.executor import StageRunner
+from sitekin.build.executor import BuildJob
 from sitekin.io.osm.extract import Extract
 from sitekin.io.storage import flush
 from sitekin.types import Note
@@ -16,14 +16,12 @@ Read = Callable[[Path, Note], Extract]
 """Splits extracts into a folder."""
 
 
-def split_extracts(
-    stage: str, read: Read, scratch: Path, stages: StageRunner, note: Note
-) -> Extract:
+def split_extracts(stage: str, read: Read, job: BuildJob) -> Extract:
     """Has a worker read the extracts."""
-    [found] = stages.map(stage, _split, [(read, scratch)])
+    [found] = job.map(stage, _split, [(read, job.draft.scratch)])
     for text in found["notes"]:
-        note(text)
-    files = {theme: scratch / file for theme, file in found["files"].items()}
+        job.note(text)
+    files = {theme: job.draft.scratch / file for theme, file in found["files"].items()}
     return Extract(files, *shapely.from_wkb(found["areas"]))
 
 

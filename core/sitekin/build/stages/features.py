@@ -9,8 +9,7 @@ from sitekin.atlas import manifest as files
 from sitekin.atlas.arrays import count_rows, thinned_rows
 from sitekin.atlas.encoders import StoredEncoder, read_encoders, read_fusion
 from sitekin.atlas.manifest import StoredFeature, StoredFusion
-from sitekin.atlas.writer import Draft
-from sitekin.build.executor import StageRunner
+from sitekin.build.executor import BuildJob
 from sitekin.build.inputs.preflight import CheckedBuild
 from sitekin.build.plan import LayerPlan
 from sitekin.build.settings import BuildSettings
@@ -22,18 +21,13 @@ from sitekin.errors import InputError
 from sitekin.features.measures import Feature
 from sitekin.features.registry import in_order
 from sitekin.features.spec import FeatureSpec
-from sitekin.types import Floats, Mask, Note
+from sitekin.types import Floats, Mask
 
 _SAMPLED_VALUES = 200_000
 
 
 def encode_features(
-    layers: list[LayerPlan],
-    cells: TiledCells,
-    checked: CheckedBuild,
-    draft: Draft,
-    stages: StageRunner,
-    note: Note,
+    layers: list[LayerPlan], cells: TiledCells, checked: CheckedBuild, job: BuildJob
 ) -> list[StoredFeature]:
     """Gives each layer its encoder and its codes."""
     counts, means = zip(*map(_window_values, layers), strict=True)
@@ -44,17 +38,17 @@ def encode_features(
     }
     for layer in layers:
         if checked.reused and layer.name not in reused:
-            note(f"--encoders has no {layer.name} encoder for such data, so one is trained.")
-    encoders = make_encoders(layers, reused, checked.settings, draft, stages)
+            job.note(f"--encoders has no {layer.name} encoder for such data, so one is trained.")
+    encoders = make_encoders(layers, reused, checked.settings, job)
     for layer, record in zip(layers, encoders, strict=True):
         if record.published and record.published.bins:
             edges = " and ".join(f"{edge:.3g}" for edge in record.published.bins)
-            note(f"The {layer.name} encoder's triplets were binned at {edges}.")
-    parts = encode_cells(layers, encoders, cells, stages)
+            job.note(f"The {layer.name} encoder's triplets were binned at {edges}.")
+    parts = encode_cells(layers, encoders, cells, job)
     return [
         StoredFeature(
             feature=_with_decimals(layer.spec, means[n]),
-            folder=layer.folder.relative_to(draft.atlas).as_posix(),
+            folder=layer.folder.relative_to(job.draft.atlas).as_posix(),
             sources=layer.names,
             coverage=counts[n] / cells.count,
             parts=parts[n],
@@ -65,17 +59,17 @@ def encode_features(
 
 
 def with_fusion(
-    features: list[StoredFeature], settings: BuildSettings, draft: Draft, stages: StageRunner
+    features: list[StoredFeature], settings: BuildSettings, job: BuildJob
 ) -> tuple[list[StoredFeature], StoredFusion | None]:
     """All of an atlas's features in order, and their learned blend."""
     by_name = {stored.feature.name: stored for stored in features}
     ordered = [by_name[name] for name in in_order(by_name)]
-    folders = {stored.feature.name: draft.atlas / stored.folder for stored in ordered}
+    folders = {stored.feature.name: job.draft.atlas / stored.folder for stored in ordered}
     trained = read_fusion(settings.encoders) if settings.encoders else None
     theirs = read_encoders(settings.encoders) if settings.encoders else {}
     fits = trained and trained.record.features == list(folders)
     fits = fits and all(theirs[name].record == by_name[name].encoder for name in folders)
-    return ordered, fuse_features(folders, trained if fits else None, settings, draft, stages)
+    return ordered, fuse_features(folders, trained if fits else None, settings, job)
 
 
 def _suits(stored: StoredEncoder, layer: LayerPlan) -> bool:
@@ -107,5 +101,5 @@ def _with_decimals(spec: FeatureSpec, values: Floats) -> Feature:
         return feature
     spread = float(np.std(values, dtype="f8")) or 1
     decimals = min(max(1 - math.floor(math.log10(spread)), 0), 12)
-    window, own = (replace(each, decimals=decimals) for each in (feature.window, *feature.own))
-    return replace(feature, window=window, own=(own,))
+    own = tuple(replace(measure, decimals=decimals) for measure in feature.own)
+    return replace(feature, window=replace(feature.window, decimals=decimals), own=own)

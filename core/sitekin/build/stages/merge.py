@@ -31,7 +31,7 @@ class TiledCells:
     scratch: Path
     count: int
     tiles: list[Tile]
-    """Those that have cells."""
+    """The tiles that have cells."""
     runs: dict[int, list[Tile]]
     """In order, each with the tiles that hold its cells."""
 
@@ -53,7 +53,7 @@ def ids_piece(scratch: Path, tile: Tile) -> Path:
 
 
 def save_ids(scratch: Path, tile: Tile, ids: CellIds) -> Tally:
-    """Writes that file."""
+    """Writes a tile's cell ids, and counts them."""
     save_array(ids_piece(scratch, tile), ids)
     return {"count": len(ids), "runs": np.unique(s2.parents(ids, _RUN_LEVEL)).tolist()}
 

@@ -78,7 +78,7 @@ def _by_block(centres: Ints) -> Iterator[Ints]:
 
 
 def _read_bands(layer: LayerPlan, tile: Tile) -> tuple[Floats, Mask]:
-    """All of them, and where they have data. Of embeddings, an atlas keeps only the main axis."""
+    """All bands, and where they have data. Embeddings are not stored, so their files are read."""
     if isinstance(layer.source, EmbeddingMosaic):
         return layer.source.read(layer.grid, tile)
     with rasterio.open(layer.folder / files.LAYER) as dataset:

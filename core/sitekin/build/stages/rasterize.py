@@ -6,7 +6,7 @@ import numpy as np
 
 from sitekin.atlas import manifest as files
 from sitekin.atlas.arrays import save_array
-from sitekin.build.executor import StageRunner
+from sitekin.build.executor import BuildJob
 from sitekin.build.plan import BuildPlan, LayerPlan
 from sitekin.errors import InputError
 from sitekin.geo.grid import DISTANCE_REACH_PX, Tile
@@ -15,16 +15,14 @@ from sitekin.rasterize.distance import distance_px, shore_pixels
 from sitekin.rasterize.shapes import inside
 
 
-def draw_layers(plan: BuildPlan, tile_px: int, stages: StageRunner) -> None:
+def draw_layers(plan: BuildPlan, tile_px: int, job: BuildJob) -> None:
     """Writes each feature's GeoTIFF."""
     shores: dict[str, list[Tile]] = {}
     for layer in plan.layers:
         if not layer.spec.feature.is_distance:
             continue
         around = list(plan.grid.whole.grown(DISTANCE_REACH_PX).split(tile_px))
-        is_wet = stages.map(
-            f"Finding {layer.name}", _find_shore, [(layer, tile) for tile in around]
-        )
+        is_wet = job.map(f"Finding {layer.name}", _find_shore, [(layer, tile) for tile in around])
         if not any(is_wet):
             raise InputError(
                 f"{layer.names[0]} has no {layer.name} in or near the region. "
@@ -32,8 +30,8 @@ def draw_layers(plan: BuildPlan, tile_px: int, stages: StageRunner) -> None:
             )
         shores[layer.name] = [t for t, wet in zip(around, is_wet, strict=True) if wet]
     tasks = [(layer, tile, shores.get(layer.name)) for layer in plan.layers for tile in plan.tiles]
-    stages.map("Drawing layers", _draw_tile, tasks)
-    stages.map("Saving layers", _join_tiles, [(layer, plan.tiles) for layer in plan.layers])
+    job.map("Drawing layers", _draw_tile, tasks)
+    job.map("Saving layers", _join_tiles, [(layer, plan.tiles) for layer in plan.layers])
     for layer, tile, _ in tasks:
         layer.piece("pixels", tile).unlink(missing_ok=True)
 

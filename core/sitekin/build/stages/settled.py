@@ -1,4 +1,4 @@
-"""What "settled" means in an atlas. Roads and land cover can both tell, each by its own rule.
+"""What "settled" means in an atlas. Roads and land cover each have a rule for it.
 
 The first build chooses the rule, and no later change of layers puts the other in its place.
 """
@@ -20,13 +20,13 @@ from sitekin.types import Note
 def choose_rule(
     features: list[StoredFeature], wanted: str | None, note: Note
 ) -> tuple[list[StoredFeature], str | None]:
-    """For a new atlas: the features, of which at most one tells, and that one's name."""
-    able = [stored.feature.name for stored in features if _tells(stored)]
-    chosen = wanted if wanted in able else next(iter(able), None)
+    """Leaves the measure "settled" to one feature of a new atlas. Also returns its name."""
+    candidates = [stored.feature.name for stored in features if _has_settled(stored)]
+    chosen = wanted if wanted in candidates else next(iter(candidates), None)
     if wanted and chosen != wanted:
-        instead = f"It is told by {_rule(chosen)}." if chosen else "It is unknown."
-        note(f"Settled land cannot be told by {_rule(wanted)} from these inputs. {instead}")
-    return _told_by(features, chosen), chosen
+        instead = f"It is judged by {_rule(chosen)}." if chosen else "It is unknown."
+        note(f"Settled land cannot be judged by {_rule(wanted)} from these inputs. {instead}")
+    return _settled_only_in(features, chosen), chosen
 
 
 def keep_rule(
@@ -37,47 +37,44 @@ def keep_rule(
     folder: Path,
     note: Note,
 ) -> tuple[list[StoredFeature], str | None]:
-    """For an atlas whose features change: all of them, and the one whose rule still holds.
-
-    Its new files lie below `folder`.
-    """
+    """Keeps the rule when features change, whose new files lie below `folder`. Also returns it."""
     features = kept + added
-    holder = next((stored for stored in old.features if _has_column(atlas, stored)), None)
-    holder = next(filter(_tells, old.features), holder)
-    if holder is None:
+    current = next((stored for stored in old.features if _has_column(atlas, stored)), None)
+    current = next(filter(_has_settled, old.features), current)
+    if current is None:
         features, rule = choose_rule(features, None, note)
         if rule:
             note(f"Settled land is now known, by {_rule(rule)}, and towns are compared by it.")
         return features, rule
-    rule = old.settled_by or holder.feature.name
-    if any(stored.feature.name == rule and _tells(stored) for stored in added):
-        note(f"Settled land is still told by {_rule(rule)}, now from the new layer.")
-        return _told_by(features, rule), rule
-    if any(stored.feature.name == holder.feature.name for stored in kept):
-        return _told_by(features, holder.feature.name), rule
+    rule = old.settled_by or current.feature.name
+    if any(stored.feature.name == rule and _has_settled(stored) for stored in added):
+        note(f"Settled land is still judged by {_rule(rule)}, now from the new layer.")
+        return _settled_only_in(features, rule), rule
+    if any(stored.feature.name == current.feature.name for stored in kept):
+        return _settled_only_in(features, current.feature.name), rule
     # Its layer goes, so its values move in with another feature's.
-    heir = features[0]
-    _copy_column(atlas / holder.folder / files.VALUES, folder / heir.folder / files.VALUES)
-    note(f"Settled land stays as the earlier {rule} layer told it, by {_rule(rule)}.")
-    return _told_by(features, heir.feature.name), rule
+    new_home = features[0]
+    _copy_column(atlas / current.folder / files.VALUES, folder / new_home.folder / files.VALUES)
+    note(f"Settled land stays as the earlier {rule} layer gave it, by {_rule(rule)}.")
+    return _settled_only_in(features, new_home.feature.name), rule
 
 
 def _rule(feature: str) -> str:
     return built_in()[feature].settled_rule
 
 
-def _tells(stored: StoredFeature) -> bool:
+def _has_settled(stored: StoredFeature) -> bool:
     return SETTLED in stored.feature.own
 
 
 def _has_column(atlas: Path, stored: StoredFeature) -> bool:
-    """In an atlas of version 0.1.0, the roads may tell without their record saying so."""
+    """In an atlas of version 0.1.0, the roads may have the values without listing the measure."""
     if stored.feature.name != "roads":
         return False
     return SETTLED.name in np.load(atlas / stored.folder / files.VALUES, mmap_mode="r").dtype.names
 
 
-def _told_by(features: list[StoredFeature], name: str | None) -> list[StoredFeature]:
+def _settled_only_in(features: list[StoredFeature], name: str | None) -> list[StoredFeature]:
     changed = []
     for stored in features:
         own = tuple(measure for measure in stored.feature.own if measure != SETTLED)

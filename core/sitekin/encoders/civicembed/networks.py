@@ -36,7 +36,7 @@ class PatchEncoder(nn.Module):
 
 
 class ResNet18(nn.Module):
-    """Its convolutional part, with the usual names for the weights."""
+    """ResNet-18's convolutional part, with the usual names for the weights."""
 
     def __init__(self, bands: int) -> None:
         super().__init__()

@@ -41,7 +41,7 @@ def removal_digest(features: Iterable[str], base: str) -> str:
 
 @cache
 def code_digest() -> str:
-    """Of the package's source, since two installs from git can have one version number."""
+    """A digest of the source, since two installs from git can have one version number."""
     package = Path(__file__).parents[1]
     files = sorted({*package.rglob("*.py")} - {*package.glob("bundled/**/*.py")}, key=Path.as_posix)
     return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()
