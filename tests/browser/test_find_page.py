@@ -77,7 +77,7 @@ def test_weak_matches_look_weak_and_the_list_says_why_it_ends(dashboard, atlas):
     weak = [site.cell for site in atlas.search(**at(*TWINS[0])).results if site.weak]
     assert dashboard.cells(".sk-card.sk-weak") == dashboard.cells(".sk-pin.sk-weak") == weak != []
     expect(dashboard.cards.last.locator(".sk-match")).to_contain_text("weak match")
-    expect(dashboard.page.locator(".sk-note")).to_contain_text("no better than chance")
+    expect(dashboard.page.locator(".sk-note").first).to_contain_text("no better than chance")
 
 
 @pytest.mark.slow

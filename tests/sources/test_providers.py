@@ -55,7 +55,7 @@ def test_open_sea_is_refused(services):
     [(46.9, 7.4, "0E_50N"), (-25, -55, "60W_20S"), (-5, -5, "10W_0N"), (75, 175, "170E_80N")],
 )
 def test_water_tiles_are_named_by_their_north_west_corner(services, monkeypatch, lat, lon, name):
-    monkeypatch.setattr(surface_water.Remote, "order", lambda remote, _: remote.url)
+    monkeypatch.setattr(surface_water.Remote, "plan", lambda remote, _: remote.url)
     [url] = surface_water.plan(shapely.Point(lon, lat).buffer(0.1))
     assert url.endswith(f"/occurrence_{name}v1_4_2021.tif")
     assert surface_water.plan(shapely.Point(lon, 81).buffer(0.1)) == []
