@@ -3,11 +3,10 @@
 import streamlit as st
 
 from sitekin.api.results import SearchResult
+from sitekin.app import find
 from sitekin.app.components import controls, session
 from sitekin.app.components.map import show_map
 from sitekin.app.components.search_state import current_state
-from sitekin.app.find import controls as find_controls
-from sitekin.app.find import view
 from sitekin.exports.searches import FORMATS
 
 opened = session.current_atlas()
@@ -15,11 +14,11 @@ state = current_state(opened)
 
 with st.sidebar:
     with (site_controls := st.container()):
-        find_controls.site_box(state)
+        find.site_box(state)
     controls.similarity_sliders(opened, state, "find")
-    find_controls.result_options(opened, state)
+    find.result_options(opened, state)
     with st.expander("More ways to ask"):
-        find_controls.more_ways(opened, state)
+        find.more_ways(opened, state)
     base_map = controls.base_map_choice()
 
 
@@ -28,15 +27,15 @@ def results() -> None:
     """All that depends on the site."""
     session.follow_rebuild(opened)
     with site_controls:
-        find_controls.site_choices(state)
+        find.site_choices(state)
     found, files = state.result(), []
     with st.sidebar:
         if isinstance(found, SearchResult):
             files = controls.downloads_of(FORMATS, f"sites-like-{found.query.cell}", found)
-            view.open_dialog(opened, state, found)
+            find.open_dialog(opened, state, found)
         controls.download_menu(files)
     st.query_params.from_dict({"atlas": opened.key, **state.as_link()})
-    content = view.map_content(opened, state, found)
+    content = find.map_content(opened, state, found)
     show_map(opened, "find", base_map=base_map, content=content, on_message=state.act)
 
 

@@ -2,11 +2,10 @@
 
 import streamlit as st
 
+from sitekin.app import maps
 from sitekin.app.components import controls, session
 from sitekin.app.components.map import show_map
 from sitekin.app.components.search_state import current_state
-from sitekin.app.maps import controls as maps_controls
-from sitekin.app.maps import view
 from sitekin.app.server.cache import embedding_map_of
 from sitekin.errors import SearchError
 from sitekin.types import Point
@@ -16,7 +15,7 @@ state = current_state(opened)
 clicks: dict[str, Point] = st.session_state.setdefault("map_clicks", {})
 
 with st.sidebar:
-    spec, beside = maps_controls.choose_map(opened, state)
+    spec, beside = maps.choose_map(opened, state)
     base_map = controls.base_map_choice()
 try:
     with st.sidebar, st.spinner("Drawing this map…"):
@@ -25,13 +24,13 @@ except SearchError as error:
     st.warning(session.as_text(str(error)))
     st.stop()
 with st.sidebar:
-    controls.download_menu(maps_controls.downloads(layer))
+    controls.download_menu(maps.downloads(layer))
 
 wants_analogs = show_map(
     opened,
     "embedding",
     base_map=base_map,
-    content=view.map_content(opened, spec, layer, beside, clicks.get(opened.key)),
+    content=maps.map_content(opened, spec, layer, beside, clicks.get(opened.key)),
     on_message=lambda sent: clicks.update({opened.key: (sent["lat"], sent["lon"])}),
 )
 if wants_analogs:

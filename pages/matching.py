@@ -3,27 +3,26 @@
 import streamlit as st
 
 from sitekin.analysis.matching.results import CAVEAT
+from sitekin.app import matching
 from sitekin.app.components import controls, session
 from sitekin.app.components.map import show_map
 from sitekin.app.components.search_state import current_state
-from sitekin.app.matching import controls as match_controls
-from sitekin.app.matching import view
 from sitekin.errors import SitekinError
 from sitekin.exports.matches import FORMATS
 
 opened = session.current_atlas()
-state, work = current_state(opened), match_controls.current_matching(opened)
+state, work = current_state(opened), matching.current_matching(opened)
 
 st.header("Match controls", anchor=False)
 st.caption(f"Each treated site gets places like it, and none is used twice. {CAVEAT}")
 found = None
 try:
-    match_controls.take_sites(work, state)
+    matching.take_sites(work, state)
 except SitekinError as error:
     st.error(session.as_text(session.for_the_page(str(error))))
 with st.sidebar:
     controls.similarity_sliders(opened, state, "match")
-    match_controls.choose_options(opened, work, state)
+    matching.choose_options(opened, work, state)
     base_map = controls.base_map_choice()
 try:
     found = work.result(opened.atlas) if work.matching.sites else None
@@ -33,6 +32,6 @@ except SitekinError as error:
 if found:
     with st.sidebar:
         controls.download_menu(controls.downloads_of(FORMATS, "controls", found))
-    view.show_summary(found)
-    show_map(opened, "match", base_map=base_map, content=view.map_content(found))
-    view.show_tables(found)
+    matching.show_summary(found)
+    show_map(opened, "match", base_map=base_map, content=matching.map_content(found))
+    matching.show_tables(found)

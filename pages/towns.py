@@ -2,11 +2,10 @@
 
 import streamlit as st
 
+from sitekin.app import towns
 from sitekin.app.components import controls, session
 from sitekin.app.components.map import show_map
 from sitekin.app.components.search_state import current_state
-from sitekin.app.towns import controls as towns_controls
-from sitekin.app.towns import view
 from sitekin.errors import SitekinError
 
 opened = session.current_atlas()
@@ -15,7 +14,7 @@ choices, upload, rest = (st.sidebar.container() for _ in range(3))
 
 try:
     with upload.expander("Your own boundaries"):
-        source = towns_controls.choose_source(opened)
+        source = towns.choose_source(opened)
 except SitekinError as error:
     st.warning(session.as_text(str(error)))
     st.stop()
@@ -23,9 +22,9 @@ except SitekinError as error:
 summary, ranking = st.container(), None
 try:
     with choices:
-        town = towns_controls.choose_town(source)
+        town = towns.choose_town(source)
         summary.header(f"Towns like {session.as_text(town)}", anchor=False)
-        comparison = towns_controls.choose_comparison(opened, state, source, town)
+        comparison = towns.choose_comparison(opened, state, source, town)
     with summary:
         ranking = source.rank(opened.atlas, comparison)
 except SitekinError as error:
@@ -33,17 +32,17 @@ except SitekinError as error:
 
 with rest:
     base_map = controls.base_map_choice()
-    controls.download_menu(towns_controls.downloads(ranking) if ranking else [])
+    controls.download_menu(towns.downloads(ranking) if ranking else [])
 
-content = view.map_content(opened, source, ranking)
+content = towns.map_content(opened, source, ranking)
 show_map(opened, "towns", base_map=base_map, content=content, on_message=source.pick)
 
 if ranking:
     with summary:
         st.caption(session.as_text(" ".join([ranking.summary, *ranking.notes])))
         if ranking.results:
-            view.show_table(ranking)
+            towns.show_table(ranking)
     if ranking.results:
-        view.show_best(ranking)
-        view.show_charts(source, ranking)
-        view.show_pair(source, ranking)
+        towns.show_best(ranking)
+        towns.show_charts(source, ranking)
+        towns.show_pair(source, ranking)

@@ -1,1 +1,1 @@
-"""The dashboard: its server, the components that pages share, and a package for each page."""
+"""The dashboard: its server, the components that pages share, and a module for each page."""

@@ -16,8 +16,8 @@ from sitekin.api.results import EmbeddingMap
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
 from sitekin.geo import s2
+from sitekin.render.embedding import InputLayer
 from sitekin.render.heat import HeatMap
-from sitekin.render.inputs import InputLayer
 from sitekin.search.prepared import PreparedSearch
 
 OWN_TOWNS = "own"

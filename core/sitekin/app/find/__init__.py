@@ -1,1 +1,0 @@
-"""The page Find similar sites."""

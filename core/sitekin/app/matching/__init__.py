@@ -1,1 +1,0 @@
-"""The page Match controls."""
