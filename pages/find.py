@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from sitekin.api.results import SearchResult
 from sitekin.app import find
 from sitekin.app.components import controls, session
 from sitekin.app.components.map import show_map
 from sitekin.app.components.search_state import current_state
-from sitekin.exports.searches import FORMATS
+from sitekin.exports.searches import FORMATS, SearchResult
 
 opened = session.current_atlas()
 state = current_state(opened)
@@ -28,12 +27,13 @@ def results() -> None:
     session.follow_rebuild(opened)
     with site_controls:
         find.site_choices(state)
-    found, files = state.result(), []
+    found = state.result()
     with st.sidebar:
         if isinstance(found, SearchResult):
-            files = controls.downloads_of(FORMATS, f"sites-like-{found.query.cell}", found)
             find.open_dialog(opened, state, found)
-        controls.download_menu(files)
+            controls.download_menu(FORMATS, f"sites-like-{found.query.cell}", found)
+        else:
+            controls.download_menu(FORMATS, "", None)
     st.query_params.from_dict({"atlas": opened.key, **state.as_link()})
     content = find.map_content(opened, state, found)
     show_map(opened, "find", base_map=base_map, content=content, on_message=state.act)

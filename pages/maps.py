@@ -8,6 +8,7 @@ from sitekin.app.components.map import show_map
 from sitekin.app.components.search_state import current_state
 from sitekin.app.server.cache import embedding_map_of
 from sitekin.errors import SearchError
+from sitekin.exports.embedding_maps import FORMATS
 from sitekin.types import Point
 
 opened = session.current_atlas()
@@ -24,7 +25,8 @@ except SearchError as error:
     st.warning(session.as_text(str(error)))
     st.stop()
 with st.sidebar:
-    controls.download_menu(maps.downloads(layer))
+    stem = "-".join([*layer.embedding.shares, layer.kind]).replace(" ", "-")
+    controls.download_menu(FORMATS, stem, layer)
 
 wants_analogs = show_map(
     opened,

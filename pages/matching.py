@@ -31,7 +31,7 @@ except SitekinError as error:
 
 if found:
     with st.sidebar:
-        controls.download_menu(controls.downloads_of(FORMATS, "controls", found))
+        controls.download_menu(FORMATS, "controls", found)
     matching.show_summary(found)
     show_map(opened, "match", base_map=base_map, content=matching.map_content(found))
     matching.show_tables(found)

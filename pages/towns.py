@@ -1,5 +1,7 @@
 """Which towns are our peers?"""
 
+import re
+
 import streamlit as st
 
 from sitekin.app import towns
@@ -7,6 +9,7 @@ from sitekin.app.components import controls, session
 from sitekin.app.components.map import show_map
 from sitekin.app.components.search_state import current_state
 from sitekin.errors import SitekinError
+from sitekin.exports.towns import FORMATS
 
 opened = session.current_atlas()
 state = current_state(opened)
@@ -32,7 +35,8 @@ except SitekinError as error:
 
 with rest:
     base_map = controls.base_map_choice()
-    controls.download_menu(towns.downloads(ranking) if ranking else [])
+    name = re.sub(r"\W+", "-", ranking.query.name).strip("-")[:60] if ranking else ""
+    controls.download_menu(FORMATS, f"towns-like-{name}", ranking)
 
 content = towns.map_content(opened, source, ranking)
 show_map(opened, "towns", base_map=base_map, content=content, on_message=source.pick)

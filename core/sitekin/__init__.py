@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from sitekin.api.build import add_layers, build_atlas, remove_layers, verify_atlas
     from sitekin.api.inspection import inspect_file
     from sitekin.api.pool import pool_pixels, pool_polygons
-    from sitekin.api.results import EmbeddingMap, MatchResult, SearchResult, TownRanking
+    from sitekin.exports.embedding_maps import EmbeddingMap
+    from sitekin.exports.matches import MatchResult
+    from sitekin.exports.searches import SearchResult
+    from sitekin.exports.towns import TownRanking
     from sitekin.research.backbones.benchmark import bench_backbones
     from sitekin.research.evaluation.benchmark import evaluate_atlas
     from sitekin.research.neuco.benchmark import bench_probe
@@ -47,10 +50,10 @@ __all__ = [
 # Loaded on first use, so that `sitekin --help` and worker processes import only what they need.
 _HOMES = {
     "Atlas": "sitekin.api.atlas",
-    "SearchResult": "sitekin.api.results",
-    "MatchResult": "sitekin.api.results",
-    "EmbeddingMap": "sitekin.api.results",
-    "TownRanking": "sitekin.api.results",
+    "SearchResult": "sitekin.exports.searches",
+    "MatchResult": "sitekin.exports.matches",
+    "EmbeddingMap": "sitekin.exports.embedding_maps",
+    "TownRanking": "sitekin.exports.towns",
     "open_atlas": "sitekin.api.atlas",
     "build_atlas": "sitekin.api.build",
     "add_layers": "sitekin.api.build",

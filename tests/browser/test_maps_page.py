@@ -4,7 +4,7 @@ import rasterio
 from playwright.sync_api import expect
 
 from sitekin.render import colours
-from sitekin.render.embedding import InputLayer
+from sitekin.render.inputs import InputLayer
 from tests.browser.dashboard import Dashboard
 from tests.landscape import TWINS, at
 

@@ -24,11 +24,14 @@ from sitekin.api.arguments import (
     shapes_as_wkt,
     similarity_of,
 )
-from sitekin.api.results import EmbeddingMap, MatchResult, SearchResult, TownRanking
 from sitekin.atlas.catalogue import find_atlas, name_of
 from sitekin.atlas.reader import AtlasData, read_atlas
 from sitekin.atlas.summary import summarise
 from sitekin.errors import SearchError
+from sitekin.exports.embedding_maps import EmbeddingMap
+from sitekin.exports.matches import MatchResult
+from sitekin.exports.searches import SearchResult
+from sitekin.exports.towns import TownRanking
 from sitekin.io.crs import parse_crs
 from sitekin.io.source import ReadOptions, options_after, validated
 from sitekin.io.vector.areas import placed
@@ -188,10 +191,8 @@ class Atlas:
         )
         notes, system = list[str](), crs and parse_crs(crs)
         if isinstance(sites, gpd.GeoDataFrame):
-            frame = placed(sites, Path("The frame"), system)
-            read = split_rows(
-                list(frame_rows(frame, notes.append, reading)), "The frame", notes.append
-            )
+            rows = frame_rows(placed(sites, Path("The frame"), system), notes.append, reading)
+            read = split_rows(list(rows), "The frame", notes.append)
         else:
             with options_after("--"):
                 read = read_sites(Path(sites).expanduser(), system, notes.append, reading)

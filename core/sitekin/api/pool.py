@@ -18,9 +18,7 @@ from sitekin.io.raster.quantisation import ALPHAEARTH_BANDS, ENCODINGS, TESSERA_
 from sitekin.io.source import ReadOptions, options_after, validated
 from sitekin.io.vector.areas import placed, read_parcels
 from sitekin.pooling import POOLINGS, Patch, choose, column_names, statistics_of
-from sitekin.types import Bounds, Floats, Note, Progress
-
-File = str | Path
+from sitekin.types import Bounds, Floats, Note, Progress, no_progress
 
 
 def pool_pixels(patch: ArrayLike, pooling: str = "stats") -> Floats:
@@ -43,14 +41,14 @@ def pool_pixels(patch: ArrayLike, pooling: str = "stats") -> Floats:
 
 
 def pool_polygons(
-    raster: File,
-    polygons: File | gpd.GeoDataFrame,
+    raster: str | Path,
+    polygons: str | Path | gpd.GeoDataFrame,
     *,
     poolings: str | Sequence[str] = "stats",
     encoding: str = "auto",
     layer: str | None = None,
     crs: str | None = None,
-    landmask: File | None = None,
+    landmask: str | Path | None = None,
     nodata: float | str | None = None,
     prefix: str = "",
     on_progress: Progress | None = None,
@@ -84,8 +82,7 @@ def pool_polygons(
             )
         outlines = zonal.in_pixels(frame.geometry, opened)
         encoding = opened.encoding_for(encoding, zonal.tiles_under(outlines, opened)) or "plain"
-        progress = on_progress or (lambda *_: None)
-        zones = zonal.pool_zones(opened, encoding, outlines, statistics, progress)
+        zones = zonal.pool_zones(opened, encoding, outlines, statistics, on_progress or no_progress)
     if not zones.pixels.any():
         raise InputError(
             f"No polygon has data in {opened.path.name}. The polygons lie in "
@@ -102,7 +99,7 @@ def pool_polygons(
     return pd.concat([frame, counted, pooled], axis=1)
 
 
-def _place(raster: EmbeddingRaster, landmask: File | None, crs: str | None) -> None:
+def _place(raster: EmbeddingRaster, landmask: str | Path | None, crs: str | None) -> None:
     """Gives a raster the place of its landmask, or the user's CRS if it has none."""
     if landmask:
         with open_embeddings(Path(landmask).expanduser()) as other:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import shapely
 import streamlit as st
 
-from sitekin.api.results import SearchResult
 from sitekin.app.components.controls import distance_inputs, option_widget, restored_key
 from sitekin.app.components.filters import choose_filters
 from sitekin.app.components.search_state import MOST_SITES, SHORTLIST, SearchState, state_in
@@ -15,6 +14,7 @@ from sitekin.app.server.cache import share_heat
 from sitekin.app.server.routes import Addresses, rings_of
 from sitekin.atlas.catalogue import name_of
 from sitekin.errors import SitekinError
+from sitekin.exports.searches import SearchResult
 from sitekin.exports.site_report import TABLE_STYLES, comparison_html, shortlist_html
 from sitekin.geo import s2
 from sitekin.geo.globe import format_point
@@ -166,11 +166,9 @@ def map_content(
 
     home = found.prepared.target.atlas
     is_abroad = home.path != found.atlas.path
-    theirs = (
-        Addresses(opened.library.key_of(target.source or ""), home)
-        if is_abroad
-        else opened.addresses
-    )
+    ours = theirs = opened.addresses
+    if is_abroad:
+        theirs = Addresses(opened.library.key_of(target.source or ""), home)
     lead: dict[str, object] = {"isExample": state.is_example, "isAbroad": is_abroad}
     lead["atlas"] = home.manifest.title
     lead["ground"] = found.site_ground
@@ -182,7 +180,7 @@ def map_content(
     legend = [{"label": f"top {band.percent:g}%", "rgba": band.rgba} for band in heat.bands]
     if found.prepared.passing:
         legend.append({"label": "filtered", "rgba": VEIL})
-    listed, ours = {site.cell for site in found.results}, opened.addresses
+    listed = {site.cell for site in found.results}
     return content | {
         "site": _card(theirs, found.query, found) | lead,
         "results": [_card(ours, match, found) for match in found.results],
@@ -194,10 +192,7 @@ def map_content(
         "passing": f"{found.passing} passes the filters." if found.prepared.passing else None,
         "tooNear": [] if is_abroad else _too_near(found),
         "windowLabel": f"{found.side_km:g} km square",
-        "heat": {
-            "tiles": ours.heat(token),
-            "legend": legend,
-        },
+        "heat": {"tiles": ours.heat(token), "legend": legend},
     }
 
 

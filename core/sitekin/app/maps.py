@@ -7,20 +7,17 @@ import streamlit as st
 
 from sitekin.analysis.spec import DEFAULT_TYPES, PCA, TYPES, MapSpec
 from sitekin.app.components import controls
-from sitekin.app.components.controls import Download
 from sitekin.app.components.search_state import MOST_WEIGHT, SearchState
 from sitekin.app.components.session import OpenAtlas
 from sitekin.app.server.cache import input_layer_of
 from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.errors import SearchError
-from sitekin.exports import embedding_maps
 from sitekin.features.measures import Measure
 from sitekin.geo import s2
 from sitekin.render import colours
 from sitekin.render.embedding import EmbeddingLayer
 from sitekin.search.options import options_of
 from sitekin.search.sites import row_at
-from sitekin.search.spec import Similarity
 from sitekin.types import Point
 
 BASE_MAP, NOTHING = "base map", "no comparison"
@@ -52,7 +49,7 @@ def choose_map(opened: OpenAtlas, state: SearchState) -> tuple[MapSpec, str]:
     if subject == _MIX:
         controls.weight_sliders(opened, state, "maps")
     if subject == BLEND:
-        similarity = Similarity(learned_blend=True)
+        similarity = state.blend
     else:
         controls.pattern_slider(opened, state, "maps")
         similarity = state.sliders
@@ -80,12 +77,6 @@ def choose_map(opened: OpenAtlas, state: SearchState) -> tuple[MapSpec, str]:
         persist_state="session",
     )
     return MapSpec(similarity, kind, types), beside
-
-
-def downloads(layer: EmbeddingLayer) -> list[Download]:
-    """The values, and the picture."""
-    stem = "-".join([*layer.embedding.shares, layer.kind]).replace(" ", "-")
-    return controls.downloads_of(embedding_maps.FORMATS, stem, layer)
 
 
 def map_content(
@@ -131,21 +122,14 @@ def _beside(opened: OpenAtlas, name: str) -> dict[str, object] | None:
     if name in (BASE_MAP, NOTHING):
         return {"label": "Base map"} if name == BASE_MAP else None
     layer = input_layer_of(opened.data, name)
-    feature, tiles = layer.data.record.feature, f"input/{name}/{{z}}/{{x}}/{{y}}.png"
+    feature = layer.data.record.feature
+    tiles = opened.addresses.of(f"input/{name}/{{z}}/{{x}}/{{y}}.png")
     if codes := layer.data.record.encoder.classes:
         shown = map(colours.to_hex, colours.of_classes(np.arange(len(codes))))
         classes = list(zip(map(feature.own[0].format, codes), shown, strict=True))
-        return {
-            "label": f"Input: {feature.label}",
-            "tiles": opened.addresses.of(tiles),
-            "classes": classes,
-        }
-    measure = feature.window
-    return {
-        "label": f"Input: {measure.topic}",
-        "tiles": opened.addresses.of(tiles),
-        "ends": [measure.format(layer.dark), measure.format(layer.light)],
-    }
+        return {"label": f"Input: {feature.label}", "tiles": tiles, "classes": classes}
+    ends = [feature.window.format(end) for end in (layer.dark, layer.light)]
+    return {"label": f"Input: {feature.window.topic}", "tiles": tiles, "ends": ends}
 
 
 def _site(opened: OpenAtlas, layer: EmbeddingLayer, lat: float, lon: float) -> dict[str, object]:

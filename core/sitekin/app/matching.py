@@ -12,12 +12,12 @@ from sitekin.analysis.matching.reading import read_sites
 from sitekin.analysis.matching.results import BALANCED_BELOW, CAVEAT, TreatedCell
 from sitekin.analysis.spec import Matching
 from sitekin.api.atlas import Atlas
-from sitekin.api.results import MatchResult
 from sitekin.app.components.controls import distance_inputs, option_widget, restored_key
 from sitekin.app.components.filters import choose_filters
 from sitekin.app.components.search_state import SearchState
 from sitekin.app.components.session import OpenAtlas, as_text, for_the_page, forget_widgets
 from sitekin.app.components.uploads import VECTOR_FORMATS, read_upload
+from sitekin.exports.matches import MatchResult
 from sitekin.io.crs import parse_crs
 from sitekin.io.source import ReadOptions, validated
 from sitekin.search.filters import zone_outlines
@@ -177,8 +177,8 @@ def show_tables(found: MatchResult) -> None:
             each.place,
             max(0, int(100 * each.score)),
             f"{each.distance_km:.1f} km",
+            *map(each.formatted, values),
         ]
-        + [each.formatted(measure) for measure in values]
         for each in found.matches
     ]
     headings = ["Site", "Control", "Match", "Away", *values.values()]
@@ -193,11 +193,8 @@ def show_tables(found: MatchResult) -> None:
     )
     table = pd.DataFrame(map(asdict, found.balance)).drop(columns="name")
     verdicts = ["No" if abs(row.after or 0) > BALANCED_BELOW else "Yes" for row in found.balance]
-    table = (
-        table.assign(balanced=verdicts)
-        .rename(columns=str.capitalize)
-        .rename(columns={"Label": "Value"})
-    )
+    table = table.assign(balanced=verdicts).rename(columns={"label": "value"})
+    table = table.rename(columns=str.capitalize)
     number = st.column_config.NumberColumn
     formats = {name: number(format="%.2f") for name in ("Treated", "Controls", "Land")}
     formats |= {name: number(format="%+.2f") for name in ("Before", "After")}

@@ -1,6 +1,5 @@
 """The page Compare towns: its sidebar, and a ranking as a table, maps and charts."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
@@ -15,15 +14,14 @@ from sitekin.analysis.towns.ranking import TownRanker
 from sitekin.analysis.towns.results import Town, contrasts, sentence
 from sitekin.analysis.towns.survey import Survey
 from sitekin.api.atlas import Atlas
-from sitekin.api.results import TownRanking
 from sitekin.app import town_charts
 from sitekin.app.components import controls
-from sitekin.app.components.controls import Download, show_chart
+from sitekin.app.components.controls import show_chart
 from sitekin.app.components.search_state import SearchState
 from sitekin.app.components.session import OpenAtlas, as_text
 from sitekin.app.components.uploads import VECTOR_FORMATS, read_upload
 from sitekin.app.server import cache
-from sitekin.exports import towns as town_files
+from sitekin.exports.towns import TownRanking
 from sitekin.render import colours
 from sitekin.render.thumbnails import draw_towns
 from sitekin.search.options import options_of
@@ -111,10 +109,8 @@ def choose_comparison(
             key=f"among {source.key}",
             persist_state="session",
         )
-        options, widget = (
-            options_of(TownComparison),
-            partial(controls.option_widget, persist_state="session"),
-        )
+        options = options_of(TownComparison)
+        widget = partial(controls.option_widget, persist_state="session")
         least, most = (
             widget(
                 options[name], value=None, step=1.0, placeholder="Any", key=f"{name} {opened.key}"
@@ -127,12 +123,6 @@ def choose_comparison(
     return TownComparison(
         town, similarity, tuple(among) or None, whole_area, least or 0, most, preset, k
     )
-
-
-def downloads(ranking: TownRanking) -> list[Download]:
-    """The ranking as a table, and with outlines."""
-    stem = "towns-like-" + re.sub(r"\W+", "-", ranking.query.name).strip("-")[:60]
-    return controls.downloads_of(town_files.FORMATS, stem, ranking)
 
 
 def _choose_land(source: TownSource, preset: str) -> bool:

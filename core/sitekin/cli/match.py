@@ -12,7 +12,7 @@ from sitekin.cli.flags import filter_flags, flags, refuse_beside_saved
 from sitekin.search.spec import Constraints, Similarity
 
 if TYPE_CHECKING:
-    from sitekin.api.results import MatchResult
+    from sitekin.exports.matches import MatchResult
 
 
 @click.command("match")

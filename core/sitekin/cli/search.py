@@ -12,7 +12,7 @@ from sitekin.cli.flags import filter_flags, flags, refuse_beside_saved
 from sitekin.search.spec import POOR_SCORE, Constraints, Search, Similarity
 
 if TYPE_CHECKING:
-    from sitekin.api.results import SearchResult
+    from sitekin.exports.searches import SearchResult
 
 
 def _degrees(_: click.Context, option: click.Parameter, text: str | None) -> float | None:

@@ -11,7 +11,7 @@ from sitekin.cli.flags import flags
 from sitekin.search.spec import Similarity
 
 if TYPE_CHECKING:
-    from sitekin.api.results import TownRanking
+    from sitekin.exports.towns import TownRanking
 
 
 @click.command("towns")

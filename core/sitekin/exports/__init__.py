@@ -1,1 +1,1 @@
-"""Search results as files and as maps for notebooks."""
+"""Results as users get them: with their tables, files, reports and maps for notebooks."""

@@ -1,32 +1,77 @@
-"""An embedding map as a GeoTIFF of its values, and as a picture with its legend."""
+"""An embedding map as users get it, and as a GeoTIFF or a picture with its legend."""
 
 import io
 import textwrap
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sitekin.analysis.spec import PCA, TYPES
-from sitekin.errors import InputError
+from sitekin.errors import InputError, SearchError
 from sitekin.exports.files import Format, save_bytes
 from sitekin.exports.rasters import cells_geotiff
 from sitekin.rasterize.views import View
 from sitekin.render import colours
 from sitekin.render.embedding import EmbeddingLayer, LegendEntry
 from sitekin.search.sites import value_labels
+from sitekin.types import Floats
 
 _PICTURE_PX, _DPI, _KEY_CHARACTERS = 1400, 140, 150
+
+
+class EmbeddingMap(EmbeddingLayer):
+    """An embedding, reduced to what a map can show. Get one from `Atlas.embedding_map`.
+
+    Attributes:
+        explained_variance: The share that each component holds, or that lies between the types.
+        legend: For each of some colours, a typical cell and the real values of those like it.
+    """
+
+    def __repr__(self) -> str:
+        return f"<EmbeddingMap: {self.title}. {self.caption}>"
+
+    def at(self, *, lat: ArrayLike, lon: ArrayLike) -> Floats:
+        """The components from 0 to 1, or the type, along a new last axis. NaN is no data."""
+        try:
+            lats, lons = np.broadcast_arrays(np.asarray(lat, float), np.asarray(lon, float))
+        except (OverflowError, TypeError, ValueError):
+            raise SearchError(
+                "Give lat and lon in degrees, as two numbers or like arrays."
+            ) from None
+        is_point = (abs(lats) <= 90) & np.isfinite(lons)
+        values = self.values_at(lats[is_point], lons[is_point])
+        found = np.full((*lats.shape, values.shape[-1]), np.nan)
+        found[is_point] = values
+        return found
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `sitekin map --json` prints it."""
+        return {
+            "title": self.title,
+            "kind": self.kind,
+            "explained_variance": self.explained_variance,
+            "legend": [asdict(entry) for entry in self.legend],
+            "credits": self.embedding.atlas.manifest.credits,
+        }
+
+    def save(self, path: str | Path) -> None:
+        """Writes the values as .tif, or a picture with its legend as .png."""
+        path = Path(path).expanduser()
+        if not (kind := FORMATS.get(path.suffix.lower().replace(".tiff", ".tif"))):
+            raise InputError(f"{path.name} must end in .tif or .png.")
+        save_bytes(kind.write(self), path)
 
 
 def to_geotiff(layer: EmbeddingLayer) -> bytes:
     """In the atlas's projection: a band from 0 to 1 for each component, or one of types."""
     atlas, title = layer.embedding.atlas, f"{layer.title}. {layer.caption}"
-    bands = [f"component {n + 1}" for n in range(layer.values.shape[1])]
+    bands, palette = [f"component {n + 1}" for n in range(layer.values.shape[1])], None
     if layer.kind == TYPES:
-        return cells_geotiff(
-            atlas, layer.values_at, ["type"], title, atlas.manifest.credits, colours.CLASSES
-        )
-    return cells_geotiff(atlas, layer.values_at, bands, title, atlas.manifest.credits)
+        bands, palette = ["type"], colours.CLASSES
+    return cells_geotiff(atlas, layer.values_at, bands, title, atlas.manifest.credits, palette)
 
 
 def to_png(layer: EmbeddingLayer) -> bytes:
@@ -75,10 +120,3 @@ FORMATS: dict[str, Format[EmbeddingLayer]] = {
     ".tif": Format("GeoTIFF, for a GIS", "image/tiff", to_geotiff),
     ".png": Format("Picture (PNG)", "image/png", to_png),
 }
-
-
-def save(layer: EmbeddingLayer, path: Path) -> None:
-    """Writes the map in the format of the path's suffix."""
-    if not (kind := FORMATS.get(path.suffix.lower().replace(".tiff", ".tif"))):
-        raise InputError(f"{path.name} must end in .tif or .png.")
-    save_bytes(kind.write(layer), path)

@@ -52,6 +52,8 @@ class Format(Generic[Content]):
     label: str
     media_type: str
     write: Callable[Content, bytes]
+    layers: Callable[Content, Layers] | None = None
+    """A GeoPackage's layers, which are added to a file that exists."""
 
 
 def column_name(prefix: str, measure: Measure) -> str:
@@ -93,9 +95,6 @@ def layer_formats(layers_of: Callable[[Subject], Layers]) -> dict[str, Format[Su
     def csv(subject: Subject, **dialect: str) -> bytes:
         return csv_bytes(next(iter(layers_of(subject).values())), **dialect)
 
-    def geopackage(subject: Subject) -> bytes:
-        return package_bytes(layers_of(subject))
-
     def geojson(subject: Subject) -> bytes:
         layers = layers_of(subject).items()
         joined = pd.concat(
@@ -110,29 +109,30 @@ def layer_formats(layers_of: Callable[[Subject], Layers]) -> dict[str, Format[Su
             "text/csv",
             lambda each: csv(each, sep=";", decimal=","),
         ),
-        ".gpkg": Format("GeoPackage", "application/geopackage+sqlite3", geopackage),
+        ".gpkg": Format(
+            "GeoPackage",
+            "application/geopackage+sqlite3",
+            lambda each: package_bytes(layers_of(each)),
+            layers_of,
+        ),
         ".geojson": Format("GeoJSON", "application/geo+json", geojson),
     }
 
 
-def save_as(
-    formats: Mapping[str, Format[Subject]],
-    layers_of: Callable[[Subject], Layers],
-    subject: Subject,
-    path: Path,
-) -> None:
+def save_as(formats: Mapping[str, Format[Subject]], subject: Subject, path: Path) -> None:
     """Writes the format with the longest suffix that the name ends in."""
     if not (suffixes := [suffix for suffix in formats if path.name.lower().endswith(suffix)]):
         raise InputError(f"{path.name} must end in one of {', '.join(formats)}.")
-    if suffixes == [".gpkg"]:
-        save_layers(layers_of(subject), path)
+    kind = formats[max(suffixes, key=len)]
+    if kind.layers:
+        _save_layers(kind.layers(subject), path)
         return
-    content = formats[max(suffixes, key=len)].write(subject)
+    content = kind.write(subject)
     with replacing(path, keep_earlier=_would_lose_shortlist(path, content)) as staged:
         staged.write_bytes(content)
 
 
-def save_layers(layers: Layers, path: Path) -> None:
+def _save_layers(layers: Layers, path: Path) -> None:
     """Writes a GeoPackage, or adds to one. Earlier layers of these names stay, with a number."""
     if not (path.is_file() and path.stat().st_size):
         save_bytes(package_bytes(layers), path)

@@ -1,4 +1,4 @@
-"""The files that a matching can be saved as."""
+"""A matching's result as users get it, and the files that it can be saved as."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -16,25 +16,42 @@ from sitekin.search.saved import to_document
 _LEADING = ["site", "rank", "cell", "lat", "lon", "place", "town", "score", "distance_km"]
 
 
-def to_dict(found: MatchedControls) -> dict[str, Any]:
-    """Plain data, with all that it takes to repeat the matching."""
-    lists = ("sites", "matches", "unmatched", "unreadable", "balance")
-    return {
-        **to_document(found.matching, found.atlas),
-        **{name: [asdict(each) for each in getattr(found, name)] for name in lists},
-        **found.distances._asdict(),
-        "passing": asdict(found.passing),
-        "notes": list(found.notes),
-        "credits": found.atlas.manifest.credits,
-    }
+class MatchResult(MatchedControls):
+    """The controls for some treated sites.
 
+    Attributes:
+        matches: Each control, with the name of its treated `site`.
+        unmatched: The sites that have too few, each with the `reason`.
+        unreadable: The rows that gave no site, each with the `reason`.
+        balance: For each value, the groups' means and standardised differences.
+        notes: Anything that the reader should know.
+    """
 
-def to_table(found: MatchedControls) -> gpd.GeoDataFrame:
-    """Each treated site as rank 0, and then its controls."""
-    groups: dict[str, list[Row]] = {site.site: [_row(site)] for site in found.sites}
-    for control in found.matches:
-        groups[control.site].append(_row(control))
-    return site_table(found.atlas, [row for group in groups.values() for row in group])
+    def __repr__(self) -> str:
+        return f"<MatchResult: {len(self.matches)} controls>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `sitekin match --json` prints it."""
+        lists = ("sites", "matches", "unmatched", "unreadable", "balance")
+        return {
+            **to_document(self.matching, self.atlas),
+            **{name: [asdict(each) for each in getattr(self, name)] for name in lists},
+            **self.distances._asdict(),
+            "passing": asdict(self.passing),
+            "notes": list(self.notes),
+            "credits": self.atlas.manifest.credits,
+        }
+
+    def to_geodataframe(self) -> gpd.GeoDataFrame:
+        """A point for each treated site, as rank 0, and then its controls, told apart by `role`."""
+        groups: dict[str, list[Row]] = {site.site: [_row(site)] for site in self.sites}
+        for control in self.matches:
+            groups[control.site].append(_row(control))
+        return site_table(self.atlas, [row for group in groups.values() for row in group])
+
+    def save(self, path: str | Path) -> None:
+        """Writes the format that the name ends in; docs/reference/files.md lists them."""
+        save_as(FORMATS, self, Path(path).expanduser())
 
 
 def _row(site: TreatedCell) -> Row:
@@ -44,8 +61,8 @@ def _row(site: TreatedCell) -> Row:
     return site, {"role": "treated", **leading, "rank": 0}
 
 
-def _layers(found: MatchedControls) -> Layers:
-    table, manifest = to_table(found), found.atlas.manifest
+def _layers(found: MatchResult) -> Layers:
+    table, manifest = found.to_geodataframe(), found.atlas.manifest
     points = zip(table["lat"], table["lon"], strict=True)
     windows = [
         manifest.grid.outline(manifest.grid.window(lat=y, lon=x)).simplify(1e-6) for y, x in points
@@ -58,16 +75,11 @@ def _balance(found: MatchedControls) -> bytes:
     return csv_bytes(table.assign(credit="; ".join(found.atlas.manifest.credits)))
 
 
-FORMATS: dict[str, Format[MatchedControls]] = {
+FORMATS: dict[str, Format[MatchResult]] = {
     ".html": Format("Report (HTML)", "text/html", matching_report),
     **layer_formats(_layers),
     ".balance.csv": Format("Balance table", "text/csv", _balance),
     ".json": Format(
-        "Everything, to repeat it", "application/json", lambda each: json_bytes(to_dict(each))
+        "Everything, to repeat it", "application/json", lambda each: json_bytes(each.to_dict())
     ),
 }
-
-
-def save(found: MatchedControls, path: Path) -> None:
-    """Writes the format that the path's name ends in."""
-    save_as(FORMATS, _layers, found, path)

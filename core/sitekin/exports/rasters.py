@@ -24,15 +24,10 @@ def cells_geotiff(
     attributions: Sequence[str],
     palette: Ints | None = None,
 ) -> bytes:
-    """In the atlas's projection.
+    """A GeoTIFF in the atlas's projection.
 
-    Args:
-        atlas: The atlas.
-        values_at: From latitudes and longitudes to a value for each band, or NaN.
-        bands: Their names.
-        description: Of the whole.
-        attributions: The credits.
-        palette: The colours of the values 1, 2 and so on, if they are classes.
+    `values_at` gives each band's value, or NaN, at latitudes and longitudes. If the values are
+    classes, `palette` has the colours of 1, 2 and so on.
     """
     manifest = atlas.manifest
     pixel_m = _FINE_M if manifest.cells <= _FINE_UP_TO_CELLS else _COARSE_M

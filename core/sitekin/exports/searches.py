@@ -1,38 +1,132 @@
-"""The files that a search's result can be saved as."""
+"""A search's result as users get it, and the files that it can be saved as."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import geopandas as gpd
 import numpy as np
 
-from sitekin.exports.files import Format, json_bytes, layer_formats, save_as
+from sitekin.errors import SearchError
+from sitekin.exports.files import Format, Layers, json_bytes, layer_formats, save_as
 from sitekin.exports.rasters import cells_geotiff
 from sitekin.exports.site_report import search_report
-from sitekin.exports.tables import to_layers
+from sitekin.exports.tables import Row, site_layers, site_table
+from sitekin.search.explanations import Explanation, explain
+from sitekin.search.options import quoted
 from sitekin.search.prepared import CellLookup
-from sitekin.search.results import RankedSites
+from sitekin.search.results import Match, RankedSites
 from sitekin.search.saved import to_document
+from sitekin.search.sites import Site
+from sitekin.search.spec import ShortlistEntry
 from sitekin.types import Floats
 
+if TYPE_CHECKING:
+    import leafmap.foliumap
 
-def to_dict(found: RankedSites) -> dict[str, Any]:
-    """Plain data, with the credits and the search itself."""
-    options = asdict(found.search.similarity) | {"weights": found.weights}
-    if options["window_m"] is None:
-        del options["window_m"]
-    return {
-        **to_document(found.search, found.atlas),
-        "query": asdict(found.query),
-        "results": [asdict(site) for site in found.results],
-        "shortlist": [asdict(site) for site in found.shortlist],
-        **options,
-        **found.prepared.distances._asdict(),
-        "side_km": found.side_km,
-        "passing": asdict(found.passing),
-        "notes": list(found.notes),
-        "credits": found.credits,
-    }
+_LEADING = ["rank", "cell", "lat", "lon", "place", "town", "score", "percentile", "distance_km"]
+
+
+class SearchResult(RankedSites):
+    """The sites that one search found.
+
+    Attributes:
+        query: The site that was asked about.
+        results: The sites like it, best first.
+        shortlist: The sites that are kept, each with its `note`.
+        passing: The `cells`, `km2` and `percent` of the region that pass the filters and
+            can be compared with the site.
+        notes: Anything that the reader should know, such as a feature with no data.
+    """
+
+    def __repr__(self) -> str:
+        return f"<SearchResult: {len(self.results)} sites like {self.query.place}>"
+
+    def _repr_html_(self) -> str:
+        return self.to_map()._repr_html_()
+
+    def explain(self, rank: int) -> Explanation:
+        """One result beside the site: a sentence, the differences, and how firm it is."""
+        return self._explanations[self._at(rank).rank - 1]
+
+    def keep(self, rank: int, note: str = "") -> "SearchResult":
+        """The same sites with a result on its shortlist, which exports and saved searches hold."""
+        site = self._at(rank)
+        others = [each for each in self.search.shortlist if each.point != (site.lat, site.lon)]
+        search = replace(self.search, shortlist=(*others, ShortlistEntry(site.lat, site.lon, note)))
+        return SearchResult(**vars(self.rerun(replace(self.prepared, search=search))))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `sitekin search --json` prints it."""
+        options = asdict(self.search.similarity) | {"weights": self.weights}
+        if options["window_m"] is None:
+            del options["window_m"]
+        return {
+            **to_document(self.search, self.atlas),
+            "query": asdict(self.query),
+            "results": [asdict(site) for site in self.results],
+            "shortlist": [asdict(site) for site in self.shortlist],
+            **options,
+            **self.prepared.distances._asdict(),
+            "side_km": self.side_km,
+            "passing": asdict(self.passing),
+            "notes": list(self.notes),
+            "credits": self.credits,
+        }
+
+    def to_geodataframe(self) -> gpd.GeoDataFrame:
+        """A row and a point for each result."""
+        results = site_table(self.atlas, _rows(self)).iloc[1 : 1 + len(self.results)]
+        return results.reset_index(drop=True).astype({"rank": int})
+
+    def to_map(self) -> "leafmap.foliumap.Map":
+        """The results on the atlas's own base map, which is also how a notebook shows them."""
+        from sitekin.exports.web_map import to_leafmap  # takes seconds to import
+
+        return to_leafmap(self)
+
+    def save(self, path: str | Path) -> None:
+        """Writes the format that the name ends in; docs/reference/files.md lists them."""
+        save_as(FORMATS, self, Path(path).expanduser())
+
+    @cached_property
+    def _explanations(self) -> list[Explanation]:
+        return explain(self, self.results)
+
+    def _at(self, rank: int) -> Match:
+        if rank not in range(1, len(self.results) + 1):
+            raise SearchError(
+                f"There is no result {quoted(rank)}, but {len(self.results)} from 1 up."
+            )
+        return self.results[int(rank) - 1]
+
+
+def _rows(found: RankedSites) -> list[Row]:
+    notes = {site.cell: site.note for site in found.shortlist}
+
+    def row(site: Site, rank: int | None) -> Row:
+        leading = {name: getattr(site, name, None) for name in _LEADING} | {"rank": rank}
+        if notes:
+            is_kept = site.cell in notes and site is not found.query
+            leading["kept"] = "yes" if is_kept else "no"
+            leading["note"] = notes[site.cell] if is_kept else None
+        scores = site.scores if isinstance(site, Match) else {}
+        return site, leading | {f"score_{name}": scores.get(name) for name in found.atlas.features}
+
+    listed = {site.cell for site in found.results}
+    return [
+        row(found.query, 0),
+        *(row(site, site.rank) for site in found.results),
+        *(row(site, None) for site in found.shortlist if site.cell not in listed),
+    ]
+
+
+def _layers(found: RankedSites) -> Layers:
+    """The query as rank 0, the results, and without a rank any other sites on the shortlist."""
+    rows = _rows(found)
+    windows = [found.ground(site) for site, _ in rows]
+    return site_layers("sitekin", site_table(found.atlas, rows), windows, found.credits)
 
 
 def _heat_map(found: RankedSites) -> bytes:
@@ -50,20 +144,15 @@ def _web_map(found: RankedSites) -> bytes:
     return to_html(found)
 
 
-FORMATS: dict[str, Format[RankedSites]] = {
+FORMATS: dict[str, Format[SearchResult]] = {
     ".report.html": Format("Report (HTML)", "text/html", search_report),
-    **layer_formats(to_layers),
+    **layer_formats(_layers),
     ".tif": Format("Heat map (GeoTIFF)", "image/tiff", _heat_map),
     ".html": Format("Web map (HTML)", "text/html", _web_map),
-    ".json": Format("JSON", "application/json", lambda found: json_bytes(to_dict(found))),
+    ".json": Format("JSON", "application/json", lambda found: json_bytes(found.to_dict())),
     ".search.json": Format(
         "The search, to load again",
         "application/json",
         lambda found: json_bytes(to_document(found.search, found.atlas)),
     ),
 }
-
-
-def save(found: RankedSites, path: Path) -> None:
-    """Writes the format that the path's name ends in."""
-    save_as(FORMATS, to_layers, found, path)

@@ -93,12 +93,9 @@ def _labels(
 ) -> list[tuple[str, float, float]]:
     """The most prominent names that leave each other room."""
     places, labels = atlas.labels, list[tuple[str, float, float]]()
-    metres = transformer(DEGREES, view.crs).transform(
-        places["lon"].to_numpy(), places["lat"].to_numpy()
-    )
-    for name, (x, y) in zip(
-        places["name"], view.to_pixels(np.column_stack(metres)).tolist(), strict=True
-    ):
+    metres = transformer(DEGREES, view.crs).transform(*places[["lon", "lat"]].to_numpy().T)
+    pixels = view.to_pixels(np.column_stack(metres)).tolist()
+    for name, (x, y) in zip(places["name"], pixels, strict=True):
         if any(abs(x - at[0]) < 50 and abs(y - at[1]) < 24 for at in pins):
             y += 30  # below the pin that would cover it
         is_free = all(
@@ -143,9 +140,8 @@ def search_report(found: RankedSites) -> bytes:
 
 def comparison_html(found: RankedSites, match: Match) -> str:
     """One result beside the site, as the report has it."""
-    return _render(
-        "comparison.html", found.atlas, found=found, each=_comparisons(found, [match])[0]
-    )
+    [comparison] = _comparisons(found, [match])
+    return _render("comparison.html", found.atlas, found=found, each=comparison)
 
 
 def shortlist_html(found: RankedSites) -> str:
@@ -246,9 +242,8 @@ def _settings(
 def _render(template: str, atlas: AtlasData, **content: object) -> str:
     atlas.require_files()
     features = [stored.feature for stored in atlas.manifest.features]
-    return (
-        _templates().get_template(template).render(features=features, today=date.today(), **content)
-    )
+    page = _templates().get_template(template)
+    return page.render(features=features, today=date.today(), **content)
 
 
 @cache

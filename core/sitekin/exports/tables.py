@@ -11,11 +11,9 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.exports.files import Layers, column_name
 from sitekin.geo import s2
 from sitekin.geo.grid import DEGREES
-from sitekin.search.results import Match, RankedSites
 from sitekin.search.sites import Site
 
 _TEXT = ["role", "site", "cell", "place", "town", "note", "kept"]
-_LEADING = ["rank", "cell", "lat", "lon", "place", "town", "score", "percentile", "distance_km"]
 Row = tuple[Site, Mapping[str, object]]
 """A site, and its leading columns."""
 
@@ -23,19 +21,13 @@ Row = tuple[Site, Mapping[str, object]]
 def site_table(atlas: AtlasData, rows: Sequence[Row]) -> gpd.GeoDataFrame:
     """A point for each row, with its values and with units in their columns' names."""
     features = [stored.feature for stored in atlas.manifest.features]
+    of_window = [measure for feature in features for measure in feature.of_window]
+    of_cell = [measure for feature in features for measure in feature.own]
     table = pd.DataFrame(
         {
             **leading,
-            **{
-                column_name("window", m): site.values.get(m.name)
-                for f in features
-                for m in f.of_window
-            },
-            **{
-                column_name("cell", m): site.cell_values.get(m.name)
-                for f in features
-                for m in f.own
-            },
+            **{column_name("window", m): site.values.get(m.name) for m in of_window},
+            **{column_name("cell", m): site.cell_values.get(m.name) for m in of_cell},
         }
         for site, leading in rows
     )
@@ -60,46 +52,9 @@ def site_layers(
     }
 
 
-def to_table(found: RankedSites) -> gpd.GeoDataFrame:
-    """A row for each result."""
-    table = site_table(found.atlas, _rows(found))
-    results = table.iloc[1 : 1 + len(found.results)]
-    return results.reset_index(drop=True).astype({"rank": int})
-
-
-def to_layers(found: RankedSites) -> Layers:
-    """The query as rank 0, the results, and without a rank any other sites on the shortlist."""
-    rows = _rows(found)
-    windows = [found.ground(site) for site, _ in rows]
-    return site_layers("sitekin", site_table(found.atlas, rows), windows, found.credits)
-
-
 def cell_lines(atlas: AtlasData) -> Iterator[str]:
     """All cells as CSV."""
     yield "cell,lat,lon\n"
     for ids in np.array_split(atlas.cells, len(atlas.cells) // 100_000 + 1):
         for cell, lat, lon in zip(ids, *s2.cell_centres(ids), strict=True):
             yield f"{s2.token(cell)},{lat:.6f},{lon:.6f}\n"
-
-
-def _rows(found: RankedSites) -> list[Row]:
-    notes = {site.cell: site.note for site in found.shortlist}
-
-    def row(site: Site, rank: int | None) -> Row:
-        leading = {name: getattr(site, name, None) for name in _LEADING} | {"rank": rank}
-        if notes:
-            is_kept = site.cell in notes and site is not found.query
-            leading |= (
-                {"kept": "yes", "note": notes[site.cell]}
-                if is_kept
-                else {"kept": "no", "note": None}
-            )
-        scores = site.scores if isinstance(site, Match) else {}
-        return site, leading | {f"score_{name}": scores.get(name) for name in found.atlas.features}
-
-    listed = {site.cell for site in found.results}
-    return [
-        row(found.query, 0),
-        *(row(site, site.rank) for site in found.results),
-        *(row(site, None) for site in found.shortlist if site.cell not in listed),
-    ]

@@ -1,4 +1,4 @@
-"""A ranking of towns as a table, and as CSV and GeoPackage."""
+"""A ranking of towns as users get it, and the files that it can be saved as."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -7,30 +7,56 @@ from typing import Any
 import geopandas as gpd
 import pandas as pd
 
-from sitekin.analysis.towns.results import Peer, RankedTowns, Town
-from sitekin.exports.files import Format, Layers, column_name, csv_bytes, save_as
-from sitekin.exports.geopackage import package_bytes
+from sitekin.analysis.towns.results import Peer, RankedTowns, Town, contrasts, sentence
+from sitekin.exports.files import Layers, column_name, layer_formats, save_as
 from sitekin.geo.grid import DEGREES
 
 _LAYER = "sitekin_towns"  # saving replaces a layer of this name, so it must not be the user's own
 
 
-def to_dict(ranking: RankedTowns) -> dict[str, Any]:
-    """Plain data, with the credits."""
-    return {
-        "query": asdict(ranking.query),
-        "results": [asdict(peer) for peer in ranking.results],
-        "weights": ranking.weights,
-        "preset": ranking.survey.preset,
-        "whole_area": ranking.whole_area,
-        "compared": ranking.compared,
-        "too_small": list(ranking.too_small),
-        "notes": list(ranking.notes),
-        "credits": ranking.survey.towns.atlas.manifest.credits,
-    }
+class TownRanking(RankedTowns):
+    """The towns most like one town. Get one from `Atlas.compare_towns`.
+
+    Attributes:
+        query: The town that was asked about.
+        results: The towns like it, best first.
+        notes: Anything that the reader should know, such as towns too small to judge.
+    """
+
+    def __repr__(self) -> str:
+        return f"<TownRanking: {len(self.results)} towns like {self.query.name}>"
+
+    def explain(self, other: str) -> str:
+        """A sentence on where the query's town and another agree and differ, by the weights."""
+        towns = self.survey.towns
+        town = towns.find(other)
+        found = contrasts(self.survey, self.query.id, town, weights=self.weights)
+        return sentence(self.query.name, towns.labels[town], found)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `sitekin towns --json` prints it."""
+        return {
+            "query": asdict(self.query),
+            "results": [asdict(peer) for peer in self.results],
+            "weights": self.weights,
+            "preset": self.survey.preset,
+            "whole_area": self.whole_area,
+            "compared": self.compared,
+            "too_small": list(self.too_small),
+            "notes": list(self.notes),
+            "credits": self.survey.towns.atlas.manifest.credits,
+        }
+
+    def to_geodataframe(self) -> gpd.GeoDataFrame:
+        """A row and an outline for each result."""
+        return _table(self).iloc[1:].reset_index(drop=True)
+
+    def save(self, path: str | Path) -> None:
+        """Writes the query and the results as .csv or .gpkg."""
+        save_as(FORMATS, self, Path(path).expanduser())
 
 
-def to_table(ranking: RankedTowns) -> gpd.GeoDataFrame:
+def _table(ranking: RankedTowns) -> gpd.GeoDataFrame:
     """A row and an outline for each town. The query is rank 0."""
     towns, atlas = ranking.survey.towns, ranking.survey.towns.atlas
 
@@ -63,20 +89,8 @@ def to_table(ranking: RankedTowns) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame(table, geometry=outlines, crs=DEGREES)
 
 
-FORMATS: dict[str, Format[RankedTowns]] = {
-    ".csv": Format("Spreadsheet (CSV)", "text/csv", lambda ranking: csv_bytes(to_table(ranking))),
-    ".gpkg": Format(
-        "GeoPackage",
-        "application/geopackage+sqlite3",
-        lambda ranking: package_bytes(_layers(ranking)),
-    ),
-}
-
-
-def save(ranking: RankedTowns, path: Path) -> None:
-    """Writes the table in the format of the path's suffix."""
-    save_as(FORMATS, _layers, ranking, path)
-
-
 def _layers(ranking: RankedTowns) -> Layers:
-    return {_LAYER: to_table(ranking)}
+    return {_LAYER: _table(ranking)}
+
+
+FORMATS = {suffix: layer_formats(_layers)[suffix] for suffix in (".csv", ".gpkg")}

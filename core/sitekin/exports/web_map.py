@@ -40,12 +40,9 @@ def _filled(web_map: folium.Map, found: RankedSites) -> folium.Map:
     manifest = atlas.manifest
     west, south, east, north = manifest.bounds
     corners = [[south, west], [north, east]]
-    web_map.default_js = [
-        ("leaflet", data_url("text/javascript", (LEAFLET / "leaflet.js").read_bytes()))
-    ]
-    web_map.default_css = [
-        ("leaflet_css", data_url("text/css", (LEAFLET / "leaflet.css").read_bytes()))
-    ]
+    script, styles = ((LEAFLET / name).read_bytes() for name in ("leaflet.js", "leaflet.css"))
+    web_map.default_js = [("leaflet", data_url("text/javascript", script))]
+    web_map.default_css = [("leaflet_css", data_url("text/css", styles))]
     picture = to_png(draw_base(atlas, View.of_box(manifest.grid, manifest.bounds, _PICTURE_PX)))
     credit = _as_text(" | ".join(found.credits))
     folium.raster_layers.ImageOverlay(

@@ -8,7 +8,7 @@ from sitekin.atlas.reader import AtlasData
 from sitekin.features.registry import built_in
 from sitekin.rasterize.canvas import SHAPES_M, Canvas
 from sitekin.rasterize.views import View
-from sitekin.render.embedding import InputLayer
+from sitekin.render.inputs import InputLayer
 
 _LAND = (244, 241, 232)
 

@@ -1,4 +1,4 @@
-"""Maps of an embedding, with their colours and legend, and of the input layers beside them."""
+"""A map of an embedding: a value for every cell, its colours at any scale, and their legend."""
 
 import math
 from dataclasses import dataclass, field
@@ -6,23 +6,19 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import rasterio
 from PIL import Image
-from scipy.ndimage import maximum_filter
 
 from sitekin.analysis.components import Components, LandscapeTypes, WeightedEmbedding
 from sitekin.analysis.spec import MOST_TYPES, PCA, PCA3, TYPES, MapSpec
-from sitekin.atlas import manifest as files
-from sitekin.atlas.reader import BLEND, AtlasData, FeatureData
+from sitekin.atlas.reader import BLEND, AtlasData
 from sitekin.geo import s2
-from sitekin.rasterize.views import Cutout, View
+from sitekin.rasterize.views import View
 from sitekin.render import colours
 from sitekin.types import CellIds, Floats, Ints, Mask
 
 _STOPS = 7
 _END = 0.1
 _DIRECTIONS = (("Dark", "Light"), ("Blue", "Yellow"), ("Green", "Red"))
-_OVERVIEW_PX = 1024
 
 
 @dataclass(frozen=True)
@@ -184,41 +180,3 @@ def _percentiles(values: Floats) -> tuple[float, float, float] | None:
         return None
     low, middle, high = np.nanpercentile(values.astype("f8"), [10, 50, 90]).round(3).tolist()
     return low, middle, high
-
-
-@dataclass(frozen=True, eq=False)
-class InputLayer:
-    """A layer with the values at the dark and the light end, which hold for every tile."""
-
-    data: FeatureData
-    dark: float
-    light: float
-    is_sparse: bool = False
-    """Nearly all of it is 0, as for points, so the rest is drawn larger."""
-
-    @classmethod
-    def of(cls, data: FeatureData) -> "InputLayer":
-        """Light is more of the feature, and so a shorter distance."""
-        with rasterio.open(data.folder / files.LAYER) as layer:
-            pixels = layer.read(1, out_shape=tuple(min(n, _OVERVIEW_PX) for n in layer.shape))
-        low, high = np.nanpercentile(pixels, [0.5, 99.5]).tolist()
-        if high == low:
-            return cls(data, low, low + max((float(np.nanmax(pixels)) - low) / 8, 1e-3), True)
-        return cls(data, *((high, low) if data.record.feature.is_distance else (low, high)))
-
-    def draw(self, view: View) -> Image.Image:
-        """The layer in RGBA."""
-        if not view.extent:
-            return Image.new("RGBA", view.shape[::-1])
-        classes = self.data.record.encoder.classes
-        cutout = Cutout.read(self.data.folder / files.LAYER, view)
-        pixels = cutout.pixels
-        if self.is_sparse and not classes:
-            pixels = np.maximum(pixels, maximum_filter(np.nan_to_num(pixels, nan=self.dark), 5))
-        values = cutout.show(pixels, smooth=not classes)
-        if classes:
-            painted = colours.of_classes(np.searchsorted(classes, values))
-        else:
-            painted = colours.ramp(np.nan_to_num((values - self.dark) / (self.light - self.dark)))
-        pixels = np.dstack([painted, ~np.isnan(values) * 255])
-        return Image.fromarray(pixels.round().astype("u1"))

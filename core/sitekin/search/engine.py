@@ -1,7 +1,6 @@
 """A whole search: from its specification to named sites with their values."""
 
 import math
-import threading
 from collections.abc import Collection, Sequence
 from functools import lru_cache, partial
 from itertools import islice
@@ -22,16 +21,8 @@ from sitekin.search.scales import LEAST_SIDE_KM, Scale, at_scale
 from sitekin.search.scorer import Scorer, as_shares, has_pattern, weights_in
 from sitekin.search.selection import SCANNED_UP_TO, ExclusionZones, Pick, distinct_sites, picks_at
 from sitekin.search.sites import Site, plain_number, row_at, sites_at
-from sitekin.search.spec import (
-    BALANCED,
-    CHANCE,
-    POOR_SCORE,
-    Filters,
-    Search,
-)
+from sitekin.search.spec import BALANCED, CHANCE, POOR_SCORE, Filters, Search
 from sitekin.types import Ints, Mask, Point
-
-_KEPT_FILTERS = 16
 
 
 class SearchEngine:
@@ -43,9 +34,8 @@ class SearchEngine:
         self._index = open_index(atlas)
         self._water = open_water(atlas)  # now, since a rebuild removes the files that tell it
         self._everywhere = FilterMask(np.ones(len(atlas.cells), bool))
-        self._lock = threading.Lock()
         self._at_scale = lru_cache(maxsize=2)(partial(at_scale, atlas))
-        self._passing: dict[tuple[AtlasData, Filters], FilterMask] = {}
+        self._filter_mask = lru_cache(maxsize=16)(filter_mask)
 
     def index(self) -> SearchIndex | None:
         """The atlas's index, if it is large enough to need one."""
@@ -86,13 +76,7 @@ class SearchEngine:
 
     def passing(self, filters: Filters, atlas: AtlasData) -> FilterMask | None:
         """The cells that pass, of this atlas at some scale. Recent ones are remembered."""
-        if not filters:
-            return None
-        found = self._passing.get(key := (atlas, filters)) or filter_mask(atlas, filters)
-        with self._lock:
-            recent = [item for item in self._passing.items() if item[0] != key][-_KEPT_FILTERS:]
-            self._passing = dict([*recent, (key, found)])
-        return found
+        return self._filter_mask(atlas, filters) if filters else None
 
     def comparable(self, embeddings: Collection[str], *, with_water: bool) -> Mask:
         """The cells that get a score when these are compared."""
@@ -107,9 +91,8 @@ class SearchEngine:
         index = None if exact or scale.square_km else self.index()
         zones, spacing_km = self._exclusion_zones(prepared), prepared.distances.spacing_km
         picks, ends_at_chance = [], False
-        for pick in islice(
-            distinct_sites(scorer, zones, index, spacing_km, prepared.passing), search.k
-        ):
+        sites = distinct_sites(scorer, zones, index, spacing_km, prepared.passing)
+        for pick in islice(sites, search.k):
             if ends_at_chance := pick.score <= CHANCE:
                 break
             picks.append(pick)

@@ -21,7 +21,7 @@ _AT_PLACE_KM = 0.3
 _FARTHEST_KM = 50
 _MINOR_PLACE_PENALTY = 0.15
 """Each step down in rank makes a place seem this much farther, since fewer people know it."""
-_MOST_FOUND = 20
+_MOST_FOUND, _MOST_NAMED = 20, 5
 
 
 @dataclass(frozen=True)
@@ -140,6 +140,12 @@ def name_key(name: str) -> str:
 def short_keys(name: str) -> list[str]:
     """What people say for an official name: Buchs for "Buchs (SG)", Biel for "Biel/Bienne"."""
     return [name_key(part) for part in name.partition("(")[0].split("/")]
+
+
+def first_few(names: list[str]) -> str:
+    """A list for a note, such as "A, B, C, D, E and 3 more"."""
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def suggestion(text: str, keys: list[str], names: list[str]) -> str:

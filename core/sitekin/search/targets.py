@@ -41,11 +41,6 @@ class Footprint:
     """In that CRS's metres, each of one dimension. A point has none."""
 
     @classmethod
-    def of_point(cls, atlas: AtlasData, *, lat: float, lon: float) -> "Footprint":
-        """A point."""
-        return cls(lat, lon, atlas.manifest.grid.crs)
-
-    @classmethod
     def of_shape(cls, atlas: AtlasData, shape: shapely.Geometry) -> "Footprint":
         """Any geometry in degrees."""
         crs, point = atlas.manifest.grid.crs, shape.representative_point()
@@ -111,7 +106,7 @@ def resolve_target(atlas: AtlasData, gazetteer: Gazetteer, target: Target) -> Re
         atlas,
         sites_at(atlas, gazetteer, [row])[0],
         vectors_at(atlas, np.array([row])),
-        Footprint.of_point(atlas, lat=lat, lon=lon),
+        Footprint(lat, lon, atlas.manifest.grid.crs),
         is_water=bool(open_water(atlas)[row]) and not _is_ashore(atlas, shapely.Point(lon, lat)),
     )
 

@@ -26,6 +26,7 @@ from sitekin.geo.grid import DEGREES, transformer
 from sitekin.io.vector.areas import from_wkt
 from sitekin.search.engine import SearchEngine
 from sitekin.search.filters import FilterMask, buffered, cells_in
+from sitekin.search.gazetteer import first_few
 from sitekin.search.prepared import Distances, PreparedSearch
 from sitekin.search.results import SearchedArea
 from sitekin.search.scorer import weights_in
@@ -36,7 +37,6 @@ from sitekin.search.targets import Footprint
 from sitekin.types import Floats, Ints, Mask
 
 _FIRST_CANDIDATES, _WIDENING, _MOST_CANDIDATES = 8000, 4, 4e7
-_MOST_NAMED = 5
 _GRID_ERROR = 0.02
 """More than the grid and a buffer's straight edges get a distance wrong by."""
 
@@ -74,11 +74,12 @@ def match(engine: SearchEngine, matching: Matching, notes: Sequence[str] = ()) -
             unmatched.append(Unmatched(site.name, len(rows), reason))
     balance = balance_table(atlas, treated, controls, land.rows)
     if poor := list(dict.fromkeys(each.site for each in matches if each.score < POOR_SCORE)):
-        notes.append(f"Some controls are weak, and score under 50 of 100, for {_some(poor)}.")
+        notes.append(f"Some controls are weak, and score under 50 of 100, for {first_few(poor)}.")
     if matches and (left_out := [each.site for each in unmatched if not each.controls]):
         notes.append(
             f"The balance covers only {len(matching.sites) - len(left_out)} of the "
-            f"{len(matching.sites)} sites. It leaves out those with no control: {_some(left_out)}."
+            f"{len(matching.sites)} sites. "
+            f"It leaves out those with no control: {first_few(left_out)}."
         )
     if uneven := [row.label for row in balance if abs(row.after or 0) > BALANCED_BELOW]:
         notes.append(
@@ -108,11 +109,6 @@ def check_matching(engine: SearchEngine, matching: Matching) -> None:
         raise SearchError(
             f"A matching finds 1 to {MOST_CONTROLS:,} controls. Ask for fewer a site."
         )
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _controls(

@@ -55,9 +55,8 @@ def read_sites(
     if path.suffix.lower() in TABLE_SUFFIXES:
         rows = _table_rows(path, crs, reading)
     else:
-        rows = frame_rows(
-            inspect_vector(path, list(GeometryKind), crs, reading).as_stored(), note, reading
-        )
+        frame = inspect_vector(path, list(GeometryKind), crs, reading).as_stored()
+        rows = frame_rows(frame, note, reading)
     return split_rows(list(rows), path.name, note)
 
 
@@ -125,12 +124,8 @@ def _position(row: Mapping[str, str], header: list[str], crs: str | None) -> Poi
         typed = row.get(next(name for name in _POSITIONS if name in header), "")
         return parse_point(typed, crs) or f"{typed!r} is not a pair of coordinates."
     north, east = row.get("lat", ""), row.get("lon", "")
-    lat, lon, x, y = (
-        parse_degrees(north, "lat"),
-        parse_degrees(east, "lon"),
-        parse_metres(east),
-        parse_metres(north),
-    )
+    lat, lon = parse_degrees(north, "lat"), parse_degrees(east, "lon")
+    x, y = parse_metres(east), parse_metres(north)
     if lat is not None and lon is not None:
         return from_grid(lon, lat, crs) if crs and CRS(crs).is_geographic else (lat, lon)
     if x is not None and y is not None and min(abs(x), abs(y)) > 360:

@@ -13,14 +13,16 @@ from sitekin.analysis.towns.outlines import Towns
 from sitekin.analysis.towns.results import Peer, RankedTowns, Town
 from sitekin.analysis.towns.survey import Survey
 from sitekin.errors import SearchError
+from sitekin.search.gazetteer import first_few
 from sitekin.search.scorer import as_shares, weights_in
+from sitekin.search.sites import plain_number
 from sitekin.types import Ints
 
 _SPARE = 25
 """How many more towns than asked for are shortlisted."""
 _LEAST_SETTLED_SHARE = 0.25
 _LEAST_INSIDE, _NEARLY_INSIDE = 0.5, 0.9
-_MOST_NAMED = 5
+_PROMINENT = 5
 _LEAST_BLOCKS = 3
 
 
@@ -42,7 +44,7 @@ class TownRanker:
 
     def example(self) -> int:
         """A good first town: that of the most prominent place, or else the largest."""
-        land, places = self.survey(whole_area=False).land, self.towns.atlas.places.head(_MOST_NAMED)
+        land, places = self.survey(whole_area=False).land, self.towns.atlas.places.head(_PROMINENT)
         around = (self.towns.at(lat=lat, lon=lon) for lat, lon in places[["lat", "lon"]].to_numpy())
         usable = (town for town in around if town is not None and town in land.large_enough())
         return next(usable, int(land.km2.argmax()))
@@ -54,7 +56,7 @@ class TownRanker:
         survey.require_size(query)
         notes = [note for note in (*towns.notes, _land_note(survey, comparison)) if note]
         shares = _shares(survey, query, comparison, notes)
-        others = np.arange(len(towns))
+        others: Ints = np.arange(len(towns))
         if comparison.among is not None:
             others = self._named(comparison.among)
         others = others[others != query]
@@ -144,9 +146,8 @@ def _comparable(
 
     def note(reason: str, left_out: Ints) -> None:
         if len(left_out):
-            names = ", ".join(survey.towns.labels[town] for town in left_out[:_MOST_NAMED])
-            more = len(left_out) - _MOST_NAMED
-            notes.append(f"{reason}: {names}" + (f" and {more:,} more." if more > 0 else "."))
+            names = [survey.towns.labels[town] for town in left_out]
+            notes.append(f"{reason}: {first_few(names)}.")
 
     others = np.setdiff1d(candidates, too_small)
     is_inside = survey.inside[others] >= _LEAST_INSIDE
@@ -166,7 +167,7 @@ def _comparable(
 def describe(survey: Survey, town: int) -> Town:
     """A town with its values."""
     lat, lon = (round(float(survey.towns.table[axis].iloc[town]), 6) for axis in ("lat", "lon"))
-    values = {name: _number(means[town], 3) for name, means in survey.means.items()}
+    values = {name: plain_number(means[town], 3) for name, means in survey.means.items()}
     km2 = round(float(survey.land.km2[town]), 2)
     return Town(int(town), survey.towns.labels[town], lat, lon, km2, values)
 
@@ -184,7 +185,7 @@ def score(survey: Survey, query: int, shortlist: Ints, shares: Mapping[str, floa
         # Resampling makes any two towns less alike, so the draws are centred on the plain figure.
         spread = draws[1:] - np.median(draws[1:]) + draws[0]
         is_unsure = is_tiny(own) or is_tiny(clouds)
-        plain = {name: _number(scores.get(name, [np.nan])[0]) for name in features}
+        plain = {name: plain_number(scores.get(name, [np.nan])[0], 4) for name in features}
         scored.append((round(float(draws[0]), 4), town, plain, None if is_unsure else spread))
     scored.sort(key=lambda each: (-each[0], each[1]))
 
@@ -212,7 +213,3 @@ def score(survey: Survey, query: int, shortlist: Ints, shares: Mapping[str, floa
 def is_tiny(clouds: Clouds) -> bool:
     """Whether a town has too few blocks to resample."""
     return max(cloud.effective_blocks for cloud in clouds.values()) < _LEAST_BLOCKS
-
-
-def _number(value: float, digits: int = 4) -> float | None:
-    return None if np.isnan(value) else round(float(value), digits)

@@ -1,8 +1,8 @@
 """Controls and charts that several pages have."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,27 +19,15 @@ from sitekin.search.scorer import as_shares, has_pattern
 from sitekin.search.spec import Constraints, Search, Similarity, format_weights
 
 
-@dataclass(frozen=True)
-class Download:
-    """A file that is only made when it is asked for."""
-
-    label: str
-    name: str
-    media_type: str
-    make: Callable[[], bytes]
-
-
 def similarity_sliders(
     opened: OpenAtlas, state: SearchState, page: str, *, pattern: bool = True
 ) -> None:
     """A slider for each feature and one for amount or pattern, or else the learned blend."""
-    has_blend, was_blended = (
-        opened.data.manifest.fusion is not None,
-        state.search.similarity.learned_blend,
-    )
+    has_blend = opened.data.manifest.fusion is not None
+    was_blended = state.search.similarity.learned_blend
     key = restored_key(opened, f"{page} blend", was_blended)
     if (is_blended := has_blend and st.session_state[key]) != was_blended:
-        state.compare_by(Similarity(learned_blend=True) if is_blended else state.sliders)
+        state.compare_by(state.blend if is_blended else state.sliders)
     st.markdown(f"**{options_of(Similarity)['weights'].label}**")
     weight_sliders(opened, state, page, disabled=is_blended)
     if pattern:
@@ -113,28 +101,22 @@ def base_map_choice() -> str:
     )
 
 
-def download_menu(files: Sequence[Download]) -> None:
-    """A button for each file."""
-    with st.popover("Download", icon=":material/download:", width="stretch", disabled=not files):
-        for file in files:
+def download_menu(
+    formats: Mapping[str, Format[Subject]], stem: str, subject: Subject | None
+) -> None:
+    """A button for each format, whose file is only made on a click. Without a subject it is off."""
+    with st.popover("Download", icon=":material/download:", width="stretch", disabled=not subject):
+        if not subject:
+            return
+        for suffix, kind in formats.items():
             st.download_button(
-                file.label,
-                file.make,
-                file_name=file.name,
-                mime=file.media_type,
+                kind.label,
+                partial(kind.write, subject),
+                file_name=stem + suffix,
+                mime=kind.media_type,
                 on_click="ignore",
                 type="tertiary",
             )
-
-
-def downloads_of(
-    formats: Mapping[str, Format[Subject]], stem: str, subject: Subject
-) -> list[Download]:
-    """Something in each of its formats."""
-    return [
-        Download(kind.label, stem + suffix, kind.media_type, partial(kind.write, subject))
-        for suffix, kind in formats.items()
-    ]
 
 
 def distance_inputs(opened: OpenAtlas, page: str, before: Search | Matching) -> Constraints:

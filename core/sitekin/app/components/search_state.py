@@ -9,21 +9,15 @@ import shapely
 import streamlit as st
 
 from sitekin.api.atlas import Atlas
-from sitekin.api.results import SearchResult
 from sitekin.app.components.session import OpenAtlas, forget_widgets
 from sitekin.app.server.access import is_read_only
 from sitekin.app.server.library import Library
 from sitekin.errors import SitekinError
+from sitekin.exports.searches import SearchResult
 from sitekin.io.vector.areas import as_wkt
 from sitekin.search.gazetteer import NamedPlace
 from sitekin.search.saved import from_link, to_link
-from sitekin.search.spec import (
-    EXAMPLES,
-    Search,
-    ShortlistEntry,
-    Similarity,
-    Target,
-)
+from sitekin.search.spec import EXAMPLES, Search, ShortlistEntry, Similarity, Target
 from sitekin.types import Point
 
 MOST_WEIGHT = 10
@@ -68,7 +62,13 @@ class SearchState:
     @property
     def sliders(self) -> Similarity:
         """The similarity that the sliders stand for."""
-        return self.unblended if self.search.similarity.learned_blend else self.search.similarity
+        now = self.search.similarity
+        return replace(self.unblended, window_m=now.window_m) if now.learned_blend else now
+
+    @property
+    def blend(self) -> Similarity:
+        """The learned blend, at the search's window size."""
+        return Similarity(learned_blend=True, window_m=self.search.similarity.window_m)
 
     def slider_weights(self) -> dict[str, int]:
         """Where the weights' sliders stand. Loaded weights may lie between their steps."""

@@ -7,17 +7,14 @@ from collections import deque
 from functools import lru_cache
 from weakref import WeakValueDictionary
 
-import numpy as np
-
 from sitekin.analysis.spec import MapSpec
 from sitekin.analysis.towns.ranking import TownRanker
 from sitekin.api.atlas import Atlas
-from sitekin.api.results import EmbeddingMap
 from sitekin.atlas.reader import AtlasData
 from sitekin.errors import SearchError
-from sitekin.geo import s2
-from sitekin.render.embedding import InputLayer
+from sitekin.exports.embedding_maps import EmbeddingMap
 from sitekin.render.heat import HeatMap
+from sitekin.render.inputs import InputLayer
 from sitekin.search.prepared import PreparedSearch
 
 OWN_TOWNS = "own"
@@ -25,14 +22,7 @@ OWN_TOWNS = "own"
 _uploads: WeakValueDictionary[str, TownRanker] = WeakValueDictionary()
 _heats: WeakValueDictionary[str, HeatMap] = WeakValueDictionary()
 _recent_heats: deque[HeatMap] = deque(maxlen=16)  # for tiles that are still on their way
-
-
-def row_of(atlas: AtlasData, cell: str) -> int:
-    """The row of a cell's token."""
-    row = int(atlas.rows_of(np.array([s2.from_token(cell)]))[0])
-    if row < 0:
-        raise SearchError("That cell is not in this atlas.")
-    return row
+_embedding_map = lru_cache(maxsize=6)(Atlas.run_map)  # a country's takes up to 60 MB
 
 
 def share_heat(prepared: PreparedSearch) -> tuple[str, HeatMap]:
@@ -80,8 +70,3 @@ def share(ranker: TownRanker) -> str:
 @lru_cache(maxsize=64)
 def _lock_of(*_: object) -> threading.Lock:
     return threading.Lock()
-
-
-@lru_cache(maxsize=6)  # a country's takes up to 60 MB
-def _embedding_map(atlas: Atlas, spec: MapSpec) -> EmbeddingMap:
-    return atlas.run_map(spec)

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
+import numpy as np
 import shapely
 import streamlit as st
 from PIL.Image import Image
@@ -20,11 +21,11 @@ from starlette.staticfiles import StaticFiles
 from sitekin.analysis.spec import MapSpec
 from sitekin.api.atlas import Atlas
 from sitekin.app.server.access import redact_paths
-from sitekin.app.server.cache import embedding_map_of, heat_of, input_layer_of, ranker_of, row_of
+from sitekin.app.server.cache import embedding_map_of, heat_of, input_layer_of, ranker_of
 from sitekin.app.server.library import Library
 from sitekin.atlas.reader import AtlasData
 from sitekin.config import LEAFLET, LONGEST_SIDE_KM
-from sitekin.errors import SitekinError
+from sitekin.errors import SearchError, SitekinError
 from sitekin.geo import s2
 from sitekin.rasterize.views import View, to_png
 from sitekin.render.basemap import draw_base
@@ -38,9 +39,8 @@ _OUTLINE_DETAIL = 4000
 
 def root() -> str:
     """The path that the routes lie under. Streamlit's base path does not reach them by itself."""
-    return "/".join(
-        ["", *filter(None, [st.get_option("server.baseUrlPath").strip("/")]), "sitekin"]
-    )
+    base = st.get_option("server.baseUrlPath").strip("/")
+    return f"/{base}/sitekin" if base else "/sitekin"
 
 
 @dataclass(frozen=True)
@@ -113,9 +113,8 @@ def _embedding_tile(atlas: Atlas, request: Request) -> Response:
 
 
 def _input_tile(atlas: Atlas, request: Request) -> Response:
-    return _png(
-        input_layer_of(atlas.data, request.path_params["feature"]).draw(_view(atlas.data, request))
-    )
+    layer = input_layer_of(atlas.data, request.path_params["feature"])
+    return _png(layer.draw(_view(atlas.data, request)))
 
 
 def _town_outlines(atlas: Atlas, request: Request) -> Response:
@@ -124,8 +123,10 @@ def _town_outlines(atlas: Atlas, request: Request) -> Response:
 
 
 def _thumbnail(atlas: Atlas, request: Request) -> Response:
-    row = row_of(atlas.data, request.path_params["cell"])
-    lat, lon = (at[0] for at in s2.cell_centres(atlas.data.cells[[row]]))
+    cell = np.array([s2.from_token(request.path_params["cell"])])
+    if atlas.data.rows_of(cell)[0] < 0:
+        raise SearchError("That cell is not in this atlas.")
+    lat, lon = (at[0] for at in s2.cell_centres(cell))
     if not 0 <= (km := float(request.query_params.get("km", 0))) <= LONGEST_SIDE_KM:
         raise ValueError
     view = View.of_window(
