@@ -47,7 +47,7 @@ class WeightedEmbedding:
         return even_sample(len(self.rows), _SAMPLE)
 
     def vectors(self, positions: Ints | slice) -> Floats:
-        """For positions in `rows`."""
+        """The weighted vectors of the cells at some positions in `rows`."""
         rows = self.rows[positions]
         codes = [self.atlas.embeddings[name].codes.take(rows, axis=0) for name in self.shares]
         return np.hstack(codes) * self.scales
@@ -77,11 +77,11 @@ class Components:
     low: Floats
     span: Floats
     explained: list[float]
-    """Each one's share of the variance."""
+    """Each component's share of the variance."""
 
     @classmethod
     def of(cls, embedding: WeightedEmbedding, count: int) -> "Components":
-        """Fits them on the sample."""
+        """Fits the components on the embedding's sample."""
         vectors = embedding.vectors(embedding.sample).astype("f8")
         axes, variances = principal_axes(vectors)
         axes, centred = axes[:, :count], vectors - vectors.mean(axis=0)
@@ -93,7 +93,7 @@ class Components:
         return cls(axes, low, span, explained.round(4).tolist())
 
     def __call__(self, vectors: Floats) -> Floats:
-        """Each component from 0 to 1."""
+        """The vectors' components, each scaled to run from 0 to 1."""
         return ((vectors @ self.axes - self.low) / self.span).clip(0, 1)
 
 
@@ -103,11 +103,11 @@ class LandscapeTypes:
 
     centres: Floats
     explained: list[float]
-    """The share of the variance that lies between them."""
+    """The share of the variance that lies between the types."""
 
     @classmethod
     def of(cls, embedding: WeightedEmbedding, count: int) -> "LandscapeTypes":
-        """Fits them on the sample. A region with few distinct cells gets fewer."""
+        """Fits the types on the embedding's sample. A region with few distinct cells gets fewer."""
         from sklearn.cluster import KMeans  # slow to import
 
         vectors = embedding.vectors(embedding.sample)

@@ -12,7 +12,7 @@ from sitekin.search.options import Spec, is_finite, option
 from sitekin.search.spec import BALANCED, POOR_SCORE, Constraints, Similarity
 
 MOST_CONTROLS = 3000
-"""Of all of a matching's sites together."""
+"""The most controls that a matching finds, over all of its sites."""
 DEFAULT_PRESET, PAPER, PAPER_PCA = PRESETS = ("sitekin", "paper", "paper-pca")
 PCA, PCA3, TYPES = "pca", "pca3", "types"
 DEFAULT_TYPES, MOST_TYPES = 6, 8

@@ -23,7 +23,7 @@ from sitekin.search.spec import Constraints, Filters, Similarity, Zone
 Shapes: TypeAlias = str | Path | shapely.Geometry | gpd.GeoDataFrame | gpd.GeoSeries
 """A file, a shape in degrees, or a frame."""
 AreaLike: TypeAlias = Shapes | Sequence[Shapes]
-"""Some of those, or towns' names."""
+"""One or several files, shapes, frames or names of towns."""
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -43,7 +43,7 @@ class SimilarityKeywords(WeightKeywords, total=False):
 
 
 class SearchKeywords(SimilarityKeywords, total=False):
-    """Those and the `Constraints`, with the filters as users write them."""
+    """The options of a `Similarity` and of `Constraints`, with the filters as users write them."""
 
     min_distance_km: float | None
     spacing_km: float | None
@@ -98,12 +98,12 @@ def expand_options(
 
 
 def similarity_of(options: Mapping[str, Any]) -> Similarity:
-    """The one that some keywords ask for."""
+    """The `Similarity` that a method's keyword arguments describe."""
     return Similarity(**_own(options, Similarity))
 
 
 def constraints_of(atlas: AtlasData, options: Mapping[str, Any], crs: str | None) -> Constraints:
-    """Those that some keywords ask for, with their files read and their filters parsed."""
+    """The `Constraints` that keyword arguments describe, with files read and filters parsed."""
     if not isinstance(conditions := options.get("filters") or {}, Mapping):
         raise SearchError('Give the filters by name, such as {"slope": (10, 25)}.')
     inside, outside = (

@@ -146,7 +146,7 @@ class Atlas:
         return SearchResult(**vars(self._engine.rank(prepared, exact=exact)))
 
     def check(self, spec: Search | Matching, *, source: "Atlas | None" = None) -> None:
-        """Raises the error that running it would, without the work of running it."""
+        """Raises the error that running a search or a matching would, without running it."""
         if isinstance(spec, Search):
             self._engine.prepare(spec, source._engine if source else None)
         else:
@@ -180,7 +180,7 @@ class Atlas:
             crs: The coordinate system of files and frames that state none.
             name_column: The sites' names, if they are not under a usual heading.
             layer: The sites' layer or sheet, in a file of several.
-            encoding: Of the file's text, such as "cp1252".
+            encoding: The file's text encoding, such as "cp1252".
 
         Raises:
             InputError: The file has no site that can be read.
@@ -254,7 +254,7 @@ class Atlas:
             among: The names of the towns to rank. By default all.
             whole_area: Compare all of each town's land, not only its settled land.
             min_km2: Leave out towns with less of that land.
-            max_km2: Leave out towns with more of it.
+            max_km2: Leave out towns with more of that land.
             boundaries: A file of named polygons, in place of the atlas's towns.
             preset: "paper" or "paper-pca" for CivicEmbed's method.
             k: How many towns to list.
@@ -280,7 +280,7 @@ class Atlas:
 
     @cached_property
     def towns(self) -> TownRanker:
-        """Its municipalities or, without any, the ground around its named places."""
+        """The atlas's municipalities or, without any, the land around its named places."""
         return TownRanker(Towns.of_atlas(self.data))
 
     def read_towns(self, path: Path) -> TownRanker:

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def describe_estimate(estimate: Mapping[str, Any]) -> dict[str, str]:
-    """A short text for each of its figures, by label."""
+    """A short text for each of an estimate's figures, by label."""
     if "cells" not in estimate:
         return {"Size": "not known before the extract is read"}
     cells, download = estimate["cells"], sum(estimate["downloads"].values())
@@ -19,10 +19,10 @@ def describe_estimate(estimate: Mapping[str, Any]) -> dict[str, str]:
 
 
 def describe_bytes(count: float) -> str:
-    """Such as "12 MB"."""
+    """A size as text, such as "12 MB"."""
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{max(count / 1e6, 1):.0f} MB"
 
 
 def describe_seconds(seconds: float) -> str:
-    """Such as "3 min"."""
+    """A duration as text, such as "3 min"."""
     return f"{seconds / 3600:.1f} h" if seconds >= 5400 else f"{max(seconds / 60, 1):.0f} min"

@@ -115,7 +115,7 @@ def _place(raster: EmbeddingRaster, landmask: str | Path | None, crs: str | None
 
 
 def _missing_codes(raster: EmbeddingRaster, nodata: float | str | None) -> list[tuple[float, ...]]:
-    """For each band, those that the user named, or else those that a build would find."""
+    """Each band's no-data values: as the user gave them, or else as a build would find them."""
     if (stated := validated(ReadOptions, {"nodata": nodata}).nodata) is not None:
         return [stated] * len(raster.bands)
     is_embeddings = len(raster.bands) in (ALPHAEARTH_BANDS, TESSERA_BANDS)

@@ -70,7 +70,7 @@ def site_choices(state: SearchState) -> None:
 
 
 def result_options(opened: OpenAtlas, state: SearchState) -> None:
-    """The filters, how many sites, and how far apart."""
+    """Draws the controls for the filters, the number of sites and their distances."""
     with st.expander("Filter"):
         filters = choose_filters(opened, "find", state.search.constraints.filters)
     with st.expander("Number and spacing"):
@@ -81,7 +81,7 @@ def result_options(opened: OpenAtlas, state: SearchState) -> None:
 
 
 def more_ways(opened: OpenAtlas, state: SearchState) -> None:
-    """Several examples, an uploaded area, another atlas, and a saved search."""
+    """Draws the controls for more examples, an uploaded area, a saved search and another atlas."""
     key = restored_key(opened, "adds", state.adds_examples)
     hint = "While this is on, a click or a name adds a site to those that results should be like."
     state.adds_examples = st.toggle("Add more examples", key=key, help=hint)
@@ -247,7 +247,7 @@ def _card(addresses: Addresses, site: Site, found: SearchResult) -> dict[str, ob
 
 
 def open_dialog(opened: OpenAtlas, state: SearchState, found: SearchResult) -> None:
-    """If the list of results has just asked for one."""
+    """Opens the shortlist or a comparison, if the list of results has just asked for it."""
     dialog, state.dialog = state.dialog, None
     if dialog:
         st.html(TABLE_STYLES)

@@ -35,11 +35,11 @@ class MatchingState:
     matching: Matching = field(default_factory=Matching)
     notes: list[str] = field(default_factory=list)
     upload: object = None
-    """Tells the files and the options that the sites were read with."""
+    """Identifies the files and the options that the sites were read with."""
     found: MatchResult | None = None
 
     def result(self, atlas: Atlas) -> MatchResult:
-        """Worked out anew only after a change."""
+        """The matching's result, which is computed again only after a change."""
         if not self.found or (self.found.atlas, self.found.matching) != (atlas.data, self.matching):
             with st.spinner("Matching…"):
                 self.found = atlas.run_matching(self.matching, notes=self.notes)
@@ -47,12 +47,12 @@ class MatchingState:
 
 
 def current_matching(opened: OpenAtlas) -> MatchingState:
-    """That of the open atlas."""
+    """The visitor's matching in the open atlas."""
     return st.session_state.setdefault("matchings", {}).setdefault(opened.key, MatchingState())
 
 
 def take_sites(work: MatchingState, state: SearchState) -> None:
-    """The upload. A saved matching brings its settings too."""
+    """Draws the upload of treated sites, and reads it. A saved matching brings its settings too."""
     left, right = st.columns([3, 2], vertical_alignment="bottom")
     uploads = left.file_uploader(
         "Treated sites",
@@ -74,7 +74,7 @@ def take_sites(work: MatchingState, state: SearchState) -> None:
 
 
 def choose_options(opened: OpenAtlas, work: MatchingState, state: SearchState) -> None:
-    """All but the weights."""
+    """Draws the controls for all of a matching's options but the weights."""
     matching, options = work.matching, options_of(Matching)
     k = option_widget(options["k"], key=restored_key(opened, "controls", matching.k))
     before = 100 * matching.min_score  # the pages show scores out of 100

@@ -40,7 +40,7 @@ class TownSource:
     ranker: TownRanker
     token: str
     key: str
-    """Tells their widgets from those of other towns."""
+    """A part of the widgets' keys, which differs between sets of towns."""
 
     @property
     def query_key(self) -> str:
@@ -48,11 +48,11 @@ class TownSource:
         return f"town {self.key}"
 
     def rank(self, atlas: Atlas, comparison: TownComparison) -> TownRanking:
-        """Runs a comparison among them. A rerun that changes nothing of it finds it ready."""
+        """Runs a comparison among these towns. It is cached across the page's reruns."""
         return _rank(atlas, self.ranker, self.key, comparison)
 
     def matrix(self, ranking: TownRanking, towns: list[int]) -> Floats:
-        """The similarity of each two of them under a ranking's settings, cached likewise."""
+        """The similarity of each pair of some towns under a ranking's settings. It is cached."""
         settings = ranking.whole_area, ranking.survey.preset, ranking.weights
         return _matrix(ranking, (self.key, settings), towns)
 

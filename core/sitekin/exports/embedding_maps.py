@@ -66,7 +66,7 @@ class EmbeddingMap(EmbeddingLayer):
 
 
 def to_geotiff(layer: EmbeddingLayer) -> bytes:
-    """In the atlas's projection: a band from 0 to 1 for each component, or one of types."""
+    """A GeoTIFF with a band from 0 to 1 for each component, or with one band of types."""
     atlas, title = layer.embedding.atlas, f"{layer.title}. {layer.caption}"
     bands, palette = [f"component {n + 1}" for n in range(layer.values.shape[1])], None
     if layer.kind == TYPES:

@@ -42,7 +42,7 @@ _log = logging.getLogger("sitekin")
 Content = ParamSpec("Content")
 Subject = TypeVar("Subject")
 Layers = dict[str, gpd.GeoDataFrame]
-"""The same rows with other shapes, by names that end in what those are. The first has points."""
+"""One table under several geometries, by names such as "x_cells". The first has points."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def column_name(prefix: str, measure: Measure) -> str:
 def write_csv(
     table: pd.DataFrame, target: Path | io.BytesIO, encoding: str = "utf-8-sig", **dialect: str
 ) -> None:
-    """UTF-8 with the mark that spreadsheets look for. No text can turn into a formula."""
+    """Writes a CSV with the byte order mark that spreadsheets need, and with formulas escaped."""
     plain = pd.DataFrame(table.drop(columns=table.select_dtypes("geometry").columns))
     for column in plain.select_dtypes(["object", "string", "category"]):
         plain[column] = plain[column].astype("string").str.replace(_FORMULA, "'", regex=True)
@@ -74,18 +74,18 @@ def write_csv(
 
 
 def csv_bytes(table: pd.DataFrame, **dialect: str) -> bytes:
-    """What `write_csv` writes."""
+    """A table as the bytes of a CSV file."""
     write_csv(table, buffer := io.BytesIO(), **dialect)
     return buffer.getvalue()
 
 
 def json_bytes(document: Mapping[str, object]) -> bytes:
-    """As UTF-8, for people to read too."""
+    """A document as indented JSON in UTF-8."""
     return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False).encode()
 
 
 def data_url(media_type: str, content: bytes) -> str:
-    """A file inside a page."""
+    """A file as a data URL, to embed in a page."""
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 

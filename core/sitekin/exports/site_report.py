@@ -35,7 +35,7 @@ TABLE_STYLES = Path(__file__).parent / "templates" / "tables.css"
 """What `comparison_html` and `shortlist_html` need around them."""
 _PICTURE_PX = 256
 _COMPARED = 3
-"""Without a shortlist, this many results stand beside the site."""
+"""Without a shortlist, the report compares this many results with the site."""
 
 
 @dataclass(frozen=True)

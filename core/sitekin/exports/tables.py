@@ -42,7 +42,7 @@ def site_layers(
     windows: Sequence[shapely.Geometry],
     attributions: list[str],
 ) -> Layers:
-    """The table three times, with the credits."""
+    """The table as three layers, of points, cells and windows, each with the credits."""
     table = table.assign(credit="; ".join(attributions))
     cells = [shapely.Polygon(s2.cell_corners(s2.from_token(cell))) for cell in table["cell"]]
     return {

@@ -5,7 +5,7 @@ import numpy as np
 from sitekin.types import Floats, Ints
 
 RAMP = np.array([(40, 20, 90), (50, 100, 140), (40, 165, 135), (150, 215, 80), (255, 240, 110)])
-"""From dark blue to yellow, evenly lighter."""
+"""A colour ramp from dark blue to yellow, which lightens evenly."""
 CLASSES = np.array(
     [
         (0, 114, 178),
@@ -18,7 +18,7 @@ CLASSES = np.array(
         (40, 40, 40),
     ]
 )
-"""Okabe and Ito's."""
+"""The colours of classes, from Okabe and Ito's palette."""
 SERIES = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#999999", "#cc79a7", "#56b4e9", "#000000"]
 """The classes' colours for a chart's series, with grey in place of yellow."""
 _FALSE_AXES = np.array([(190, 190, 190), (120, 60, -210), (190, -100, 20)])
@@ -31,12 +31,12 @@ def ramp(shares: Floats) -> Floats:
 
 
 def false_colour(components: Floats) -> Floats:
-    """From three values in 0..1: dark to light, blue to yellow, and green to red."""
+    """A colour from three values in 0..1: dark to light, blue to yellow, and green to red."""
     return (140 + (components - 0.5) @ _FALSE_AXES).clip(0, 255)
 
 
 def to_hex(colour: Floats) -> str:
-    """As CSS writes it."""
+    """A colour in CSS's hexadecimal notation."""
     return "#" + bytes(colour.round().astype("u1")).hex()
 
 

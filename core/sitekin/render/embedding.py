@@ -28,9 +28,9 @@ class LegendEntry:
     label: str
     colour: str
     share: float
-    """Of the mapped cells."""
+    """The share of the mapped cells that have this colour."""
     cell: str
-    """The token of the most typical one."""
+    """The token of the most typical of those cells."""
     lat: float
     lon: float
     values: dict[str, tuple[float, float, float] | None]
@@ -61,7 +61,7 @@ class EmbeddingLayer:
 
     @cached_property
     def legend(self) -> list[LegendEntry]:
-        """Stops along the ramp, both ends of each false colour, or the types. None is empty."""
+        """Stops along the ramp, both ends of each false colour, or the types that occur."""
         return _legend(self)
 
     @property

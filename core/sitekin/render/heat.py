@@ -70,5 +70,5 @@ class HeatMap:
 
 @lru_cache(maxsize=64)
 def _located(atlas: AtlasData, view: View) -> CellLookup:
-    """Most of a tile's work, and the next click needs the same tiles."""
+    """A tile's cells. Finding them is most of its work, and the next click needs them again."""
     return CellLookup.of(atlas, *view.degrees())

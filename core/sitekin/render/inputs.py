@@ -23,11 +23,11 @@ class InputLayer:
     dark: float
     light: float
     is_sparse: bool = False
-    """Nearly all of it is 0, as for points, so the rest is drawn larger."""
+    """Whether nearly all pixels are 0, as for points. The others are then drawn larger."""
 
     @classmethod
     def of(cls, data: FeatureData) -> "InputLayer":
-        """Light is more of the feature, and so a shorter distance."""
+        """Finds the colours' ends. Light is more of the feature, and so a shorter distance."""
         with rasterio.open(data.folder / files.LAYER) as layer:
             pixels = layer.read(1, out_shape=tuple(min(n, _OVERVIEW_PX) for n in layer.shape))
         low, high = np.nanpercentile(pixels, [0.5, 99.5]).tolist()

@@ -37,7 +37,7 @@ class Strip:
 
 
 def draw_squares(feature: str, spots: Sequence[Spot], side_km: float = 0) -> Strip:
-    """Light is more of the feature, and white is no data. Heights are shaded."""
+    """Draws a layer around each spot. Light is more, white is no data, and heights are shaded."""
     record, squares = spots[-1][0].features[feature].record, []
     for atlas, lat, lon in spots:
         view = View.of_window(

@@ -75,11 +75,11 @@ class SearchEngine:
         return PreparedSearch(search, target, scale, scorer, distances, passing, notes)
 
     def passing(self, filters: Filters, atlas: AtlasData) -> FilterMask | None:
-        """The cells that pass, of this atlas at some scale. Recent ones are remembered."""
+        """The cells that pass the filters, in this atlas at some scale. Recent masks are cached."""
         return self._filter_mask(atlas, filters) if filters else None
 
     def comparable(self, embeddings: Collection[str], *, with_water: bool) -> Mask:
-        """The cells that get a score when these are compared."""
+        """The cells that get a score when these embeddings are compared."""
         mask = np.ones(len(self.atlas.cells), bool) if with_water else ~self._water
         for name in embeddings:
             mask &= self._has_data(name)
@@ -115,7 +115,7 @@ class SearchEngine:
         )
 
     def _exclusion_zones(self, prepared: PreparedSearch) -> ExclusionZones:
-        """Distances count from the points as they were given. Their cells are never results."""
+        """Where results may not lie: near the points as they were given, or in their cells."""
         scale, target, examples = prepared.scale, prepared.target, prepared.search.target.examples
         least_km, spacing_km = prepared.distances
         own = np.array([s2.from_token(target.site.cell)], "u8")
@@ -125,7 +125,7 @@ class SearchEngine:
         return zones.add_footprint(target.footprint, least_km)
 
     def _searched_area(self, prepared: PreparedSearch) -> SearchedArea:
-        """What passes the filters and gets a score."""
+        """The area of the cells that pass the filters and get a score."""
         names, with_water = tuple(sorted(prepared.scorer.shares)), prepared.target.is_water
 
         def count(mask: Mask) -> int:
@@ -135,7 +135,7 @@ class SearchEngine:
         return SearchedArea.of(self.atlas, among.cached(("scored", names, with_water), count))
 
     def _has_data(self, name: str) -> Mask:
-        """The codes are only read where the manifest says that some are missing."""
+        """The cells that have an embedding. Codes are read only if the manifest reports gaps."""
         features = self.atlas.features
         parts = [features[name]] if name in features else features.values()
         if all(data.record.coverage == 1 for data in parts):

@@ -28,9 +28,9 @@ class Difference:
     site: float | None
     result: float | None
     difference: float | None
-    """The result's less the site's; for a bearing the shorter way round. None for a class."""
+    """The result's value minus the site's; for a bearing the shorter arc; None for a class."""
     texts: tuple[str, str, str]
-    """Those three for people."""
+    """The site's value, the result's value and the difference, as text."""
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class Explanation:
     windows: list[Difference]
     cells: list[Difference]
     survives: int
-    """In how many of the `trials` it is still among the results."""
+    """The number of `trials` in which the result is still found."""
     trials: int
-    """Searches in which one weight is a quarter lower or higher."""
+    """The number of searches in which one weight is a quarter lower or higher."""
     weak: bool
 
     @property
     def firmness(self) -> str:
-        """That in words."""
+        """How much the result depends on the exact weights, as a sentence."""
         if self.weak:  # it may well survive every trial, for want of anything better
             return "A weak match: it is nearer to chance than to identical."
         if not self.trials:
@@ -165,7 +165,7 @@ def _grounds(found: RankedSites, match: Match, name: str, row: Ints) -> str:
 
 
 def _telling_apart(measure: Measure, values: list[float | None]) -> Measure:
-    """With the decimals that it takes for two values to read differently, if a few will do."""
+    """The measure with enough decimals to tell two values apart, if a few more will do."""
     for more in range(_MOST_MORE_DECIMALS + 1):
         finer = replace(measure, decimals=measure.decimals + more)
         if len(set(map(finer.format, values))) > 1:

@@ -35,19 +35,19 @@ class FilterMask:
     _memo: dict[Hashable, Any] = field(default_factory=dict)
 
     def cached(self, key: Hashable, work: Callable[[Mask], Result]) -> Result:
-        """What some work makes of the mask, done only once."""
+        """The result of a function of the mask, computed once for each key."""
         if key not in self._memo:
             self._memo[key] = work(self.mask)
         return self._memo[key]
 
     @cached_property
     def rows(self) -> Ints:
-        """Sorted."""
+        """The cells' rows, sorted."""
         return np.flatnonzero(self.mask)
 
 
 def filter_mask(atlas: AtlasData, filters: Filters) -> FilterMask:
-    """A cell without a value does not pass a filter on that value."""
+    """The cells that pass the filters. A cell without a value fails a filter on that value."""
     mask = np.ones(len(atlas.cells), bool)
     for name, limits in filters.ranges.items():
         mask &= _within(*_measure(atlas, name), limits)
@@ -67,7 +67,7 @@ def filter_mask(atlas: AtlasData, filters: Filters) -> FilterMask:
 
 
 def portable(filters: Filters, atlas: AtlasData) -> Filters:
-    """Those of another atlas's filters that mean the same in this one."""
+    """The part of another atlas's filters that means the same in this atlas."""
     names = {measure.name for measure in atlas.measures if measure.unit != CLASS}
     ranges = {name: limits for name, limits in filters.ranges.items() if name in names}
     return Filters(ranges, settled=filters.settled and atlas.settled is not None)
@@ -140,7 +140,7 @@ def _pair(measure: Measure, given: Sequence[float | None]) -> Range:
 
 
 def _end(end: float | None, outwards: int) -> float | None:
-    """An infinite end is an open one, and only as that can it be saved."""
+    """A range's end, with None in place of infinity, which JSON cannot hold."""
     is_open = isinstance(end, Real) and not is_finite(end) and outwards * end > 0
     return None if is_open else end
 

@@ -54,9 +54,9 @@ class Gazetteer:
         self._towns = [NamedPlace(*row) for row in atlas.towns[["name", "lat", "lon"]].to_numpy()]
 
     def describe(self, *, lat: float, lon: float, row: int | None = None) -> str:
-        """Such as "1.2 km NE of Triesen", or coordinates where no place is near.
+        """A point's name, such as "1.2 km NE of Triesen", or coordinates where no place is near.
 
-        `row` is that of the point's cell, if the caller knows it.
+        `row` is the row of the point's cell, if the caller knows it.
         """
         if self.atlas.places.empty:
             return self._describe_by_town(lat, lon, self._row_at(lat, lon) if row is None else row)
@@ -108,7 +108,7 @@ class Gazetteer:
         return self._place(self.describe(lat=lat, lon=lon), lat, lon)
 
     def _describe_by_town(self, lat: float, lon: float, row: int) -> str:
-        """A town's middle need not be its centre, so the nearest one could be a neighbour's."""
+        """Names a point by the town that holds it. The nearest middle may be a neighbour's."""
         if row < 0 or self.atlas.cell_towns[row] < 0:
             return format_point(lat=lat, lon=lon)
         town = self._towns[self.atlas.cell_towns[row]]

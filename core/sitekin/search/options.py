@@ -25,17 +25,17 @@ class Option:
     label: str
     help: str
     bounds: tuple[float, float] | None = None
-    """The least and the most of a number."""
+    """The least and the most that a number may be."""
     choices: Mapping[str, str] | None = None
     """The texts that it may be, each with its label."""
     rule: str = ""
     """The bounds or the choices in words, which a refusal starts with."""
     kind: type = bool
     default: Any = None
-    """`options_of` fills in these two from the field."""
+    """`options_of` fills in the kind and the default from the field."""
 
     def with_terms(self, **terms: str) -> "Option":
-        """With the blanks of its label and help, such as {site}, filled in."""
+        """The option with the placeholders in its label and help, such as {site}, filled in."""
         return replace(self, label=self.label.format(**terms), help=self.help.format(**terms))
 
     def checked(self, value: Any) -> object:  # noqa: ANN401
@@ -74,7 +74,7 @@ class Spec:
     """A value that refuses, with a `SearchError`, to be made with an option out of range."""
 
     STORED_AS: ClassVar[str]
-    """Its key in a saved file, if it has one. Within that, its fields' names are the keys."""
+    """The value's key in a saved file, if it has one. Its fields' names are the inner keys."""
 
     def __post_init__(self) -> None:
         spec: type = type(self)
@@ -87,7 +87,7 @@ class Spec:
 
 @cache
 def options_of(spec: type) -> dict[str, Option]:
-    """Its own options by name, without those of its parts."""
+    """A class's own options by name, without the options of its parts."""
     options = {}
     for each in fields(spec):
         if declared := each.metadata.get("option"):
@@ -97,7 +97,7 @@ def options_of(spec: type) -> dict[str, Option]:
 
 
 def is_finite(value: object) -> bool:
-    """Whether it is a number that a float can hold."""
+    """Whether a value is a number that a float can hold."""
     try:
         return isinstance(value, Real) and math.isfinite(value)
     except OverflowError:

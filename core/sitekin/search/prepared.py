@@ -23,13 +23,13 @@ class CellLookup:
     """Many points by the cells that they lie in, which is the same for every search."""
 
     rows: Ints
-    """Of the distinct cells, with -1 for those that the atlas does not have."""
+    """The rows of the distinct cells, with -1 for a cell that the atlas does not have."""
     cell_of: Ints
     """Each point's place in `rows`."""
 
     @classmethod
     def of(cls, atlas: AtlasData, lat: Floats, lon: Floats) -> "CellLookup":
-        """For arrays of any shape."""
+        """Looks up points, which may be in arrays of any shape."""
         ids, cell_of = np.unique(s2.cell_ids(lat=lat, lon=lon), return_inverse=True)
         return cls(atlas.rows_of(ids).astype("i4"), cell_of.astype("i4"))
 
@@ -42,9 +42,9 @@ class Distances(NamedTuple):
 
     @classmethod
     def of(cls, atlas: AtlasData, given: Constraints, square_km: float = 0) -> "Distances":
-        """Those that are asked for, or else such that what is compared hardly overlaps, given room.
+        """The given distances. By default, sites lie a window apart, or closer in a small atlas.
 
-        `square_km` is that of an area's `Scale`. No result's ground then reaches into the area.
+        For an area, `square_km` is its `Scale`'s side, and results then keep clear of the area.
         """
         window_km = atlas.manifest.grid.window_km
         across_km = math.sqrt(len(atlas.cells)) * s2.CELL_M / 1000
@@ -69,12 +69,12 @@ class PreparedSearch:
     scorer: Scorer
     distances: Distances
     passing: FilterMask | None
-    """None without filters."""
+    """The cells that pass the filters; None without filters."""
     notes: Sequence[str]
 
     @property
     def atlas(self) -> AtlasData:
-        """The one that is searched."""
+        """The atlas that is searched."""
         return self.scale.base
 
     def at(self, points: CellLookup) -> tuple[Floats, Mask]:

@@ -23,7 +23,7 @@ _FAR_BELOW = -1
 
 @dataclass(frozen=True)
 class Match(Site):
-    """A site that is like the query's."""
+    """A site that is like the query site."""
 
     rank: int
     score: float
@@ -32,12 +32,12 @@ class Match(Site):
     percentile: float
     """The percentage of the region's comparable cells that are less alike."""
     distance_km: float
-    """To its centre, from the point that was given or from the area's outline."""
+    """The distance to the cell's centre, from the given point or from the area's outline."""
     weak: bool
 
     @property
     def closer_than(self) -> str:
-        """The percentile for people, rounded down so that it never claims 100%."""
+        """The percentile as text, rounded down so that it never claims 100%."""
         return f"{math.floor(self.percentile * 10) / 10:g}%"
 
 
@@ -58,7 +58,7 @@ class SearchedArea:
 
     @classmethod
     def of(cls, atlas: AtlasData, cells: int) -> "SearchedArea":
-        """That many of its cells."""
+        """The area that a number of an atlas's cells cover."""
         km2 = cells * s2.cell_km2(atlas.cells[len(atlas.cells) // 2])
         return cls(cells, round(km2, 2), round(100 * cells / len(atlas.cells), 4))
 
@@ -95,19 +95,19 @@ class RankedSites:
 
     @property
     def side_km(self) -> float:
-        """Of the square of ground that is compared around each result."""
+        """The side of the square of ground that is compared around each result."""
         return self.prepared.scale.side_km
 
     @property
     def credits(self) -> list[str]:
-        """Of the atlas, and of the one that the site lies in."""
+        """The data credits of the searched atlas, and of the atlas that the site lies in."""
         return list(
             dict.fromkeys(self.atlas.manifest.credits + self.prepared.target.atlas.manifest.credits)
         )
 
     @property
     def atlas(self) -> AtlasData:
-        """The one that was searched."""
+        """The atlas that was searched."""
         return self.prepared.atlas
 
     @property
@@ -119,7 +119,7 @@ class RankedSites:
         return f"the {self.side_km:g} km square"
 
     def atlas_of(self, site: Site) -> AtlasData:
-        """The one that a site lies in."""
+        """The atlas that a site lies in."""
         return self.prepared.target.atlas if site is self.query else self.atlas
 
     def ground(self, site: Site) -> shapely.Geometry:
@@ -134,7 +134,7 @@ class RankedSites:
 def remarks(
     prepared: PreparedSearch, land: SearchedArea, picks: Sequence[Pick], *, ends_at_chance: bool
 ) -> list[str]:
-    """`ends_at_chance` tells that more sites were allowed, but none was better than chance."""
+    """The notes on a result. `ends_at_chance` means that no further site beat chance."""
     said, scale, spacing_km = [], prepared.scale, prepared.distances.spacing_km
     own_km = round(scale.square_km or scale.side_km, 2)
     if prepared.search.constraints.spacing_km is None and spacing_km < own_km:

@@ -41,19 +41,19 @@ FORMAT_VERSION = 1
 LARGEST_MB = 20
 _FLATTENED = (Target, Similarity, Constraints)
 _LAST = ("filters", "shortlist")
-"""The long ones, which end a file."""
+"""The long fields, which are written last."""
 _READABLE = ("lat", "lon", *options_of(Search), *options_of(Constraints))
-"""In a link, as the similarity's options are. The rest is packed into one parameter."""
+"""The fields that a link spells out, beside the similarity's. The rest share one parameter."""
 _PACKED = "more"
 _LONGEST_SHAPE = 3000
-"""In characters. A longer one stays on this computer, and the link has its digest."""
+"""The most characters of a shape in a link. A longer one stays here, and is linked by digest."""
 _HELD_CHARACTERS = 32 * 2**20
 _held: OrderedDict[str, str] = OrderedDict()
 _lock = threading.Lock()
 
 
 def as_plain(spec: Spec) -> dict[str, Any]:
-    """Its fields as JSON takes them, without those that a reader would assume."""
+    """A value's fields as JSON takes them, without the fields that have their default."""
     plain: dict[str, Any] = {}
     for field in fields(type(spec)):
         value = getattr(spec, field.name)
@@ -90,7 +90,7 @@ def from_plain(kind: type[SpecT], plain: Mapping[str, object]) -> SpecT:
 
 
 def _assumed(field: Field[Any]) -> object:
-    """What a file means by leaving it out, which stays so when its default changes."""
+    """The value of a field that a file leaves out. It holds even if the default changes."""
     default = field.default if field.default_factory is MISSING else field.default_factory()
     return field.metadata.get("if_not_stored", default)
 
@@ -146,7 +146,7 @@ def load_saved(kind: type[SpecT], path: Path, atlas: AtlasData) -> tuple[SpecT, 
 
 
 def is_saved(path: Path) -> bool:
-    """Whether a file is one of ours, rather than GeoJSON or a table."""
+    """Whether a file is a saved search or matching, rather than GeoJSON or a table."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -154,7 +154,7 @@ def is_saved(path: Path) -> bool:
 
 
 def is_saved_content(content: bytes) -> bool:
-    """Whether a file that starts so is one of ours."""
+    """Whether these bytes start a saved search or matching."""
     return b'"format_version":' in content[:200]
 
 
@@ -185,7 +185,7 @@ def similarity_link(similarity: Similarity) -> dict[str, str]:
 
 
 def from_link(link: Mapping[str, str]) -> Search:
-    """The search of an address."""
+    """The search that a link's parameters describe."""
     try:
         packed = base64.urlsafe_b64decode(link.get(_PACKED, "") + "==")
         text = zlib.decompressobj().decompress(packed, LARGEST_MB * 10**6) if packed else "{}"

@@ -15,7 +15,7 @@ from sitekin.search.scorer import even_sample
 from sitekin.types import Floats, Ints, Mask
 
 LEAST_SIDE_KM = 0.5
-"""A smaller area's cells see so much of the same ground that single cells can stand against it."""
+"""A smaller area is compared with single cells, since its cells' windows are nearly the same."""
 _LEAST_STEP_M, _MOST_STEPS = 300, 7
 _COLUMNS_AT_ONCE = 8
 
@@ -41,16 +41,16 @@ class Scale:
 
     @property
     def side_km(self) -> float:
-        """Of the ground that is compared: the square, and its cells' windows beyond its edge."""
+        """The side of the compared ground: the square, and its cells' windows beyond its edge."""
         return round(self.square_km + self.base.manifest.grid.window_km, 6)
 
     def rows_for(self, base_rows: Ints) -> Ints:
-        """The rows that stand for some of the base's."""
+        """The rows of `atlas` that stand for some rows of `base`."""
         return base_rows if self.coarse_row_of is None else self.coarse_row_of[base_rows]
 
 
 def at_scale(atlas: AtlasData, side_km: float) -> Scale:
-    """Squares on a lattice, of which up to seven steps make a side."""
+    """The atlas averaged over squares of this side, on a lattice of up to seven steps a side."""
     lattice = _Lattice(atlas, 1000 * side_km)
     centres = lattice.central_rows
     embeddings: dict[str, Embedding] = {}
@@ -105,7 +105,7 @@ class _Lattice:
         self.least_cells = side_m**2 / 1e6 / s2.cell_km2(atlas.cells[len(atlas.cells) // 2]) / 2
 
     def means(self, columns: np.ndarray, has_data: Mask) -> Floats:
-        """For each central row; NaN where under half of its square has data."""
+        """The columns' means over each square; NaN where under half of the square has data."""
         layout = has_data.astype("f4"), self.bins, np.arange(len(self.bins) + 1)
         binning = csc_array(layout, (math.prod(self.shape), len(self.bins)))
         counts = self._around(binning @ np.ones((len(self.bins), 1), "f4"))

@@ -30,7 +30,7 @@ class Scorer:
     atlas: AtlasData
     codes: Mapping[str, Codes]
     shares: Mapping[str, float]
-    """All above 0, and 1 in sum."""
+    """The weights, which are all above 0 and add up to 1."""
     pattern: float
     """The pattern's share of a feature's score. The rest is the amount's."""
     barred: Mask | None = None
@@ -108,7 +108,7 @@ def as_shares(weights: Mapping[str, float]) -> dict[str, float]:
 
 
 def has_pattern(atlas: AtlasData) -> bool:
-    """Whether any of its encoders keeps amount and pattern apart."""
+    """Whether any of an atlas's encoders keeps amount and pattern apart."""
     return any(part.name == "pattern" for data in atlas.features.values() for part in data.parts)
 
 

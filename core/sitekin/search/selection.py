@@ -24,7 +24,7 @@ SCANNED_UP_TO = 100_000
 _FIRST_CANDIDATES, _FIRST_SITES = 7_000, 12
 _WIDENING = 4
 _PACKED_UP_TO = 50_000
-"""Under a filter that passes no more cells, all of them are scored."""
+"""If a filter passes at most this many cells, all of them are scored."""
 _SCANNED_WITHIN = 3
 """Scoring this many times the candidates takes about as long as asking the index for them."""
 _TRUSTED_SHARE = 0.4
@@ -35,7 +35,7 @@ _OWN_KM = 1e-3
 
 @dataclass(frozen=True)
 class Pick:
-    """A chosen cell. Where it stands is worked out when that is asked."""
+    """A chosen cell. Its percentile and its ties are computed on demand."""
 
     row: int
     score: float
@@ -59,7 +59,7 @@ class ExclusionZones:
     centres: Floats
     radii_km: Floats
     area: Footprint | None = None
-    """An outline that they must also lie `from_area_km` outside of."""
+    """An outline that sites must also lie `from_area_km` outside of."""
     from_area_km: float = 0
 
     @classmethod
@@ -141,7 +141,7 @@ class ScoreDistribution:
 
     scorer: Scorer
     rows: Ints
-    """Sorted."""
+    """The candidates' rows, sorted."""
     scores: Floats
 
     @cached_property
@@ -155,7 +155,7 @@ class ScoreDistribution:
         return [(np.sort(scores[~np.isnan(scores)]), weight) for scores, weight in pairs]
 
     def of(self, score: float) -> tuple[float, int]:
-        """The percentile and the ties."""
+        """A score's percentile, and the number of cells that tie with it."""
         score = -math.inf if math.isnan(score) else score
         lower, not_higher = (
             sum(weight * scores.searchsorted(score, side) for scores, weight in self._tallies)
@@ -200,7 +200,7 @@ def _packed(scorer: Scorer, passing: FilterMask) -> Scorer:
 
 
 def _first_count(scorer: Scorer) -> int:
-    """Most under two features, which neither half of the index is made for; least under many."""
+    """How many candidates to start with. Two features need most: neither index half suits them."""
     if len(scorer.shares) == 1:
         return _FIRST_CANDIDATES
     concentration = sum(share**2 for share in scorer.shares.values())

@@ -30,12 +30,12 @@ class Site:
     place: str
     town: str | None
     values: dict[str, float | None]
-    """Those of the window around the cell, in real units. A feature's main one has its name."""
+    """The values of the cell's window, in real units. A feature's main value has its name."""
     cell_values: dict[str, float | None]
     """The values of the cell itself, such as its slope."""
 
     def formatted(self, measure: Measure) -> str:
-        """Any of those values, with its unit."""
+        """One of the site's values as text, with its unit."""
         return measure.format((self.cell_values | self.values).get(measure.name))
 
 
@@ -88,7 +88,7 @@ def sites_at(atlas: AtlasData, gazetteer: Gazetteer, rows: Sequence[int]) -> lis
 
 
 def plain_number(value: float | np.floating, decimals: int) -> float | None:
-    """As JSON takes it."""
+    """A number rounded for JSON, with None for NaN."""
     return None if math.isnan(value) else round(float(value), decimals) + 0.0
 
 
@@ -99,7 +99,7 @@ def value_labels(atlas: AtlasData) -> dict[Measure, str]:
 
 
 def filtered_cell_values(atlas: AtlasData, filters: Filters) -> list[Measure]:
-    """Those of a cell's own values that a filter tests."""
+    """The measures of the cell itself that a filter tests."""
     tested = {*filters.ranges, *filters.classes}
     features = (stored.feature for stored in atlas.manifest.features)
     return [own for feature in features for own in feature.own if own.name in tested]

@@ -20,7 +20,7 @@ POOR_SCORE = 0.5
 BALANCED = 0.5
 """The pattern's share at which amount and pattern count alike."""
 MOST_POINTS, LONGEST_NOTE = 100, 500
-"""Of each of a search's lists, and of a note in characters."""
+"""The most points in each of a search's lists, and the most characters in a note."""
 EXAMPLES = ("like", "unlike", "rejected")
 """A target's lists of points."""
 
@@ -66,12 +66,12 @@ class Target(Spec):
 
     @property
     def has_site(self) -> bool:
-        """Whether it has its point or its area."""
+        """Whether the target has a point or an area yet."""
         return self.lat is not None or self.area is not None
 
     @property
     def examples(self) -> Points:
-        """The points of all its lists."""
+        """The liked, the unliked and the rejected points together."""
         return *self.like, *self.unlike, *self.rejected
 
 
@@ -146,7 +146,7 @@ class Filters(Spec):
     """Which cells may be results."""
 
     ranges: dict[str, Range] = field(default_factory=dict, hash=False)
-    """By a feature's name, for its window's mean, or by one of the cell's own values."""
+    """The limits, by the name of a feature (for its window's mean) or of a cell's own value."""
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     settled: bool = option(False, "Settled land only", "Leave out land that is not settled.")
     inside: Zone = field(default_factory=Zone)
@@ -194,7 +194,7 @@ class ShortlistEntry(Spec):
 
     @property
     def point(self) -> tuple[float, float]:
-        """Its latitude and longitude."""
+        """The site's latitude and longitude."""
         return self.lat, self.lon
 
 
@@ -204,7 +204,7 @@ class Search(Spec):
 
     STORED_AS: ClassVar[str] = "search"
     TERMS: ClassVar[dict[str, str]] = {"site": "your site", "results": "sites"}
-    """What the constraints' labels call things here."""
+    """What fills the placeholders in the constraints' labels."""
 
     target: Target = field(default_factory=Target)
     similarity: Similarity = field(default_factory=Similarity)

@@ -24,7 +24,7 @@ from sitekin.types import Codes, Floats, Ints
 _REACH_DEG = 10
 """Parts of a shape that lie farther from the atlas would not survive its projection."""
 Vectors = Mapping[str, Floats]
-"""By embedding, for those that have a value."""
+"""Mean codes by the embedding's name, for the embeddings that have data."""
 _PUSH = 0.3
 """How far the query moves away from the unwanted examples, as a share of its distance to them."""
 
@@ -38,11 +38,11 @@ class Footprint:
     """The point, or one on the shapes."""
     crs: str
     shapes: tuple[shapely.Geometry, ...] = ()
-    """In that CRS's metres, each of one dimension. A point has none."""
+    """The points, the lines and the polygons, in the CRS's metres. Empty for a given point."""
 
     @classmethod
     def of_shape(cls, atlas: AtlasData, shape: shapely.Geometry) -> "Footprint":
-        """Any geometry in degrees."""
+        """The footprint of any geometry in degrees."""
         crs, point = atlas.manifest.grid.crs, shape.representative_point()
         near = shape & atlas.outline.envelope.buffer(_REACH_DEG).envelope
         parts = shapely.get_parts(shapely.get_parts(near))
@@ -52,7 +52,7 @@ class Footprint:
         return cls(point.y, point.x, crs, shapes)
 
     def km_to(self, *, lat: ArrayLike, lon: ArrayLike) -> Floats:
-        """The way over the ground to each of some points; 0 for those inside."""
+        """The distance over the ground to each of some points; 0 for those inside."""
         if not self.shapes:
             return bearing_and_km(lat=self.lat, lon=self.lon, to_lat=lat, to_lon=lon)[1]
         points = shapely.points(*transformer(DEGREES, self.crs).transform(lon, lat))
@@ -90,7 +90,7 @@ class ResolvedTarget:
 
     @property
     def side_km(self) -> float:
-        """Of a square as large as the area, to two digits; 0 for a point."""
+        """The side of a square as large as the area, to two digits; 0 for a point."""
         return float(f"{math.sqrt(area_km2(self.outline)):.2g}") if self.outline else 0
 
 

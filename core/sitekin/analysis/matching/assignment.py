@@ -31,7 +31,9 @@ class _Candidates:
         self.tree = KDTree(np.column_stack([axis[self.rows] for axis in metres]))
         self.radius = max(spacing_m, 1)
         self.crowding = np.zeros(len(self.rows), int)
-        self.blockers = np.zeros(len(self.rows), int)  # their sum, so it names a single one
+        self.blockers = np.zeros(
+            len(self.rows), int
+        )  # the sum of their places, so a lone one's own
 
     def mark(self, place: int, step: int = 1) -> None:
         near = np.array(self.tree.query_ball_point(self.tree.data[place], self.radius))
@@ -39,7 +41,7 @@ class _Candidates:
         self.blockers[near] += step * place
 
     def take_best(self, site: int) -> list[int]:
-        """Its best free candidate, or nothing."""
+        """Takes a site's best free candidate, if it has one."""
         is_free = self.crowding[self.ranked[site]] == 0
         if not is_free.any():
             return []
@@ -47,7 +49,7 @@ class _Candidates:
         return [place]
 
     def nearly_free(self, site: int) -> list[tuple[int, int]]:
-        """Its best candidates that only one control is in the way of, each with that control."""
+        """A site's best candidates that only one control blocks, each with that control."""
         places = self.ranked[site][self.crowding[self.ranked[site]] == 1]
         firsts = np.sort(np.unique(self.blockers[places], return_index=True)[1])
         return [(int(place), int(self.blockers[place])) for place in places[firsts]]
@@ -70,7 +72,7 @@ def assign(
         spacing_m: The least distance between any two controls.
     """
     ground, sites = _Candidates(candidates, metres, spacing_m), range(len(candidates))
-    # Those with the least choice go first, and the order of the file decides nothing.
+    # The sites with the least choice go first, and the order of the file decides nothing.
     turns = sorted(sites, key=lambda site: (len(candidates[site]), candidates[site][:50].tolist()))
     chosen: list[list[int]] = [[] for _ in sites]
     depth = min(len(sites) * k, max(2 * k, _POOL // len(sites)))

@@ -42,7 +42,7 @@ _GRID_ERROR = 0.02
 
 
 def match(engine: SearchEngine, matching: Matching, notes: Sequence[str] = ()) -> MatchedControls:
-    """Gives each treated site its controls. `notes` are those from reading the sites."""
+    """Gives each treated site its controls. `notes` come from reading the sites' file."""
     check_matching(engine, matching)
     atlas, notes = engine.atlas, list(notes)
     least, spacing = distances = Distances.of(atlas, matching.constraints)
@@ -102,7 +102,7 @@ def match(engine: SearchEngine, matching: Matching, notes: Sequence[str] = ()) -
 
 
 def check_matching(engine: SearchEngine, matching: Matching) -> None:
-    """Refuses one that is too large, or whose filters or weights the atlas lacks."""
+    """Refuses a matching that is too large, or whose filters or weights the atlas lacks."""
     engine.passing(matching.constraints.filters, engine.atlas)
     weights_in(engine.atlas, matching.similarity)
     if not 0 < matching.k * len(matching.sites) <= MOST_CONTROLS:
@@ -188,7 +188,7 @@ def allowed_land(
 ) -> FilterMask:
     """What passes the filters, gets a score from some site, and is clear of every treated site.
 
-    That holds for one just outside the atlas too.
+    A treated site just outside the atlas keeps controls away too.
     """
     atlas, mask = engine.atlas, np.zeros(len(engine.atlas.cells), bool)
     for names, is_water in {(tuple(each.scorer.shares), each.target.is_water) for each in prepared}:

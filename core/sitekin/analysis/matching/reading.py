@@ -38,7 +38,7 @@ _POSITIONS = (*BOTH_COORDINATES, "position", "link", "url", "location")
 
 
 class Row(NamedTuple):
-    """`at` is its point, or why it has none."""
+    """A row of a file of sites. `at` is its point, or the reason why it has none."""
 
     number: int
     name: str
@@ -63,7 +63,7 @@ def read_sites(
 def split_rows(
     rows: list[Row], source: str, note: Note
 ) -> tuple[tuple[TreatedSite, ...], tuple[Unreadable, ...]]:
-    """Sites with names that tell them apart, and the other rows."""
+    """The rows' sites, under unique names, and the rows that gave no site."""
     unreadable = tuple(Unreadable(n, name, at) for n, name, at, _ in rows if isinstance(at, str))
     placed = [(name, at, shape) for _, name, at, shape in rows if not isinstance(at, str)]
     if not placed:
@@ -81,7 +81,7 @@ def split_rows(
 
 
 def frame_rows(frame: gpd.GeoDataFrame, note: Note, reading: ReadOptions = AS_IS) -> Iterator[Row]:
-    """A line or a polygon stands for the point in its middle."""
+    """A frame's rows. A line or a polygon is placed at a point in its middle."""
     _check_count(len(frame))
     shapes = frame.geometry.to_crs(DEGREES).make_valid()
     if (shapes.dropna().geom_type != "Point").any():
@@ -139,7 +139,7 @@ def _position(row: Mapping[str, str], header: list[str], crs: str | None) -> Poi
 
 
 def _names(columns: Mapping[str, list[str]], reading: ReadOptions) -> list[str] | None:
-    """The column that says so, or else the first that reads like names, if there is one."""
+    """The column of the sites' names: by its heading, or else the first that holds names."""
     if reading.attribute:
         if (chosen := reading.attribute.strip().lower()) not in columns:
             known = ", ".join(columns)
@@ -152,7 +152,7 @@ def _names(columns: Mapping[str, list[str]], reading: ReadOptions) -> list[str] 
 
 
 def _are_names(texts: list[str]) -> bool:
-    """Whether they are words, and mostly differ: not counts, dates or a kind of site."""
+    """Whether the texts are words, and mostly differ: not counts, dates or a kind of site."""
     words = {text for text in texts if re.search(r"[^\W\d_]", text)}
     return (
         2 * len(words) >= len(texts) and len(words) >= min(len(texts), 2) and not are_numbers(texts)

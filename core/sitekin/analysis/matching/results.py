@@ -27,12 +27,12 @@ class TreatedCell(Site):
     """A treated site's cell."""
 
     site: str
-    """Its name in the file."""
+    """The treated site's name in the file."""
 
 
 @dataclass(frozen=True)
 class Control(TreatedCell):
-    """A cell that stands against the treated site of that name."""
+    """A cell that was chosen as a control for the treated site named in `site`."""
 
     rank: int
     score: float
@@ -58,7 +58,7 @@ class Balance:
     treated: float | None
     controls: float | None
     land: float | None
-    """Over all cells that a control could have been."""
+    """The mean over all cells that could have been controls."""
     before: float | None
     """The standardised mean difference between the treated sites and that land."""
     after: float | None
@@ -90,9 +90,9 @@ class MatchedControls:
 def balance_table(
     atlas: AtlasData, treated: Ints, controls: Sequence[Ints], land: Ints
 ) -> list[Balance]:
-    """Over the sites that have any control, each of which counts once however many it has.
+    """Each value's balance over the sites that have a control. Every such site counts once.
 
-    Both differences are over one deviation, the root of the mean of the treated sites' and the
+    Both differences are divided by one deviation, the root of the mean of the sites' and the
     land's variances, so that before and after can be compared.
     """
     if not (matched := [n for n, rows in enumerate(controls) if len(rows)]):

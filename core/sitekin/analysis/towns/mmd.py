@@ -13,7 +13,7 @@ _CHUNK = 512
 
 
 def kernel(first: Floats, second: Floats, gamma: float) -> Floats:
-    """Between all pairs."""
+    """The kernel between every vector of one set and every vector of the other."""
     values = first @ (2 * gamma * second.T)
     values -= gamma * np.square(first).sum(axis=1)[:, None]
     values -= gamma * np.square(second).sum(axis=1)
@@ -39,12 +39,12 @@ class Cloud:
 
     @property
     def effective_blocks(self) -> float:
-        """How many equal blocks these are worth: slivers count for little."""
+        """Kish's effective number of blocks, in which slivers count for little."""
         sizes = self.blocks.sum(axis=0)
         return float(sizes.sum() ** 2 / np.square(sizes).sum())
 
     def mean_kernel(self, other: "Cloud") -> Floats:
-        """Over all pairs of this cloud's vectors with the other's, for each draw."""
+        """The kernel's mean over all pairs of vectors from the two clouds, for each draw."""
         sums = np.zeros((self.blocks.shape[1], other.blocks.shape[1]))
         for start in range(0, len(self.vectors), _CHUNK):
             rows = slice(start, start + _CHUNK)
@@ -53,7 +53,7 @@ class Cloud:
         return ((self.draws @ sums) * other.draws).sum(axis=1)
 
     def mmd(self, other: "Cloud") -> Floats:
-        """The plain estimate, over all pairs, for each draw."""
+        """The biased estimate of the MMD to another cloud, for each draw."""
         return np.sqrt((self._own + other._own - 2 * self.mean_kernel(other)).clip(0))
 
     @cached_property
@@ -62,7 +62,7 @@ class Cloud:
 
 
 Clouds = Mapping[str, Cloud]
-"""A town's, by embedding."""
+"""A town's clouds, by the embedding's name."""
 
 
 def similarities_of(first: Clouds, second: Clouds) -> dict[str, Floats]:

@@ -36,14 +36,14 @@ class Towns:
 
     atlas: AtlasData
     table: pd.DataFrame
-    """Each one's name, and the lat and lon of a point in it."""
+    """Each town's name, and the lat and lon of a point in it."""
     given_outlines: Geometries | None = None
     """None for the atlas's own municipalities."""
     notes: Sequence[str] = ()
 
     @classmethod
     def of_atlas(cls, atlas: AtlasData) -> "Towns":
-        """Its municipalities or, without two of those, the ground around its named places."""
+        """An atlas's municipalities or, with fewer than two, the land around its named places."""
         if len(atlas.towns) > 1:
             return cls(atlas, atlas.towns)
         places = atlas.places.drop_duplicates(["lat", "lon"])
@@ -90,12 +90,12 @@ class Towns:
 
     @cached_property
     def outlines(self) -> Geometries:
-        """In degrees."""
+        """The towns' outlines, in degrees."""
         return self.atlas.town_outlines if self.given_outlines is None else self.given_outlines
 
     @cached_property
     def labels(self) -> list[str]:
-        """The names. One that several towns share gets each one's position, or else a number."""
+        """The towns' names. A shared name is followed by the town's position, or by a number."""
         labels = self.table["name"].astype(str)
         where = [
             f" ({abs(lat):.2f}{'S' if lat < 0 else 'N'} {abs(lon):.2f}{'W' if lon < 0 else 'E'})"
@@ -140,7 +140,7 @@ class Towns:
         return shares
 
     def _dry_share(self, ground: shapely.Geometry) -> float:
-        """As far as the water layer shows it, which is a little way beyond the atlas."""
+        """The share of an area that is land, by the water layer, which reaches past the atlas."""
         grid = self.atlas.manifest.grid
         if not (shown := ground & grid.outline(grid.whole)):
             return 1
@@ -207,7 +207,7 @@ class TownLand:
 
     @property
     def name(self) -> str:
-        """What to call it."""
+        """What messages call this kind of land."""
         return "settled land" if self.settled else "land"
 
     def large_enough(self) -> Ints:
@@ -222,7 +222,7 @@ def rows_of(towns: Towns, town: int, *, settled: bool) -> Ints:
 
 
 def on_lattice(atlas: AtlasData, rows: Ints, step_m: float) -> Ints:
-    """Of these rows, the one under each point of a square lattice on the atlas's grid."""
+    """Among some rows, the cell under each point of a square lattice on the atlas's grid."""
     crs = atlas.manifest.grid.crs
     lat, lon = s2.cell_centres(atlas.cells[rows])
     centres = np.column_stack(transformer(DEGREES, crs).transform(lon, lat))

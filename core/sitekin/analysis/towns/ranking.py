@@ -35,7 +35,7 @@ class TownRanker:
         self._lock = threading.Lock()
 
     def survey(self, *, whole_area: bool, preset: str = DEFAULT_PRESET) -> Survey:
-        """Of settled land, unless that is not wanted, not known, or too rare to rank by."""
+        """The survey of settled land, or of all land if that is asked for or little is settled."""
         if not whole_area and preset == DEFAULT_PRESET and self.towns.atlas.settled is not None:
             settled = self._survey(True, preset)
             if len(settled.land.large_enough()) >= max(2, _LEAST_SETTLED_SHARE * len(self.towns)):
@@ -50,7 +50,7 @@ class TownRanker:
         return next(usable, int(land.km2.argmax()))
 
     def rank(self, comparison: TownComparison) -> RankedTowns:
-        """Ranks the towns most like the comparison's."""
+        """Ranks the towns most like the comparison's query."""
         towns, query = self.towns, self.towns.find(comparison.query)
         survey = self.survey(whole_area=comparison.whole_area, preset=comparison.preset)
         survey.require_size(query)
@@ -142,7 +142,7 @@ def _comparable(
     comparison: TownComparison,
     notes: list[str],
 ) -> Ints:
-    """Those of the towns that can be judged and pass the filter. Notes name the rest."""
+    """The candidates that can be judged and pass the filter on size. Notes name the rest."""
 
     def note(reason: str, left_out: Ints) -> None:
         if len(left_out):

@@ -23,9 +23,9 @@ class Town:
     """One town. A value that is missing is None."""
 
     id: int
-    """Its position among the towns."""
+    """The town's position in the list of towns."""
     name: str
-    """With its position, if another town has the same."""
+    """The name, followed by the coordinates if another town has the same name."""
     lat: float
     lon: float
     km2: float
@@ -36,25 +36,25 @@ class Town:
 
 @dataclass(frozen=True)
 class Peer(Town):
-    """A town that is like the query's."""
+    """A town that is like the query town."""
 
     rank: int
     similarity: float
     """1 for the same distribution of cells."""
     scores: dict[str, float | None]
     interval: tuple[float, float] | None
-    """The similarity's 95%. None if either town is too small to have one."""
+    """The similarity's 95% interval. None if either town is too small to have one."""
     ahead_of_next: bool | None
     """Whether it beats the next town in 97.5% of resamples. None where that cannot be told."""
 
     @property
     def interval_text(self) -> str:
-        """The interval for people."""
+        """The interval as text."""
         return "{:.2f} to {:.2f}".format(*self.interval) if self.interval else "too small"
 
     @property
     def lead_text(self) -> str:
-        """Whether it is ahead of the next, for people."""
+        """Whether the town is ahead of the next, as text."""
         return {True: "clearly", False: "not clearly", None: "–"}[self.ahead_of_next]
 
 
@@ -72,7 +72,7 @@ class RankedTowns:
     too_small: list[str]
     notes: list[str]
     similarities: Floats
-    """To every town, estimated beyond the shortlist; NaN for those that were not ranked."""
+    """The query's similarity to each town, estimated beyond the shortlist; NaN if not ranked."""
 
     @property
     def whole_area(self) -> bool:
@@ -117,7 +117,7 @@ class Contrast:
 def contrasts(
     survey: Survey, first: int, second: int, *, weights: Mapping[str, float] | None = None
 ) -> list[Contrast]:
-    """One for each value that both towns have, of the features that have weight."""
+    """A contrast for each value that both towns have, among the weighted features."""
     for town in (first, second):
         survey.require_size(town)
     everywhere = np.concatenate(survey.land.samples)

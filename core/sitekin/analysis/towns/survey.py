@@ -29,7 +29,7 @@ class Space:
 
     data: Embedding
     centre: Floats
-    """Taken off the codes, so that single precision suffices for their distances."""
+    """The mean code. It is subtracted, so that single precision suffices for distances."""
     axes: Floats
     gamma: float
     typical: Ints
@@ -56,7 +56,7 @@ class Space:
         return cls(data, centre, (axes / length).astype("f4"), gamma, typical)
 
     def vectors(self, rows: Ints) -> Floats:
-        """For those of the rows that have data."""
+        """The vectors of some rows, without the rows that have no data."""
         return (self.data.codes[rows[self.data.has_data(rows)]] - self.centre) @ self.axes
 
 
@@ -75,7 +75,7 @@ class Survey:
 
     @classmethod
     def of(cls, towns: Towns, *, settled: bool, preset: str) -> "Survey":
-        """Surveys the towns. That of an atlas's own many municipalities is kept with it."""
+        """Surveys the towns. The survey of an atlas's many municipalities is cached on disk."""
 
         def make() -> Arrays:
             land = TownLand.of(towns, settled=settled)
@@ -114,7 +114,7 @@ class Survey:
         return ~np.isnan(self.features[name][:, 0])
 
     def estimate(self, town: int, name: str) -> Floats:
-        """About the MMD from one town to each; NaN where either cannot be judged."""
+        """The approximate MMD from one town to every town; NaN where either cannot be judged."""
         return np.linalg.norm(self.features[name] - self.features[name][town], axis=1)
 
     def rows(self, town: int) -> Ints:
@@ -163,7 +163,7 @@ class Survey:
 
     @cached_property
     def percentiles(self) -> dict[str, Floats]:
-        """Where each of those means stands among the towns', from 0 to 100."""
+        """The percentile rank of each of the `means` among all towns, from 0 to 100."""
         ranks = pd.DataFrame(self.means).rank()
         return {name: 100 * ((c - 0.5) / c.count()).to_numpy() for name, c in ranks.items()}
 

@@ -54,7 +54,7 @@ def weight_sliders(
 def pattern_slider(
     opened: OpenAtlas, state: SearchState, page: str, *, disabled: bool = False
 ) -> None:
-    """Amount or pattern, if the atlas's encoders keep them apart."""
+    """The slider from amount to pattern, if the atlas's encoders keep the two apart."""
     if not has_pattern(opened.data):
         return
     option, exact = options_of(Similarity)["pattern"], state.sliders.pattern
@@ -120,7 +120,7 @@ def download_menu(
 
 
 def distance_inputs(opened: OpenAtlas, page: str, before: Search | Matching) -> Constraints:
-    """Its constraints, with the distances as the widgets have them."""
+    """Draws the inputs for the distances, and returns the constraints with their values."""
     chosen = {
         name: option_widget(
             option.with_terms(**before.TERMS),

@@ -12,7 +12,7 @@ from sitekin.app.server.routes import MOST_ZOOM, root
 from sitekin.sources.services import BASE_MAP, ESRI, OPENTOPOMAP, SWISSTOPO
 
 OWN_BASE_MAP = "From the atlas (offline)"
-# Those that need no key, with their names in the catalogue.
+# The base maps that need no key, with their names in the catalogue.
 _CATALOGUE = {
     BASE_MAP: "OpenStreetMap.Mapnik",
     OPENTOPOMAP: "OpenTopoMap",

@@ -38,7 +38,7 @@ def watch_runs(find: Callable[[], list[Run]], label: Callable[[Run], str] = run_
 
 
 def run_ending(run: Run, subject: str = "This run") -> None:
-    """How a run ended, if that was not well."""
+    """Says so if a run failed or was cancelled."""
     state = run.state()
     if state.status == "failed":
         st.error(as_text(f"{subject} failed. {state.message}"))
@@ -47,7 +47,7 @@ def run_ending(run: Run, subject: str = "This run") -> None:
 
 
 def run_details(run: Run) -> None:
-    """Its ending, settings, versions and log."""
+    """Shows how a run ended, and its settings, versions and log."""
     run_ending(run)
     with st.expander("Settings and log"):
         st.json(_without_paths(run.record.model_dump(mode="json")), expanded=2)

@@ -51,13 +51,13 @@ class SearchState:
     jumps: int = 0
     """Counts the sites chosen away from the map, which the map must then bring into view."""
     dialog: str | None = None
-    """What has just been asked for over the page: SHORTLIST, or a cell to see beside the site."""
+    """The dialog to open: SHORTLIST, or the token of a cell to compare with the site."""
     acts: int = 0
     """Counts what the map has sent, so that it hears back even when nothing has changed."""
     earlier: Target | None = None
     """The target before the last change of site, if an area or examples went with that."""
     old_notes: dict[Point, str] = field(default_factory=dict)
-    """Of sites that have left the shortlist, in case they come back."""
+    """The notes on sites that have left the shortlist, in case they come back."""
 
     @property
     def sliders(self) -> Similarity:
@@ -105,7 +105,7 @@ class SearchState:
                 self.earlier = before
 
     def go_back(self) -> None:
-        """To the earlier site, with its examples."""
+        """Returns to the earlier site, with its examples."""
         with self._trying():
             self._checked_change(target=self.earlier)
         self.earlier, self.jumps = None, self.jumps + 1
@@ -252,5 +252,5 @@ def state_in(library: Library, key: str, link: Mapping[str, str]) -> SearchState
 
 
 def current_state(opened: OpenAtlas) -> SearchState:
-    """That of the open atlas."""
+    """The visitor's search in the open atlas."""
     return state_in(opened.library, opened.key, st.query_params.to_dict())

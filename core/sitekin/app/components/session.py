@@ -28,7 +28,7 @@ class OpenAtlas:
 
     @property
     def data(self) -> AtlasData:
-        """Its manifest and arrays, for drawing."""
+        """The atlas's manifest and arrays, for drawing."""
         return self.atlas.data
 
     @property

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from sitekin.config import READ_ONLY, VISITOR_UPLOAD_MB
 
 Headers = Mapping[str, str]
-"""Those of a request. Without them, the functions below judge the visitor of the page."""
+"""A request's headers. Without them, the functions below judge the visitor of the page."""
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _OF_PROXIES = re.compile(r"forwarded|^via$|-ip$|^x-(original|real|scheme|envoy)|^tailscale-")

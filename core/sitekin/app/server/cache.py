@@ -38,14 +38,14 @@ def share_heat(prepared: PreparedSearch) -> tuple[str, HeatMap]:
 
 
 def heat_of(token: str) -> HeatMap:
-    """It is there while a visitor holds it, and for a while after."""
+    """The heat map of a token. It is kept while a visitor holds it, and for a while after."""
     if (heat := _heats.get(token)) is None:
         raise SearchError("That heat map has expired. Search again.")
     return heat
 
 
 def embedding_map_of(atlas: Atlas, spec: MapSpec) -> EmbeddingMap:
-    """An embedding map, for its page and its tiles. Those that arrive together wait for one fit."""
+    """An embedding map, for its page and its tiles. Simultaneous requests share one fit."""
     with _lock_of(atlas, spec):
         return _embedding_map(atlas, spec)
 

@@ -45,7 +45,7 @@ class IndexShard:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def blocks(self) -> Blocks:
-        """Of all features."""
+        """The blocks' mean codes, over all features."""
 
         def make() -> Arrays:
             features = [self._own(name) for name in self.atlas.features]
@@ -54,7 +54,7 @@ class IndexShard:
         return self._part("blocks", make, Blocks.from_arrays)
 
     def clusters(self, name: str) -> Clusters:
-        """Of one embedding."""
+        """The clusters of one embedding's codes."""
         return self._part(
             f"clusters-{list(self.atlas.embeddings).index(name)}",
             lambda: vars(Clusters.of(self._own(name))),
@@ -115,7 +115,7 @@ class SearchIndex:
 
     @property
     def size_bytes(self) -> int:
-        """Its size, without the codes that it leads to."""
+        """The index's size, without the codes that it leads to."""
         stored = (arrays for shard in self.shards for arrays in shard.load())
         return sum(array.nbytes for arrays in stored for array in arrays.values())
 
@@ -132,7 +132,7 @@ def open_index(atlas: AtlasData) -> SearchIndex:
 
 
 def store_index(atlas: AtlasData) -> None:
-    """Makes all of it, with one shard in memory at a time."""
+    """Builds and stores the whole index, with one shard in memory at a time."""
     for shard in _shards(atlas):
         replace(shard, must_store=True).load()
 

@@ -28,7 +28,7 @@ class BlockSubset:
 
     cells: int
     per_list: Ints
-    """How many of them each list has."""
+    """The number of these blocks in each inverted list."""
     bitmap: np.ndarray
 
 
@@ -38,13 +38,13 @@ class Blocks:
 
     means: faiss.IndexIVF
     lists: Ints
-    """The one that each block is in."""
+    """The inverted list that each block is in."""
     starts: Ints
     """Block n holds the rows from `starts[n]` up to `starts[n + 1]`."""
 
     @classmethod
     def of(cls, cells: CellIds, features: Sequence[Embedding]) -> "Blocks":
-        """S2 numbers a block's cells in one run."""
+        """Indexes the blocks. S2 numbers a block's cells in one run, so they are adjacent rows."""
         parents = s2.parents(cells, _LEVEL)
         starts = np.flatnonzero(np.r_[True, parents[1:] != parents[:-1], True])
         edges = (starts[at.start : at.stop + 1] for at in chunks(len(starts) - 1, _CHUNK))
@@ -64,16 +64,16 @@ class Blocks:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Blocks":
-        """What `as_arrays` gave."""
+        """The blocks that `as_arrays` stored."""
         means = cast(faiss.IndexIVF, faiss.deserialize_index(arrays["means"]))
         return cls(means, arrays["lists"], arrays["starts"])
 
     def as_arrays(self) -> Arrays:
-        """For storing."""
+        """The blocks as arrays, for storing."""
         return vars(self) | {"means": faiss.serialize_index(self.means)}
 
     def holding(self, mask: Mask) -> BlockSubset:
-        """Those with any of these cells."""
+        """The blocks that hold any of the masked cells."""
         has_any = np.logical_or.reduceat(mask, self.starts[:-1])
         bitmap = np.packbits(has_any, bitorder="little")
         per_list = np.bincount(self.lists[has_any], minlength=self.means.nlist)
@@ -113,7 +113,7 @@ def _weighted_codes(scorer: Scorer) -> Floats:
 
 
 def _block_means(data: Embedding, edges: Ints) -> Floats:
-    """Each part at full length again, so that a varied block is not marked down for it."""
+    """Each block's mean code, with its parts renormalised so that variety costs no score."""
     rows = slice(edges[0], edges[-1])
     codes = data.codes[rows] * data.has_data(rows)[:, None]
     sums = np.add.reduceat(codes, edges[:-1] - edges[0], dtype="f4")

@@ -26,7 +26,7 @@ class Clusters:
 
     @classmethod
     def of(cls, data: Embedding) -> "Clusters":
-        """As many as the root of the number of cells."""
+        """Groups n cells into about √n clusters."""
         rows = np.flatnonzero(data.has_data(slice(None))).astype("u4")
         if not len(rows):
             return cls(np.empty((0, data.codes.shape[1]), "f4"), rows, np.zeros(1, int))
@@ -36,7 +36,7 @@ class Clusters:
         return cls(centres, rows[np.argsort(cluster, kind="stable")], starts)
 
     def among(self, mask: Mask) -> "Clusters":
-        """With only some of the cells."""
+        """These clusters with only the masked cells."""
         kept = np.flatnonzero(mask.take(self.rows))
         return Clusters(self.centres, self.rows[kept], kept.searchsorted(self.starts))
 
