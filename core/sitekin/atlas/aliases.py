@@ -42,7 +42,7 @@ def name_in(alias: str) -> str | None:
 
 
 def foreign_alias(path: Path) -> str | None:
-    """The alias that a path ends in, if that was taken for a file's name for want of its path."""
+    """The alias that a path ends in, if it was made on another computer and so leads nowhere."""
     return path.name if name_in(path.name) and not path.exists() else None
 
 

@@ -74,11 +74,7 @@ def cached(
         if stored.zip.testzip() is None:
             return load(stored)
     arrays = make()
-    with nullcontext() if must_store else suppress(OSError):  # a read-only atlas works all the same
-        _save(path, arrays)
-    return load(arrays)
-
-
-def _save(path: Path, arrays: Arrays) -> None:
-    with atomic_write(path) as partial:
+    unwritable = nullcontext() if must_store else suppress(OSError)  # a read-only atlas still works
+    with unwritable, atomic_write(path) as partial:
         np.savez(partial, allow_pickle=False, **arrays)
+    return load(arrays)

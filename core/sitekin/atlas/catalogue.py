@@ -28,7 +28,7 @@ class Sample:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Its title, its credits and the names of its input files."""
+        """The sample's title, its credits and the names of its input files."""
         return tomllib.loads((self.source / "sample.toml").read_text(encoding="utf-8"))
 
     @property

@@ -93,13 +93,12 @@ def shared_encoders(first: AtlasData, second: AtlasData) -> set[str]:
 
 
 def fingerprint(atlas: AtlasData) -> str:
-    """What two builds share only if they give the same sites."""
+    """A digest that two builds share only if they give the same sites."""
     traits = [
         [(part.name, part.spread) for part in data.parts] for data in atlas.embeddings.values()
     ]
-    return hashlib.sha256(
-        repr((len(atlas.cells), list(atlas.embeddings), traits)).encode()
-    ).hexdigest()[:16]
+    text = repr((len(atlas.cells), list(atlas.embeddings), traits))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def copy_encoders(atlas: Path, folder: Path) -> None:

@@ -139,7 +139,7 @@ class Manifest(_Record):
     sizes: dict[str, int] = {}
     """The bytes of each file in `folder`, by which one that was cut short is noticed at once."""
     checksums: dict[str, str] = {}
-    """The CRC-32 of each of them. Version 0.1.0 recorded none."""
+    """The CRC-32 of each file in `folder`. Version 0.1.0 recorded none."""
 
     def as_json(self) -> str:
         """The text of its file, which holds a checksum of itself."""

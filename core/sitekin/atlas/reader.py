@@ -66,11 +66,11 @@ class AtlasData:
     path: Path
     manifest: Manifest
     cells: CellIds
-    """Sorted."""
+    """The cells' S2 ids, sorted."""
     cell_towns: Ints
-    """A position in `towns`, or -1."""
+    """Each cell's town as a position in `towns`, or -1."""
     towns: pd.DataFrame
-    """Each one's name, and the lat and lon of a point in it."""
+    """Each town's name, and the lat and lon of a point in it."""
     places: pd.DataFrame
     """Name, lat, lon and rank, most prominent first."""
     outline: shapely.Geometry
@@ -92,26 +92,24 @@ class AtlasData:
         return self.profile_of(self.features)
 
     def profile_of(self, features: Iterable[str]) -> dict[Measure, Floats]:
-        """Those of some features."""
-        return {
-            measure: data.values[measure.name]
-            for data in map(self.features.__getitem__, features)
-            for feature in [data.record.feature]
-            for measure in (*feature.of_window, *(own for own in feature.own if own.unit == "°"))
-        }
+        """The `profile` of only some features."""
+        profile: dict[Measure, Floats] = {}
+        for name in features:
+            feature, values = self.features[name].record.feature, self.features[name].values
+            angles = [own for own in feature.own if own.unit == "°"]
+            profile |= {measure: values[measure.name] for measure in (*feature.of_window, *angles)}
+        return profile
 
     @cached_property
     def measures(self) -> dict[Measure, Floats]:
         """All values: the cells' own, and then the windows' means."""
-        features = self.features.values()
-        own = {m: data.values[m.name] for data in features for m in data.record.feature.own}
-        around = {
-            m: data.values[m.name] for data in features for m in data.record.feature.of_window
-        }
+        pairs = [(data.record.feature, data.values) for data in self.features.values()]
+        own = {m: values[m.name] for feature, values in pairs for m in feature.own}
+        around = {m: values[m.name] for feature, values in pairs for m in feature.of_window}
         return own | around
 
     def class_codes(self, measure: Measure) -> list[int]:
-        """Those that a measure can have, if it is of classes."""
+        """The class codes that a measure can have, or none if it does not hold classes."""
         records = (data.record for data in self.features.values())
         return next((each.encoder.classes for each in records if measure in each.feature.own), [])
 
@@ -126,7 +124,7 @@ class AtlasData:
 
     @cached_property
     def town_outlines(self) -> Geometries:
-        """In degrees, in the order of `towns`."""
+        """The towns' polygons in degrees, in the order of `towns`."""
         self.require_files()
         file = f"{self.manifest.folder}/{files.TOWNS}"
         try:
@@ -146,7 +144,7 @@ class AtlasData:
         return None
 
     def require_files(self) -> None:
-        """For work that opens the atlas's files by name, which a rebuild removes."""
+        """Raises if a rebuild has removed the files. Call it before opening one by name."""
         if not (self.path / self.manifest.folder).exists():
             raise AtlasError(f"{self.path} has been rebuilt or removed. Open it again.")
 

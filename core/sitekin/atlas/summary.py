@@ -49,9 +49,8 @@ def summarise(atlas: AtlasData) -> dict[str, Any]:
 
 def size_bytes(atlas: Path, manifest: Manifest) -> int:
     """What an atlas takes on disk."""
-    return sum(
-        file.stat().st_size for file in (atlas / manifest.folder).rglob("*") if file.is_file()
-    )
+    files = filter(Path.is_file, (atlas / manifest.folder).rglob("*"))
+    return sum(file.stat().st_size for file in files)
 
 
 def _range(data: FeatureData) -> list[float]:

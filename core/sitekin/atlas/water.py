@@ -25,7 +25,7 @@ from sitekin.rasterize.shapes import inside, presence
 from sitekin.types import Floats, Ints, Mask
 
 WATER, _DISTANCE = "water", "water_distance"
-"""The feature, and its value of a cell."""
+"""The names of the water feature, and of its measure of a cell's distance to water."""
 _LEAST_WIDTH_M = 50
 _WIDER_THAN_A_LINE_PX = 3
 _TILE_PX = 1024

@@ -55,9 +55,8 @@ class Draft:
 def can_hold_atlas(folder: Path) -> bool:
     """Whether a folder that exists has an atlas in it, or nothing but what a build left."""
     names = [entry.name for entry in folder.iterdir() if not entry.name.startswith(".")]
-    return all(map(_OURS.fullmatch, names)) or (
-        MANIFEST in names and any(map(_OURS.fullmatch, names))
-    )
+    is_ours = [_OURS.fullmatch(name) for name in names]
+    return all(is_ours) or (MANIFEST in names and any(is_ours))
 
 
 @contextmanager

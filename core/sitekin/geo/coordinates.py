@@ -39,7 +39,7 @@ _HALF_WIDTH = {
 
 
 def half_width(text: str) -> str:
-    """With the full-width digits and signs of East Asian keyboards as plain ones."""
+    """Turns the full-width digits and signs of East Asian keyboards into plain ones."""
     return text if text.isascii() else text.translate(_HALF_WIDTH)
 
 
@@ -89,7 +89,7 @@ def parse_point(text: str, crs: str | None = None) -> Point | None:
 
 
 def from_grid(first: float, second: float, crs: str) -> Point:
-    """The easting comes first, unless only the other order lies where the CRS is used."""
+    """A grid position in degrees. Easting is first, unless only the other order fits the CRS."""
     to_degrees, use = transformer(crs, DEGREES), CRS(crs).area_of_use
     west, south, east, north = use.bounds if use else (-180, -90, 180, 90)
     for x, y in [(first, second), (second, first)]:
@@ -106,9 +106,8 @@ def parse_metres(text: str) -> float | None:
     if re.fullmatch(rf"-?\d{{1,3}}({mark}\d{{3}})+([.,]\d+)?", plain):
         plain = re.sub(mark, "", plain)
     # No survey is given to the millimetre with under four digits, so that is a thousands mark.
-    is_number = re.fullmatch(r"-?\d+([.,]\d+)?", plain) and not re.fullmatch(
-        r"\d{1,3}[.,]\d{3}", plain
-    )
+    is_grouped = re.fullmatch(r"\d{1,3}[.,]\d{3}", plain)
+    is_number = re.fullmatch(r"-?\d+([.,]\d+)?", plain) and not is_grouped
     return float(plain.replace(",", ".")) if is_number else None
 
 
@@ -125,15 +124,15 @@ def parse_box(text: str) -> Bounds:
 
 def _halves(text: str) -> list[tuple[str, str]]:
     text = text.strip(" ()[],;:/")
-    return [
-        (text[: gap.start()], text[gap.end() :]) for gap in re.finditer(r"\s*[;/,]\s*|\s+", text)
-    ]
+    gaps = re.finditer(r"\s*[;/,]\s*|\s+", text)
+    return [(text[: gap.start()], text[gap.end() :]) for gap in gaps]
 
 
 def _in_degrees(text: str) -> Point | None:
     readings, has_hemispheres = set(), bool(re.search(r"[NSW]", text, re.I))
     for first, second in _halves(text):
-        for lat_text, lon_text in [(first, second), (second, first)][: 1 + has_hemispheres]:
+        orders = [(first, second), (second, first)] if has_hemispheres else [(first, second)]
+        for lat_text, lon_text in orders:
             lat, lon = parse_degrees(lat_text, "lat"), parse_degrees(lon_text, "lon")
             if lat is not None and lon is not None:
                 readings.add((lat, lon))
@@ -141,7 +140,7 @@ def _in_degrees(text: str) -> Point | None:
 
 
 def _grid_pair(text: str) -> tuple[float, float] | None:
-    """Of the ways to cut a text in two numbers, the one whose smaller number is the greatest."""
+    """Cuts a text into two numbers, at the place that makes the smaller one greatest."""
     plain = re.sub(r"\b[ENXY]\b[:=]?|\bm\b", " ", text, flags=re.I)
     cuts = ((parse_metres(first), parse_metres(second)) for first, second in _halves(plain))
     pairs = [(x, y) for x, y in cuts if x is not None and y is not None]
@@ -165,9 +164,8 @@ def _from_link(link: str) -> Point:
             if found := re.search(rf"{start}([\d.]+)(?:,|&N=)([\d.]+)", link):
                 return _in_system(f"{found[1]}; {found[2]}", "EPSG:2056")
     for pattern in _IN_LINKS:
-        if (found := re.search(pattern, link)) and (
-            point := _in_degrees("; ".join(found.groups()))
-        ):
+        found = re.search(pattern, link)
+        if found and (point := _in_degrees("; ".join(found.groups()))):
             return point
     raise InputError(
         "That link holds no coordinates. If it is a short one, open it and copy the full address."

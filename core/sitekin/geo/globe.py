@@ -39,4 +39,4 @@ def area_km2(outline: shapely.Geometry) -> float:
 
 def format_point(*, lat: float, lon: float) -> str:
     """Coordinates for people, such as "47.1410° N, 9.5210° E"."""
-    return f"{abs(lat):.4f}° {'NS'[bool(lat < 0)]}, {abs(lon):.4f}° {'EW'[bool(lon < 0)]}"
+    return f"{abs(lat):.4f}° {'S' if lat < 0 else 'N'}, {abs(lon):.4f}° {'W' if lon < 0 else 'E'}"

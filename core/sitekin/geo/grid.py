@@ -28,7 +28,7 @@ def transformer(source_crs: str, target_crs: str) -> Transformer:
 
 @lru_cache(maxsize=64)
 def _projection(grid_crs: str) -> Transformer:
-    """From degrees. pyproj sets it up anew in each thread, 20 times as fast from a pipeline."""
+    """Projects degrees. pyproj sets this up in each thread, 20 times as fast from a pipeline."""
     return Transformer.from_pipeline(transformer(DEGREES, grid_crs).definition)
 
 
@@ -68,6 +68,11 @@ class Tile:
     def shape(self) -> tuple[int, int]:
         """Height and width."""
         return self.height, self.width
+
+    @property
+    def box(self) -> shapely.Geometry:
+        """The tile as a polygon, with columns as x and rows as y."""
+        return shapely.box(self.col, self.row, self.col + self.width, self.row + self.height)
 
     def grown(self, by: int) -> "Tile":
         """This tile with a margin on every side."""
@@ -113,9 +118,8 @@ class Grid:
         """The grid for a region in degrees, in a projection centred on it."""
         centre = region.envelope.centroid
         crs = f"+proj=laea +lat_0={centre.y:.2f} +lon_0={centre.x:.2f} +datum=WGS84 +units=m"
-        west, south, east, north = (
-            edge / pixel_m for edge in reproject(region, DEGREES, crs).bounds
-        )
+        bounds = reproject(region, DEGREES, crs).bounds
+        west, south, east, north = (edge / pixel_m for edge in bounds)
         margin = _margin_px(window_px)
         left, top = math.floor(west) - margin, math.ceil(north) + margin
         right, bottom = math.ceil(east) + margin, math.floor(south) - margin
@@ -152,7 +156,7 @@ class Grid:
         return reproject(shapely.box(*self.bounds(tile)), self.crs, DEGREES)
 
     def locate(self, *, lat: ArrayLike, lon: ArrayLike) -> tuple[Floats, Floats]:
-        """Fractional rows and columns; a pixel's centre is at half past."""
+        """The fractional rows and columns of points. The first pixel's centre is (0.5, 0.5)."""
         x, y = map(np.asarray, _projection(self.crs).transform(lon, lat))
         return (self.north - y) / self.pixel_m, (x - self.west) / self.pixel_m
 
@@ -180,5 +184,5 @@ class Grid:
 
 
 def _margin_px(window_px: int) -> int:
-    """Training turns a window, and so reads up to a whole one from its centre."""
+    """Training rotates a window, and so reads up to a window's side from its centre."""
     return max(window_px, _LEAST_MARGIN_PX)

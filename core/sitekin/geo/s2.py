@@ -15,7 +15,7 @@ from sitekin.types import Bounds, CellIds, Floats, Ints
 LEVEL = 16
 """The level of an atlas's cells."""
 CELL_M = 120
-"""About how wide they are."""
+"""The approximate width of such a cell."""
 
 _EARTH_KM = 6371.0
 _LEAF_LEVEL = 30

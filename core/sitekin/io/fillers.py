@@ -23,25 +23,8 @@ SIGNS = frozenset(
 )
 """What statistical offices print for a number that is withheld or unknown, in lower case."""
 
-_LOW_CODES = (
-    -1,
-    -2,
-    -3,
-    -7,
-    -8,
-    -9,
-    -77,
-    -88,
-    -97,
-    -98,
-    -99,
-    -99.9,
-    -99.99,
-    -200,
-    -888,
-    -997,
-    -998,
-)
+_SMALL_CODES = (-1, -2, -3, -7, -8, -9)
+_LOW_CODES = (*_SMALL_CODES, -77, -88, -97, -98, -99, -99.9, -99.99, -200, -888, -997, -998)
 _HIGH_CODES = tuple(10**digits - less for digits in range(3, 10) for less in (1, 2, 3))
 _FAR_ABOVE, _LEAST_DISTINCT, _MOST_CODES = 5, 4, 3
 

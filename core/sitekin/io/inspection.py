@@ -25,7 +25,7 @@ _BLOCK_PX, _EXAMPLES = 1024, 5
 
 
 def raster_facts(files: Sequence[RasterFile], note: Note) -> Facts:
-    """With scale, offset and no-data applied, and heights in metres."""
+    """Describes rasters, with scale, offset and no-data applied, and heights in metres."""
     first, values = files[0], distinct_values(files)
     if sum(np.prod(file.shape, dtype=float) for file in files) <= _READ_WHOLE_UP_TO:
         low, high = _extremes(block for file in files for block in _blocks(file))
@@ -55,7 +55,7 @@ def raster_facts(files: Sequence[RasterFile], note: Note) -> Facts:
 
 
 def embedding_facts(mosaic: EmbeddingMosaic, note: Note) -> Facts:
-    """With dequantised values."""
+    """Describes pixel embeddings, with the range of their dequantised values."""
 
     def blocks() -> Iterator[Floats]:
         count = 0
@@ -85,20 +85,18 @@ def vector_facts(files: Sequence[VectorFile]) -> Facts:
     shapes, columns, boxes = Counter[str](), dict[str, list[str]](), []
     for frame in (frame for file in files for frame in file.batches()):
         boxes.append(shapely.box(*frame.total_bounds))
-        shapes.update(
-            GeometryKind(n).name.lower() for n in shapely.get_dimensions(frame.geometry.values)
-        )
+        dimensions = shapely.get_dimensions(frame.geometry.values)
+        shapes.update(GeometryKind(n).name.lower() for n in dimensions)
         for name in frame.columns.drop("geometry"):
             texts = frame[name].dropna().head(1000).map(str).drop_duplicates()
             columns[name] = columns.get(name) or [text[:60] for text in texts.head(_EXAMPLES)]
     footprint = shapely.union_all([file.footprint for file in files])
     # The file's own box is in its CRS, and so too large in degrees. It does know the antimeridian.
     is_plain = boxes and footprint.geom_type != "MultiPolygon"
+    extent = shapely.GeometryCollection(boxes).envelope if is_plain else footprint
     return {
         "kind": "vector",
-        **_place(
-            shapely.GeometryCollection(boxes).envelope if is_plain else footprint, files[0].crs
-        ),
+        **_place(extent, files[0].crs),
         "layers": [layer for file in files for layer in file.layers],
         "features": shapes.total(),
         "shapes": dict(shapes),

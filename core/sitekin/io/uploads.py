@@ -12,8 +12,8 @@ import sqlite3
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
 from xml.etree import ElementTree
@@ -33,6 +33,7 @@ _CHUNK_BYTES = 2**20
 _MOST_NESTING = 2  # a zip of zipped tiles
 _HEAD_BYTES = 2**16
 _LARGEST_TEXT_MB = 200
+_MALFORMED_JSON = ValueError, LookupError, TypeError, AttributeError, RecursionError
 _TIFF = rb"II[*+]\0|MM\0[*+]"
 _PLAIN_TEXT = rb"(\xef\xbb\xbf)?[\w\s.,;+-]*\Z"
 _STARTS = {
@@ -108,13 +109,16 @@ class _Intake:
         if nesting > _MOST_NESTING:
             raise InputError(f"{name} is a zip within a zip within a zip. Unpack it first.")
         file = file.rename(self.folder / f".{nesting}.zip")
-        with _unzipping(name), zipfile.ZipFile(file) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
-            if sum(member.file_size for member in members) > self.room_bytes:
-                raise _too_much(self.most_mb)
-            for member in members:
-                with archive.open(member) as stream:
-                    self.take(member.filename, stream, nesting)
+        try:
+            with zipfile.ZipFile(file) as archive:
+                members = [member for member in archive.infolist() if not member.is_dir()]
+                if sum(member.file_size for member in members) > self.room_bytes:
+                    raise _too_much(self.most_mb)
+                for member in members:
+                    with archive.open(member) as stream:
+                        self.take(member.filename, stream, nesting)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+            raise InputError(f"{name} is damaged, or needs a password. Unpack it first.") from None
         file.unlink()
 
 
@@ -123,10 +127,8 @@ def store_uploads(
 ) -> list[Path]:
     """Unpacks and checks the files of one input, and gives those that hold its data.
 
-    Args:
-        uploads: Each file's name and content.
-        folder: A new folder for them. It is not left behind if they are refused.
-        most_mb: What they may hold when unpacked, if that is less than usual.
+    An upload is a file's name and its content. `folder` must be new, and is removed if they are
+    refused. `most_mb` lowers the usual limit on what they may hold when unpacked.
     """
     folder.mkdir(parents=True)
     try:
@@ -134,7 +136,7 @@ def store_uploads(
         for name, stream in uploads:
             stream.seek(0)
             intake.take(name, stream)
-        files = [made_safe(file) for file in sorted(folder.iterdir())]
+        files = [_made_safe(file) for file in sorted(folder.iterdir())]
         if not (main := [file for file in files if file.suffix in _STARTS]):
             raise InputError(
                 f"{uploads[0][0]} holds no raster or vector file that can be uploaded. "
@@ -146,14 +148,6 @@ def store_uploads(
     return main
 
 
-@contextmanager
-def _unzipping(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        raise InputError(f"{name} is damaged, or needs a password. Unpack it first.") from None
-
-
 def _too_much(most_mb: int) -> InputError:
     return InputError(
         f"One input's uploads may hold {most_mb:,} MB and {UNPACKED_FILES:,} files when "
@@ -161,7 +155,7 @@ def _too_much(most_mb: int) -> InputError:
     )
 
 
-def made_safe(file: Path) -> Path:
+def _made_safe(file: Path) -> Path:
     """The file, or a GeoParquet file in place of GeoJSON, whose CRS may be a link."""
     with file.open("rb") as stream:
         head = stream.read(_HEAD_BYTES)
@@ -171,14 +165,12 @@ def made_safe(file: Path) -> Path:
             f"{file.name} is damaged, is not what its name says, or refers to other files. "
             "Export it again as a file that stands alone."
         )
-    if (
-        file.suffix in (".kml", ".geojson", ".json")
-        and file.stat().st_size > _LARGEST_TEXT_MB * 1e6
-    ):
+    is_json = file.suffix in (".geojson", ".json")
+    if (is_json or file.suffix == ".kml") and file.stat().st_size > _LARGEST_TEXT_MB * 1e6:
         raise InputError(f"{file.name} is over {_LARGEST_TEXT_MB} MB. Save it as a GeoPackage.")
     if file.suffix == ".kml":
         _strip_kml(file)
-    return _converted(file) if file.suffix in (".geojson", ".json") else file
+    return _converted(file) if is_json else file
 
 
 def _has_own_overviews(file: Path) -> bool:
@@ -226,25 +218,15 @@ def _converted(file: Path) -> Path:
     try:
         document = json.loads(file.read_bytes())
         system = json.dumps(document.get("crs") or "CRS84")
-        code = (
-            "4326" if "CRS84" in system else re.findall(r"EPSG:(?:[\d.]*:)?(\d{4,6})\b", system)[0]
-        )
+        codes = re.findall(r"EPSG:(?:[\d.]*:)?(\d{4,6})\b", system)
+        code = "4326" if "CRS84" in system else codes[0]
         if "features" not in document:
             shape = document.get("geometry", document)
             document = {"features": [{"geometry": shape, "properties": document.get("properties")}]}
         frame = gpd.GeoDataFrame.from_features(document["features"], f"EPSG:{code}")
-        frame.astype(dict.fromkeys(frame.select_dtypes(["object", "string"]), "string")).to_parquet(
-            target
-        )
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        CRSError,
-        ShapelyError,
-    ):
+        texts = frame.select_dtypes(["object", "string"])
+        frame.astype(dict.fromkeys(texts, "string")).to_parquet(target)
+    except (*_MALFORMED_JSON, CRSError, ShapelyError):
         raise InputError(
             f"{file.name} is not GeoJSON in degrees or with an EPSG code. Save it as a GeoPackage."
         ) from None

@@ -26,11 +26,8 @@ def distance_px(
 ) -> Floats:
     """The distance in pixels from each of a tile's pixels to the nearest wet one.
 
-    Args:
-        tile: The pixels to measure from.
-        wet: Which of them are wet.
-        shore_tiles: The tiles that have any shore; at least one.
-        load_shore: Gives the `shore_pixels` of one of those tiles.
+    `shore_tiles` are the tiles that have any shore, of which there must be at least one.
+    `load_shore` gives the `shore_pixels` of one of them.
     """
     step = _COARSEST_STEP
     rows = tile.row + np.arange(-(-tile.height // step) * step + 1)

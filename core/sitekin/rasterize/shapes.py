@@ -18,7 +18,7 @@ _SUBPIXELS = 4
 
 @dataclass(frozen=True)
 class Segments:
-    """In metres, each with its line's weight."""
+    """The straight segments of lines, in metres, each with its line's weight."""
 
     starts: Floats
     ends: Floats
@@ -111,9 +111,8 @@ def density(shapes: Shapes, grid: Grid, tile: Tile, *, are_amounts: bool = False
     geometries, weights = shapes.within(grid.bounds(tile.grown(1)))
     if (shapely.get_dimensions(geometries) == GeometryKind.LINES).any():
         lines = Segments.of(geometries, weights)
-        flat, km_per_km2, weights = line_pixels(
-            lines if are_amounts else lines.one_way(), grid, tile
-        )
+        counted = lines if are_amounts else lines.one_way()
+        flat, km_per_km2, weights = line_pixels(counted, grid, tile)
         sums = np.bincount(flat, km_per_km2 * weights, tile.height * tile.width)
         return sums.reshape(tile.shape).astype("f4")
     flat, within = _pixels_under(shapely.get_coordinates(geometries), grid, tile)
@@ -142,5 +141,5 @@ def _pixels_under(points: Floats, grid: Grid, tile: Tile) -> tuple[Ints, Mask]:
     """The flat indexes of the tile's pixels under points, and which points lie in the tile."""
     row = np.floor((grid.north - points[:, 1]) / grid.pixel_m).astype(int) - tile.row
     col = np.floor((points[:, 0] - grid.west) / grid.pixel_m).astype(int) - tile.col
-    within = (row >= 0) & (row < tile.height) & (col >= 0) & (col < tile.width)
+    within = Tile(0, 0, *tile.shape).holds(row, col)
     return (row * tile.width + col)[within], within

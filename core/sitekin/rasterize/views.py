@@ -72,9 +72,8 @@ class View:
     def extent(self) -> Tile | None:
         """The grid's pixels that the view shows, if any."""
         first, last = self._lattice.min(axis=(1, 2)), self._lattice.max(axis=(1, 2))
-        seen = Tile(
-            *np.floor(first).astype(int).tolist(), *np.ceil(last - first).astype(int).tolist()
-        )
+        corner, shape = np.floor(first).astype(int), np.ceil(last - first).astype(int)
+        seen = Tile(*corner.tolist(), *shape.tolist())
         return seen.grown(math.ceil(self.zoom_out) + 1).overlap(self.grid.whole)
 
     @cached_property
@@ -92,9 +91,8 @@ class View:
         """From (x, y) in the grid's metres to (column, row) in the picture."""
         x, y = transformer(self.grid.crs, self.crs).transform(points[:, 0], points[:, 1])
         (west, south, east, north), (height, width) = self.bounds, self.shape
-        return np.column_stack(
-            [(x - west) / (east - west) * width, (north - y) / (north - south) * height]
-        )
+        cols, rows = (x - west) / (east - west) * width, (north - y) / (north - south) * height
+        return np.column_stack([cols, rows])
 
     @cached_property
     def _lattice(self) -> Floats:

@@ -34,9 +34,8 @@ def plan(area: shapely.Geometry, year: int, refresh: bool) -> list[DownloadPlan]
         files[:] = [file for each in plans for file in each.files]
 
     size = _likely_bytes(area)
-    return [
-        DownloadPlan(ALPHAEARTH, files, index.missing_bytes + size, index.whole_bytes + size, fetch)
-    ]
+    missing, whole = index.missing_bytes + size, index.whole_bytes + size
+    return [DownloadPlan(ALPHAEARTH, files, missing, whole, fetch)]
 
 
 def _windows(index_url: str, area: shapely.Geometry, year: int) -> list[DownloadPlan]:

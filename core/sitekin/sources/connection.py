@@ -92,7 +92,7 @@ def _merged(*named: tuple[str, str]) -> bytes:
 
 
 def _usual_certificates() -> list[bytes]:
-    """Mozilla's, and the system's, where an administrator puts a proxy's."""
+    """Mozilla's authorities and the system's, to which an administrator adds a proxy's."""
     stored = ssl.create_default_context().get_ca_certs(binary_form=True)
     return [
         *_certificates_in(DEFAULT_CA_BUNDLE_PATH),
@@ -102,7 +102,7 @@ def _usual_certificates() -> list[bytes]:
 
 
 def _certificates_in(places: str) -> list[bytes]:
-    """Those of files and folders, listed as in PATH. One damaged file would spoil the bundle."""
+    """The certificates in places listed as in PATH. A damaged file would spoil the bundle."""
     found, probe = [], ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for place in map(Path, filter(None, places.split(os.pathsep))):
         for file in sorted(place.glob("*")) or [place]:

@@ -20,10 +20,10 @@ _NOT_REGIONS = ("house", "postcode", "square", "farm", "isolated_dwelling")
 
 @dataclass(frozen=True)
 class NamedRegion:
-    """One answer."""
+    """A region or a settlement that the search found."""
 
     id: str
-    """OpenStreetMap's, such as R1685018."""
+    """The OpenStreetMap id, such as R1685018."""
     full_name: str
     kind: str
     outline: shapely.Geometry
@@ -32,12 +32,12 @@ class NamedRegion:
 
     @property
     def name(self) -> str:
-        """Without its district and country."""
+        """The name without its district and country."""
         return self.full_name.partition(",")[0]
 
     @property
     def label(self) -> str:
-        """What tells it from its namesakes."""
+        """The full name with the kind and size, which tell namesakes apart."""
         size = "mapped as a point" if self.is_box else f"{area_km2(self.outline):,.0f} km²"
         return f"{self.full_name} ({self.kind}, {size})"
 

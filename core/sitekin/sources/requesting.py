@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 ATTEMPTS = 4
 FIRST_WAIT_S = 1.0
 _MORE_ATTEMPTS = 2
-"""For a transfer that has begun: the service is known to work, so it is worth a longer wait."""
+"""Extra tries once a transfer has begun, since the service is then known to work."""
 _LONGEST_WAIT_S = 120
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _CHECK = "Check the connection and try again"
@@ -72,10 +72,7 @@ def with_retries(
 ) -> Result:
     """Tries again after a passing fault, waiting longer each time, or as long as it is told to.
 
-    Args:
-        service: The one that is asked.
-        attempt: One try.
-        arrived: The bytes so far. A try that gets further than any before renews the attempts.
+    `arrived` gives the bytes so far. A try that gets further than any before renews the attempts.
     """
     furthest, failures, allowed = arrived(), 0, ATTEMPTS
     while True:

@@ -28,7 +28,7 @@ class Service:
 
     @property
     def url(self) -> str:
-        """Its base address, without a closing slash."""
+        """The base address, without a closing slash."""
         return (os.environ.get(self.variable) or self.usual_url).rstrip("/")
 
 

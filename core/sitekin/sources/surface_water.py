@@ -13,7 +13,7 @@ _SOUTH, _NORTH, _STEP, _BLOCK_PX = -60, 80, 10, 1024
 
 
 def plan(area: shapely.Geometry) -> list[DownloadPlan]:
-    """Nothing beyond 60° S and 80° N."""
+    """The windows that cover an area. The dataset ends at 60° S and 80° N."""
     return [
         Remote(SURFACE_WATER, _url(lat + _STEP, lon), _BLOCK_PX).plan(area)
         for lat, lon in degree_tiles(area, _STEP)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -21,12 +22,16 @@ from sitekin.sources.services import Service
 Content = TypeVar("Content")
 Advance = Callable[[int], None]
 """Called with the bytes that have arrived since the last call."""
-UNREADABLE = (ValueError, LookupError, TypeError, RuntimeError)
+_UNREADABLE = (ValueError, LookupError, TypeError, RuntimeError)
 """What a reader raises on a file that is not what it should be."""
 _CHUNK_BYTES = 2**18
 _WEB_PAGE = re.compile(
     rb"(\xef\xbb\xbf)?\s*<(!doctype|!--|\?xml|html|head|meta|script)", re.IGNORECASE
 )
+
+
+def no_advance(_count: int) -> None:
+    """An `Advance` that shows nothing."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class Version:
 
     @classmethod
     def of(cls, response: requests.Response) -> "Version":
-        """That of the file in an answer."""
+        """The version of the file that a response carries."""
         headers = response.headers
         if headers.get("Content-Encoding", "identity") != "identity":
             return cls()  # ranges would count the packed bytes
@@ -64,7 +69,7 @@ class PartialFile:
 
     @property
     def version(self) -> Version:
-        """That of the file which it is a part of."""
+        """The version of the file that this is a part of."""
         with suppress(FileNotFoundError, ValueError):
             size, _, validator = self.stamp.read_text("utf-8").partition(" ")
             return Version(int(size), validator)
@@ -105,7 +110,7 @@ def fetch_file(
     flush(part.path)
     try:
         content = read(part.path)
-    except UNREADABLE as error:
+    except _UNREADABLE as error:
         part.path.unlink()
         raise _something_else(service, url, reason(error)) from None
     part.path.replace(path)
@@ -237,10 +242,7 @@ def plan_file(
         return DownloadPlan(service, [path], 0, path.stat().st_size, lambda _: None)
     version = version_of(service, url)
     missing = max(0, version.size_bytes - PartialFile.of(path).bytes_of(version))
-
-    def fetch(advance: Advance) -> None:
-        read_file(service, url, read, refresh, advance)
-
+    fetch = partial(read_file, service, url, read, refresh)
     return DownloadPlan(service, [path], missing, version.size_bytes, fetch)
 
 
@@ -249,13 +251,13 @@ def read_file(
     url: str,
     read: Callable[[Path], Content],
     refresh: bool = False,
-    advance: Advance = lambda _: None,
+    advance: Advance = no_advance,
 ) -> Content:
     """What `read` makes of a file, which is fetched unless the cache has a sound copy."""
     path = cache_path(service, url)
     was_there = path.exists()
     if was_there and not refresh:
-        with suppress(*UNREADABLE):
+        with suppress(*_UNREADABLE):
             return read(path)
     with fetching(path, advance):
         if path.exists() and not was_there:  # another build has fetched it meanwhile

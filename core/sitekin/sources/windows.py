@@ -36,6 +36,7 @@ from sitekin.sources.transfers import (
     cache_path,
     fetch_range,
     fetching,
+    no_advance,
     version_of,
 )
 
@@ -62,7 +63,7 @@ class Remote:
     service: Service
     url: str
     window_px: int
-    """A multiple of its blocks' side."""
+    """The side of a cached window, which is a multiple of the side of the file's blocks."""
     keeps_nodata: bool = True
 
     def plan(self, area: shapely.Geometry) -> DownloadPlan:
@@ -72,7 +73,7 @@ class Remote:
         windows = {
             self._folder / f"{at.name}.tif": at
             for at in Tile(0, 0, *header.shape).split(self.window_px)
-            if wanted.intersects(shapely.box(at.col, at.row, at.col + at.width, at.row + at.height))
+            if wanted.intersects(at.box)
         }
         per_pixel = header.size_bytes / math.prod(header.shape)
         sizes = {file: round(per_pixel * math.prod(at.shape)) for file, at in windows.items()}
@@ -88,7 +89,7 @@ class Remote:
         at = Tile.around(edges[[1, 3]].clip(0, header.shape[0] - 1), cols)
         file = self._folder / f"overview_{at.name}_{at.height}_{at.width}.tif"
         step = max(_LEAST_OVERVIEW_STEP, math.ceil(max(at.shape) / _OVERVIEW_PX))
-        self._copy({file: at}, _ignore, step)
+        self._copy({file: at}, no_advance, step)
         return file
 
     @property
@@ -97,8 +98,8 @@ class Remote:
 
     def _header(self) -> _Header:
         if not (file := self._folder / "header.json").exists():
-            with fetching(self._folder, _ignore):
-                remote = RemoteFile(self.service, self.url, self._folder, _ignore)
+            with fetching(self._folder, no_advance):
+                remote = RemoteFile(self.service, self.url, self._folder, no_advance)
                 with remote.raster() as dataset:
                     crs, transform, shape = dataset.crs, dataset.transform[:6], dataset.shape
                 remote.settle()
@@ -167,10 +168,6 @@ def _save(file: Path, pixels: np.ndarray, crs: str, at: Affine, nodata: float | 
         with memory.open("GTiff", *layout, tiled=True, compress="zstd") as copy:
             copy.write(pixels)
         draft.write_bytes(memory.read())
-
-
-def _ignore(_: int) -> None:
-    pass
 
 
 class RemoteFile:

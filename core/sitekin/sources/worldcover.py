@@ -21,7 +21,7 @@ _STEP, _BLOCK_PX = 3, 2048
 
 
 def plan(area: shapely.Geometry) -> list[DownloadPlan]:
-    """Within its extent, a missing tile is sea, and so is a pixel without a class."""
+    """The windows that cover an area. A missing tile is sea, and so is a pixel without a class."""
     tiles = _tiles(area)
     land = [remote.plan(area) for remote in tiles.values() if remote]
     sea = [plan_sea(WORLDCOVER, *corner, _STEP) for corner, remote in tiles.items() if not remote]
@@ -49,7 +49,7 @@ def land_in(area: shapely.Geometry) -> shapely.Geometry:
 
 
 def _tiles(area: shapely.Geometry) -> dict[tuple[int, int], Remote | None]:
-    """Those that an area touches, by their corner. None is a tile that is not listed."""
+    """The tiles that an area touches, by their corner. None is a tile that is not listed."""
     listed = read_file(WORLDCOVER, f"{WORLDCOVER.url}/esa_worldcover_grid.geojson", _tile_names)
     tiles = {}
     for corner in degree_tiles(area & EXTENT, _STEP):

@@ -44,7 +44,7 @@ class Extract:
     """An extract, split into one file per theme."""
 
     files: dict[str, Path]
-    """Those of the features, "places" and "towns" that it has."""
+    """A GeoPackage for each feature that it has, and for its "places" and "towns"."""
     coverage: shapely.Geometry
     """Where it is complete, in degrees. Beyond this, land would look roadless and treeless."""
     sea: shapely.Geometry
@@ -53,7 +53,7 @@ class Extract:
 @dataclass(frozen=True)
 class _Contents:
     bounds: Floats
-    """Shape (n, 4): those of a sample of the ways and areas."""
+    """Shape (n, 4): the boxes of a sample of the ways and areas."""
     streets: Floats
     """Shape (n, 2): points on a sample of the streets, which are on open land."""
     cut: dict[int, CutArea]
@@ -76,9 +76,8 @@ def read_part(
 ) -> Extract:
     """Splits what lies near an area in several extracts, taking once what they share."""
     contents = _split(paths, themes, folder, box := near.envelope)
-    sea, _ = _close_outlines(
-        folder, themes, contents, MappedArea(box, coverage & box, contents.streets)
-    )
+    ground = MappedArea(box, coverage & box, contents.streets)
+    sea, _ = _close_outlines(folder, themes, contents, ground)
     return _finish(folder, themes, _areas_by_level(folder / "boundaries.gpkg"), coverage, sea)
 
 
@@ -96,9 +95,8 @@ def read_extract(path: Path, themes: Themes, folder: Path, note: Note) -> Extrac
     middles = (contents.bounds[:, :2] + contents.bounds[:, 2:]) / 2
     outline = outline_of(areas, middles, box)
     mapped = outline or _mapped_part(folder, themes, box)
-    sea, cut_areas = _close_outlines(
-        folder, themes, contents, MappedArea(box, mapped, contents.streets)
-    )
+    ground = MappedArea(box, mapped, contents.streets)
+    sea, cut_areas = _close_outlines(folder, themes, contents, ground)
     if outline:
         return _finish(folder, themes, areas, outline, sea)
     coverage = coverage_of(mapped | sea | cut_areas, box)
@@ -209,7 +207,7 @@ def _split(
 
 
 def _streets(ways: Floats) -> Floats:
-    """From rows of x, y and 1 for a street. Tracks cross forests, so they are a last resort."""
+    """The streets among rows of (x, y, is_street), or all ways if few: tracks cross forests."""
     is_street = ways[:, 2] == 1
     return ways[is_street, :2] if is_street.sum() >= _LEAST_STREETS else ways[:, :2]
 
@@ -252,12 +250,9 @@ def _write(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
 def outline_of(
     areas: gpd.GeoDataFrame, contents: Floats, box: shapely.Geometry
 ) -> shapely.Geometry | None:
-    """The countries, or else the lesser areas, that the extract is of, and not merely holds.
+    """The countries, or else the lesser administrative areas, that the extract was cut to.
 
-    Args:
-        areas: Whole administrative areas, with their `level`.
-        contents: Shape (n, 2): a sample of the places where something is mapped.
-        box: The extract's box.
+    They must hold most of `contents`, shape (n, 2), a sample of the places of mapped objects.
     """
     for chosen, least_share in [(areas[areas["level"] == _COUNTRY], 0.5), (areas, 0.9)]:
         outline = chosen.union_all()
@@ -267,7 +262,7 @@ def outline_of(
 
 
 def coverage_of(mapped: shapely.Geometry, box: shapely.Geometry) -> shapely.Geometry:
-    """What is mapped with all that it encloses, or the box itself if only a thin rim is left."""
+    """The mapped area with its holes filled, or the whole box if only a thin rim is left."""
     parts = shapely.get_parts(mapped.buffer(0))
     filled = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(parts))) & box
     return filled if (box - filled.buffer(_RIM_DEG)).area > box.area / 1000 else box

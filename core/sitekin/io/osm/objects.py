@@ -31,9 +31,9 @@ class Selector:
     tags: tuple[str, ...] = ()
     """Further keys, each of which becomes a column."""
     marks_coverage: bool = True
-    """Its shapes show what the extract has mapped, and areas that it cuts are closed again."""
+    """Whether the shapes show where the extract is complete. Cut areas are then closed again."""
     sea_from_coastline: bool = False
-    """Its lines include the coastline, and the sea beyond that joins its areas."""
+    """Whether the lines include the coastline, so that the sea beyond is added to the areas."""
     is_street: Callable[[str], bool] | None = None
     """Tells the classes of its ways that run on open land, and so not in a lake or a forest."""
 
@@ -43,7 +43,7 @@ class CutArea:
     """A lake or a forest of whose outline the extract has only a part."""
 
     rows: dict[str, Row]
-    """By theme, its class and tags."""
+    """The area's class and tags in each theme that takes it."""
     outer: list[shapely.Geometry] = field(default_factory=list)
     inner: list[shapely.Geometry] = field(default_factory=list)
 
@@ -108,7 +108,7 @@ def read_rows(
 
 
 def _area_id(item: Way | Relation) -> int:
-    """That of its row: osmium's for areas, negated to tell it from a way's."""
+    """The id of an area's row: osmium's area id, negated so that it differs from any way's."""
     return -(2 * item.id + isinstance(item, Relation))
 
 

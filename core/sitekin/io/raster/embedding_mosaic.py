@@ -1,6 +1,6 @@
 """Files of pixel embeddings, read onto the grid as one layer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from sitekin.pca import oriented, principal_axes
 from sitekin.types import Floats, Mask, Note
 
 BLOCK_PX = 256
-"""A side of the pixels that are held at once, each with all of its bands."""
+"""The side of the block of pixels that is held in memory at once, with all of its bands."""
 _SOURCE_BLOCK_PX = 512
 _SUFFIXES = (".tif", ".tiff")
 _LANDMASKS = "global_0.1_degree_tiff_all"
@@ -75,7 +75,7 @@ class EmbeddingMosaic:
         return values, known
 
     def with_axis(self, grid: Grid, region: shapely.Geometry) -> "EmbeddingMosaic":
-        """With the first principal component of a sample of the region's pixels."""
+        """A copy whose `axis` is the first principal component of a sample of the region."""
         ground = gpd.GeoSeries([region & self.footprint])
         spots = ground.sample_points(_SAMPLED_WINDOWS, rng=0).get_coordinates().to_numpy()
         windows = (self.read(grid, grid.window(lat=lat, lon=lon)) for lon, lat in spots)
@@ -95,9 +95,9 @@ class EmbeddingMosaic:
 
 def holds_embeddings(path: Path) -> bool:
     """Whether a file or a folder has Tessera's arrays, or GeoTIFFs as deep as either product's."""
-    if not (file := next(_files_in(path), None)):
+    if not (files := _files_in(path)):
         return False
-    if file.suffix.lower() not in _SUFFIXES:
+    if (file := files[0]).suffix.lower() not in _SUFFIXES:
         return file.suffix.lower() == ".npy"
     try:
         with open_embeddings(file) as raster:
@@ -118,10 +118,9 @@ def inspect_embeddings(
     files, depths, readings = [], set(), set()
     for path in (file for given in paths for file in _files_in(given)):
         with open_embeddings(path) as raster:
-            if not (
-                encoding := raster.encoding_for(reading.quantisation or "auto", raster.tiles())
-            ):
-                continue
+            encoding = raster.encoding_for(reading.quantisation or "auto", raster.tiles())
+        if not encoding:
+            continue
         depths.add(len(raster.bands))
         readings.add(describe(raster.dtype, len(raster.bands), encoding))
         frame = raster
@@ -129,9 +128,8 @@ def inspect_embeddings(
             with open_embeddings(_landmask(path)) as frame:
                 if frame.whole != raster.whole:
                     raise InputError(f"{frame.path.name} does not fit the shape of {path.name}.")
-        place = placed_raster(
-            path, frame.transform, frame.whole.shape, reading.crs or frame.crs, fallback_crs
-        )
+        declared = reading.crs or frame.crs
+        place = placed_raster(path, frame.transform, frame.whole.shape, declared, fallback_crs)
         files.append(EmbeddingFile(path, *place, encoding))
     if len(depths) != 1:
         problem = "mixes files with different numbers of bands" if depths else "holds no embeddings"
@@ -142,12 +140,12 @@ def inspect_embeddings(
     return EmbeddingMosaic(tuple(files), depths.pop())
 
 
-def _files_in(path: Path) -> Iterator[Path]:
+def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
-        return iter([path])
+        return [path]
     visible = [file for file in sorted(path.rglob("*")) if not file.name.startswith(".")]
     arrays = [f for f in visible if f.suffix.lower() == ".npy" and not f.stem.endswith("_scales")]
-    return iter(arrays or [file for file in visible if file.suffix.lower() in _SUFFIXES])
+    return arrays or [file for file in visible if file.suffix.lower() in _SUFFIXES]
 
 
 def _landmask(array: Path) -> Path:

@@ -30,12 +30,12 @@ _GDAL = {
 
 
 class EmbeddingRaster(ABC):
-    """An open file."""
+    """An open file of embeddings, with a band for each dimension."""
 
     path: Path
     whole: Tile
     bands: list[str]
-    """Their names if those suit columns, else their positions from 0."""
+    """The bands' names if they can be column names, else their positions from 0."""
     dtype: str
     crs: str | None = None
     transform = Affine.identity()
@@ -46,7 +46,7 @@ class EmbeddingRaster(ABC):
 
     @property
     def bounds(self) -> Bounds:
-        """In its CRS, whichever way its rows run."""
+        """The raster's edges in its own CRS, whichever way its rows run."""
         height, width = self.whole.shape
         corners = [self.transform @ (col, row) for col in (0, width) for row in (0, height)]
         x, y = zip(*corners, strict=True)
@@ -163,7 +163,7 @@ class _NumpyRaster(EmbeddingRaster):
                 raise InputError(f"{self._scales_file.name} does not fit the shape of {path.name}.")
 
     def encoding_for(self, wanted: str, tiles: Iterable[Tile]) -> str | None:
-        """With its scales, a tile is real whatever its product."""
+        """A tile that has a file of scales needs no other decoding, whatever its product."""
         is_scaled = self._scales is not None and wanted != "raw"
         return "plain" if is_scaled else super().encoding_for(wanted, tiles)
 

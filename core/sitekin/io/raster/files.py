@@ -28,8 +28,8 @@ from sitekin.io.raster.sampling import refuse_huge_blocks, sampled_parts
 from sitekin.io.source import AS_IS, ReadOptions
 from sitekin.types import Floats
 
-_FORMATS = "asc bil dem dt1 dt2 flt grd hgt img jp2 nc sdat tif tiff vrt xyz"
-_SUFFIXES = {f".{name}" for name in _FORMATS.split()}
+_DEM_SUFFIXES = {".asc", ".bil", ".dem", ".dt1", ".dt2", ".flt", ".hgt", ".xyz"}
+_SUFFIXES = {".grd", ".img", ".jp2", ".nc", ".sdat", ".tif", ".tiff", ".vrt", *_DEM_SUFFIXES}
 _EAST_EDGE_DEG = 180.01
 FILES_SAMPLED = 8
 
@@ -49,9 +49,9 @@ class RasterFile:
     unit: str
     dtype: str
     nodata: float | None
-    """The file's own, or else the one that the user named."""
+    """The no-data value that the user named, or else the file's own."""
     footprint: shapely.Geometry
-    """In degrees."""
+    """The raster's outline in degrees."""
     band: int
     has_palette: bool
     codes: tuple[float, ...] = ()
@@ -93,17 +93,9 @@ class RasterFile:
 def raster_addresses(path: Path) -> list[tuple[Path, str]]:
     """The rasters in a file, a zip or a folder, each with the name that GDAL opens it by."""
     if path.is_dir():
-        visible = (
-            file
-            for file in sorted(path.rglob("*"))
-            if file.is_file() and not file.name.startswith(".")
-        )
-        return [
-            found
-            for file in visible
-            if file.suffix.lower() in _SUFFIXES | {".zip"}
-            for found in raster_addresses(file)
-        ]
+        visible = (f for f in sorted(path.rglob("*")) if f.is_file() and not f.name.startswith("."))
+        files = (file for file in visible if file.suffix.lower() in _SUFFIXES | {".zip"})
+        return [found for file in files for found in raster_addresses(file)]
     if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             members = [Path(name) for name in sorted(archive.namelist())]

@@ -81,7 +81,7 @@ def _write_plain(
 
 
 def _checksum(pixels: Floats) -> int:
-    """Whatever the bits of a NaN."""
+    """A CRC-32 in which all NaNs are alike, whatever their bits."""
     return zlib.crc32(np.where(np.isnan(pixels), np.nan, pixels).tobytes())
 
 
@@ -96,7 +96,7 @@ def read_tile(layer: DatasetReader, tile: Tile) -> Floats:
 
 @dataclass(frozen=True)
 class Windows:
-    """Places in a finished layer."""
+    """The windows around some cells, read from a finished layer."""
 
     layer: Path
     grid: Grid

@@ -11,7 +11,7 @@ ENCODINGS = {
     "alphaearth": "AlphaEarth's integers, dequantised",
     "tessera": "Tessera's integers about zero, without the scales that these files lack",
 }
-"""What each makes of a file's values."""
+"""How each encoding reads a file's values."""
 
 TESSERA_BANDS = 128
 ALPHAEARTH_BANDS = 64

@@ -13,7 +13,7 @@ from sitekin.errors import InputError
 
 _SIDE_PX = 2048
 _THINNED_UP_TO = 1.5e9
-"""Values. Thinning a raster still decodes nearly all of it."""
+"""The most values in a raster that is sampled by thinning, which decodes nearly all of them."""
 _DECODED_PX, _MOST_PATCHES, _PATCH_PX = 2e8, 256, 128
 _LISTED_UP_TO = 300_000
 _LARGEST_BLOCK_MB = 1_000
@@ -23,8 +23,8 @@ def refuse_huge_blocks(path: Path, dataset: DatasetReader) -> None:
     """No pixel can be read without the whole of its block."""
     if not dataset.count:
         return
-    size = math.prod(dataset.block_shapes[0]) * _bytes_each(dataset)
-    if size > _LARGEST_BLOCK_MB * 1e6:
+    bits = int(re.findall(r"\d+", dataset.dtypes[0])[0])  # NumPy lacks GDAL's complex_int16
+    if math.prod(dataset.block_shapes[0]) * (bits // 8) > _LARGEST_BLOCK_MB * 1e6:
         raise InputError(
             f"{path.name} is stored in blocks of over {_LARGEST_BLOCK_MB:,} MB. "
             "Save it as a tiled GeoTIFF."
@@ -57,10 +57,6 @@ def patches(dataset: DatasetReader) -> list[Window]:
     corners = np.array(blocks[:count]) * block + (block - size) // 2
     height, width = size.tolist()
     return [Window(col, row, width, height) for row, col in corners.clip(0, shape - size).tolist()]
-
-
-def _bytes_each(dataset: DatasetReader) -> int:
-    return int(re.findall(r"\d+", dataset.dtypes[0])[0]) // 8  # NumPy lacks GDAL's complex_int16
 
 
 def _is_stored(dataset: DatasetReader, row: int, col: int) -> bool:

@@ -50,11 +50,8 @@ def as_elevation(files: Sequence[RasterFile], note: Note) -> Mosaic:
     first = files[0]
     heights = distinct_values(files) * metres_in(first.unit)
     if np.mean(heights > _HIGHEST_M) > 0.05:
-        raise OptionNeededError(
-            f"{first.path.name} has heights up to {heights.max():,.0f}, too high for metres.",
-            "unit",
-            "ft",
-        )
+        problem = f"{first.path.name} has heights up to {heights.max():,.0f}, too high for metres."
+        raise OptionNeededError(problem, "unit", "ft")
     if metres_in(first.unit) != 1:
         note(f"{first.path.name}: heights were converted from {first.unit} to metres.")
     if first.dtype == "uint8" and first.is_integer:
@@ -241,12 +238,11 @@ def unchanged(values: Floats, _: RasterFile) -> Floats:
 
 
 def distinct_values(files: Sequence[RasterFile], sought: Floats | tuple[()] = ()) -> Floats:
-    """Those of a sample of the pixels, sorted. It grows while it is uniform or lacks the sought."""
+    """A sample's sorted values. Files are added until a `sought` (or any non-zero) one shows."""
     step, values = -(-len(files) // FILES_SAMPLED), np.empty(0, "f4")
     for first in range(step):
-        values = np.unique(
-            np.concatenate([values, *(np.unique(f.sample()) for f in files[first::step])])
-        )
+        samples = [np.unique(file.sample()) for file in files[first::step]]
+        values = np.unique(np.concatenate([values, *samples]))
         if np.isin(sought, values).any() if len(sought) else np.nansum(abs(values)) > 0:
             break
     if np.isnan(values).all():

@@ -27,7 +27,7 @@ _CENTRE_X, _CENTRE_Y = 0.5 + 1e-6, 0.5 + 3e-6
 
 @dataclass(frozen=True, eq=False)
 class ZonalStatistics:
-    """A row for each polygon."""
+    """The pooled pixels of polygons. Each array has a row for each polygon."""
 
     pooled: Floats
     """The statistics side by side; NaN for a polygon without data."""
@@ -44,9 +44,8 @@ def in_pixels(shapes: gpd.GeoSeries, raster: EmbeddingRaster) -> Geometries:
     moved = moved.where(np.isfinite(moved.bounds).all(axis=1))
     outlines = moved.affine_transform((~raster.transform).to_shapely()).to_numpy()
     outlines = shapely.make_valid(outlines, method="structure", keep_collapsed=False)
-    for n in np.flatnonzero(
-        shapely.get_type_id(outlines) == shapely.GeometryType.GEOMETRYCOLLECTION
-    ):
+    is_collection = shapely.get_type_id(outlines) == shapely.GeometryType.GEOMETRYCOLLECTION
+    for n in np.flatnonzero(is_collection):
         outlines[n] = shapely.buffer(outlines[n], 0)  # drops its points and lines
     outlines[~(shapely.area(outlines) > 0)] = None
     return outlines
@@ -134,13 +133,7 @@ def _pieces(outline: shapely.Geometry, whole: Tile) -> list[Tile]:
     row, col = math.floor(top), math.floor(left)
     box = Tile(row, col, math.ceil(bottom) - row, math.ceil(right) - col).overlap(whole)
     shapely.prepare(outline)
-    return [
-        piece
-        for piece in (box.split(_TILE_PX) if box else [])
-        if outline.intersects(
-            shapely.box(piece.col, piece.row, piece.col + piece.width, piece.row + piece.height)
-        )
-    ]
+    return [piece for piece in box.split(_TILE_PX) if outline.intersects(piece.box)] if box else []
 
 
 def _centres_within(outline: shapely.Geometry, whole: Tile) -> dict[Tile, Mask]:
@@ -157,14 +150,9 @@ def _centres_within(outline: shapely.Geometry, whole: Tile) -> dict[Tile, Mask]:
 
 
 def _touched(outline: shapely.Geometry, whole: Tile) -> dict[Tile, Mask]:
+    burn = partial(geometry_mask, [outline], all_touched=True, invert=True)
     masks = {
-        piece: geometry_mask(
-            [outline],
-            piece.shape,
-            Affine.translation(piece.col, piece.row),
-            all_touched=True,
-            invert=True,
-        )
+        piece: burn(piece.shape, Affine.translation(piece.col, piece.row))
         for piece in _pieces(outline, whole)
     }
     return {piece: mask for piece, mask in masks.items() if mask.any()}

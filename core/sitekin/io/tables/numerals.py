@@ -44,9 +44,7 @@ def is_doubtful(text: str) -> bool:
 def mark_of_table(columns: Iterable[Collection[str]], known: Mark | None = None) -> Mark | None:
     """The decimal mark of a table's numbers, if it is beyond doubt.
 
-    Args:
-        columns: The cells of each.
-        known: The mark that something else speaks for, such as the table's separator.
+    `known` is the mark that something else speaks for, such as the table's separator.
     """
     marks, undecided = set[Mark]([known] if known else []), []
     for column in columns:
@@ -62,10 +60,8 @@ def mark_of_table(columns: Iterable[Collection[str]], known: Mark | None = None)
 def read_numbers(where: str, typed: Mapping[int, str], mark: Mark | None) -> dict[int, float]:
     """A column's numbers by line.
 
-    Args:
-        where: What a message calls a line, with {} for its number.
-        typed: The cells.
-        mark: The table's, which counts where the column itself does not show one.
+    `where` is what a message calls a line, with {} for its number. `mark` is the table's decimal
+    mark, which counts where the column itself does not show one.
     """
     shown = _marks_shown(typed.values())
 

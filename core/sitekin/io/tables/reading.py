@@ -56,12 +56,12 @@ _PAIRS = (
         r"(point|[ck]oord\w*)[-_ ]?[xe]|[xe][-_ ]?[ck]oord\w*",
     ),
 )
-"""The north's and the east's, the likeliest first."""
+"""Patterns for the headings of the north and the east coordinate, the likeliest first."""
 _LAST_RESORTS = (
     ("n|north|nord", "e|o|east|ost|est"),
     (r"(geogr\w*\.? ?)?breite", r"(geogr\w*\.? ?)?l(ä|ae)nge"),
 )
-"""These may as well be a count, or a plot's width and length."""
+"""Headings that could as well mean a count, or a plot's width and length."""
 BOTH_COORDINATES = ("coordinates", "coords", "koordinaten")
 """The headings of one column that holds both."""
 
@@ -74,7 +74,7 @@ class Table:
     """The text of a CSV, or of one sheet of a workbook."""
 
     header: list[str]
-    """In lower case, with any coordinates' called lat and lon."""
+    """The headings in lower case, with any coordinate columns renamed to lat and lon."""
     lines: dict[int, list[str]]
     """The values of each row that has any, by its number in the file."""
     likely_mark: Mark | None = None
@@ -89,7 +89,7 @@ class Table:
 
     @cached_property
     def mark(self) -> Mark | None:
-        """That of its decimals, if it is beyond doubt."""
+        """The table's decimal mark, if it is beyond doubt."""
         if self.stated_mark:
             return self.stated_mark
         columns = {name: [row.get(name, "") for row in self.rows.values()] for name in self.header}
@@ -214,7 +214,7 @@ def _read_csv(path: Path, is_header: IsHeader, encoding: str | None) -> Table | 
 
 
 def _read_workbook(path: Path, is_header: IsHeader, wanted: str | None) -> Table | None:
-    with open_sheets(path) as sheets:
+    with _open_sheets(path) as sheets:
         headers = {}
         for name, rows in sheets.items():
             top = ((n, _texts(row)) for n, row in islice(rows, _HEADER_WITHIN))
@@ -225,10 +225,8 @@ def _read_workbook(path: Path, is_header: IsHeader, wanted: str | None) -> Table
             return None
         if len(names) != 1:
             has = f"no such table in {wanted!r}, but in" if wanted else "several sheets"
-            listed = ", ".join(headers)
-            raise OptionNeededError(
-                f"{path.name} has {has}: {listed}.", "layer", next(iter(headers))
-            )
+            problem = f"{path.name} has {has}: {', '.join(headers)}."
+            raise OptionNeededError(problem, "layer", next(iter(headers)))
         [name] = names
         cells = [(n, row) for n, row in sheets[name] if any(value is not None for value in row)]
     _, header = headers[name]
@@ -258,7 +256,7 @@ def _body(lines: Iterable[tuple[int, list[str]]]) -> dict[int, list[str]]:
 
 
 def headings(fields: list[str]) -> list[str]:
-    """Lower-case headings without units in brackets, with the coordinates' called lat and lon."""
+    """Lower-case headings without units in brackets. Coordinate columns become lat and lon."""
     plain = [re.sub(r"[(\[].*", "", half_width(f)).strip(' "\t\xa0').lower() for f in fields]
     has_both = not set(plain).isdisjoint(BOTH_COORDINATES)
     for pair in _PAIRS if has_both else (*_PAIRS, *_LAST_RESORTS):
@@ -273,7 +271,7 @@ def headings(fields: list[str]) -> list[str]:
 
 
 @contextmanager
-def open_sheets(path: Path) -> Iterator[dict[str, Rows]]:
+def _open_sheets(path: Path) -> Iterator[dict[str, Rows]]:
     """The visible sheets by name. A formula gives the value that was saved with it."""
     from openpyxl import load_workbook  # slow to import, and seldom needed
 

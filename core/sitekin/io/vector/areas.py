@@ -20,9 +20,8 @@ def read_parcels(path: Path, layer: str | None, crs: str | None) -> gpd.GeoDataF
     if not path.exists():
         raise InputError(f"There is no file {path}.")
     with options_after("--"):
-        return inspect_vector(
-            path, [GeometryKind.POLYGONS], crs, ReadOptions(layer=layer)
-        ).as_stored()
+        file = inspect_vector(path, [GeometryKind.POLYGONS], crs, ReadOptions(layer=layer))
+        return file.as_stored()
 
 
 def placed(frame: gpd.GeoDataFrame, path: Path, crs: str | None) -> gpd.GeoDataFrame:

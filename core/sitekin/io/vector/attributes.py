@@ -50,7 +50,7 @@ class Numbers:
         *,
         may_be_negative: bool,
     ) -> "Numbers":
-        """For the reading's attribute, whose values are multiplied by a factor."""
+        """Judges the column `reading.attribute`, whose values will be multiplied by `factor`."""
         attribute, name = reading.attribute or "", files[0].path.name
         columns = {file.path: file.distinct(attribute).reset_index(drop=True) for file in files}
         marks = {file.path: _mark(columns[file.path], file.mark) for file in files}

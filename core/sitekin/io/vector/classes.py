@@ -26,11 +26,11 @@ _KINDS = {
     "intermittent": {"ephemeral", "seasonal"},
     "building": {"reservoir", "roof", "storage_tank", "water_tower"},
 }
-"""The values that say yes by saying how. A word that is not known says nothing."""
+"""Values that imply yes, as in tunnel=culvert. An unknown value does not."""
 _BELOW = {"underground", "underwater", "indoor"}
 _SHAPEFILE_LETTERS = 10
 BURIAL_KEYS = ("tunnel", "brunnel", "location")
-"""Those that `is_buried` reads."""
+"""The keys that `is_buried` reads."""
 _CLASS_COLUMNS = ("fclass", "class", "road_class", "type", "kind", "category")
 
 # Kinds of ground. A legend lists those of other features too, so that it knows them as not its own.
@@ -68,9 +68,8 @@ def tag_columns(frame: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     """A column of text for each of some keys that a vector file has, in whichever way it does."""
     columns = {}
     for key in keys:
-        if names := [
-            name for name in (key, key[:_SHAPEFILE_LETTERS], f"is_{key}") if name in frame
-        ]:
+        spellings = key, key[:_SHAPEFILE_LETTERS], f"is_{key}"
+        if names := [name for name in spellings if name in frame]:
             columns[key] = frame[names[0]].astype("string")
         elif "other_tags" in frame:  # where GDAL and QGIS put an extract's further tags
             pattern = rf'(?:^|,)"{re.escape(key)}"=>"([^"]*)"'
@@ -120,7 +119,7 @@ class Legend:
         return cls(kinds, (column.strip().lower(),), table, is_stated=True)
 
     def weight_of(self, name: str) -> float:
-        """Of what `class_of` gives."""
+        """The weight of a class that `class_of` gave."""
         return self.weights.get(name, self.unknown) if name else 0
 
     def class_of(self, tags: Tags, keys: Sequence[str] = ()) -> str:

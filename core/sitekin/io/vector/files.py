@@ -56,13 +56,12 @@ class VectorFile:
     table: gpd.GeoDataFrame | None = None
     """All rows of a spreadsheet or a GeoParquet file, which GDAL does not read for us."""
     mark: Mark | None = None
-    """That of the decimals of numbers that are stored as text, if it is known."""
+    """The decimal mark of numbers that are stored as text, if it is known."""
 
     def batches(self, near: shapely.Geometry | None = None) -> Iterator[gpd.GeoDataFrame]:
-        """Valid, flat shapes of the wanted kinds, in degrees, with lower-case column names.
+        """Valid 2D shapes of the wanted kinds, in degrees, with lower-case column names.
 
-        Args:
-            near: An area in degrees. Shapes far from it are left out.
+        Shapes far from `near`, an area in degrees, are left out.
         """
         box = None if near is None else reproject(near, DEGREES, self.crs).bounds
         for layer in self.layers:
@@ -125,7 +124,7 @@ def inspect_vector(
 ) -> VectorFile:
     """Picks the file's layer, and refuses a file where that or its CRS is in doubt."""
     frame, name, mark = None, path.stem, reading.decimal
-    if path.suffix.lower() in TABLE_SUFFIXES:
+    if is_table := path.suffix.lower() in TABLE_SUFFIXES:
         frame, table = read_point_table(path, reading.crs or fallback_crs, reading)
         name, mark = table.sheet or name, table.mark
     elif path.suffix.lower().endswith("parquet"):
@@ -148,9 +147,7 @@ def inspect_vector(
         raise OptionNeededError(f"{path.name} has {has}: {', '.join(names)}.", "layer", names[0])
     boxes = shapely.box(*np.transpose([layer["total_bounds"] for layer in found]))
     extent: Bounds = tuple(shapely.total_bounds(boxes).tolist())
-    stated = (
-        None if path.suffix.lower() in TABLE_SUFFIXES else reading.crs
-    )  # a table has weighed it
+    stated = None if is_table else reading.crs  # a table's reader has already applied it
     crs = file_crs(path, stated or found[0]["crs"], extent, fallback_crs)
     layers = tuple(layer["layer_name"] for layer in found)
     footprint = bounds_in_degrees(path, crs, extent)
@@ -183,7 +180,7 @@ def tidy(frame: gpd.GeoDataFrame, kinds: Sequence[GeometryKind]) -> gpd.GeoDataF
 
 
 def _without_lists(column: pd.Series) -> pd.Series:
-    """With each list as one text, "a;b", which is how OpenStreetMap gives several values."""
+    """Joins each list into one text, "a;b", which is how OpenStreetMap gives several values."""
     if column.dtype != object:
         return column
     return column.map(lambda v: ";".join(map(str, v)) if isinstance(v, np.ndarray | list) else v)
@@ -273,12 +270,8 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _may_hold(geometry_type: str, kinds: Sequence[GeometryKind]) -> bool:
-    words = {
-        GeometryKind.POINTS: "Point",
-        GeometryKind.LINES: "Line",
-        GeometryKind.POLYGONS: "Polygon",
-    }
-    return all(kind in kinds for kind, word in words.items() if word in geometry_type)
+    words = zip(GeometryKind, ("Point", "Line", "Polygon"), strict=True)
+    return all(kind in kinds for kind, word in words if word in geometry_type)
 
 
 def _words(kinds: Sequence[GeometryKind]) -> str:

@@ -13,7 +13,7 @@ from sitekin.io.vector.files import GeometryKind, column_of, inspect_vector
 from sitekin.types import Note
 
 PLACE_KINDS = ("city", "town", "village", "suburb", "hamlet", "quarter", "neighbourhood")
-"""From the most prominent down. A place's rank is its position here."""
+"""The kinds of place, most prominent first. A place's rank is its kind's position here."""
 UNKNOWN_RANK = PLACE_KINDS.index("village")
 NAME_COLUMNS = ("name", "nom", "nome", "nombre", "naam", "navn", "place", "town", "municipality")
 
@@ -22,9 +22,8 @@ def read_places(
     path: Path, near: shapely.Geometry, crs: str | None, reading: ReadOptions = AS_IS
 ) -> pd.DataFrame:
     """Places near an area in degrees, most prominent first: name, lat, lon and rank."""
-    frame = inspect_vector(path, [GeometryKind.POINTS, GeometryKind.POLYGONS], crs, reading).read(
-        near.envelope
-    )
+    kinds = [GeometryKind.POINTS, GeometryKind.POLYGONS]
+    frame = inspect_vector(path, kinds, crs, reading).read(near.envelope)
     return as_places(_named(frame[frame.intersects(near)], path, reading.attribute))
 
 

@@ -16,9 +16,9 @@ _ASIDE_DEG = 1e-6
 _AGREEMENT = 0.9
 _BEARINGS = np.radians(np.arange(0, 360, 10))
 _UNMAPPED_COST = 0.2
-"""Of a line over the unmapped part of the box, against one over mapped ground."""
+"""What a closing line costs per length over unmapped ground. Over mapped ground it costs 1."""
 _TURNING_COST = 0.2
-"""Of a half turn, as a share of the box's diagonal: a shore most likely goes on as it came."""
+"""The cost of a 180° turn, in box diagonals: a cut shore most likely continues straight on."""
 _MOST_STREETS_AT_SEA = 0.25
 
 
@@ -37,7 +37,7 @@ class MappedArea:
         return shapely.contains_xy(area, *self.streets.T).sum() / max(len(self.streets), 1)
 
     def cost_of(self, lines: Geometries) -> Floats:
-        """How much is made up by drawing each of some lines."""
+        """The cost of inventing each closing line: its length, discounted over unmapped ground."""
         in_box, on_mapped = (shapely.length(lines & area) for area in (self.box, self._outline))
         return on_mapped + _UNMAPPED_COST * (in_box - on_mapped)
 
@@ -101,7 +101,7 @@ def _filled(rings: Geometries) -> Geometries:
 
 
 def _closing_lines(lines: Geometries, ground: MappedArea) -> list[shapely.Geometry]:
-    """For each loose end, a line to another one or out of the box, whichever makes up less."""
+    """For each loose end, a line to another one or out of the box, whichever costs less."""
     loose = lines[~shapely.is_closed(lines)]
     if not len(loose):
         return []

@@ -36,11 +36,11 @@ class Spread:
     grid: Grid
     occupied: Mask
     count: int
-    """Of the shapes there, with each part of one counted."""
+    """The number of shapes there, with each part of a multi-part shape counted."""
 
     @classmethod
     def of(cls, files: Sequence[VectorFile], area: shapely.Geometry) -> "Spread":
-        """For an area in degrees."""
+        """The spread of the files' shapes in and around an area in degrees."""
         across_m = 1000 * math.sqrt(area_km2(area.envelope))
         grid = Grid.around(area, max(_LEAST_SQUARE_M, across_m / _MOST_ACROSS))
         near = grid.outline(grid.whole)
@@ -69,7 +69,7 @@ class Spread:
     def count_in(self, area: shapely.Geometry) -> float:
         """About how many of the shapes lie in an area in degrees."""
         flat = reproject(area, DEGREES, self.grid.crs)
-        return self.count * shapely.contains_xy(flat, *self._middles.T).mean()
+        return self.count * shapely.contains_xy(flat, *self._places[self.occupied].T).mean()
 
     @cached_property
     def occupancy(self) -> float:
@@ -91,7 +91,7 @@ class Spread:
 
     @cached_property
     def outline(self) -> shapely.Geometry:
-        """That ground with all that it encloses."""
+        """The ground `among` the shapes, with its holes filled."""
         return self._ground(with_holes=False)
 
     def _ground(self, *, with_holes: bool) -> shapely.Geometry:
@@ -113,10 +113,6 @@ class Spread:
         return self._in_degrees(shapely.union_all([shapely.geometry.shape(p) for p, _ in pieces]))
 
     @cached_property
-    def _middles(self) -> Floats:
-        return self._places[self.occupied]
-
-    @cached_property
     def _places(self) -> Floats:
         """Shape (height, width, 2): the middle of every square, in metres."""
         rows, cols = np.indices(self.occupied.shape) + 0.5
@@ -124,7 +120,7 @@ class Spread:
 
     @cached_property
     def _hull(self) -> shapely.Geometry:
-        hull = shapely.multipoints(self._middles).convex_hull
+        hull = shapely.multipoints(self._places[self.occupied]).convex_hull
         return hull.buffer(self.grid.pixel_m / 2, cap_style="square", join_style="mitre")
 
     @cached_property
@@ -136,7 +132,7 @@ class Spread:
 
 
 def within_cuts(file: VectorFile, area: shapely.Geometry) -> shapely.Geometry:
-    """An area in degrees, less the ground beyond such edges."""
+    """The part of an area in degrees within any straight edges that the file was clipped to."""
     if file.footprint.contains(area):
         return area
     # The box may have been in the file's own coordinates or in degrees.
@@ -168,12 +164,12 @@ def within_cuts(file: VectorFile, area: shapely.Geometry) -> shapely.Geometry:
 
 
 def _outermost(corners: Floats, side: tuple[int, int]) -> Floats:
-    """Of rows of x, y and a shape's number, those at one side of their box."""
+    """The vertices, as rows of (x, y, shape number), that lie on one side of their box."""
     outwards = corners[:, side[0]] * side[1]
     return corners[outwards >= outwards.max(initial=-np.inf) - _WITHIN_M]
 
 
 def _is_cut(corners: Floats, side: tuple[int, int]) -> bool:
-    """Several shapes at several places, which routes that share a terminus are not."""
+    """Whether several shapes end on a side at several places, and not at one shared terminus."""
     places = np.unique(corners[:, 1 - side[0]].round(-1))
     return min(len(places), len(np.unique(corners[:, 2]))) >= _LEAST_SHAPES
