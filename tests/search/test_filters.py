@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sitekin import InputError, SearchError
 from sitekin.atlas.reader import read_atlas
 from sitekin.atlas.water import open_water
-from sitekin.cli.search import command
+from sitekin.cli.search import search as command
 from sitekin.geo import s2
 from sitekin.search.sites import value_labels
 from tests.landscape import INLAND_WEST, TWINS, at, frame, write_shapes

@@ -8,7 +8,7 @@ import shapely
 from click.testing import CliRunner
 
 from sitekin import SearchError, SitekinError
-from sitekin.cli.search import command
+from sitekin.cli.search import search as command
 from sitekin.search.saved import from_link
 from tests.landscape import TWINS, at, frame
 

@@ -6,54 +6,38 @@ import sys
 
 import click
 
-from sitekin.cli import (
-    add,
-    app,
-    build,
-    cells,
-    info,
-    inspection,
-    maps,
-    match,
-    pool,
-    remove,
-    runs,
-    sample,
-    search,
-    towns,
-    verify,
-)
-from sitekin.cli.research import bench, evaluate
+from sitekin.cli import analysis, app, build, inspection, pool, research, search
 from sitekin.errors import SitekinError
 from sitekin.io.storage import NO_ROOM
 
+_COMMANDS = [
+    app.app,
+    build.build,
+    build.add,
+    build.remove,
+    build.sample,
+    search.search,
+    analysis.match,
+    analysis.towns,
+    analysis.embedding_map,
+    inspection.info,
+    inspection.verify,
+    inspection.cells,
+    inspection.inspect,
+    inspection.runs,
+    pool.pool,
+    research.evaluate,
+    research.bench,
+]
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+@click.group(
+    commands=_COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="sitekin")
 def sitekin() -> None:
     """Where else is like here? Find sites alike in topography, water, vegetation and roads."""
-
-
-for _module in (
-    add,
-    app,
-    bench,
-    build,
-    cells,
-    maps,
-    evaluate,
-    info,
-    inspection,
-    match,
-    pool,
-    remove,
-    runs,
-    sample,
-    search,
-    towns,
-    verify,
-):
-    sitekin.add_command(_module.command)
 
 
 def main() -> None:

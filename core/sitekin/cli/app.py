@@ -27,7 +27,7 @@ from sitekin.errors import AtlasError
     help="Turn off building, launching and deleting.  [default: read-only beyond loopback, and "
     "behind a proxy]",
 )
-def command(
+def app(
     atlases: tuple[str, ...],
     port: int | None,
     address: str,

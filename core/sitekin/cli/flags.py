@@ -1,21 +1,43 @@
-"""The flags of `search`, `match`, `towns` and `map`, made from their options' declarations."""
+"""The options that commands share. Most are made from their declarations in the core."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from sitekin.cli.building import Command, parse_pairs
+from sitekin.encoders.config import parse_bins
 from sitekin.search.options import Option, options_of
 from sitekin.search.spec import Filters, Zone, parse_weights
+
+Command = Callable[..., None]
+
+bins_option = click.option(
+    "--bins",
+    metavar="NAME=A:B",
+    multiple=True,
+    callback=lambda _, __, texts: parse_bins(texts),
+    help="The published recipe's bins, such as water=0.2:1.2, or quantiles. Repeatable.",
+)
+imagenet_option = click.option(
+    "--imagenet", is_flag=True, help="Download ImageNet weights for ResNet-18 to start from."
+)
+
+
+def parse_pairs(texts: Sequence[str], example: str) -> Iterator[tuple[str, str]]:
+    """The two sides of each NAME=VALUE."""
+    for text in texts:
+        name, _, value = text.partition("=")
+        if not (name.strip() and value.strip()):
+            raise click.BadParameter(f"{text!r} needs a name and a value, as in {example}")
+        yield name.strip(), value.strip()
 
 
 def flags(spec: type, *, without: str = "", **words: str) -> Callable[[Command], Command]:
     """Gives a command a flag for each of a value's own options. `words` fill in their help."""
     options = {name: each for name, each in options_of(spec).items() if name != without}
-    return _all_of([_flag(name, option.with_terms(**words)) for name, option in options.items()])
+    return all_of(*(_flag(name, option.with_terms(**words)) for name, option in options.items()))
 
 
 def _flag(name: str, option: Option) -> Callable[[Command], Command]:
@@ -31,7 +53,9 @@ def _flag(name: str, option: Option) -> Callable[[Command], Command]:
     return flag(type=kind, default=option.default, show_default=bool(option.default))
 
 
-def _all_of(decorators: list[Callable[[Command], Command]]) -> Callable[[Command], Command]:
+def all_of(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """One decorator that gives a command all these options, in this order."""
+
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -81,7 +105,7 @@ def filter_flags(command: Command) -> Command:
             "--output", metavar="FILE", multiple=True, help="Also save as this. Repeatable."
         ),
     ]
-    return _all_of(options)(command)
+    return all_of(*options)(command)
 
 
 def refuse_beside_saved(options: dict[str, Any]) -> None:

@@ -36,7 +36,7 @@ _FILE = click.Path(path_type=Path)
 @click.option("--nodata", metavar="VALUE", help="A stored value that means no data, or none.")
 @click.option("--prefix", default="", help="Put before the names of the new columns.")
 @json_option
-def command(raster: Path, polygons: Path, output: Path, as_json: bool, **options: Any) -> None:  # noqa: ANN401
+def pool(raster: Path, polygons: Path, output: Path, as_json: bool, **options: Any) -> None:  # noqa: ANN401
     """Pool a raster of pixel embeddings within each of your polygons."""
     from sitekin.api.pool import pool_polygons
     from sitekin.exports.files import check_output, replacing, write_csv

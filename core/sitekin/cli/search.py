@@ -49,7 +49,7 @@ def _kept(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict
 @click.option("--keep", metavar="RANK[=NOTE]", multiple=True, callback=_kept, help="Shortlist it.")
 @click.option("--explain", is_flag=True, help="Say why each result matches, and how firmly.")
 @json_option
-def command(
+def search(
     atlas: str,
     load: str | None,
     exact: bool,

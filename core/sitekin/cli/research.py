@@ -1,5 +1,6 @@
-"""`sitekin bench`. Its command `probe` also takes NeuCo-Bench's own spelling of the options."""
+"""The commands `evaluate` and `bench`. `bench probe` also takes NeuCo-Bench's option names."""
 
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,30 +15,145 @@ from sitekin.cli.console import (
     print_table,
     progress_bars,
 )
-from sitekin.cli.research.reporting import (
-    outputs_option,
-    print_frame,
-    print_remarks,
-    print_report,
-    run_benchmark,
-)
+from sitekin.cli.flags import bins_option, imagenet_option
 from sitekin.research.models.catalogue import GEO_MODELS
 from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from sitekin.jobs.store import Run
     from sitekin.research.backbones.report import BackboneReport
+    from sitekin.research.evaluation.report import EvaluationReport
+    from sitekin.research.harness import Benchmark, DatasetReport, R
     from sitekin.research.pooling.report import PoolingReport
 
+_NAMED_CHIPS = 20
+
+_outputs_option = click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    help="Also save a .csv, .tex, .html or .json file. Repeatable.",
+)
 _LEADERS = 10
 _PATH = click.Path(path_type=Path)
 
 
+def _run_benchmark(
+    benchmark: "Benchmark[R]",
+    subject: str,
+    options: Mapping[str, Any],
+    outputs: Sequence[Path] = (),
+) -> tuple["Run", "R"]:
+    """Stores a run, does its work in this process, and saves its report in some files."""
+    from sitekin.exports.files import check_output, save_bytes
+
+    for output in outputs:
+        check_output(output, benchmark.formats)
+    run = benchmark.create_run(subject, options)
+    with progress_bars() as progress:
+        report = benchmark.execute(run, progress)
+    for output in outputs:
+        save_bytes(benchmark.formats[output.suffix.lower()].write(report), output)
+    return run, report
+
+
+def _print_remarks(report: "DatasetReport") -> None:
+    """Prints a run's notes, and the first of the chips that it skipped."""
+    for note in report.notes:
+        print_note(note)
+    for chip, problem in list(report.skipped.items())[:_NAMED_CHIPS]:
+        print_note(f"Skipped {chip}: {problem}")
+    if len(report.skipped) > _NAMED_CHIPS:
+        print_note(f"In all, {len(report.skipped):,} chips were skipped. The JSON names them.")
+
+
+def _print_report(
+    benchmark: "Benchmark[R]",
+    run: "Run",
+    report: "R",
+    print_tables: Callable[["R"], None],
+    *,
+    as_json: bool,
+) -> None:
+    """Prints a report as JSON, or as tables with a description of the run."""
+    if as_json:
+        print_json({**benchmark.document(report), "run": run.id})
+        return
+    print_tables(report)
+    for line in [*report.describe(), f"Kept as run {run.id}, after {report.seconds:.0f} s."]:
+        console().print(line, soft_wrap=True)
+
+
+def _print_frame(rows: "pd.DataFrame", title: str) -> None:
+    """Prints a table under a title."""
+    table = Table(*rows.columns, box=None, title=title, title_justify="left")
+    for row in rows.astype("string").fillna("").itertuples(index=False):
+        table.add_row(*row)
+    print_table(table)
+
+
+def _named_files(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    files = {name: file for name, _, file in (text.partition("=") for text in texts)}
+    if len(files) < len(texts) or not all(files.values()):
+        raise click.BadParameter("give NAME=FILE, with each name once")
+    return {name: str(Path(file).expanduser().resolve()) for name, file in files.items()}
+
+
+def _names(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    return " ".join(texts).lower().replace(",", " ").split()
+
+
+@click.command("evaluate")
+@click.argument("atlas")
+@click.option(
+    "--features", metavar="NAME,...", multiple=True, callback=_names, help="[default: all]"
+)
+@click.option("--seed", default=0, show_default=True, help="Fixes the training.")
+@click.option("--epochs", type=int, help="Sitekin's epochs.  [default: as in the atlas]")
+@click.option("--published-epochs", type=int, help="[default: 10]")
+@click.option("--published-samples", type=int, help="Triplets per epoch.  [default: 512 or 2048]")
+@bins_option
+@imagenet_option
+@click.option("--ablations", is_flag=True, help="Also train the published recipe's variants.")
+@click.option("--encoders", metavar="ATLAS", help="Also judge another region's encoders here.")
+@click.option("--rgb", type=click.Path(resolve_path=True), help="Also train on this RGB image.")
+@click.option(
+    "--embedding",
+    "embeddings",
+    metavar="NAME=FILE",
+    multiple=True,
+    callback=_named_files,
+    help="Also judge a table of a vector for each cell. Repeatable.",
+)
+@json_option
+def evaluate(atlas: str, as_json: bool, **options: Any) -> None:  # noqa: ANN401
+    """Judge the encoders against other methods, on held-out ground.
+
+    The result is kept as a run, which the dashboard's Encoders page shows.
+    """
+    from sitekin.research.evaluation.benchmark import EVALUATION
+
+    run, report = _run_benchmark(EVALUATION, atlas, options)
+    _print_report(EVALUATION, run, report, _print_evaluation, as_json=as_json)
+
+
+def _print_evaluation(report: "EvaluationReport") -> None:
+    from sitekin.research.evaluation.report import metric_table
+
+    for feature, methods in report.features.items():
+        _print_frame(metric_table(report, feature, list(methods)), feature)
+
+
 @click.group("bench")
-def command() -> None:
+def bench() -> None:
     """Run a benchmark."""
 
 
-@command.command("search")
+@bench.command("search")
 @click.argument("atlas")
 @click.option("--queries", type=click.IntRange(1, 100_000), default=1000, show_default=True)
 @click.option(
@@ -67,7 +183,7 @@ def search(atlas: str, queries: int, raw_cells: int, as_json: bool) -> None:
     print_table(table)
 
 
-@command.command("backbones")
+@bench.command("backbones")
 @click.argument("dataset")
 @click.argument("more_models", nargs=-1, metavar="")
 @click.option(
@@ -98,13 +214,15 @@ def search(atlas: str, queries: int, raw_cells: int, as_json: bool) -> None:
 @click.option("--offset", type=float, help="Added to the stored numbers first.")
 @click.option("--config", type=click.Path(resolve_path=True), help="NeuCo-Bench's YAML.")
 @click.option("--download", is_flag=True, help="Fetch what is missing of SSL4EO-S12-downstream.")
-@click.option("--seed", default=42, show_default=True, help="For the probes' weights and batches.")
+@click.option(
+    "--seed", default=42, show_default=True, help="Fixes the probes' weights and batches."
+)
 @click.option(
     "--embeddings-dir",
     type=click.Path(path_type=Path, file_okay=False),
     help="Save every embedding there as NeuCo-Bench's CSV, with the labels.",
 )
-@outputs_option
+@_outputs_option
 @json_option
 def backbones(
     dataset: str,
@@ -125,34 +243,34 @@ def backbones(
     from sitekin.research.backbones.settings import check_settings
 
     options["models"] += more_models  # so that --model takes several
-    run, report = run_benchmark(BACKBONES, dataset, options, outputs)
+    run, report = _run_benchmark(BACKBONES, dataset, options, outputs)
     if embeddings_dir:
         with progress_bars() as progress:
             save_embeddings(report, check_settings(dataset, **options), embeddings_dir, progress)
-    print_remarks(report)
-    print_report(BACKBONES, run, report, _print_backbones, as_json=as_json)
+    _print_remarks(report)
+    _print_report(BACKBONES, run, report, _print_backbones, as_json=as_json)
 
 
 def _print_backbones(report: "BackboneReport") -> None:
     from sitekin.research.backbones import tables
 
     figures = tables.figures_of(report)
-    print_frame(tables.leaderboard(report, figures).head(_LEADERS), "The leaders")
-    print_frame(tables.best_table(figures, "mean"), "The best for each task")
+    _print_frame(tables.leaderboard(report, figures).head(_LEADERS), "The leaders")
+    _print_frame(tables.best_table(figures, "mean"), "The best for each task")
     if len(gains := tables.gains(report, figures, "mean")):
         rows = gains.map("{:+z.3f}".format).reset_index(names="")
-        print_frame(rows, "Gains of concatenations over their stronger part")
+        _print_frame(rows, "Gains of concatenations over their stronger part")
 
 
-@command.command("pooling")
+@bench.command("pooling")
 @click.argument("dataset")
 @click.option(
     "--sources",
     "--source",
     metavar="NAME,...",
     multiple=True,
-    help="The dataset's own, such as pixels or aef, with an encoding if you like (aef:raw); or "
-    "backbones on the Hugging Face hub, with a layer if you like (microsoft/resnet-50:3).",
+    help="The dataset's sources, such as pixels or aef, with any encoding (aef:raw); or "
+    "backbones on the Hugging Face hub, with any layer (microsoft/resnet-50:3).",
 )
 @click.option(
     "--poolings",
@@ -167,8 +285,10 @@ def _print_backbones(report: "BackboneReport") -> None:
 )
 @click.option("--raw", is_flag=True, help="Pool stored integers as they are, as the paper does.")
 @click.option("--download", is_flag=True, help="Fetch what is missing of EuroSAT-Embed.")
-@click.option("--seed", default=0, show_default=True, help="For the bootstrap and a made split.")
-@outputs_option
+@click.option(
+    "--seed", default=0, show_default=True, help="Fixes the bootstrap and a random split."
+)
+@_outputs_option
 @json_option
 def pooling(dataset: str, outputs: tuple[Path, ...], as_json: bool, **options: Any) -> None:  # noqa: ANN401
     """Compare 13 ways to pool pixel embeddings, by how well probes classify the chips.
@@ -178,9 +298,9 @@ def pooling(dataset: str, outputs: tuple[Path, ...], as_json: bool, **options: A
     """
     from sitekin.research.pooling.benchmark import POOLING
 
-    run, report = run_benchmark(POOLING, dataset, options, outputs)
-    print_remarks(report)
-    print_report(POOLING, run, report, _print_pooling, as_json=as_json)
+    run, report = _run_benchmark(POOLING, dataset, options, outputs)
+    _print_remarks(report)
+    _print_report(POOLING, run, report, _print_pooling, as_json=as_json)
 
 
 def _print_pooling(report: "PoolingReport") -> None:
@@ -192,11 +312,11 @@ def _print_pooling(report: "PoolingReport") -> None:
         for probe in figures["probe"].unique():
             rows = tables.detail_table(report, figures, source, probe)
             title = f"{source}, {PROBE_LABELS[probe]}: accuracy in % (95% interval)"
-            print_frame(rows, title)
+            _print_frame(rows, title)
             console().print(recommend(report, source, probe).reason + "\n", soft_wrap=True)
 
 
-@command.command("probe")
+@bench.command("probe")
 @click.option(
     "--embeddings", "--submission_file", type=_PATH, required=True, help="A CSV of id,0,1,2,..."
 )
@@ -210,10 +330,12 @@ def _print_pooling(report: "PoolingReport") -> None:
 @click.option("--config", type=_PATH, help="NeuCo-Bench's YAML.  [default: the paper's settings]")
 @click.option("--exclude", "--exclude_file", type=_PATH, help="Ids to leave out, one a line.")
 @click.option("--output-dir", "--output_dir", type=_PATH, help="Write NeuCo-Bench's files here.")
-@click.option("--method-name", "--method_name", help="Their name.  [default: the CSV's]")
-@click.option("--phase", default="results", show_default=True, help="Their sub-folder.")
+@click.option(
+    "--method-name", "--method_name", help="The name of those results.  [default: the CSV's]"
+)
+@click.option("--phase", default="results", show_default=True, help="The results' sub-folder.")
 @click.option("--leaderboard", is_flag=True, help="Rank all results of that phase.")
-@click.option("--seed", default=42, show_default=True, help="For the weights and the batches.")
+@click.option("--seed", default=42, show_default=True, help="Fixes the weights and the batches.")
 @json_option
 def probe(as_json: bool, **options: Any) -> None:  # noqa: ANN401
     """Score a CSV of embeddings with NeuCo-Bench's linear probe."""
