@@ -4,7 +4,7 @@ import streamlit as st
 
 from sitekin.app.components import session
 from sitekin.app.research.encoders import evaluations, show_training
-from sitekin.research.evaluation.paper import published_tables
+from sitekin.research.evaluation.benchmark import published_tables
 
 opened = session.current_atlas()
 atlas = opened.data

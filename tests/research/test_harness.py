@@ -1,8 +1,9 @@
+import inspect
 from pkgutil import resolve_name
 
 import pytest
 
-from sitekin import InputError, SitekinError
+from sitekin import InputError, SitekinError, bench_backbones, bench_pooling, evaluate_atlas
 from sitekin.atlas.catalogue import Sample
 from sitekin.jobs.__main__ import EXECUTORS
 from sitekin.jobs.store import create_run, list_runs
@@ -38,6 +39,16 @@ def test_options_that_cannot_be_used_leave_no_run(benchmark, tmp_path):
     with pytest.raises(InputError, match="seed must be a whole number"):
         benchmark.create_run(tmp_path, {"seed": -1})
     assert list_runs() == []
+
+
+@pytest.mark.parametrize("function", [evaluate_atlas, bench_pooling, bench_backbones])
+def test_a_python_function_shows_its_keywords_and_refuses_others(function, tmp_path):
+    subject, *keywords = inspect.signature(function).parameters
+    assert subject in ("atlas", "dataset")
+    assert {"seed", "on_progress"} <= set(keywords)
+    assert "stores no run" in function.__doc__
+    with pytest.raises(TypeError, match="sead"):
+        function(tmp_path, sead=1)
 
 
 @each_benchmark

@@ -1,4 +1,4 @@
-"""Starting a run's process, and living as one."""
+"""Starting a run's process, and doing the run's work within it."""
 
 import subprocess
 import sys

@@ -35,7 +35,7 @@ class Record(BaseModel):
     """What it works on, such as an atlas's folder."""
     created: datetime
     settings: dict[str, JsonValue]
-    """With the seed."""
+    """The run's options, the seed among them."""
     versions: dict[str, str]
 
 
@@ -65,12 +65,12 @@ class Run:
 
     @property
     def id(self) -> str:
-        """Ids sort by age."""
+        """The run's id. Ids sort by age."""
         return self.folder.name
 
     @property
     def log(self) -> Path:
-        """Its stages, and any error in full."""
+        """The log of the run's stages, with any error in full."""
         return self.folder / "log.txt"
 
     @property
@@ -88,11 +88,11 @@ class Run:
         (self.folder / "cancel").touch()
 
     def life(self) -> FileLock:
-        """Its process holds this, and the system frees it however that process ends."""
+        """The lock that the run's process holds. The system frees it however that ends."""
         return FileLock(self.folder / "alive.lock")
 
     def state(self) -> State:
-        """Its state. One whose process has gone without a word has failed."""
+        """The run's state. A run whose process has gone without a word has failed."""
         try:
             # One reader at a time, or a second would take the first for the process.
             with FileLock(self.folder / "probe.lock"), self.life().acquire(blocking=False):
@@ -113,7 +113,7 @@ class Run:
             partial.write_text(content.model_dump_json(), "utf-8")
 
     def report(self, state: State) -> None:
-        """Stores its state."""
+        """Stores the run's state."""
         self.write(self.folder / _STATE, state)
 
     def _stored_state(self) -> State:

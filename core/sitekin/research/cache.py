@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from sitekin.config import data_home
-from sitekin.io import storage
 from sitekin.io.raster.embeddings import scales_file
+from sitekin.io.storage import atomic_write
 
 _VERSION = 1  # raise it when a change to the code would change a cached result
 
 
 def folder() -> Path:
-    """Where it all is."""
+    """The cache's folder."""
     return data_home() / "cache"
 
 
@@ -39,10 +39,5 @@ def fingerprint(files: Iterable[Path]) -> list[object]:
 
 def save_array(path: Path, array: np.ndarray) -> None:
     """Writes an .npy file in one step."""
-    with storage.atomic_write(path, parents=True) as partial:
+    with atomic_write(path, parents=True) as partial:
         np.save(partial, array)
-
-
-def require_space(size_bytes: int, remedy: str) -> None:
-    """Refuses work that would fill the disk."""
-    storage.require_space(folder(), size_bytes, remedy)

@@ -42,9 +42,9 @@ def radar_chart(
 
     Args:
         table: The values.
-        title: The chart's.
+        title: The chart's title.
         span: The ends of the axes. By default they fit percentages.
-        decimals: Of a value under the pointer.
+        decimals: The digits of a value under the pointer.
     """
     figure, axes = new_figure(title, 460), [as_label(name) for name in table.columns]
     span = span or (max(0, table.min().min() - 5), min(100, table.max().max() + 2))

@@ -1,7 +1,8 @@
 """What the benchmarks' files are made of: shaded tables in HTML and LaTeX, and whole pages."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from html import escape
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,20 @@ from pandas.io.formats.style import Styler
 from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
+from sitekin.exports.files import Format
 from sitekin.research.charts import svg_button
 
 SHADING_LEGEND = "Darker is better within a column; the best is bold and the next italic."
 LATEX_NEEDS = r"% Needs \usepackage{booktabs} and \usepackage[table]{xcolor}."
 
+Subject = TypeVar("Subject")
+
+_FILES = {
+    "csv": ("Results (CSV)", "text/csv"),
+    "tex": ("Tables (LaTeX)", "application/x-tex"),
+    "html": ("Figures (HTML)", "text/html"),
+    "json": ("Everything (JSON)", "application/json"),
+}
 _DARKEST = np.array([134, 184, 220])  # black text stays readable on it
 _STYLES = [
     {"selector": "", "props": "border-collapse: collapse; font-variant-numeric: tabular-nums"},
@@ -29,6 +39,11 @@ _STYLE = (
     "body {font: 15px sans-serif; margin: 2rem} td, th {padding: 2px 10px; text-align: right}"
     "div:has(> .plotly-graph-div) {display: inline-block}"
 )
+
+
+def file_formats(**writers: Callable[[Subject], bytes]) -> dict[str, Format[Subject]]:
+    """Formats by suffix, from a writer for any of csv, tex, html and json."""
+    return {f".{kind}": Format(*_FILES[kind], write) for kind, write in writers.items()}
 
 
 def shaded_html(
@@ -81,7 +96,7 @@ def report_page(title: str, lines: Iterable[str], parts: Iterable[str]) -> bytes
 
 
 def charts_html(charts: Mapping[str, Figure], suffix: str) -> str:
-    """Charts for that page. Each can be saved as SVG, under its key and the suffix."""
+    """Charts for a `report_page`. Each can be saved as SVG, under its key and the suffix."""
     return "\n".join(
         chart.update_layout(template="plotly_white", width=600).to_html(
             full_html=False, include_plotlyjs=False, config=svg_button(f"{name}-{suffix}")

@@ -4,13 +4,15 @@ Each benchmark declares one `Benchmark`, in the module `benchmark` of its packag
 function, its command, the process of a stored run and its page all work from that declaration.
 """
 
+import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import wraps
 from pathlib import Path
 from pkgutil import resolve_name
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -32,13 +34,13 @@ Names = str | Iterable[str]
 
 
 def split_names(typed: Names) -> list[str]:
-    """Each name on its own."""
+    """The names as a list, without spaces around them."""
     text = typed if isinstance(typed, str) else ",".join(typed)
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def choose_poolings(typed: Names, known: Collection[str]) -> list[str]:
-    """Those that were typed, or else all, in their usual order. Mean is always the baseline."""
+    """The typed poolings, or else all, in their usual order. Mean is always the baseline."""
     wanted = {"mean", *(choose(typed, known, "pooling") or known)}
     return [name for name in known if name in wanted]
 
@@ -50,6 +52,7 @@ class Settings:
     subject: str
     """What it works on: the whole path of an atlas or a folder, or a dataset's name."""
     seed: int
+    on_progress: Progress | None
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
@@ -71,7 +74,7 @@ class Report(ReportPart):
     @property
     @abstractmethod
     def title(self) -> str:
-        """Its subject's name for people."""
+        """The name of the atlas or the dataset, for headings."""
 
     @abstractmethod
     def describe(self) -> list[str]:
@@ -89,11 +92,14 @@ class DatasetReport(Report):
 
     @property
     def title(self) -> str:
-        """The dataset's."""
+        """The dataset's name."""
         return self.dataset
 
 
 R = TypeVar("R", bound=Report)
+S = TypeVar("S", bound=Settings)
+Options = ParamSpec("Options")
+Document = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -104,19 +110,8 @@ class Paper:
     notice: str
     """Says where they are from, wherever they are shown."""
     figures: Callable[[], "pd.DataFrame"]
-    columns: Mapping[str, str]
-    """The columns of its figures that its CSV has, with their headings there."""
-
-
-@dataclass(frozen=True)
-class Exports(Generic[R]):
-    """What a report's files are made from."""
-
-    table: Callable[[R], "pd.DataFrame"]
-    latex: Callable[["pd.DataFrame", str], bytes]
-    """From figures, and a sentence on where they are from."""
-    html: Callable[[R], bytes]
-    json: Callable[[R], str]
+    formats: Mapping[str, "Format[pd.DataFrame]"]
+    """The files that those figures can be saved as, by suffix."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,63 +119,31 @@ class Benchmark(Generic[R]):
     """One benchmark, from its options to its files."""
 
     kind: str
-    """The kind of its stored runs."""
+    """The `kind` that this benchmark's runs are stored with."""
     other_kinds: tuple[str, ...] = ()
-    """Those of other runs that leave the same report."""
+    """Other kinds of run that leave the same type of report."""
     check: Callable[..., Settings]
-    """From a subject and options as they were typed. It raises InputError, and is quick."""
+    """Makes settings from a subject and typed options, or raises InputError. It is quick."""
     pipeline: str
-    """The "module:function" from those settings and a `Progress` to a report.
+    """The "module:function" that takes the settings and a `Progress`, and returns a report.
 
     It is named and not imported, so that the dashboard never loads training code.
     """
     report: type[R]
-    document: Callable[[R], dict[str, Any]]
+    document: Callable[[R], Document]
     """What the Python function returns, and the command prints as JSON."""
     figures: Callable[[R], "pd.DataFrame"]
     """A report's figures in long form, from which charts are drawn."""
     shipped: Callable[[Path | None], list[Path]]
     """The reports that come with Sitekin. It is told the atlas, on a page that shows only one."""
-    exports: Exports[R] | None = None
+    formats: Mapping[str, "Format[R]"] = field(default_factory=dict)
+    """The files that a report can be saved as, by suffix."""
     paper: Paper | None = None
 
-    @property
-    def formats(self) -> dict[str, "Format[R]"]:
-        """The files that a report can be saved as, by suffix."""
-        from sitekin.exports.files import Format, csv_bytes
-
-        if not (exports := self.exports):
-            return {}
-
-        def latex(report: R) -> bytes:
-            return exports.latex(self.figures(report), report.describe()[0])
-
-        return {
-            ".csv": Format("Results (CSV)", "text/csv", lambda r: csv_bytes(exports.table(r))),
-            ".tex": Format("Tables (LaTeX)", "application/x-tex", latex),
-            ".html": Format("Figures (HTML)", "text/html", exports.html),
-            ".json": Format(
-                "Everything (JSON)", "application/json", lambda r: exports.json(r).encode()
-            ),
-        }
-
-    @property
-    def paper_files(self) -> dict[str, Callable[[], bytes]]:
-        """Writers of the paper's tables, by suffix."""
-        from sitekin.exports.files import csv_bytes
-
-        if not ((paper := self.paper) and (exports := self.exports)):
-            return {}
-        columns = paper.columns
-        return {
-            ".csv": lambda: csv_bytes(paper.figures()[list(columns)].rename(columns=columns)),
-            ".tex": lambda: exports.latex(paper.figures(), paper.notice),
-        }
-
-    def run(self, settings: Settings, progress: Progress | None = None) -> R:
+    def run(self, settings: Settings) -> R:
         """Does the work at once, and stores no run."""
         pipeline = resolve_name(self.pipeline)
-        return timed(lambda: pipeline(settings, progress or no_progress))
+        return timed(lambda: pipeline(settings, settings.on_progress or no_progress))
 
     def create_run(self, subject: str | Path, options: Mapping[str, Any]) -> Run:
         """A stored run for a process to take up, unless the options cannot be used."""
@@ -191,12 +154,14 @@ class Benchmark(Generic[R]):
         """Does a stored run's work when its turn has come, and keeps its report."""
 
         def work(progress: Progress) -> R:
-            return self.run(self.check(run.record.subject, **run.record.settings), progress)
+            return self.run(
+                self.check(run.record.subject, **run.record.settings, on_progress=progress)
+            )
 
         return execute(run, work, show)
 
     def runs(self, atlas: Path | None = None) -> list[Run]:
-        """Its stored runs, or those on one atlas, the newest first."""
+        """The stored runs of this benchmark, optionally on one atlas, the newest first."""
         runs = [run for run in list_runs() if run.record.kind in (self.kind, *self.other_kinds)]
         if atlas:
             return [run for run in runs if Path(run.record.subject).resolve() == atlas.resolve()]
@@ -208,6 +173,23 @@ class Benchmark(Generic[R]):
             return self.report.model_validate_json(file.read_bytes())
         except (OSError, ValueError):
             raise RunError(f"{file} is damaged, or of a newer format. Run it again.") from None
+
+
+def with_arguments_of(
+    check: Callable[Options, S],
+) -> Callable[[Callable[[S], Document]], Callable[Options, Document]]:
+    """Turns a function of settings into one of the arguments that `check` makes them from."""
+
+    def decorate(function: Callable[[S], Document]) -> Callable[Options, Document]:
+        @wraps(function)
+        def checked(*args: Options.args, **kwargs: Options.kwargs) -> Document:
+            return function(check(*args, **kwargs))
+
+        signature = inspect.signature(check).replace(return_annotation=Document)
+        checked.__signature__ = signature  # type: ignore[attr-defined]
+        return checked
+
+    return decorate
 
 
 def timed(work: Callable[[], R]) -> R:

@@ -21,24 +21,24 @@ def resampled_means(values: Floats | Mask, seed: int | Sequence[int]) -> Floats:
 
 
 def interval(resampled: Floats) -> tuple[float, float]:
-    """The middle 95%."""
+    """The central 95% interval of resampled values."""
     low, high = np.percentile(resampled, [2.5, 97.5]).round(6).tolist()
     return low, high
 
 
 def interval_of_gap(first: Floats | Mask, second: Floats | Mask, seed: int) -> tuple[float, float]:
-    """For the difference of two means over different chips."""
+    """The 95% interval of the difference of two means over different chips."""
     return interval(resampled_means(first, [seed, 0]) - resampled_means(second, [seed, 1]))
 
 
 def mcnemar(first: Mask, second: Mask) -> float:
-    """The exact, two-sided chance of so uneven a score on the chips that only one gets right."""
+    """The p-value of McNemar's exact, two-sided test, from which chips each method gets right."""
     wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
     return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Chances corrected for there being several comparisons."""
+    """The p-values with Holm's correction for multiple comparisons."""
     order = np.argsort(p_values)
     corrected = np.empty(len(order))
     corrected[order] = np.maximum.accumulate(

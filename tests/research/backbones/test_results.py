@@ -4,24 +4,24 @@ from pathlib import Path
 
 import pytest
 
-from sitekin.research.backbones import paper, tables
-from sitekin.research.backbones.benchmark import BACKBONES
+from sitekin.research.backbones import tables
+from sitekin.research.backbones.benchmark import BACKBONES, TABLES, published_figures
 from sitekin.research.backbones.charts import Charts
 from sitekin.research.models.catalogue import GEO_MODELS
 
 
 def test_the_papers_averages_follow_from_its_other_figures():
-    found = tables.paper_tables(paper.published_figures(), "mean")
+    found = tables.paper_tables(published_figures(), "mean")
     assert set(found["Mean pooling"].index) == set(GEO_MODELS)
-    for pooling, text in paper.TABLES.items():
+    for pooling, text in TABLES.items():
         [table] = [table for name, table in found.items() if name.lower().startswith(pooling)]
         for model, *_, average in map(str.split, text.strip().splitlines()):
             assert table.loc[model, "Overall"] == pytest.approx(float(average), abs=0.0011)
-    assert b"not measured here" in BACKBONES.paper_files[".tex"]()
+    assert b"not measured here" in BACKBONES.paper.formats[".tex"].write(BACKBONES.paper.figures())
 
 
 def test_radars_draw_negative_scores_at_zero_and_say_so():
-    chart = Charts(paper.published_figures(), "mean").by_backbone()["backbones-resnet"]
+    chart = Charts(published_figures(), "mean").by_backbone()["backbones-resnet"]
     [ring] = [ring for ring in chart.data if ring.name == "resnet-softcon"]
     assert ring.r[:3] == (0, 0, 0.725)
     assert "drawn at 0" in chart.layout.title.subtitle.text

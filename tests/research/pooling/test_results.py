@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from sitekin.research.pooling import tables
-from sitekin.research.pooling.benchmark import POOLING
-from sitekin.research.pooling.paper import published_figures
+from sitekin.research.pooling.benchmark import POOLING, published_figures
 from sitekin.research.pooling.report import PoolingReport, recommend
 
 
@@ -20,8 +19,8 @@ def test_the_papers_averages_and_gaps_follow_from_its_other_figures():
         assert (means - values[split, "Average"]).abs().max() < 0.11
     gaps = values["random", "Average"] - values["spatial", "Average"]
     assert (gaps - values["gap", "Average"]).abs().max() < 0.11
-    assert b"published_pct" in POOLING.paper_files[".csv"]()
-    assert b"not measured here" in POOLING.paper_files[".tex"]()
+    assert b"published_pct" in POOLING.paper.formats[".csv"].write(POOLING.paper.figures())
+    assert b"not measured here" in POOLING.paper.formats[".tex"].write(POOLING.paper.figures())
 
 
 def test_a_table_has_the_best_pooling_last_and_the_fitted_ones_apart(report):

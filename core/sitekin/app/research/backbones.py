@@ -1,5 +1,6 @@
 """The Backbones page: launching a benchmark or scoring uploads, and their charts and tables."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -107,7 +108,7 @@ def new_scoring() -> None:
 
 
 def show_results(found: Results[BackboneReport]) -> None:
-    """All of some results, which can be laid beside others."""
+    """Draws a run's or the paper's results in tabs."""
     figures, report = found.figures, found.report
     found.show_summary()
     labels = tables.measures_of(figures)
@@ -117,11 +118,11 @@ def show_results(found: Results[BackboneReport]) -> None:
         )
         found.show_downloads()
     charts = Charts(figures, measure, found.tag)
-    sections = {"Overview": partial(_overview, charts)}
+    sections: dict[str, Callable[[], None]] = {"Overview": partial(_overview, charts)}
     if report and charts.by_layer():
         sections["Layers"] = partial(_layers, charts)
     if report and any(design.parts for design in report.embeddings):
-        sections["Concatenation"] = partial(_concatenation, charts, report)
+        sections["Concatenation"] = lambda: grid(charts.concatenations(report))
     if report:
         sections["Leaderboard"] = partial(_leaderboard, charts, report)
     sections["Tables"] = partial(_tables, charts)
@@ -141,10 +142,6 @@ def _layers(charts: Charts) -> None:
         st.caption("Size-matched is the last stage, with its channels averaged to a stage's width.")
     task = st.selectbox("Task", charts.figures["task"].unique(), width=280)
     grid({f"task-{key}": chart for key, chart in charts.by_layer(pooling, task).items()})
-
-
-def _concatenation(charts: Charts, report: BackboneReport) -> None:
-    grid(charts.concatenations(report))
 
 
 def _leaderboard(charts: Charts, report: BackboneReport) -> None:

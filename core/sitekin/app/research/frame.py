@@ -10,6 +10,7 @@ import pandas as pd
 import streamlit as st
 from plotly.graph_objects import Figure
 
+from sitekin.app.components.controls import download_menu
 from sitekin.app.components.runs import run_details, run_ending, run_label, watch_runs
 from sitekin.app.components.session import as_text
 from sitekin.app.server.access import is_private, may_start
@@ -41,14 +42,14 @@ class Results(Generic[R]):
         return "" if self.report else " (published)"
 
     def other(self, key: str) -> "Results[R] | None":
-        """One of the others, under the paper's notice if it is the paper."""
+        """Loads results to compare with, and shows the paper's notice if they are published."""
         other = _load(self.benchmark, key, self.others[key])
         if other and not other.report:
             other.show_summary()
         return other
 
     def show_summary(self) -> None:
-        """What was measured on what, with all but the first line folded away."""
+        """Draws the run's description, with all but the first line folded away."""
         report, paper = self.report, self.benchmark.paper
         if paper and not report:
             st.warning(paper.notice)
@@ -64,19 +65,13 @@ class Results(Generic[R]):
             st.expander(title, icon=":material/warning:").dataframe(rows, hide_index=True)
 
     def show_downloads(self) -> None:
-        """A button for each file of the report, or of the published tables."""
-        stem, published = self.benchmark.kind, self.benchmark.paper_files
-        with st.popover("Download"):
-            for suffix, kind in self.benchmark.formats.items():
-                if self.report:
-                    content, name = partial(kind.write, self.report), stem
-                elif suffix in published:
-                    content, name = partial(published[suffix]), f"{stem}-published"
-                else:
-                    continue
-                st.download_button(
-                    kind.label, content, name + suffix, kind.media_type, on_click="ignore"
-                )
+        """Draws a menu of the report's files, or of the published tables."""
+        stem, paper = self.benchmark.kind, self.benchmark.paper
+        with st.container(width=160):
+            if self.report:
+                download_menu(self.benchmark.formats, stem, self.report)
+            elif paper:
+                download_menu(paper.formats, f"{stem}-published", self.figures)
 
 
 def _subject_and_time(run: Run) -> str:
@@ -94,10 +89,10 @@ def benchmark_frame(
     """Draws the forms that start runs, the progress of active runs and the choice of results.
 
     Args:
-        benchmark: Whose page it is.
+        benchmark: The benchmark that the page is about.
         forms: What draws each form, by its title.
         noun: What a run is called.
-        atlas: Keeps to the runs on this one.
+        atlas: If given, only runs on this atlas are listed.
         label: Names a run that has ended.
 
     Returns:
@@ -176,7 +171,7 @@ def choose_dataset(benchmark: Benchmark[R], named: Mapping[str, str], folder_hin
 
 
 def pills(label: str, names: Mapping[str, str]) -> list[str]:
-    """A choice of several, which starts with all."""
+    """Draws a multiple choice with everything selected at first."""
     keys = list(names)
     return st.pills(
         label, keys, selection_mode="multi", default=keys, format_func=names.__getitem__
@@ -195,7 +190,7 @@ def start_button(create: Callable[[], Run], is_ready: bool, label: str = "Start"
 
 
 def tabs(sections: Mapping[str, Callable[[], None]], key: str) -> None:
-    """Draws only the open one."""
+    """Draws a tab for each section, and the content of only the open tab."""
     made = st.tabs(list(sections), key=key, on_change="rerun")
     for tab, draw in zip(made, sections.values(), strict=True):
         if tab.open:
@@ -209,7 +204,7 @@ def show_exportable(figure: Figure, key: str) -> None:
 
 
 def grid(charts: Mapping[str, Figure]) -> None:
-    """Charts by their keys, two to a row."""
+    """Draws charts two to a row, each under its key."""
     columns = [column for _ in range(0, len(charts), 2) for column in st.columns(2)]
     for column, (name, chart) in zip(columns, charts.items(), strict=False):
         with column:

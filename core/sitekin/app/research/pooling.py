@@ -20,6 +20,7 @@ from sitekin.app.research.frame import (
 from sitekin.app.server.access import is_private
 from sitekin.errors import SitekinError
 from sitekin.research import documents
+from sitekin.research.backbones import DEFAULT_MODELS
 from sitekin.research.charts import confusion_chart, radar_chart
 from sitekin.research.datasets import catalogue, eurosat, langtang
 from sitekin.research.datasets.chips import SPLITS
@@ -38,7 +39,6 @@ _NAMED = {
     langtang.NAME: "Langtang land cover (sample, about a minute)",
     eurosat.NAME: "EuroSAT-Embed (the paper's; gigabytes and hours)",
 }
-_BACKBONES = ["microsoft/resnet-50", "facebook/dinov2-small"]
 
 
 @st.fragment
@@ -58,7 +58,7 @@ def new_benchmark() -> None:
     options: dict[str, Any] = {
         "sources": right.multiselect(
             "Sources",
-            known + _BACKBONES if known == [PIXELS] else known,
+            [*known, *DEFAULT_MODELS] if known == [PIXELS] else known,
             usual,
             accept_new_options=is_private(),
             help="For RGB chips, type the id of any ResNet or ViT on the Hugging Face hub. "
@@ -80,7 +80,7 @@ def new_benchmark() -> None:
 
 
 def show_results(found: Results[PoolingReport]) -> None:
-    """All of some results, which can be laid beside others."""
+    """Draws a run's or the paper's results in tabs."""
     figures, report = found.figures, found.report
     found.show_summary()
     sources = tables.sources_of(figures)

@@ -23,11 +23,11 @@ class Charts:
     figures: pd.DataFrame
     measure: str
     tag: str = ""
-    """Ends each title."""
+    """Text that ends each title."""
 
     @property
     def label(self) -> str:
-        """The measure's."""
+        """The measure's label."""
         return tables.measures_of(self.figures)[self.measure]
 
     def radar(self, table: pd.DataFrame, subject: str, *, reach: float = 0) -> Figure:

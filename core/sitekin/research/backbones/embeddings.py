@@ -53,7 +53,7 @@ def list_designs(settings: BackboneSettings, models: Mapping[str, Model]) -> lis
 def embeddings_of(
     design: Design, models: Mapping[str, Model], skipped: Collection[str]
 ) -> Submission:
-    """From the cache, without the samples that any model had to skip."""
+    """A design's cached embeddings, without the samples that any model had to skip."""
     if design.parts:
         parts = [embeddings_of(part, models, skipped) for part in design.parts]
         return Submission(parts[0].ids, np.hstack([part.values for part in parts]))
@@ -78,7 +78,7 @@ def shard_files(model: Model) -> list[Path]:
 
 
 def read_embeddings(model: Model, layer: int, pooling: str) -> Submission:
-    """Those of the samples that could be read."""
+    """One layer's cached embeddings under one pooling, for the samples that could be read."""
     ids, rows = [], []
     for file in shard_files(model):
         with np.load(file) as shard:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sitekin.errors import InputError
-from sitekin.io.storage import atomic_write
+from sitekin.io.storage import atomic_write, require_space
 from sitekin.jobs.workers import Workers
 from sitekin.research import cache
 from sitekin.research.backbones.embeddings import shard_files
@@ -84,7 +84,7 @@ def extract(plan: Extraction, workers: Workers) -> dict[str, str]:
         if not file.exists()
     ]
     size = len(tasks) * _SHARD_SAMPLES * sum(plan.model.widths.values()) * 4 * 4
-    cache.require_space(size, "take fewer samples")
+    require_space(cache.folder(), size, "take fewer samples")
     workers.map(f"Running {plan.name}", _extract_shard, tasks)
     problems: dict[str, str] = {}
     for file in files:

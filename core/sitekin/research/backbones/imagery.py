@@ -31,11 +31,11 @@ class Imagery:
     reader: Reader | None
     """None for Zarr cubes."""
     bands: tuple[str, ...]
-    """Their names, which are empty if they are unknown."""
+    """The bands' names, which are empty if they are unknown."""
     scale: float
     """The stored number of white, or of a reflectance of 1."""
     sample_bytes: int
-    """Without compression."""
+    """A sample's size without compression."""
     is_named_by_files: bool = False
 
 
@@ -125,7 +125,7 @@ def preprocessing_for(
 
 
 def _read(reader: Reader | None, path: Path) -> Floats:
-    """Of shape (seasons, bands, height, width), with gaps filled by their band's mean."""
+    """A file's values as (seasons, bands, height, width), with gaps filled by their band's mean."""
     if reader is None:
         if not np.isfinite(cube := ssl4eo.read_cube(path).astype("f4")).all():
             raise InputError(f"{path.name} has values that are not finite.")

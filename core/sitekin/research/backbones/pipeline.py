@@ -14,7 +14,7 @@ from sitekin.research import cache
 from sitekin.research.backbones.embeddings import embeddings_of, list_designs
 from sitekin.research.backbones.extraction import extract, plan_extraction
 from sitekin.research.backbones.imagery import survey_imagery
-from sitekin.research.backbones.report import BackboneReport, Design, Model, Result, results_of
+from sitekin.research.backbones.report import BackboneReport, Design, Model, TaskResult, results_of
 from sitekin.research.backbones.settings import BackboneSettings, tasks_of
 from sitekin.research.datasets.catalogue import open_samples
 from sitekin.research.models.catalogue import MOST_LOADED
@@ -23,7 +23,7 @@ from sitekin.research.neuco.scoring import score_tasks
 from sitekin.research.neuco.tasks import Task
 from sitekin.types import Progress
 
-_RESULTS = TypeAdapter(list[Result])
+_RESULTS = TypeAdapter(list[TaskResult])
 
 
 def run_benchmark(settings: BackboneSettings, progress: Progress) -> BackboneReport:
@@ -80,7 +80,7 @@ def _probe_all(
     tasks: Sequence[Task],
     settings: BackboneSettings,
     progress: Progress,
-) -> list[Result]:
+) -> list[TaskResult]:
     shared = cache.entry(tasks, sorted(skipped), settings.config, settings.seed).name
     files = {
         design: cache.entry(

@@ -18,13 +18,13 @@ class Model(ReportPart):
     """Each layer's channels."""
     has_cls: bool
     description: str
-    """What it was given."""
+    """The bands and the scaling of the model's input."""
     shards: list[str] = Field(default_factory=list)
     """The names of its embeddings in the cache."""
 
     @property
     def last(self) -> int:
-        """Its last layer."""
+        """The number of the last layer."""
         return max(self.widths)
 
 
@@ -37,11 +37,11 @@ class Design(ReportPart):
     pooling: str
     dimensions: int
     parts: tuple["Design", ...] = ()
-    """Of a concatenation."""
+    """The designs that a concatenation joins."""
 
     @property
     def name(self) -> str:
-        """Unique in a run."""
+        """The design's name, which is unique in a run."""
         layer = "" if self.layer is None else f"layer {self.layer}"
         return ", ".join(filter(None, [self.model, layer, self.pooling.replace("_", "-")]))
 
@@ -54,7 +54,7 @@ class Summary(ReportPart):
     q: float
 
 
-class Result(Summary):
+class TaskResult(Summary):
     """One embedding on one task, by NeuCo-Bench's best epoch."""
 
     embedding: str
@@ -68,22 +68,22 @@ class Result(Summary):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def r2(self) -> float | None:
-        """None for a binary task."""
+        """The mean R², or None for a binary task."""
         return self.mean if self.metric == "r2" else None
 
 
 class BackboneReport(DatasetReport):
-    """All of a run."""
+    """The results of one backbone benchmark."""
 
     samples: int
     sample_bytes: int | None = None
     """A sample's pixels, without compression."""
     tasks: dict[str, int]
-    """Each one's labelled samples."""
+    """The number of labelled samples of each task."""
     config: Config
     models: dict[str, Model] = Field(default_factory=dict)
     embeddings: list[Design]
-    results: list[Result]
+    results: list[TaskResult]
 
     def describe(self) -> list[str]:
         """The samples, the probe, each model's input, and any task that nothing predicts."""
@@ -108,15 +108,15 @@ class BackboneReport(DatasetReport):
         return lines
 
     def without_cache(self) -> "BackboneReport":
-        """For printing, and for passing on."""
+        """A copy without the names of cache files, for printing and for passing on."""
         models = {n: each.model_copy(update={"shards": []}) for n, each in self.models.items()}
         return self.model_copy(update={"models": models})
 
 
-def results_of(design: Design, outcomes: Iterable[TaskScores]) -> list[Result]:
+def results_of(design: Design, outcomes: Iterable[TaskScores]) -> list[TaskResult]:
     """An embedding's rows in a report."""
     return [
-        Result(
+        TaskResult(
             embedding=design.name,
             model=design.model,
             layer=design.layer,

@@ -21,13 +21,13 @@ from sitekin.research.models.catalogue import GEO_MODELS, REMEDY, geo_model
 from sitekin.research.neuco.config import Config, read_config
 from sitekin.research.neuco.scoring import SEED
 from sitekin.research.neuco.tasks import Task, chosen_tasks, scorable
-from sitekin.types import no_progress
+from sitekin.types import Progress, no_progress
 
 Part = tuple[str, int | None]
 """A model and a layer, where None is its last."""
 MOST_PAIRED_MODELS = 4
 _START_S = 20
-# Images and labels.
+# How many images and labels each named dataset has.
 _NAMED = {
     langtang.NAME: (langtang.RELIEF_CHIPS, 3 * langtang.RELIEF_CHIPS),
     ssl4eo.NAME: (4 * 13_000, 8 * 3000),
@@ -54,6 +54,7 @@ class BackboneSettings(Settings):
     offset: float | None
     config: Config
     download: bool
+    embeddings_dir: Path | None
     notes: list[str]
 
 
@@ -69,8 +70,10 @@ def check_settings(
     scale: float | None = None,
     offset: float | None = None,
     config: str | Path | None = None,
-    seed: int = SEED,
     download: bool = False,
+    seed: int = SEED,
+    embeddings_dir: str | Path | None = None,
+    on_progress: Progress | None = None,
 ) -> BackboneSettings:
     """The settings for options as they were typed. Mean pooling is always run."""
     if not ((scale is None or 0 < scale < 1e9) and abs(offset or 0) < 1e9):
@@ -101,6 +104,8 @@ def check_settings(
         config=probe.model_copy(update={"embedding_dim": None}),
         seed=seed,
         download=download,
+        on_progress=on_progress,
+        embeddings_dir=Path(embeddings_dir).expanduser() if embeddings_dir else None,
         notes=notes,
     )
 
@@ -160,7 +165,7 @@ def _pair(text: str, models: Iterable[str]) -> tuple[Part, Part]:
 
 
 def estimate_seconds(settings: BackboneSettings) -> float:
-    """Without downloads, and if nothing is cached. A model's size is guessed from its name."""
+    """A run's time without downloads or cache. A model's size is guessed from its name."""
     images, labels = _NAMED.get(settings.subject) or _counted(settings)
     flop, columns = 0.0, 1500.0 * len(settings.pairs)
     for name in map(str.lower, settings.models):

@@ -41,7 +41,7 @@ def by_task(figures: pd.DataFrame, measure: str, rows: str = "embedding") -> pd.
 
 
 def with_overall(table: pd.DataFrame) -> pd.DataFrame:
-    """With the plain mean over the tasks, and as in the paper with the best last."""
+    """The table with a column of the mean over the tasks, and the best row last."""
     overall = table.mean(axis=1, skipna=False).rename(OVERALL)
     return pd.concat([table, overall], axis=1).loc[overall.sort_values().index]
 
@@ -83,7 +83,7 @@ def layer_curves(
 def concatenations(
     report: BackboneReport, figures: pd.DataFrame, measure: str
 ) -> dict[str, pd.DataFrame]:
-    """For each, the rows of its parts and then its own."""
+    """For each concatenation, a table with its parts' rows and then its own."""
     table = by_task(figures, measure)
     return {
         design.name: table.loc[[*(part.name for part in design.parts), design.name]]
@@ -129,7 +129,7 @@ def best_table(figures: pd.DataFrame, measure: str) -> pd.DataFrame:
 
 
 def decimals(measure: str) -> int:
-    """How many a measure is shown with."""
+    """How many decimals a measure is shown with."""
     return 1 if measure.endswith("q") else 3
 
 

@@ -13,7 +13,7 @@ from sitekin.research.neuco.scoring import SEED
 from sitekin.types import Progress
 
 UPLOADS = "probe"
-"""The kind of these runs."""
+"""The `kind` that runs on uploaded files are stored with."""
 
 
 def create_scoring(uploads: Mapping[str, Sequence[tuple[str, bytes]]]) -> Run:

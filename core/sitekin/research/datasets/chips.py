@@ -30,7 +30,7 @@ class Split:
 
     @property
     def parts(self) -> tuple[Ints, Ints]:
-        """Training and test."""
+        """The training rows and the test rows."""
         return self.train, self.test
 
     def among(self, is_kept: Mask) -> "Split":
@@ -56,7 +56,7 @@ class Dataset:
     labels: list[str]
     sources: dict[str, ChipFiles]
     splits: dict[str, Split]
-    """Those of SPLITS that it has."""
+    """The splits that the dataset has, by their names in SPLITS."""
     credit: str = ""
     notes: list[str] = field(default_factory=list)
 
@@ -110,12 +110,12 @@ def survey(files: ChipFiles) -> Reader:
 
 
 def spread(paths: Sequence[Path], count: int) -> list[Path]:
-    """At most so many, from the first to the last."""
+    """At most `count` paths, evenly spread from the first to the last."""
     return list(paths[:: -(-len(paths) // count)])
 
 
 def random_split(labels: Sequence[str], seed: int) -> Split:
-    """Shuffled, with each class in proportion."""
+    """A random split, with each class in proportion."""
     order = np.random.default_rng(seed).permutation(len(labels))
     shuffled, shares = np.array(labels)[order], np.zeros(len(labels))
     for label in set(labels):
@@ -138,7 +138,7 @@ def spatial_split(longitudes: Floats) -> Split | None:
 
 
 def centre_longitude(chip: Path) -> float:
-    """NaN for a chip that has no place on Earth or cannot be read."""
+    """The longitude of a chip's centre, or NaN if it has no place or cannot be read."""
     if chip.suffix.lower() not in (".tif", ".tiff", ".jp2"):
         return np.nan
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sitekin.errors import InputError
-from sitekin.io.storage import atomic_write
+from sitekin.io.storage import atomic_write, require_space
 from sitekin.research import cache
 from sitekin.research.datasets.chips import ChipFiles, Dataset, Split
 from sitekin.research.datasets.folders import index_of_classes, own_splits
@@ -25,7 +25,7 @@ PRODUCTS = {
     "olmoearth-tiny": "plain",
     "olmoearth-base": "plain",
 }
-"""Each one's encoding."""
+"""Each product's encoding."""
 
 _CREDIT = "EuroSAT-Embed (isaaccorley/eurosat-embed), from EuroSAT (Helber et al., MIT licence)"
 _LISTS = {"random": "eurosat-{}.txt", "spatial": "eurosat-spatial-{}.txt"}
@@ -123,7 +123,7 @@ def _unpacked(place: Path, product: str, progress: Progress) -> Path:
     root = place if place.is_dir() else cache.entry("unpacked", cache.fingerprint([place]))
     if not root.exists():
         size_mb = place.stat().st_size // 10**6 + 1
-        cache.require_space(size_mb * 10**6, f"unpack {place.name} where it is")
+        require_space(cache.folder(), size_mb * 10**6, f"unpack {place.name} where it is")
         try:
             with (
                 atomic_write(root, parents=True) as partial,

@@ -28,11 +28,11 @@ class Samples:
     credit: str = ""
     notes: list[str] = field(default_factory=list)
     bands: tuple[str, ...] = ()
-    """Their names, if the dataset fixes them."""
+    """The bands' names, if the dataset fixes them."""
     offset: int = 0
     """What the dataset's own loader adds to Sentinel-2's numbers."""
     usual_tasks: tuple[str, ...] = ()
-    """Those that a run takes unless it names others. Empty for all."""
+    """The tasks that a run takes unless it names others. Empty for all."""
 
 
 def read_samples(folder: Path) -> Samples:
@@ -101,7 +101,7 @@ def _files(
 def _task(
     file: Path, name: str, rows: Rows, ids: Mapping[int, str], mark: Mark | None, notes: list[str]
 ) -> Task | None:
-    """None for a column of text. One of only 0 and 1 is a binary task."""
+    """A column's task, or None if it holds text. A column of only 0 and 1 is a binary task."""
     typed = {line: row.get(name, "") for line, row in rows.items()}
     filled = [text for text in typed.values() if not is_missing(text)]
     if not filled:

@@ -67,7 +67,7 @@ def read_ssl4eo(folder: Path) -> Samples:
 
 
 def read_cube(path: Path) -> np.ndarray:
-    """Its stored numbers, of shape (seasons, bands, height, width)."""
+    """A cube's stored numbers, of shape (seasons, bands, height, width)."""
     import zarr
 
     try:

@@ -18,7 +18,7 @@ from sitekin.research.evaluation.metrics import describe
 from sitekin.types import CellIds, Floats, Ints, Mask
 
 WINDOW_PX = 64
-"""That of the paper, whose measures are defined for no other."""
+"""The paper's window size. Its measures are defined for no other."""
 HELD_OUT_SHARE = 0.2
 _WANTED_BLOCKS = 50
 _HALF = WINDOW_PX // 2

@@ -50,7 +50,7 @@ class PublishedIndex:
 
     @property
     def size_bytes(self) -> int:
-        """Its size as a file."""
+        """The index's size as a file."""
         return len(faiss.serialize_index(self._index))
 
 
@@ -75,7 +75,7 @@ class Measured:
     size_bytes: int
     latency_ms: float
     queries_per_s: float
-    """In batches of 64."""
+    """The throughput in batches of 64."""
     recall: float
     """The share of results that score within 0.0001 of the exact tenth, or better."""
 
@@ -113,17 +113,15 @@ def plain_top(query: Scorer, row: int, index: SearchIndex, k: int = _K) -> Ints:
 def average_vectors(atlas: AtlasData, mix: Sequence[str], rows: Ints) -> Floats:
     """What the paper indexes for a mix of features."""
     total = np.zeros((len(rows), max(atlas.features[name].codes.shape[1] for name in mix)), "f4")
-    for codes in (atlas.features[name].codes for name in mix):
+    for name in mix:
+        codes = atlas.features[name].codes
         total[:, : codes.shape[1]] += unit(codes[rows])
     return unit(total)
 
 
 def _raw_patches(atlas: AtlasData, name: str, rows: Ints) -> Floats:
-    data, grid, (lat, lon) = (
-        atlas.features[name],
-        atlas.manifest.grid,
-        s2.cell_centres(atlas.cells[rows]),
-    )
+    data, grid = atlas.features[name], atlas.manifest.grid
+    lat, lon = s2.cell_centres(atlas.cells[rows])
     centres = np.column_stack(grid.window_centres(lat=lat, lon=lon))
     windows = Windows(data.folder / files.LAYER, grid, centres, data.values[name][rows])
     pixels = np.vstack([batch.reshape(len(batch), -1) for batch in windows.batches()])

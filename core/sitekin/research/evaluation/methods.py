@@ -47,11 +47,11 @@ class Method:
 
     @property
     def log(self) -> TrainingLog:
-        """Its training log."""
+        """The method's training log."""
         return TrainingLog(self.file(".jsonl"))
 
     def file(self, ending: str = ".npy") -> Path:
-        """One of its files. By default, that of its vectors."""
+        """One of the method's files, by default the one with its vectors."""
         return self.folder / f"{self.feature} {self.name}{ending}"
 
     def save(self, vectors: Floats, variant: str = "", budget: Budget | None = None) -> "Method":

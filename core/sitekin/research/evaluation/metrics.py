@@ -13,9 +13,7 @@ from sklearn.linear_model import RidgeCV
 from sitekin.types import Codes, Floats, Ints
 
 DESCRIPTORS = ("mean", "gradient", "block_spread", "centre", "coherence")
-"""The five of the analog error."""
-OTHER_DESCRIPTORS = ("range", "skewness", "autocorrelation", "share_above_mean")
-"""A check on those five: these play no part in tuning."""
+"""The five descriptors of a window that the analog error compares."""
 _LAG_PX = 8
 K = 10
 _MOST_DIMS = 256
@@ -24,7 +22,7 @@ _RESAMPLES = 200
 
 
 def describe(windows: Floats) -> Floats:
-    """From whole windows (n, 64, 64) to a column for each of DESCRIPTORS, then the others."""
+    """From whole windows (n, 64, 64) to a column for each of DESCRIPTORS, and four more."""
     windows = windows.astype("f8")
     mean = windows.mean((1, 2))
     down, across = np.gradient(windows, axis=(1, 2))
@@ -41,6 +39,7 @@ def describe(windows: Floats) -> Floats:
             windows.reshape(-1, 8, 8, 8, 8).mean((2, 4)).std((1, 2)),
             centred[:, 24:40, 24:40].mean((1, 2)),
             _ratio(np.hypot(xx - yy, 2 * xy), xx + yy),
+            # Unused in tuning, as a check: range, skewness, autocorrelation, share above the mean.
             np.ptp(np.quantile(windows, [0.1, 0.9], axis=(1, 2)), axis=0),
             # On a log scale, or a few nearly empty windows would be all that counts.
             np.arcsinh(_ratio((centred * centred * centred).mean((1, 2)), variance**1.5)),
@@ -55,7 +54,7 @@ def _ratio(top: Floats, bottom: Floats) -> Floats:
 
 
 def squared_distances(queries: Floats, cells: Floats) -> Floats:
-    """Between all pairs. For unit vectors, this orders pairs as their cosine does."""
+    """Each query's squared distance to each cell. For unit vectors, it orders as cosine does."""
     centre = cells.mean(axis=0, dtype="f8")
     queries, cells = queries - centre, cells - centre
     squares = np.square(queries).sum(1)[:, None] + np.square(cells).sum(1) - 2 * queries @ cells.T
@@ -76,7 +75,7 @@ def weighted_mean(values: Floats, weights: Floats) -> Floats:
 
 
 def r2_and_mae(targets: Floats, guesses: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The probe's figures. R² is NaN where the targets do not vary."""
+    """The probe's R² and mean absolute error. R² is NaN where the targets do not vary."""
     centred = targets - targets.mean()
     variance = weighted_mean(centred**2, weights) - weighted_mean(centred, weights) ** 2
     squared = weighted_mean((targets - guesses) ** 2, weights)
@@ -122,11 +121,11 @@ def chance_gaps(descriptors: Floats) -> Floats:
 
 
 def analog_error(gaps: Floats, chance: Floats, weights: Floats) -> Floats:
-    """1 is chance and 0 is perfect.
+    """The analog error of each resample: 1 is chance and 0 is perfect.
 
     Args:
         gaps: Shape (queries, descriptors): the mean absolute difference from a query's matches.
-        chance: The same from all other cells.
+        chance: That difference from all other cells, in the same shape.
         weights: How often each query is drawn.
     """
     varies = chance.max(axis=0) > 1e-9

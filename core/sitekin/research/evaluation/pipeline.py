@@ -26,7 +26,7 @@ from sitekin.research.evaluation.ground_truth import (
 )
 from sitekin.research.evaluation.methods import Method
 from sitekin.research.evaluation.metrics import unit
-from sitekin.research.evaluation.report import EvaluationReport, HoldOut, Scores
+from sitekin.research.evaluation.report import EvaluationReport, HoldOut, MethodScores
 from sitekin.research.evaluation.settings import EvaluationSettings
 from sitekin.types import Progress
 
@@ -141,10 +141,10 @@ def _embed(
 
 def _score(
     compared: list[Method], ground: GroundTruth, seed: int, workers: Workers
-) -> tuple[dict[str, dict[str, Scores]], dict[str, dict[str, float | None]]]:
+) -> tuple[dict[str, dict[str, MethodScores]], dict[str, dict[str, float | None]]]:
     pairs = [(name, m) for name in ground.truths for m in compared if m.feature in (name, None)]
     tasks = [(ground.truths[name], method.file(), method.budget, seed) for name, method in pairs]
-    scores: dict[str, dict[str, Scores]] = {name: {} for name in ground.truths}
+    scores: dict[str, dict[str, MethodScores]] = {name: {} for name in ground.truths}
     fused = []
     for (name, method), (found, errors) in zip(
         pairs, workers.map("Scoring", scoring.score, tasks), strict=True

@@ -62,14 +62,14 @@ class Budget(ReportPart):
         return text
 
 
-class Scores(ReportPart):
+class MethodScores(ReportPart):
     """One method on one feature. A figure that the data does not define is None."""
 
     analog_error: float | None
-    """Over the queries whose window is not empty."""
+    """The error over the queries whose window is not empty."""
     analog_error_empty: float | None
     analog_error_other: float | None
-    """By the descriptors that play no part in tuning."""
+    """The error by the descriptors that play no part in tuning."""
     r2: float | None
     mae: float | None
     mean_abs_diff_at_10: float | None
@@ -114,16 +114,16 @@ class EvaluationReport(Report):
 
     atlas: str
     split: HoldOut
-    features: dict[str, dict[str, Scores]]
+    features: dict[str, dict[str, MethodScores]]
     """By feature and method."""
     least_analog_error: dict[str, float | None]
     """By feature, the best that any method could reach with these held-out cells."""
     residual_correlation: dict[str, dict[str, float | None]]
-    """Between the features' probe errors on the fused embedding; empty without a fusion."""
+    """Correlations of the features' probe errors on the fused embedding, if there is one."""
 
     @property
     def title(self) -> str:
-        """The atlas's."""
+        """The atlas's title."""
         return self.atlas
 
     def describe(self) -> list[str]:
@@ -172,7 +172,7 @@ def metric_table(
     )
 
 
-def _figure(scores: Scores, metric: str, interval: str) -> str:
+def _figure(scores: MethodScores, metric: str, interval: str) -> str:
     if (value := getattr(scores, metric)) is None:
         return "–"
     digits = "z.3f" if abs(value) < 10 else ",.1f"

@@ -10,7 +10,7 @@ from sitekin.geo import s2
 from sitekin.research.evaluation import metrics
 from sitekin.research.evaluation.ground_truth import QUERIES, FeatureTruth
 from sitekin.research.evaluation.metrics import probe
-from sitekin.research.evaluation.report import Budget, Scores, Uncertainty
+from sitekin.research.evaluation.report import Budget, MethodScores, Uncertainty
 from sitekin.types import Floats, Ints, Mask
 
 _LEAST_AWAY_PX = 80  # 2 km at 25 m
@@ -21,7 +21,7 @@ _TUNED = len(metrics.DESCRIPTORS)
 
 def score(
     truth: FeatureTruth, file: Path, budget: Budget | None, seed: int
-) -> tuple[Scores, Floats]:
+) -> tuple[MethodScores, Floats]:
     """The scores of a file with a vector for each judged cell, and the probe's test errors.
 
     Vectors are compared by plain distance, so those meant for the cosine must be unit length.
@@ -58,7 +58,7 @@ def score(
     plain = {
         name: _number(draws[0]) if name in uncertainty else None for name, draws in figures.items()
     }
-    scores = Scores(
+    scores = MethodScores(
         **plain, uncertainty=uncertainty, examples=_examples(truth, distances), budget=budget
     )
     return scores, targets[:tests] - guesses

@@ -11,6 +11,7 @@ from sitekin.encoders.config import PAPER, Training, TrainingOptions
 from sitekin.errors import InputError
 from sitekin.features.registry import built_in
 from sitekin.research.harness import Settings
+from sitekin.types import Progress
 
 _EPOCHS = 10
 _TRIPLETS = {"resnet18": 512, "cnn3": 2048}
@@ -112,12 +113,14 @@ def check_settings(
     encoders: str | Path | None = None,
     rgb: str | Path | None = None,
     embeddings: Mapping[str, str | Path] | None = None,
+    on_progress: Progress | None = None,
 ) -> EvaluationSettings:
     """The settings for options as they were typed."""
     return EvaluationSettings(
         subject=str(find_atlas(atlas)),
         features=[features] if isinstance(features, str) else features,
         seed=seed,
+        on_progress=on_progress,
         own=TrainingOptions(epochs=epochs),
         published=TrainingOptions(
             "published", published_epochs, published_samples, bins=bins or {}, imagenet=imagenet

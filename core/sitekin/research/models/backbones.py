@@ -52,7 +52,7 @@ class LayeredModel:
     bands: int
     mean: Sequence[float]
     std: Sequence[float]
-    """Of each band, where 1 is white or a reflectance of 1."""
+    """Each band's mean and deviation, where 1 is white or a reflectance of 1."""
     prefix_tokens: int = 0
     """The class token and any registers, which come before the patches."""
 
@@ -117,7 +117,7 @@ class BackboneLayer:
     layers: int
     channels: int
     image_px: int
-    """What chips are resized to."""
+    """The side that chips are resized to."""
     map_px: int
 
     def feature_maps(self, images: list[Floats]) -> Floats:

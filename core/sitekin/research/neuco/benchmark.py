@@ -22,7 +22,6 @@ from sitekin.research.neuco.submission import Submission, file_name, read_exclud
 from sitekin.research.neuco.tasks import Task, read_tasks, scorable
 from sitekin.types import Progress, no_progress
 
-File = str | Path
 _SUMMARY = "results_summary.json"
 
 
@@ -54,12 +53,12 @@ class SubmissionScores:
 
 
 def bench_probe(
-    embeddings: File,
-    labels: File,
+    embeddings: str | Path,
+    labels: str | Path,
     *,
-    config: File | None = None,
-    exclude: File | None = None,
-    output_dir: File | None = None,
+    config: str | Path | None = None,
+    exclude: str | Path | None = None,
+    output_dir: str | Path | None = None,
     method_name: str | None = None,
     phase: str = "results",
     leaderboard: bool = False,
@@ -91,7 +90,7 @@ def bench_probe(
     return document
 
 
-def _path(file: File | None) -> Path | None:
+def _path(file: str | Path | None) -> Path | None:
     return Path(file).expanduser() if file else None
 
 

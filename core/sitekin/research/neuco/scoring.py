@@ -16,7 +16,7 @@ from sitekin.research.neuco.training import RandomStream, train
 from sitekin.types import Floats, Ints
 
 SEED = 42
-"""NeuCo-Bench's, for the splits and for the weights and batches."""
+"""NeuCo-Bench's seed, for the splits and for the weights and batches."""
 _MOST_DRAWS = 2**24  # at a time
 _NEAR_ZERO = 1e-4
 
@@ -31,7 +31,7 @@ class TaskScores:
     train_losses: Floats
     test_losses: Floats
     weights: Floats | None
-    """Of a probe trained on all rows, with the bias last, if the config stores probes."""
+    """The weights of a probe trained on all rows, bias last, if the config stores probes."""
 
     @property
     def metric(self) -> Literal["r2", "f1"]:
@@ -136,7 +136,7 @@ def _f1(logits: Floats, labels: Floats) -> Floats:
 
 
 def _r2(missed: Floats, total: Floats) -> Floats:
-    """From two sums of squares, with the special cases of torchmetrics."""
+    """R² from two sums of squares, with the special cases of torchmetrics."""
     return np.where(missed <= _NEAR_ZERO, 1, np.where(total <= _NEAR_ZERO, 0, 1 - missed / total))
 
 

@@ -75,7 +75,7 @@ def read_submission(path: Path, notes: list[str]) -> Submission:
 
 
 def read_excluded(path: Path) -> set[str]:
-    """An id a line."""
+    """The ids in a text file that has one on each line."""
     try:
         return {plain_id(line) for line in path.read_text("utf-8-sig").splitlines()} - {""}
     except (OSError, UnicodeDecodeError):
@@ -128,12 +128,12 @@ def file_name(text: str) -> str:
 
 
 def submission_csv(submission: Submission) -> bytes:
-    """With every digit that float32 has."""
+    """The embeddings as CSV, with every digit that float32 has."""
     return csv_bytes(pd.DataFrame(submission.values, submission.ids).reset_index(names="id"))
 
 
 def save_labels(tasks: Iterable[Task], folder: Path) -> None:
-    """A file for each task."""
+    """Writes a CSV of labels for each task."""
     folder.mkdir(parents=True, exist_ok=True)
     for task in tasks:
         name = re.sub("_+", "_", file_name(task.name)), "cls" if task.is_binary else "regr"

@@ -12,13 +12,13 @@ from sitekin.io.tables.numerals import Mark, is_missing, read_numbers
 from sitekin.io.tables.reading import line_of, read_table
 
 TYPES = {"regr": False, "regression": False, "cls": True, "classification": True}
-"""Whether each is binary."""
+"""Whether each type of task is binary."""
 FEWEST_ROWS = 11  # R² needs two test rows
 
 
 @dataclass(frozen=True)
 class Task:
-    """The order of its rows decides the splits."""
+    """A label for each of some ids. The order of the rows decides the splits."""
 
     name: str
     is_binary: bool
@@ -26,7 +26,7 @@ class Task:
     labels: list[float]
 
     def among(self, ids: Collection[str]) -> "Task":
-        """With only these ids."""
+        """The task with only these ids."""
         kept = [n for n, each in enumerate(self.ids) if each in ids]
         return Task(
             self.name, self.is_binary, [self.ids[n] for n in kept], [self.labels[n] for n in kept]
@@ -49,7 +49,7 @@ class Task:
 
 
 def plain_id(text: str) -> str:
-    """Without its file's suffix, or the apostrophe with which an export keeps it text."""
+    """An id without its file's suffix, or the apostrophe with which an export keeps it text."""
     return re.sub(r"\.zarr(\.zip)?|^'(?=[=+@-])", "", text.strip())
 
 

@@ -30,7 +30,7 @@ class RandomStream:
             trains: Each split's training rows.
             test: How many test rows a split has. NeuCo-Bench shuffles those too.
             width: The embeddings' dimensions.
-            epochs: Of each split.
+            epochs: How many epochs each split is trained for.
         """
         splits, train = trains.shape
         an_epoch = 2 * _LOADER_SEED + (train - 1) + (test - 1)

@@ -16,5 +16,5 @@ POOLING_LABELS = {
     "bovw_128": "BoVW",
 }
 FITTED = {"pca_64": 64, "bovw_128": 128}
-"""Those that are fitted on the training split, with their sizes."""
+"""The poolings that are fitted on the training split, with their sizes."""
 PROBE_LABELS = {"linear": "Linear probe", "knn": "kNN"}

@@ -12,7 +12,7 @@ from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS
 from sitekin.research.pooling.tables import AVERAGE, GAP, hardest_split, select
 
 HEADLINE_POOLINGS = [POOLING_LABELS[name] for name in ("mean", "stats", "flattened_cov")]
-"""The three that the paper recommends."""
+"""The three poolings that the paper recommends."""
 _FAMILIES = {
     SERIES[0]: ["mean", "max", "gem", "center_weighted_mean"],
     SERIES[1]: [
@@ -26,7 +26,7 @@ _FAMILIES = {
     ],
     SERIES[2]: ["pca_64", "bovw_128"],
 }
-"""First-order, distributional and fitted."""
+"""The first-order, distributional and fitted poolings, by their colour."""
 _SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x"]
 _MARKERS = {
     pooling: {"color": colour, "symbol": symbol, "size": 11, "opacity": 0.85}
@@ -126,7 +126,7 @@ def _bars(rows: pd.DataFrame, value: str, low: str, high: str) -> dict[str, Any]
 def overview_charts(
     figures: pd.DataFrame, source: str, probe: str, tag: str = ""
 ) -> dict[str, Figure]:
-    """Those of the four main charts that the figures allow, by name. Their titles end in a tag."""
+    """Up to four main charts, as the figures allow, by name. Each title ends in `tag`."""
     rows, split = select(figures, source=source, probe=probe), hardest_split(figures)
     on_split, subject = select(rows, split=split), f"{source}, {PROBE_LABELS[probe]}{tag}"
     found = {}

@@ -14,7 +14,7 @@ from sklearn.cluster import MiniBatchKMeans
 from sklearn.decomposition import IncrementalPCA
 
 from sitekin.errors import InputError
-from sitekin.io.storage import atomic_write
+from sitekin.io.storage import atomic_write, require_space
 from sitekin.jobs.workers import Workers
 from sitekin.pooling import Patch, width_of
 from sitekin.research import cache
@@ -40,7 +40,7 @@ class ChipShard:
     folder: Path
 
     def file(self, statistic: str) -> Path:
-        """Float32, with a row for each chip. A bad chip's is zero."""
+        """A statistic's cache file: float32, with a row for each chip, of zeros for a bad one."""
         return self.folder / f"{statistic}.npy"
 
     def problems(self) -> dict[int, str]:
@@ -92,7 +92,7 @@ def pool_shards(
         if (missing := [each for each in statistics if not shard.file(each).exists()])
     ]
     size = sum(4 * len(shard.paths) * width_of(each, shard.reader.bands) for shard, each in tasks)
-    cache.require_space(size, "leave out flattened_cov")
+    require_space(cache.folder(), size, "leave out flattened_cov")
     workers.map(f"Pooling {name}", _pool_shard, tasks)
     return {
         n * _SHARD_CHIPS + position: problem

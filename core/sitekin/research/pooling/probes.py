@@ -28,7 +28,7 @@ from sitekin.jobs.workers import start_workers
 from sitekin.research import cache, statistics
 from sitekin.research.datasets.chips import Split
 from sitekin.research.pooling.features import Features
-from sitekin.research.pooling.report import Comparison, Gap, Score, pack_hits
+from sitekin.research.pooling.report import Comparison, Gap, TrialScore, pack_hits
 from sitekin.types import Floats, Ints, Mask, Progress
 
 NEIGHBOURS, FOLDS = 5, 3
@@ -107,7 +107,7 @@ def _standardised(blocks: Iterable[Floats], train: int) -> Iterator[Floats]:
 
 
 def _joined(blocks: Iterable[Floats], width: int) -> Floats:
-    """Side by side, without holding them twice."""
+    """The blocks side by side, without holding them twice."""
     rows, start = np.empty((0, width), "f4"), 0
     for block in blocks:
         rows = rows if start else np.empty((len(block), width), "f4")
@@ -179,7 +179,7 @@ def _run(trial: Trial, file: Path) -> None:
 
 def score_trials(
     trials: Sequence[Trial], classes: int, seed: int, progress: Progress
-) -> list[Score]:
+) -> list[TrialScore]:
     """Runs the trials, and compares those that differ only in their pooling."""
     groups: dict[tuple[str, str, str], dict[Trial, Prediction]] = defaultdict(dict)
     for trial, prediction in zip(trials, _run_trials(trials, progress), strict=True):
@@ -195,13 +195,13 @@ def score_trials(
 
 def _score(
     trial: Trial, found: Prediction, versus_mean: Comparison | None, classes: int, seed: int
-) -> Score:
+) -> TrialScore:
     hits = trial.truth == found.classes
     confusion = confusion_matrix(trial.truth, found.classes, labels=range(classes))
     precision, recall, f1, support = precision_recall_fscore_support(
         trial.truth, found.classes, zero_division=0
     )
-    return Score(
+    return TrialScore(
         source=trial.source,
         pooling=trial.pooling,
         probe=trial.probe,
@@ -224,7 +224,7 @@ def _score(
     )
 
 
-def gaps(scores: Sequence[Score], seed: int) -> list[Gap]:
+def gaps(scores: Sequence[TrialScore], seed: int) -> list[Gap]:
     """The gap of each score that is there for both splits."""
     spatial = {(s.source, s.pooling, s.probe): s for s in scores if s.split == "spatial"}
     return [

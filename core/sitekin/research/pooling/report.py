@@ -13,7 +13,7 @@ from sitekin.research.statistics import mcnemar
 from sitekin.types import Mask
 
 Interval = tuple[float, float]
-"""95%, from a bootstrap over the test chips."""
+"""A 95% interval, from a bootstrap over the test chips."""
 
 
 class Comparison(ReportPart):
@@ -25,7 +25,7 @@ class Comparison(ReportPart):
     """McNemar's exact test, with Holm's correction over the poolings."""
 
 
-class Score(ReportPart):
+class TrialScore(ReportPart):
     """One pooling of one source, under one probe and split. Shares are from 0 to 1."""
 
     source: str
@@ -51,7 +51,7 @@ class Score(ReportPart):
 
     @cached_property
     def is_right(self) -> Mask:
-        """The hits."""
+        """Which test chips the probe got right, unpacked from `hits`."""
         bits = np.frombuffer(b64decode(self.hits), "u1")
         return np.unpackbits(bits, count=int(np.sum(self.confusion))).astype(bool)
 
@@ -70,7 +70,7 @@ class Timing(ReportPart):
     """What a pooling costs on one core."""
 
     ms_per_chip: float
-    """On its own, once the chip is read."""
+    """The time of this pooling alone, once the chip is read."""
     fit_seconds: float | None = None
 
 
@@ -93,13 +93,13 @@ class SplitReport(ReportPart):
 
 
 class PoolingReport(DatasetReport):
-    """All of a run."""
+    """The results of one pooling benchmark."""
 
     chips: int
     classes: list[str]
     sources: dict[str, SourceReport]
     splits: dict[str, SplitReport]
-    results: list[Score]
+    results: list[TrialScore]
     gaps: list[Gap]
 
     def describe(self) -> list[str]:
@@ -117,13 +117,13 @@ class PoolingReport(DatasetReport):
         return lines
 
     def without_pictures(self) -> "PoolingReport":
-        """For printing, and for passing on without the imagery."""
+        """A copy without the imagery, for printing and for passing on."""
         sources = {n: each.model_copy(update={"pictures": {}}) for n, each in self.sources.items()}
         return self.model_copy(update={"sources": sources})
 
 
 def pack_hits(is_right: Mask) -> str:
-    """What `Score.hits` holds."""
+    """What `TrialScore.hits` holds."""
     return b64encode(np.packbits(is_right).tobytes()).decode()
 
 
@@ -163,7 +163,7 @@ def recommend(report: PoolingReport, source: str, probe: str, budget: int | None
     return Advice(chosen.pooling, f"{reason}. The best is {_brief(best)}, but {doubt}.")
 
 
-def _brief(score: Score) -> str:
+def _brief(score: TrialScore) -> str:
     return (
         f"{POOLING_LABELS[score.pooling]} ({score.dimensions:,} numbers), with {score.accuracy:.1%}"
     )

@@ -10,6 +10,7 @@ from sitekin.research.datasets.catalogue import find_dataset, sources_of
 from sitekin.research.datasets.chips import SPLITS
 from sitekin.research.harness import Names, Settings, choose_poolings, split_names
 from sitekin.research.pooling import POOLING_LABELS, PROBE_LABELS
+from sitekin.types import Progress
 
 
 @dataclass(frozen=True)
@@ -44,22 +45,23 @@ def check_settings(
     probes: Names = (),
     splits: Names = (),
     raw: bool = False,
-    seed: int = 0,
     download: bool = False,
+    seed: int = 0,
+    on_progress: Progress | None = None,
 ) -> PoolingSettings:
     """The settings for options as they were typed. Mean pooling is always run, as the baseline."""
     found = find_dataset(dataset)
     known, defaults = sources_of(found)
     specs = [_source_spec(name, known, raw) for name in split_names(sources) or defaults]
-    wanted = choose_poolings(poolings, POOLING_LABELS)
     return PoolingSettings(
         subject=found,
         sources=list({spec.name: spec for spec in specs}.values()),
-        poolings=wanted,
+        poolings=choose_poolings(poolings, POOLING_LABELS),
         probes=choose(probes, PROBE_LABELS, "probe") or list(PROBE_LABELS),
         splits=choose(splits, SPLITS, "split"),
         seed=seed,
         download=download,
+        on_progress=on_progress,
     )
 
 

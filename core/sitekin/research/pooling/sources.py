@@ -10,6 +10,7 @@ from PIL import Image
 
 from sitekin.errors import InputError
 from sitekin.io.raster.quantisation import describe
+from sitekin.io.storage import require_space
 from sitekin.jobs.workers import start_workers
 from sitekin.pooling import Patch
 from sitekin.research import cache
@@ -46,7 +47,8 @@ def prepare_source(spec: SourceSpec, dataset: Dataset, progress: Progress) -> Em
         [layer] = workers.map(f"Loading {spec.name}", inspect_layer, [task])
         maps = [layer.map_of(reader, path) for path in files.paths]
         rows = [row for row, path in enumerate(maps) if not path.exists()]
-        cache.require_space(len(rows) * layer.map_px**2 * layer.channels * 2, "take fewer chips")
+        size = len(rows) * layer.map_px**2 * layer.channels * 2
+        require_space(cache.folder(), size, "take fewer chips")
         tasks = [
             (layer, reader, {row: files.paths[row] for row in rows[start : start + _CHIPS_A_TASK]})
             for start in range(0, len(rows), _CHIPS_A_TASK)

@@ -11,11 +11,11 @@ from sitekin.research.pooling.report import PoolingReport
 from sitekin.types import Floats
 
 AVERAGE, GAP = "Average", "gap"
-"""They stand in the place of a source and of a split."""
+"""AVERAGE stands in the column source, and GAP in the column split."""
 _PLAIN_FIELDS = {"macro_f1", "weighted_f1", "macro_precision", "macro_recall", "c", "probe_seconds"}
 _KEY = ["source", "pooling", "probe", "split"]
 COLUMNS = [*_KEY, "dimensions", "value", "low", "high", "gain", "gain_low", "gain_high"]
-"""Of a frame of figures. Values are in percent, and gains over mean pooling in points."""
+"""The columns of the figures. Values are in percent, and gains over mean pooling in points."""
 LEGEND = (
     f"Accuracy in %. {documents.SHADING_LEGEND} "
     "The gap is the random split's accuracy less the spatial split's."
@@ -109,7 +109,7 @@ def detail_table(
     ):
         found = group.set_index("split")
         row = {"Pooling": POOLING_LABELS[pooling]}
-        for name in (each for each in ("random", "spatial", GAP) if each in found.index):
+        for name in found.filter(["random", "spatial", GAP], axis=0).index:
             row[name.capitalize()] = "{:z.1f} ({:z.1f} to {:z.1f})".format(
                 *found.loc[name, ["value", "low", "high"]]
             )
