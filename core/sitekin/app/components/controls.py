@@ -105,8 +105,9 @@ def download_menu(
     formats: Mapping[str, Format[Subject]], stem: str, subject: Subject | None
 ) -> None:
     """A button for each format, whose file is only made on a click. Without a subject it is off."""
-    with st.popover("Download", icon=":material/download:", width="stretch", disabled=not subject):
-        if not subject:
+    is_off = subject is None
+    with st.popover("Download", icon=":material/download:", width="stretch", disabled=is_off):
+        if subject is None:
             return
         for suffix, kind in formats.items():
             st.download_button(
