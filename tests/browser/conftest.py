@@ -23,12 +23,6 @@ SWITCHES = [
     "--disable-software-rasterizer",
 ]
 LOCAL = ("http://127.0.0.1:", "blob:http://127.0.0.1:", "file:", "data:")
-# While a test waits for a build, a spinner would take a core from it.
-NO_ANIMATION = """{
-  const sheet = new CSSStyleSheet();
-  sheet.replaceSync('*, ::before, ::after { animation: none !important }');
-  document.adoptedStyleSheets.push(sheet);
-}"""
 expect.set_options(timeout=30_000)
 
 
@@ -77,9 +71,7 @@ def context():
         pytest.skip("Chromium is not on PATH, and SITEKIN_TEST_BROWSER does not name it")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=SWITCHES)
-        context = browser.new_context(viewport={"width": 1440, "height": 900})
-        context.add_init_script(NO_ANIMATION)
-        yield context
+        yield browser.new_context(viewport={"width": 1440, "height": 900})
 
 
 @pytest.fixture
