@@ -61,3 +61,8 @@ def test_shipped_runs_and_the_papers_tables_are_labelled_and_lie_side_by_side(ne
     page.get_by_role("tab", name="Tables").click()
     expect(page.get_by_role("heading", name="kNN (published)")).to_be_visible()
     expect(page.locator(".sk-shaded tbody tr")).to_have_count(2 * 13)
+    page.get_by_role("button", name="Download").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Results (CSV)").click()
+    assert download.value.suggested_filename == "pooling-published.csv"
+    assert "published_pct" in pd.read_csv(download.value.path())
