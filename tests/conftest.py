@@ -92,11 +92,15 @@ def built_once(once, home):
     def atlas_of(name, build, **options):
         def build_and_keep(folder):
             built = build(name, **options).path
-            return shutil.copytree(built, folder / "kept"), built.relative_to(home)
+            return shutil.copytree(built, folder / "kept"), built.relative_to(home), home
 
-        kept, place = once(name, build_and_keep)
+        kept, place, first_home = once(name, build_and_keep)
         if not (home / place).exists():
             shutil.copytree(kept, home / place)
+            # The aliases of its inputs' paths, which the other process may be adding to.
+            skip = shutil.ignore_patterns(".*")
+            if (aliases := first_home / "paths").exists():
+                shutil.copytree(aliases, home / "paths", ignore=skip, dirs_exist_ok=True)
         return sitekin.open_atlas(name)
 
     return atlas_of
