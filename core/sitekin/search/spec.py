@@ -170,11 +170,11 @@ class Constraints(Spec):
 
     min_distance_km: float | None = _distance(
         "Least distance from {site} (km)",
-        "The least distance from {site}. By default 2, which scales with the ground compared.",
+        "The least distance from {site}. By default 1.25 windows: 2 km for one of 1.6 km.",
     )
     spacing_km: float | None = _distance(
         "Least distance between {results} (km)",
-        "The least distance between two {results}. By default 1.6, which scales likewise.",
+        "The least distance between two {results}. By default one window, usually 1.6 km.",
     )
     filters: Filters = field(default_factory=Filters)
 

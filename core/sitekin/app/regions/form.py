@@ -50,7 +50,7 @@ def build_form(library: Library) -> None:
             "Name of the atlas", region.title if region else "", max_chars=80
         ).strip()
         if title in library.titles().values():
-            st.warning("There is an atlas of this name already. It will stay beside the new one.")
+            st.warning("An atlas has this name. Another build would add a second one beside it.")
     if region is None:
         st.button("Check", disabled=True)
         return
