@@ -93,7 +93,7 @@ def map_content(
             "lon": entry.lon,
             "picture": addresses.of(f"window/{entry.cell}.png"),
             "groups": _groups(
-                atlas, {m: m.format_range(entry.values[m.name]) for m in atlas.profile}
+                atlas, {m: _unbroken(m.format_range(entry.values[m.name])) for m in atlas.profile}
             ),
         }
         for entry in layer.legend
@@ -156,3 +156,8 @@ def _site(opened: OpenAtlas, layer: EmbeddingLayer, lat: float, lon: float) -> d
         "picture": opened.addresses.of(f"window/{cell}.png"),
         "groups": [("", [("On this map", shown)]), *_groups(atlas, values)],
     }
+
+
+def _unbroken(value_and_range: str) -> str:
+    """A narrow panel then wraps before the range, and not within it."""
+    return value_and_range.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}")
